@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.22)
+project(foveal VERSION 0.1.0 LANGUAGES CXX)
+
+option(FOVEAL_TESTS "Build the tests and the examples" OFF)
+option(FOVEAL_BENCHMARKS "Build the benchmarks, which need OpenCV 5" OFF)
+option(FOVEAL_WERROR "Treat compiler warnings as errors" OFF)
+set(FOVEAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+include(cmake/CompilerOptions.cmake)
+include(cmake/Layers.cmake)
+
+find_package(Threads REQUIRED)
+find_package(fmt 9 REQUIRED)
+
+add_subdirectory(src/core)
+
+if(FOVEAL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

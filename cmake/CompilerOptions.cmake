@@ -1,0 +1,24 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+
+# Pillow, OpenCV and PyTorch round after each multiplication, so a fused multiply-add that the
+# compiler chose by itself would change pixels.
+add_compile_options(-ffp-contract=off)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wnon-virtual-dtor -Wimplicit-fallthrough
+                    -Wno-missing-field-initializers)
+if(FOVEAL_WERROR)
+  add_compile_options(-Werror)
+endif()
+
+if(FOVEAL_SANITIZE)
+  add_compile_options(-fsanitize=${FOVEAL_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FOVEAL_SANITIZE})
+endif()

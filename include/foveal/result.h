@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "foveal/image.h"
+#include "foveal/tensor.h"
+
+namespace foveal {
+
+// Every struct here may gain members, so name the ones that you use.
+// A `label` is the class's name, or its number as text where there are no labels.
+
+struct Classification {
+  int class_id = 0;
+  std::string label;
+  float score = 0;
+};
+
+struct Detection {
+  int class_id = 0;
+  std::string label;
+  float score = 0;
+  /// In the frame's pixels, clipped to it.
+  Box box;
+};
+
+/// One class that occurs in a mask.
+struct Segment {
+  int class_id = 0;
+  std::string label;
+  std::int64_t pixels = 0;
+};
+
+struct NamedTensor {
+  std::string name;
+  Tensor tensor;
+};
+
+/// Milliseconds spent in each stage.
+struct Timings {
+  double read = 0;
+  double preprocess = 0;
+  double infer = 0;
+  double decode = 0;
+};
+
+/// What a model found in one frame. The recipe's decoder says which members are filled.
+struct Result {
+  /// The frame's size.
+  Size size;
+
+  /// Best first.
+  std::vector<Classification> classes;
+  /// Best first.
+  std::vector<Detection> detections;
+  /// A grey image of the frame's size that holds each pixel's class: u8, or u16 for more than 255
+  /// classes. Pixels that the model did not see hold the type's largest value.
+  Image mask;
+  /// The classes in `mask`, largest first.
+  std::vector<Segment> segments;
+  /// Copies of the model's outputs, from the `raw` decoder.
+  std::vector<NamedTensor> outputs;
+
+  /// The runtime and the hardware that ran the model.
+  std::string backend;
+  std::string device;
+  Timings ms;
+};
+
+}  // namespace foveal

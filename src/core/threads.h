@@ -1,0 +1,16 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+namespace foveal {
+
+/// How many threads may compute at once in this process: the CPUs of its affinity mask, capped by
+/// its cgroup's quota.
+int thread_budget();
+
+/// The CPUs that the tightest quota on this process's cgroup and its parents allows, rounded up.
+/// `root` stands for "/".
+std::optional<int> cgroup_cpu_quota(const std::filesystem::path& root);
+
+}  // namespace foveal

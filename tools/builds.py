@@ -1,0 +1,54 @@
+"""Configures and builds the CMake trees."""
+
+from __future__ import annotations
+
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.environments import prefix
+from tools.shell import JOBS, ROOT, announce, call
+
+
+@dataclass(frozen=True)
+class Tree:
+    """One build folder. Tests and benchmarks stay switched on once a command has needed them."""
+
+    folder: Path
+    options: tuple[str, ...] = ()
+
+    def configure(self, *, tests: bool = False, benchmarks: bool = False) -> None:
+        tools = prefix("build")
+        options = [
+            *self.options,
+            f"-DCMAKE_CXX_COMPILER={tools}/bin/{platform.machine()}-conda-linux-gnu-g++",
+            f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
+            f"-DCMAKE_PREFIX_PATH={tools}",
+            "-DFOVEAL_WERROR=ON",
+        ]
+        if tests:
+            options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
+        if benchmarks:
+            options += ["-DFOVEAL_BENCHMARKS=ON", f"-DOpenCV_ROOT={prefix('bench')}"]
+        stamp = self.folder / "dev-options.txt"
+        applied = set(stamp.read_text().splitlines()) if stamp.exists() else set()
+        if not applied.issuperset(options):
+            call(tools / "bin" / "cmake", "-GNinja", "-B", self.folder, *options, quiet=True)
+            stamp.write_text("\n".join(sorted(applied.union(options))))
+
+    def build(self, *targets: str, quiet: bool = False) -> None:
+        ninja = prefix("build") / "bin" / "ninja"
+        if quiet and not (self.folder / ".ninja_log").exists():
+            announce("compiling, which takes a minute or two the first time")
+        call(ninja, "-C", self.folder, f"-j{JOBS}", *targets, quiet=quiet)
+
+
+RELEASE = Tree(ROOT / "build", ("-DCMAKE_BUILD_TYPE=Release",))
+SANITIZED = Tree(
+    ROOT / "build" / "sanitized",
+    (
+        "-DCMAKE_BUILD_TYPE=Debug",
+        "-DCMAKE_CXX_FLAGS_DEBUG=-Og -g1",
+        "-DFOVEAL_SANITIZE=address,undefined,float-cast-overflow",
+    ),
+)

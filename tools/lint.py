@@ -1,0 +1,94 @@
+"""All the linters."""
+
+from __future__ import annotations
+
+import json
+import re
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from tools.builds import RELEASE
+from tools.environments import prefix
+from tools.shell import JOBS, ROOT, announce, call
+
+# A folder of src/ may use only those before it.
+LAYERS = ["core", "ops", "io", "graph", "backends", "decode", "pipeline", "engine", "bringup"]
+LAYERS += ["serve", "cli"]
+SOURCE_FOLDERS = ["include", "src", "tests", "bench", "examples", "tools"]
+INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
+
+
+def _files(*suffixes: str) -> list[Path]:
+    found = (path for folder in SOURCE_FOLDERS for path in (ROOT / folder).rglob("*"))
+    return sorted(path.relative_to(ROOT) for path in found if path.suffix in suffixes)
+
+
+def layer_faults(path: Path, text: str) -> list[str]:
+    """The includes in one file, given by its path in the project, that break the layout."""
+    faults = []
+    for bracket, header in INCLUDE.findall(text):
+        used = header.split("/")[0]
+        if path.parts[0] == "include":
+            standard = bracket == "<" and not {"/", "."} & set(header)
+            if not standard and used != "foveal":
+                faults.append(f"{path}: a public header may not include {header}")
+        elif path.parts[0] == "src":
+            layer = path.parts[1]
+            if used in LAYERS[LAYERS.index(layer) + 1 :] or used == "..":
+                faults.append(f"{path}: {layer} may not use {header}")
+    return faults
+
+
+def _check_layers(files: list[Path]) -> None:
+    faults = [fault for path in files for fault in layer_faults(path, (ROOT / path).read_text())]
+    if faults:
+        sys.exit("\n".join(faults))
+
+
+def _clang_tidy(files: list[Path]) -> None:
+    RELEASE.configure(tests=True, benchmarks=any(path.parts[0] == "bench" for path in files))
+    commands = json.loads((RELEASE.folder / "compile_commands.json").read_text())
+    compiler = Path(commands[0]["command"].split()[0])
+    target = compiler.name.removesuffix("-g++")
+    tools = compiler.parent.parent
+    # Reads the standard library that the build uses, not the system's.
+    flags = [
+        f"--target={target}",
+        f"--gcc-toolchain={tools}",
+        f"--sysroot={tools / target}/sysroot",
+    ]
+    command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", RELEASE.folder]
+    command += ["--quiet", *(f"--extra-arg={flag}" for flag in flags)]
+
+    def is_clean(path: Path) -> bool:
+        done = subprocess.run([*command, ROOT / path], capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            print(done.stdout or done.stderr, end="", flush=True)
+        return done.returncode == 0
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        if not all(list(pool.map(is_clean, files))):
+            sys.exit("dev: clang-tidy found faults")
+
+
+def lint(paths: list[Path], *, fix: bool) -> None:
+    """Checks the files under `paths`, or all files. With `fix`, formats them first."""
+
+    def chosen(files: list[Path]) -> list[Path]:
+        return [file for file in files if not paths or any(map(file.is_relative_to, paths))]
+
+    if python := chosen([Path("dev"), *_files(".py")]):
+        announce("ruff and mypy")
+        tools = prefix("python") / "bin"
+        call(tools / "ruff", "format", *([] if fix else ["--diff"]), *python)
+        call(tools / "ruff", "check", *(["--fix"] if fix else []), *python)
+        if source := [path for path in python if path.parts[0] != "tests"]:
+            call(tools / "mypy", "--scripts-are-modules", *source)
+    if cpp := chosen(_files(".h", ".cc")):
+        announce("clang-format, the layer check and clang-tidy")
+        mode = ["-i"] if fix else ["--dry-run", "--Werror"]
+        call(prefix("lint") / "bin" / "clang-format", *mode, *cpp)
+        _check_layers(cpp)
+        _clang_tidy([path for path in cpp if path.suffix == ".cc"])

@@ -1,0 +1,20 @@
+"""Creates a conda environment without a conda client: FOLDER CHANNEL SPEC..."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def create(folder: str, channel: str, specs: list[str]) -> None:
+    records = await solve([channel], specs, virtual_packages=VirtualPackage.detect())
+    await install(records, target_prefix=folder, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(create(sys.argv[1], sys.argv[2], sys.argv[3:]))
+    # rattler's worker threads can crash the interpreter while it shuts down.
+    os._exit(0)
