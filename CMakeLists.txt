@@ -17,6 +17,7 @@ find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 
 add_subdirectory(src/core)
+add_subdirectory(src/ops)
 
 if(FOVEAL_TESTS)
   enable_testing()

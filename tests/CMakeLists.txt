@@ -12,3 +12,4 @@ function(foveal_test layer)
 endfunction()
 
 add_subdirectory(core)
+add_subdirectory(ops)

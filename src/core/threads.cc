@@ -8,6 +8,7 @@
 #include <fstream>
 #include <string>
 
+#include "core/fail.h"
 #include "core/memory.h"
 
 namespace foveal {
@@ -67,6 +68,11 @@ std::optional<int> cgroup_cpu_quota(const fs::path& root) {
 int thread_budget() {
   const int cpus = affinity_count();
   return std::min(cpus, cgroup_cpu_quota("/").value_or(cpus));
+}
+
+int resolve_threads(int requested) {
+  require(requested >= 0 && requested <= 1024, "threads must be from 0 to 1024, not {}", requested);
+  return requested > 0 ? requested : thread_budget();
 }
 
 }  // namespace foveal

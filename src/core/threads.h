@@ -9,6 +9,9 @@ namespace foveal {
 /// its cgroup's quota.
 int thread_budget();
 
+/// `requested`, or the whole budget for 0.
+int resolve_threads(int requested);
+
 /// The CPUs that the tightest quota on this process's cgroup and its parents allows, rounded up.
 /// `root` stands for "/".
 std::optional<int> cgroup_cpu_quota(const std::filesystem::path& root);

@@ -1,0 +1,117 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "foveal/image.h"
+#include "foveal/tensor.h"
+
+namespace foveal {
+
+/// Whose resize to reproduce. Each gives that library's 8-bit pixels exactly.
+enum class Resize {
+  opencv_nearest,
+  opencv_linear,
+  opencv_area,
+  pillow_nearest,
+  pillow_box,
+  pillow_bilinear,
+  pillow_bicubic,
+  pillow_lanczos,
+};
+
+/// How a frame of any size comes to the tensor's size.
+enum class Fit {
+  stretch,    ///< Resize each axis by itself.
+  crop,       ///< Resize, then keep the centre.
+  letterbox,  ///< Resize to fit inside, then pad.
+  none,       ///< Keep the frame's size.
+};
+
+/// What a crop resizes before it keeps the centre, as in timm.
+enum class CropMode {
+  center,  ///< The short side.
+  squash,  ///< Both sides.
+  border,  ///< The long side; the rest is padded.
+};
+
+enum class Anchor { center, top_left };
+enum class Rounding { down, even };
+enum class Channels { rgb, bgr, gray };
+
+/// The recipe's [preprocess] table; docs/recipe.md explains each member.
+struct PreprocessOptions {
+  /// The tensor's width and height. `Fit::none` needs none.
+  Size size;
+  Fit fit = Fit::stretch;
+  /// A crop first resizes to this, or with 0 to `size / crop_pct`.
+  int short_side = 0;
+  double crop_pct = 1;
+  CropMode crop_mode = CropMode::center;
+  Anchor anchor = Anchor::center;
+  /// Of the resized size. Unset, a letterbox rounds to even and a crop down.
+  std::optional<Rounding> rounding;
+  bool upscale = true;
+  /// Pad only up to a multiple of this, so that the tensor's size follows the frame's.
+  int stride = 0;
+  Resize resize = Resize::opencv_linear;
+  Channels channels = Channels::rgb;
+  /// A pixel value for each of `channels`, normalised like the others.
+  std::array<std::uint8_t, 3> pad{};
+  /// value = (pixel / divisor - mean) / std, in f32 and in the order of `channels`.
+  float divisor = 1;
+  std::array<float, 3> mean{0, 0, 0};
+  std::array<float, 3> std{1, 1, 1};
+  Layout layout = Layout::nchw;
+  /// f32, f16, u8 or i8.
+  DType dtype = DType::f32;
+  /// For u8 and i8.
+  Quantization quantization;
+};
+
+/// How a frame was placed in a tensor.
+struct Geometry {
+  Size frame;
+  Size tensor;
+  /// The whole resized frame in the tensor's pixels. It starts outside where it was cropped.
+  Rect placed;
+  /// Tensor pixels for each frame pixel. A letterbox has one nominal ratio for both.
+  double scale_x = 1;
+  double scale_y = 1;
+
+  /// Maps a box in the tensor's pixels to the frame's, without clipping it.
+  [[nodiscard]] Box to_frame(const Box& box) const;
+  [[nodiscard]] Box to_tensor(const Box& box) const;
+};
+
+/// Takes frames to a model's input in one pass.
+///
+/// The first frame of each size and format is planned for. After that, running allocates nothing.
+/// One thread at a time may use a Preprocessor.
+class Preprocessor {
+ public:
+  /// Large frames are split over up to `threads` threads; 0 is the process's whole budget.
+  explicit Preprocessor(const PreprocessOptions& options, int threads = 1);
+  Preprocessor(Preprocessor&&) noexcept;
+  Preprocessor& operator=(Preprocessor&&) noexcept;
+  ~Preprocessor();
+
+  /// Where a frame of this size will be placed.
+  [[nodiscard]] Geometry geometry(Size frame) const;
+  /// The shape that a frame of this size gives, as a batch of one.
+  [[nodiscard]] Shape shape(Size frame) const;
+
+  /// Fills `out`, which has `shape(frame.size())` and the options' type. Its rows and planes may
+  /// be padded.
+  Geometry run(const ImageView& frame, const TensorView& out);
+  /// Allocates the tensor too.
+  Tensor run(const ImageView& frame);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,123 @@
+#include "ops/fit.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/memory.h"
+
+namespace foveal::ops {
+namespace {
+
+/// A sliver keeps one pixel.
+int to_length(double exact, Rounding rounding) {
+  const double length = rounding == Rounding::down ? std::trunc(exact) : std::nearbyint(exact);
+  if (length > 1 << 30) {
+    fail(ErrorCode::bad_image, "the image is too thin: it would be resized to {} pixels", length);
+  }
+  return std::max(1, static_cast<int>(length));
+}
+
+Geometry place(Size frame, Size tensor, Rect placed) {
+  return {.frame = frame,
+          .tensor = tensor,
+          .placed = placed,
+          .scale_x = static_cast<double>(placed.width) / frame.width,
+          .scale_y = static_cast<double>(placed.height) / frame.height};
+}
+
+Size resized_for_crop(const PreprocessOptions& options, Size frame) {
+  const auto enlarged = [&](int side) {
+    return options.short_side > 0 ? options.short_side
+                                  : to_length(side / options.crop_pct, Rounding::down);
+  };
+  const Size goal{enlarged(options.size.width), enlarged(options.size.height)};
+  if (options.crop_mode == CropMode::squash) {
+    return goal;
+  }
+  if (options.crop_mode == CropMode::center && goal.width == goal.height) {
+    // torchvision's Resize(n)
+    const double short_side = std::min(frame.width, frame.height);
+    const auto scaled = [&](double side) {
+      return to_length(goal.width * side / short_side, options.rounding.value_or(Rounding::down));
+    };
+    return {scaled(frame.width), scaled(frame.height)};
+  }
+  // timm's ResizeKeepRatio
+  const double across = static_cast<double>(frame.width) / goal.width;
+  const double down = static_cast<double>(frame.height) / goal.height;
+  const double ratio =
+      options.crop_mode == CropMode::border ? std::max(across, down) : std::min(across, down);
+  const Rounding rounding = options.rounding.value_or(Rounding::even);
+  return {to_length(frame.width / ratio, rounding), to_length(frame.height / ratio, rounding)};
+}
+
+/// torchvision's CenterCrop rounds a margin's half to even, and pads a shortfall's half down.
+int centre_offset(int length, int crop) {
+  return length >= crop ? -static_cast<int>(std::nearbyint((length - crop) / 2.0))
+                        : (crop - length) / 2;
+}
+
+Geometry crop(const PreprocessOptions& options, Size frame) {
+  const Size resized = resized_for_crop(options, frame);
+  return place(frame, options.size,
+               {centre_offset(resized.width, options.size.width),
+                centre_offset(resized.height, options.size.height), resized.width, resized.height});
+}
+
+Geometry pad(const PreprocessOptions& options, Size frame, Size resized, Size tensor) {
+  if (options.stride > 0) {
+    tensor = {round_up(resized.width, options.stride), round_up(resized.height, options.stride)};
+  }
+  const bool centred = options.anchor == Anchor::center;
+  return place(frame, tensor,
+               {centred ? (tensor.width - resized.width) / 2 : 0,
+                centred ? (tensor.height - resized.height) / 2 : 0, resized.width, resized.height});
+}
+
+Geometry letterbox(const PreprocessOptions& options, Size frame) {
+  double ratio = std::min(static_cast<double>(options.size.width) / frame.width,
+                          static_cast<double>(options.size.height) / frame.height);
+  ratio = options.upscale ? ratio : std::min(ratio, 1.0);
+  const Rounding rounding = options.rounding.value_or(Rounding::even);
+  const Size resized{to_length(frame.width * ratio, rounding),
+                     to_length(frame.height * ratio, rounding)};
+  Geometry geometry = pad(options, frame, resized, options.size);
+  geometry.scale_x = geometry.scale_y = ratio;
+  return geometry;
+}
+
+Geometry keep(const PreprocessOptions& options, Size frame) {
+  const Geometry geometry = pad(options, frame, frame, frame);
+  if (options.size != Size{} && options.size != geometry.tensor) {
+    fail(ErrorCode::bad_image,
+         "the image is {}x{} and the model takes {}x{}; set preprocess.fit to stretch, crop or "
+         "letterbox",
+         frame.width, frame.height, options.size.width, options.size.height);
+  }
+  return geometry;
+}
+
+}  // namespace
+
+Geometry fit_frame(const PreprocessOptions& options, Size frame) {
+  require(frame.width > 0 && frame.height > 0, "a frame cannot be {}x{}", frame.width,
+          frame.height);
+  switch (options.fit) {
+    case Fit::crop: return crop(options, frame);
+    case Fit::letterbox: return letterbox(options, frame);
+    case Fit::none: return keep(options, frame);
+    case Fit::stretch: break;
+  }
+  return place(frame, options.size, {0, 0, options.size.width, options.size.height});
+}
+
+Rect covered(const Geometry& geometry) {
+  const Rect& placed = geometry.placed;
+  const int x = std::max(placed.x, 0);
+  const int y = std::max(placed.y, 0);
+  return {x, y, std::min(placed.x + placed.width, geometry.tensor.width) - x,
+          std::min(placed.y + placed.height, geometry.tensor.height) - y};
+}
+
+}  // namespace foveal::ops

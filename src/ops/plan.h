@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "foveal/preprocess.h"
+#include "ops/color_plan.h"
+#include "ops/normalize.h"
+#include "ops/resize_plan.h"
+
+namespace foveal::ops {
+
+/// Throws `bad_argument`, naming the member, unless the options make sense.
+void validate(const PreprocessOptions& options);
+
+/// Everything about preprocessing frames of one kind that does not depend on the device.
+struct Plan {
+  Plan(const PreprocessOptions& chosen, const ImageSpec& spec);
+
+  PreprocessOptions options;
+  ImageSpec frame;
+  Geometry geometry;
+  /// The part of the tensor that `resize` fills.
+  Rect content;
+  ColorPlan color;
+  ResizePlan resize;
+  ElementTable elements;
+
+  [[nodiscard]] int channels() const { return options.channels == Channels::gray ? 1 : 3; }
+};
+
+/// One image of a tensor, in either layout. A row's elements have no gaps.
+struct TensorRows {
+  std::uint8_t* data;
+  std::ptrdiff_t channel_stride;
+  std::ptrdiff_t row_stride;
+  std::ptrdiff_t pixel_stride;
+
+  [[nodiscard]] std::uint8_t* at(int channel, int y, int x = 0) const {
+    return data + channel * channel_stride + y * row_stride + x * pixel_stride;
+  }
+};
+
+/// A plan made ready for one device.
+class Kernel {
+ public:
+  Kernel() = default;
+  Kernel(const Kernel&) = delete;
+  Kernel& operator=(const Kernel&) = delete;
+  virtual ~Kernel() = default;
+
+  virtual void run(const ImageView& frame, const TensorRows& out) = 0;
+};
+
+}  // namespace foveal::ops

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "foveal/preprocess.h"
+
+namespace foveal::ops {
+
+/// The arithmetic of an 8-bit resize, with p a source sample and a, b the taps' weights in x, y.
+enum class Arithmetic {
+  /// One tap on each axis: a copy.
+  pick,
+  /// OpenCV's linear. Two taps of 11 bits: with h = Σ a·p, (Σ (b·(h >> 4) >> 16) + 2) >> 2.
+  linear,
+  /// Pillow's. Taps of 22 bits: clip((Σ a·p + 2^21) >> 22) on one axis, and then on the other.
+  pillow,
+  /// OpenCV's area: Σ b·(Σ a·p) in f32, in index order, rounded to even.
+  area,
+  /// OpenCV's area at whole ratios: the integer sum, times 1 / count in f32, rounded to even.
+  box_mean,
+};
+
+inline constexpr int kLinearBits = 11;
+inline constexpr int kPillowBits = 22;
+
+/// Which source samples make each output along one axis. Unused taps come last and weigh nothing.
+struct Taps {
+  int source_length = 0;
+  /// Taps for each output.
+  int count = 0;
+  /// Each output's first tap. It never decreases, and may be -1.
+  std::vector<int> first;
+  /// `count` weights for each output: as real numbers, and in the arithmetic's fixed point.
+  std::vector<float> weights;
+  std::vector<std::int32_t> fixed;
+
+  [[nodiscard]] int outputs() const { return static_cast<int>(first.size()); }
+  /// A tap beyond an edge reads the edge.
+  [[nodiscard]] int index(int output, int tap) const {
+    return std::clamp(first[output] + tap, 0, source_length - 1);
+  }
+  [[nodiscard]] std::size_t at(int output, int tap) const {
+    return static_cast<std::size_t>(output) * count + tap;
+  }
+  [[nodiscard]] int lowest_index() const { return index(0, 0); }
+  [[nodiscard]] int highest_index() const { return index(outputs() - 1, count - 1); }
+};
+
+/// Tables for part of a resized image. They hold for every device.
+struct ResizePlan {
+  Arithmetic arithmetic = Arithmetic::pick;
+  Taps x;
+  Taps y;
+  /// Pillow's order for a very tall image.
+  bool y_first = false;
+};
+
+/// Plans the pixels in `window` of `source` resized to `resized`.
+ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window);
+
+bool is_pillow(Resize mode);
+
+}  // namespace foveal::ops

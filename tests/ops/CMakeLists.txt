@@ -1,0 +1,1 @@
+foveal_test(ops preprocess_test.cc targets_test.cc)

@@ -1,0 +1,118 @@
+// Every SIMD target against the reference. tests/ops/test_peers.py ties both to Pillow and OpenCV.
+
+#include <algorithm>
+
+#include "foveal/preprocess.h"
+#include "foveal/simd.h"
+#include "support/guarded.h"
+#include "support/support.h"
+
+namespace foveal {
+namespace {
+
+void choose_normalisation(test::Random& random, PreprocessOptions& options) {
+  options.dtype = random.one_of({DType::f32, DType::f32, DType::f16, DType::u8, DType::i8});
+  options.divisor = random.one_of({1.F, 255.F, 127.5F, 3.3F});
+  if (random.coin()) {
+    options.mean = random.one_of<std::array<float, 3>>({{.485F, .456F, .406F}, {1, 1, 1}});
+    options.std = random.one_of<std::array<float, 3>>({{.229F, .224F, .225F}, {1, 128, -2}});
+  }
+  options.quantization = random.one_of<Quantization>(
+      {{}, {1 / 255.F, -128}, {1, -128}, {2, 3}, {0.0186F, 114}, {1e-9F, 0}});
+}
+
+PreprocessOptions random_options(test::Random& random) {
+  PreprocessOptions options{.size = {random.side(), random.side()},
+                            .fit = random.up_to(Fit::none),
+                            .short_side = random.coin() ? random.side() : 0,
+                            .crop_mode = random.up_to(CropMode::border),
+                            .anchor = random.up_to(Anchor::top_left),
+                            .upscale = random.coin(),
+                            .stride = random.one_of({0, 0, 8}),
+                            .resize = random.up_to(Resize::pillow_lanczos),
+                            .channels = random.up_to(Channels::gray),
+                            .pad = {114, 0, 255},
+                            .layout = random.up_to(Layout::nhwc)};
+  options.size = options.fit == Fit::none ? Size{} : options.size;
+  choose_normalisation(random, options);
+  return options;
+}
+
+/// All the bytes of a tensor with `gap` elements after each row, gaps included.
+std::vector<std::uint8_t> preprocess(std::string_view target, const PreprocessOptions& options,
+                                     const ImageView& frame, int gap, int threads = 1) {
+  set_simd_target(target);
+  Preprocessor preprocessor(options, threads);
+  TensorView out = TensorView::dense(nullptr, options.dtype, preprocessor.shape(frame.size()));
+  const int row_axis = options.layout == Layout::nchw ? 2 : 1;
+  out.strides[row_axis] += gap * static_cast<int>(size_of(options.dtype));
+  for (int axis = row_axis - 1; axis >= 0; --axis) {
+    out.strides[axis] = out.strides[axis + 1] * out.shape[axis + 1];
+  }
+  const test::GuardedBytes memory(out.strides[0], frame.width % 2 == 0);
+  out.data = memory.bytes().data();
+  // The second run shows any state that the first left behind.
+  for (int run = 0; run < 2; ++run) {
+    std::ranges::fill(memory.bytes(), 0xa5);
+    preprocessor.run(frame, out);
+  }
+  set_simd_target(simd_targets().front());
+  return {memory.bytes().begin(), memory.bytes().end()};
+}
+
+void expect_all_targets_agree(const PreprocessOptions& options, const ImageView& frame, int gap = 0,
+                              int threads = 1) {
+  const auto expected = preprocess("reference", options, frame, gap);
+  std::vector targets = simd_targets();
+  targets.pop_back();
+  ASSERT_FALSE(targets.empty());
+  for (const std::string_view target : targets) {
+    ASSERT_TRUE(preprocess(target, options, frame, gap, threads) == expected)
+        << target << ", " << describe(frame) << " to " << options.size.width << "x"
+        << options.size.height << ", resize mode " << static_cast<int>(options.resize);
+  }
+}
+
+TEST(Targets, EqualTheReferenceOnRandomRecipes) {
+  for (unsigned seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    const Image frame =
+        random.image({random.up_to(PixelFormat::gray), random.side(), random.side()});
+    expect_all_targets_agree(random_options(random), frame, random.one_of({0, 5}));
+  }
+}
+
+TEST(Targets, EqualTheReferenceAtWholeRatiosAndOnSlivers) {
+  const std::vector<std::pair<Size, Size>> cases = {
+      {{130, 20}, {65, 10}}, {{210, 9}, {70, 3}}, {{280, 35}, {70, 5}}, {{33, 7}, {99, 21}},
+      {{3, 400}, {5, 40}},   {{2000, 2}, {3, 3}}, {{300, 300}, {1, 1}}, {{70, 90}, {70, 31}}};
+  test::Random random(1);
+  for (const auto& [from, to] : cases) {
+    for (int mode = 0; mode <= static_cast<int>(Resize::pillow_lanczos); ++mode) {
+      const Image frame = random.image({random.up_to(PixelFormat::gray), from.width, from.height});
+      expect_all_targets_agree({.size = to, .resize = static_cast<Resize>(mode)}, frame);
+    }
+  }
+}
+
+TEST(Targets, GiveTheSameOnSeveralThreads) {
+  test::Random random(2);
+  const Image frame = random.image({PixelFormat::gray, 1201, 901});
+  for (const Resize mode : {Resize::opencv_linear, Resize::opencv_area, Resize::pillow_bilinear}) {
+    expect_all_targets_agree({.size = {700, 700},
+                              .fit = Fit::letterbox,
+                              .resize = mode,
+                              .channels = Channels::gray,
+                              .pad = {114}},
+                             frame, 0, 3);
+  }
+}
+
+TEST(Targets, AnUnknownOneIsRefusedWithTheChoices) {
+  EXPECT_FAILS(set_simd_target("mmx"), bad_argument, "mmx", "reference");
+  EXPECT_EQ(simd_target(), simd_targets().front());
+}
+
+}  // namespace
+}  // namespace foveal
