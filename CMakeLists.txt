@@ -18,6 +18,7 @@ find_package(fmt 9 REQUIRED)
 
 add_subdirectory(src/core)
 add_subdirectory(src/ops)
+add_subdirectory(src/io)
 
 if(FOVEAL_TESTS)
   enable_testing()

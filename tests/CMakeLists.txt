@@ -13,3 +13,4 @@ endfunction()
 
 add_subdirectory(core)
 add_subdirectory(ops)
+add_subdirectory(io)

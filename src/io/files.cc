@@ -1,0 +1,176 @@
+#include "io/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <optional>
+#include <random>
+#include <system_error>
+
+#include "core/fail.h"
+#include "core/memory.h"
+#include "io/bytes.h"
+#include "io/unicode.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Smaller files are copied, since a mapped file that another process shortens raises SIGBUS.
+constexpr std::size_t kSmallestMapping = std::size_t{256} << 20;
+
+[[noreturn]] void fail_to_read(ErrorCode code, std::string_view name) {
+  fail(code, "{}: cannot be read: {}", name, std::generic_category().message(errno));
+}
+
+void check(bool succeeded) {
+  if (!succeeded) {
+    throw std::system_error(errno, std::generic_category());
+  }
+}
+
+void write_all(int descriptor, Bytes bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
+    check(count >= 0 || errno == EINTR);
+    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
+  }
+}
+
+void open_and_write(const fs::path& path, int flags, Bytes bytes) {
+  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
+  check(descriptor >= 0);
+  try {
+    write_all(descriptor, bytes);
+  } catch (const std::system_error&) {
+    ::close(descriptor);
+    throw;
+  }
+  // A network file system may report a full disk only now.
+  check(::close(descriptor) == 0);
+}
+
+/// N for /dev/fd/N. The file behind it may be a regular one, which the shell has opened for us.
+std::optional<int> own_descriptor(const fs::path& path) {
+  const std::string name = path.filename();
+  int number = 0;
+  std::error_code absent;
+  if (std::from_chars(name.data(), name.data() + name.size(), number).ec == std::errc() &&
+      fs::equivalent(path.parent_path(), "/proc/self/fd", absent)) {
+    return number;
+  }
+  return std::nullopt;
+}
+
+void replace(const fs::path& path, const fs::file_status& old, Bytes bytes) {
+  if (path.has_parent_path()) {
+    fs::create_directories(path.parent_path());
+  }
+  std::random_device random;
+  const fs::path draft = path.parent_path() / fmt::format(".foveal-{:x}{:x}", random(), random());
+  try {
+    open_and_write(draft, O_CREAT | O_EXCL, bytes);
+    std::error_code unsupported;  // FAT has no permissions to keep.
+    if (fs::exists(old)) {
+      fs::permissions(draft, old.permissions(), unsupported);
+    }
+    fs::rename(draft, path);
+  } catch (const std::system_error&) {
+    ::unlink(draft.c_str());
+    throw;
+  }
+}
+
+void write_to(const fs::path& path, Bytes bytes) {
+  // This throws on a loop of links, so the recursion below ends.
+  const fs::file_status status = fs::status(path);
+  if (const std::optional<int> descriptor = own_descriptor(path)) {
+    write_all(*descriptor, bytes);
+  } else if (fs::is_symlink(path)) {
+    write_to(path.parent_path() / fs::read_symlink(path), bytes);
+  } else if (fs::exists(status) && !fs::is_regular_file(status)) {
+    open_and_write(path, 0, bytes);
+  } else {
+    replace(path, status, bytes);
+  }
+}
+
+}  // namespace
+
+InputFile::InputFile(const fs::path& path, ErrorCode code)
+    : name_(path == "-" ? "standard input" : path.native()),
+      code_(code),
+      descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                              : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  if (descriptor_ < 0) {
+    fail_to_read(code_, name_);
+  }
+}
+
+InputFile::~InputFile() { ::close(descriptor_); }
+
+std::size_t InputFile::read(std::span<std::uint8_t> buffer) {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const ssize_t count = ::read(descriptor_, &buffer[filled], buffer.size() - filled);
+    if (count == 0) {
+      break;
+    }
+    if (count < 0 && errno != EINTR) {
+      fail_to_read(code_, name_);
+    }
+    filled += std::max<ssize_t>(count, 0);
+  }
+  return filled;
+}
+
+Bytes InputFile::whole(Bytes head) {
+  struct stat status{};
+  const std::size_t size = ::fstat(descriptor_, &status) == 0 ? status.st_size : 0;
+  if (size >= kSmallestMapping && ::lseek(descriptor_, 0, SEEK_CUR) == std::ssize(head)) {
+    void* mapping = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor_, 0);
+    if (mapping != MAP_FAILED) {
+      contents_ = {mapping, [size](void* start) { ::munmap(start, size); }};
+      return {static_cast<const std::uint8_t*>(mapping), size};
+    }
+  }
+  // A pipe has no size, and a file may be growing: only a short read shows the end.
+  Bytes known = head;
+  for (std::size_t capacity = std::max(size, head.size()) + 4096;; capacity *= 2) {
+    std::shared_ptr<void> storage = allocate_shared_bytes(capacity);
+    const std::span buffer(static_cast<std::uint8_t*>(storage.get()), capacity);
+    std::ranges::copy(known, buffer.begin());
+    contents_ = std::move(storage);
+    known = buffer.first(known.size() + read(buffer.subspan(known.size())));
+    if (known.size() < capacity) {
+      return known;
+    }
+  }
+}
+
+std::vector<std::uint8_t> read_file(const fs::path& path, ErrorCode code) {
+  InputFile file(path, code);
+  const Bytes bytes = file.whole();
+  return {bytes.begin(), bytes.end()};
+}
+
+std::string read_text(const fs::path& path, ErrorCode code) {
+  InputFile file(path, code);
+  return normalize_text(text_of(file.whole()));
+}
+
+void write_file(const fs::path& path, Bytes bytes) {
+  try {
+    write_to(path, bytes);
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.native(), error.code().message());
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "foveal/error.h"
+
+namespace foveal {
+
+/// A file, or standard input for "-". A failure has `code`, and names the path and the cause.
+class InputFile {
+ public:
+  InputFile(const std::filesystem::path& path, ErrorCode code);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  /// As messages show it.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  /// Fills `buffer` unless the file ends first, and returns the count of bytes.
+  std::size_t read(std::span<std::uint8_t> buffer);
+
+  /// The whole file, given the `head` that has been read. It is valid while this object lives.
+  /// A very large file is mapped, so that looking at its header costs no memory.
+  std::span<const std::uint8_t> whole(std::span<const std::uint8_t> head = {});
+
+ private:
+  std::string name_;
+  ErrorCode code_;
+  int descriptor_;
+  std::shared_ptr<void> contents_;
+};
+
+/// A file's bytes; "-" is standard input. A failure has `code`, and names the path and the cause.
+std::vector<std::uint8_t> read_file(const std::filesystem::path& path, ErrorCode code);
+
+/// A text file as UTF-8 with "\n" line ends and no byte order mark, however it was saved.
+std::string read_text(const std::filesystem::path& path, ErrorCode code);
+
+/// Writes the whole file or leaves `path` as it was. Makes missing folders and follows links.
+/// A device, a pipe or /dev/stdout cannot be replaced, and is written to directly.
+void write_file(const std::filesystem::path& path, std::span<const std::uint8_t> bytes);
+
+}  // namespace foveal

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace foveal {
+
+/// Reads class names from a label file's text or from a model's metadata. Errors name `origin`.
+std::vector<std::string> parse_labels(std::string_view text, std::string_view origin);
+
+}  // namespace foveal

@@ -1,0 +1,148 @@
+#include "io/raw.h"
+
+#include <algorithm>
+#include <charconv>
+#include <string>
+#include <utility>
+
+#include "core/fail.h"
+#include "core/formats.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "io/codecs/codec.h"
+
+namespace foveal {
+namespace {
+
+/// Removes and returns what comes before the first `separator`, or all of `text`.
+std::string_view take_until(std::string_view& text, char separator) {
+  const std::string_view first = text.substr(0, text.find(separator));
+  text.remove_prefix(std::min(text.size(), first.size() + 1));
+  return first;
+}
+
+int parse_count(std::string_view what, std::string_view text) {
+  int value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  require(error == std::errc() && end == text.data() + text.size() && value > 0,
+          "{} must be a whole number above 0, not '{}'", what, text);
+  return value;
+}
+
+ImageSpec parse_format(std::string_view word) {
+  const std::optional<PixelFormat> plain = parse_pixel_format(word);
+  if (plain && *plain != PixelFormat::hsv && !is_bayer(*plain)) {
+    return {*plain};
+  }
+  const std::size_t digits = std::min(word.find_first_of("0123456789"), word.size());
+  const std::optional<PixelFormat> format = parse_pixel_format(word.substr(0, digits));
+  if (format && (*format == PixelFormat::gray || is_bayer(*format))) {
+    for (const int bits : {8, 10, 12, 14, 16}) {
+      if (word.substr(digits) == std::to_string(bits)) {
+        return bits == 8 ? ImageSpec{*format}
+                         : ImageSpec{.format = *format, .dtype = DType::u16, .bits = bits};
+      }
+    }
+  }
+  fail(ErrorCode::bad_argument,
+       "'{}' is no format; use rgb, bgr, rgba, bgra, gray, gray{{10,12,14,16}}, nv12, nv21, i420, "
+       "yuyv, uyvy or bayer-{{rggb,bggr,grbg,gbrg}}{{8,10,12,14,16}}",
+       word);
+}
+
+void set_option(RawFormat& format, std::string_view key, std::string_view value) {
+  if (key == "stride") {
+    format.stride = parse_count(key, value);
+    const std::ptrdiff_t sample = size_of(format.spec.dtype);
+    require(format.stride % sample == 0, "16-bit samples need an even stride, not {}", value);
+  } else if (key == "rows") {
+    format.rows = parse_count(key, value);
+  } else if (key == "matrix" || key == "range") {
+    require(is_yuv(format.spec.format), "{} applies only to YUV formats", key);
+    if (key == "matrix") {
+      require(value == "bt601" || value == "bt709", "matrix is bt601 or bt709, not '{}'", value);
+      format.spec.matrix = value == "bt601" ? YuvMatrix::bt601 : YuvMatrix::bt709;
+    } else {
+      require(value == "limited" || value == "full", "range is limited or full, not '{}'", value);
+      format.spec.range = value == "limited" ? YuvRange::limited : YuvRange::full;
+    }
+  } else {
+    fail(ErrorCode::bad_argument, "'{}' is no option; use stride, rows, matrix or range", key);
+  }
+}
+
+RawFormat parse_fields(std::string_view text) {
+  RawFormat format{parse_format(take_until(text, ':'))};
+  std::string_view size = take_until(text, ':');
+  require(size.find('x') != std::string_view::npos, "a size must follow the format, as in {}",
+          "nv12:1920x1080");
+  format.spec.width = parse_count("the width", take_until(size, 'x'));
+  format.spec.height = parse_count("the height", size);
+  while (!text.empty()) {
+    std::string_view value = take_until(text, ':');
+    const std::string_view key = take_until(value, '=');
+    set_option(format, key, value);
+  }
+  // Throws unless a buffer can be laid out like this.
+  buffer_size(format.spec, format.stride, format.rows);
+  return format;
+}
+
+/// The bytes from a frame's first pixel to its last.
+std::size_t used_size(const MutableImageView& frame) {
+  const std::size_t plane = plane_count(frame.format) - 1;
+  return frame.row(row_count(frame, plane) - 1, plane) + row_bytes(frame, plane) - frame.row(0);
+}
+
+}  // namespace
+
+RawFormat RawFormat::parse(std::string_view text) {
+  try {
+    return parse_fields(lowercase(text));
+  } catch (const Error& error) {
+    fail(error.code(), "--raw {}: {}", text, error.what());
+  }
+}
+
+RawReader::RawReader(const std::filesystem::path& path, const RawFormat& format,
+                     double max_megapixels)
+    : format_(format), file_(std::make_unique<InputFile>(path, ErrorCode::bad_image)) {
+  try {
+    checked_size(format.spec.width, format.spec.height, max_megapixels);
+    // Padding takes memory too.
+    const std::int64_t pixel_size = channel_count(format.spec.format) * size_of(format.spec.dtype);
+    checked_size(std::max<std::int64_t>(format.spec.width, format.stride / pixel_size),
+                 std::max(format.spec.height, format.rows), max_megapixels);
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", file_->name(), error.what());
+  }
+}
+
+std::optional<Image> RawReader::next() {
+  // Stays set if this call throws, so that a caller who carries on comes to an end.
+  if (std::exchange(ended_, true)) {
+    return std::nullopt;
+  }
+  const std::size_t size = buffer_size(format_.spec, format_.stride, format_.rows);
+  const std::shared_ptr<void> storage = allocate_shared_bytes(size);
+  auto* bytes = static_cast<std::uint8_t*>(storage.get());
+  const std::size_t count = file_->read({bytes, size});
+  if (count == 0 && frames_read_ == 0) {
+    fail(ErrorCode::bad_image, "{}: the file is empty", file_->name());
+  }
+  if (count == 0) {
+    return std::nullopt;
+  }
+  ++frames_read_;
+  const auto frame =
+      MutableImageView::over(format_.spec, bytes, size, format_.stride, format_.rows);
+  if (count < used_size(frame)) {
+    fail(ErrorCode::bad_image,
+         "{}: frame {} is cut off: it has {} bytes, but {} takes {}; check the size and the stride",
+         file_->name(), frames_read_, count, describe(format_.spec), size);
+  }
+  ended_ = count < size;
+  return Image(frame, [storage] {});
+}
+
+}  // namespace foveal

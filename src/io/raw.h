@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "foveal/image.h"
+#include "io/files.h"
+
+namespace foveal {
+
+/// How headerless frames are laid out.
+struct RawFormat {
+  ImageSpec spec;
+  /// As `ImageView::over` takes them.
+  std::ptrdiff_t stride = 0;
+  int rows = 0;
+
+  /// Reads FORMAT:WxH[:stride=BYTES][:rows=N][:matrix=bt601|bt709][:range=limited|full].
+  static RawFormat parse(std::string_view text);
+};
+
+/// Reads the frames of a file, or of standard input for "-", one after another.
+class RawReader {
+ public:
+  RawReader(const std::filesystem::path& path, const RawFormat& format, double max_megapixels);
+
+  /// The next frame, or nothing at the end. An empty file and a cut-off frame are `bad_image`.
+  std::optional<Image> next();
+
+ private:
+  RawFormat format_;
+  std::unique_ptr<InputFile> file_;
+  std::size_t frames_read_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace foveal

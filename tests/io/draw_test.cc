@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "core/formats.h"
+#include "foveal/io.h"
+#include "io/draw/font.h"
+#include "support/support.h"
+
+namespace foveal {
+namespace {
+
+constexpr Color kGrey{90, 90, 90};
+
+Image flat(const ImageSpec& spec, std::uint8_t value = 90) {
+  Image image(spec);
+  std::fill_n(image.row(0), buffer_size(spec), value);
+  return image;
+}
+
+Color pixel(const Image& image, int x, int y) {
+  return {image.row(y)[3 * x], image.row(y)[3 * x + 1], image.row(y)[3 * x + 2]};
+}
+
+std::string pixels_of(const Image& image) { return {image.row(0), image.row(image.height)}; }
+
+Image with_box(const std::string& label, const Box& box) {
+  return draw(flat({PixelFormat::gray, 200, 100}), {.detections = {{7, label, 0.9F, box}}});
+}
+
+TEST(Draw, ConvertsTheFrameToRgb) {
+  const std::array<std::uint8_t, 4> bytes{1, 2, 3, 4};
+  const auto drawn = [&](PixelFormat format) {
+    return pixel(draw(ImageView::over({format, 1, 1}, bytes.data(), bytes.size()), {}), 0, 0);
+  };
+  EXPECT_EQ(drawn(PixelFormat::rgba), (Color{1, 2, 3}));
+  EXPECT_EQ(drawn(PixelFormat::bgr), (Color{3, 2, 1}));
+  EXPECT_EQ(drawn(PixelFormat::gray), (Color{1, 1, 1}));
+}
+
+TEST(Draw, FramesABoxAndLeavesItsInsideAlone) {
+  const Image image = with_box("dent", {50, 40, 150, 90});
+  const Color color = pixel(image, 50, 65);
+  EXPECT_NE(color, kGrey);
+  EXPECT_EQ(pixel(image, 149, 65), color);
+  EXPECT_EQ(pixel(image, 100, 89), color);
+  EXPECT_EQ(pixel(image, 60, 24), color);
+  EXPECT_EQ(pixel(image, 100, 65), kGrey);
+}
+
+TEST(Draw, KeepsALabelInsideTheImage) {
+  const Image image = with_box("scratch", {190, 0, 200, 10});
+  EXPECT_NE(pixel(image, 140, 1), kGrey);
+  EXPECT_EQ(pixel(image, 140, 30), kGrey);
+}
+
+TEST(Draw, FoldsAccentsAndNumbersWhatItCannotSpell) {
+  EXPECT_EQ(fold_to_ascii("Größe Łódź e\u0301"), "Grosse Lodz e");
+  const Box box{50, 40, 150, 90};
+  EXPECT_EQ(pixels_of(with_box("猫", box)), pixels_of(with_box("#7", box)));
+}
+
+TEST(Draw, EveryCharacterHasAGlyphOfItsOwn) {
+  std::set<std::string> pictures;
+  for (char character = ' '; character <= '~'; ++character) {
+    const Image image = flat({PixelFormat::rgb, 24, 24});
+    Font(12).draw(Canvas(image), {&character, 1}, {2, 17}, {});
+    EXPECT_TRUE(pictures.insert(pixels_of(image)).second) << character;
+  }
+}
+
+TEST(Draw, TintsAMaskButNotItsBackgroundOrWhatWasUnseen) {
+  const Image frame = flat({PixelFormat::rgb, 300, 200});
+  const Result result{.mask = flat({PixelFormat::gray, 300, 200}, 0),
+                      .segments = {{0, "background", 30000}, {3, "rust", 15000}}};
+  std::fill(result.mask.row(100), result.mask.row(150), 3);
+  std::fill(result.mask.row(150), result.mask.row(200), 255);
+  const Image image = draw(frame, result);
+  EXPECT_EQ(pixel(image, 250, 50), kGrey);
+  EXPECT_NE(pixel(image, 250, 125), kGrey);
+  EXPECT_EQ(pixel(image, 250, 175), kGrey);
+  EXPECT_LT(pixel(image, 30, 12)[0], 50) << "the legend";
+  EXPECT_FAILS(draw(flat({PixelFormat::rgb, 3, 2}), result), bad_argument, "300x200", "3x2");
+}
+
+TEST(Draw, TakesAnySizeAndAnyBox) {
+  const Result result{
+      .classes = {{-1, std::string(5000, 'w'), NAN}},
+      .detections = {{1, "a", 1, {NAN, -1e30F, INFINITY, 5}}, {2, "", 0, {9, 9, 1, 1}}}};
+  for (const Size size : {Size{1, 1}, Size{500, 2}, Size{3, 300}, Size{64, 64}}) {
+    EXPECT_EQ(draw(flat({PixelFormat::bgra, size.width, size.height}), result).size(), size);
+  }
+}
+
+}  // namespace
+}  // namespace foveal
