@@ -62,9 +62,14 @@ Line split_line(std::size_t number, std::string_view text) {
   if (!has_mark && next == 0) {
     return {number, text};
   }
+  std::string_view name = rest.substr(has_mark ? next + 1 : next);
+  // A spreadsheet ends a row with a separator for each empty column.
+  while (has_mark && name.ends_with(rest[next])) {
+    name.remove_suffix(1);
+  }
   const bool joins_digits = rest.find_first_of(kDigits) == 1 && rest.front() != '\t';
-  return {number, text, text.substr(quote, digits_end - quote),
-          trim(rest.substr(has_mark ? next + 1 : next)), has_mark && !joins_digits};
+  return {number, text, text.substr(quote, digits_end - quote), trim(name),
+          has_mark && !joins_digits};
 }
 
 /// A first line such as "id,name", or YAML's "names:".
@@ -92,6 +97,11 @@ std::vector<Line> split_lines(std::string_view text, const LabelTable& table) {
     }
   }
   if (lines.size() > 1 && is_heading(lines[0].text) && lines[1].has_id()) {
+    const std::string_view heading = lines[0].text;
+    const std::string_view columns = heading.substr(0, heading.find_last_not_of(kMarks));
+    if (columns.find_first_of(kMarks) != columns.find_last_of(kMarks)) {
+      table.reject(lines[0].number, "there are more than two columns; keep the id and the name");
+    }
     lines.erase(lines.begin());
   }
   return lines;
@@ -144,6 +154,16 @@ std::string_view drop_synset(std::string_view name) {
   return has_synset ? trim(name.substr(10)) : name;
 }
 
+/// A comment, a piece of another format, or a table's row whose id is written like "1.0".
+bool is_syntax(std::string_view text) {
+  const std::size_t cell_end = text.find_first_of(",;\t");
+  const bool has_real_id = text.find_first_of(kDigits) == 0 &&
+                           text.find_first_of(".E") < cell_end && cell_end < text.size() &&
+                           cell_end == text.find_first_not_of("0123456789.E+");
+  return has_real_id || text.starts_with("# ") || text.starts_with("//") ||
+         text.starts_with("```") || text.starts_with("names:") || text.ends_with('{');
+}
+
 /// Here a line's place is its id, so whatever may not be a name would shift all that follow.
 void add_plain_names(const std::vector<Line>& lines, LabelTable& table) {
   if (lines.size() == 1 && lines[0].text.find_first_of(",;") != std::string_view::npos) {
@@ -154,7 +174,7 @@ void add_plain_names(const std::vector<Line>& lines, LabelTable& table) {
     if (lines[id].number != id + 1) {
       table.reject(id + 1, "a blank line may or may not be a class; remove it or give it a name");
     }
-    if (text.starts_with("# ") || text.ends_with('{') || text.starts_with("names:")) {
+    if (is_syntax(text)) {
       table.reject(id + 1, fmt::format("'{}' does not look like a name; {}", text, kRemedy));
     }
     table.add(std::to_string(id), drop_synset(unquote(text)));

@@ -188,8 +188,9 @@ TEST(ReadImage, SurvivesDamageToRealFiles) {
         "pngsuite/basi3p02.png", "pngsuite/basn6a16.png", "pngsuite/exif2c08.png",
         "tiff/hopper_lzw.tif", "tiff/hopper_jpg.tif", "tiff/hopper_g4.tif",
         "tiff/hopper_bigtiff.tif", "tiff/16bit.MM.deflate.tif", "bmp/bmpsuite-good/pal4rle.bmp",
-        "bmp/bmpsuite-good/pal8os2.bmp", "bmp/bmpsuite-good/rgb16-565.bmp", "bmp/bmpsuite-good/pal1.bmp", "webp/anim.webp",
-        "webp/lossy_alpha.webp", "webp/2-color.webp"}) {
+        "bmp/bmpsuite-good/pal8os2.bmp", "bmp/bmpsuite-good/rgb16-565.bmp",
+        "bmp/bmpsuite-good/pal1.bmp", "webp/anim.webp", "webp/lossy_alpha.webp",
+        "webp/2-color.webp"}) {
     SCOPED_TRACE(name);
     expect_survives_damage(read_file(formats / name, ErrorCode::bad_file));
   }

@@ -22,6 +22,7 @@ TEST(Labels, EveryFormGivesTheSameNames) {
            "1: 'café'\n\n0: cat"s,
            "names:\n  0: cat\n  1: café"s,
            "id,name\n0,cat\n\"1\",\"café\"\n,\n"s,
+           "0;cat;\n1;café;"s,
            "0\tcat\n1\tcafé"s,
            "n01440764 cat\nn01443537 café"s,
            R"(["cat", "caf\u00e9"])"s,
@@ -64,6 +65,8 @@ TEST(Labels, StopsAtWhatIsAmbiguous) {
   EXPECT_FAILS(parse("0 cat\n1 dog\nbird"), bad_file, "line 3", "'bird' has no id");
   EXPECT_FAILS(parse("cat\n\ndog"), bad_file, "line 2", "blank");
   EXPECT_FAILS(parse("# pets\ncat"), bad_file, "line 1", "# pets");
+  EXPECT_FAILS(parse("0.0,cat\n1.0,dog"), bad_file, "line 1", "0.0,cat");
+  EXPECT_FAILS(parse("id,code,name\n0,x1,cat"), bad_file, "line 1", "two columns");
   EXPECT_FAILS(parse("cat,dog"), bad_file, "line 1", "one name a line");
 }
 

@@ -233,6 +233,7 @@ Image draw(const ImageView& frame, const Result& result) {
   const Style style(image.size());
 
   std::vector<LegendRow> legend;
+  legend.reserve(result.classes.size() + result.segments.size());
   for (const Classification& top : result.classes) {
     legend.push_back({top.class_id, top.label, fmt::format("{:.2f}", top.score)});
   }

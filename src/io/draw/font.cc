@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cmath>
+#include <numbers>
 #include <utility>
 #include <vector>
 
@@ -129,7 +129,7 @@ void add_curve(Point from, Point corner, Point to, std::vector<Stroke>& strokes)
   for (int step = 1; step <= kSteps; ++step) {
     const float t = static_cast<float>(step) / kSteps;
     const float a = (1 - t) * (1 - t);
-    const float b = std::sqrt(2.F) * t * (1 - t);
+    const float b = std::numbers::sqrt2_v<float> * t * (1 - t);
     const float c = t * t;
     const Point next{(a * from.x + b * corner.x + c * to.x) / (a + b + c),
                      (a * from.y + b * corner.y + c * to.y) / (a + b + c)};
@@ -141,8 +141,8 @@ void add_curve(Point from, Point corner, Point to, std::vector<Stroke>& strokes)
 Point parse_point(std::string_view word) {
   int x = 0;
   int y = 0;
-  const char* end = word.data() + word.size();
-  std::from_chars(std::from_chars(word.data(), end, x).ptr + 1, end, y);
+  const char* comma = std::from_chars(word.data(), word.data() + word.size(), x).ptr;
+  std::from_chars(comma + 1, word.data() + word.size(), y);
   return {static_cast<float>(x), static_cast<float>(y)};
 }
 
