@@ -9,16 +9,27 @@
 namespace foveal::ops {
 namespace {
 
-PixelFormat format_of(Channels channels) {
+bool is_divisor(float value) { return std::isfinite(value) && value != 0; }
+
+}  // namespace
+
+PixelFormat pixel_format(Channels channels) {
   if (channels == Channels::gray) {
     return PixelFormat::gray;
   }
   return channels == Channels::rgb ? PixelFormat::rgb : PixelFormat::bgr;
 }
 
-bool is_divisor(float value) { return std::isfinite(value) && value != 0; }
-
-}  // namespace
+PreprocessOptions as_pixels(PreprocessOptions options, DType dtype, Layout layout) {
+  const PreprocessOptions plain;
+  options.divisor = plain.divisor;
+  options.mean = plain.mean;
+  options.std = plain.std;
+  options.quantization = {1, dtype == DType::i8 ? -128 : 0};
+  options.dtype = dtype;
+  options.layout = layout;
+  return options;
+}
 
 void validate(const PreprocessOptions& options) {
   const auto [width, height] = options.size;
@@ -47,7 +58,7 @@ Plan::Plan(const PreprocessOptions& chosen, const ImageSpec& spec)
       frame(spec),
       geometry(fit_frame(options, frame.size())),
       content(covered(geometry)),
-      color{format_of(options.channels), is_pillow(options.resize) ? kPillowGray : kOpenCvGray},
+      color{pixel_format(options.channels), is_pillow(options.resize) ? kPillowGray : kOpenCvGray},
       resize(plan_resize(options.resize, frame.size(), geometry.placed.size(),
                          {content.x - geometry.placed.x, content.y - geometry.placed.y,
                           content.width, content.height})),

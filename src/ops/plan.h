@@ -13,6 +13,11 @@ namespace foveal::ops {
 /// Throws `bad_argument`, naming the member, unless the options make sense.
 void validate(const PreprocessOptions& options);
 
+PixelFormat pixel_format(Channels channels);
+
+/// The same options with nothing normalised. An i8 element is its pixel less 128.
+PreprocessOptions as_pixels(PreprocessOptions options, DType dtype, Layout layout);
+
 /// Everything about preprocessing frames of one kind that does not depend on the device.
 struct Plan {
   Plan(const PreprocessOptions& chosen, const ImageSpec& spec);

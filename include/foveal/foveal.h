@@ -1,0 +1,11 @@
+#pragma once
+
+#include "foveal/error.h"
+#include "foveal/image.h"
+#include "foveal/io.h"
+#include "foveal/pipeline.h"
+#include "foveal/preprocess.h"
+#include "foveal/recipe.h"
+#include "foveal/result.h"
+#include "foveal/simd.h"
+#include "foveal/tensor.h"

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "foveal/image.h"
+#include "foveal/recipe.h"
+#include "foveal/result.h"
+
+namespace foveal {
+
+/// Takes one frame at a time to its result, with all of the recipe's threads.
+/// One thread at a time may use a Pipeline.
+class Pipeline {
+ public:
+  /// Loads the model, checks that the recipe fits it, and warms it up.
+  explicit Pipeline(const Recipe& recipe);
+  Pipeline(Pipeline&&) noexcept;
+  Pipeline& operator=(Pipeline&&) noexcept;
+  ~Pipeline();
+
+  /// The frame is not used after the call. An error leaves the Pipeline fit for the next frame.
+  Result run(const ImageView& frame);
+  /// Reads the image as the recipe's [input] table says.
+  Result run(const std::filesystem::path& image);
+
+  /// Class names by class; empty if neither the recipe nor the model has any.
+  [[nodiscard]] const std::vector<std::string>& labels() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace foveal

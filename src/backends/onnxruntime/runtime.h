@@ -1,0 +1,67 @@
+#pragma once
+
+// The C API alone: the C++ wrapper keeps a global that would clash with a host program's own use
+// of ONNX Runtime.
+#include <onnxruntime_c_api.h>
+
+#include <memory>
+#include <string>
+
+#include "backends/backend.h"
+#include "foveal/error.h"
+
+namespace foveal::ort {
+
+/// The process's one copy of ONNX Runtime.
+struct Runtime {
+  const OrtApi* api;
+  OrtEnv* env;
+  OrtAllocator* allocator;
+  std::string version;
+};
+
+/// Loads it on first use.
+const Runtime& runtime();
+
+inline const OrtApi& api() { return *runtime().api; }
+
+/// Throws the runtime's message unless `status` is success.
+void check(OrtStatus* status, ErrorCode code = ErrorCode::runtime_failed);
+
+struct Release {
+  void operator()(OrtMemoryInfo* object) const { api().ReleaseMemoryInfo(object); }
+  void operator()(OrtModelMetadata* object) const { api().ReleaseModelMetadata(object); }
+  void operator()(OrtSession* object) const { api().ReleaseSession(object); }
+  void operator()(OrtSessionOptions* object) const { api().ReleaseSessionOptions(object); }
+  void operator()(OrtTypeInfo* object) const { api().ReleaseTypeInfo(object); }
+  void operator()(OrtValue* object) const { api().ReleaseValue(object); }
+  void operator()(OrtTensorTypeAndShapeInfo* object) const {
+    api().ReleaseTensorTypeAndShapeInfo(object);
+  }
+  /// Text and lists from the runtime's allocator.
+  void operator()(void* memory) const { runtime().allocator->Free(runtime().allocator, memory); }
+};
+
+template <class T>
+using Owned = std::unique_ptr<T, Release>;
+
+/// Calls a function whose last parameter receives a T, and returns that.
+template <class T, class Function, class... Args>
+T get(Function function, Args... args) {
+  T result{};
+  check(function(args..., &result));
+  return result;
+}
+
+/// As `get`, for an object that the caller must release.
+template <class T, class Function, class... Args>
+Owned<T> create(Function function, Args... args) {
+  return Owned<T>(get<T*>(function, args...));
+}
+
+/// Fills in the type and the shape. Throws `bad_model` for a type that Foveal cannot hold.
+void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to);
+
+ONNXTensorElementDataType element_type(DType dtype);
+
+}  // namespace foveal::ort

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "backends/onnxruntime/runtime.h"
+
+namespace foveal::ort {
+
+/// Buffers of its own for one of the threads that share `session`.
+std::unique_ptr<Session> bind_buffers(OrtSession* session, const ModelInfo& info);
+
+}  // namespace foveal::ort

@@ -1,0 +1,39 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/json.h"
+#include "core/fail.h"
+#include "foveal/simd.h"
+#include "pipeline/keys.h"
+#include "pipeline/presets.h"
+
+namespace foveal::cli {
+
+int list_keys(bool json) {
+  Json all;
+  std::string text;
+  for (const Key& key : all_keys()) {
+    all["keys"].push_back({{"name", key.name}, {"expects", key.expects}, {"help", key.help}});
+    text += fmt::format("{:<24}{}\n{:<24}{}\n", key.name, key.help, "", key.expects);
+  }
+  for (const Preset& preset : all_presets()) {
+    all["presets"].push_back(
+        {{"name", preset.name}, {"summary", preset.summary}, {"toml", preset.toml}});
+    text += fmt::format("\npreset {}: {}\n", preset.name, preset.summary);
+    for (const Entry& entry : preset.entries()) {
+      text += fmt::format("  {} = {}\n", entry.key, entry.text);
+    }
+  }
+  console().print(json ? to_line(all) : text);
+  return 0;
+}
+
+int list_simd_targets(bool json) {
+  std::string text;
+  for (const std::string_view target : simd_targets()) {
+    text += fmt::format("{}{}\n", target, target == simd_target() ? " (in use)" : "");
+  }
+  console().print(json ? to_line({{"targets", simd_targets()}, {"chosen", simd_target()}}) : text);
+  return 0;
+}
+
+}  // namespace foveal::cli

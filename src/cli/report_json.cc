@@ -1,0 +1,78 @@
+#include "cli/json.h"
+#include "cli/report.h"
+
+namespace foveal::cli {
+namespace {
+
+constexpr int kScoreDecimals = 4;
+constexpr int kPixelDecimals = 2;
+
+/// An array with an object for each item: its class and label, and what `add` puts in.
+template <class Items, class Add>
+Json list_by_class(const Items& items, const Add& add) {
+  Json list = Json::array();
+  for (const auto& item : items) {
+    add(item, list.emplace_back(Json{{"class", item.class_id}, {"label", item.label}}));
+  }
+  return list;
+}
+
+void add_findings(const Source& source, const Result& result, DecodeType type, Json& line) {
+  const auto add_score = [](const auto& item, Json& to) {
+    to["score"] = rounded(item.score, kScoreDecimals);
+  };
+  if (type == DecodeType::classify) {
+    line["classes"] = list_by_class(result.classes, add_score);
+  } else if (type == DecodeType::segment) {
+    line["segments"] = list_by_class(
+        result.segments, [](const Segment& item, Json& to) { to["pixels"] = item.pixels; });
+  } else if (type == DecodeType::raw) {
+    for (std::size_t i = 0; i < result.outputs.size(); ++i) {
+      const auto& [output, tensor] = result.outputs[i];
+      Json& to = line["outputs"][i] = {
+          {"name", output}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}};
+      if (i < source.tensors.size()) {
+        to["file"] = source.tensors[i];
+      }
+    }
+  } else {
+    line["detections"] = list_by_class(result.detections, [&](const Detection& item, Json& to) {
+      add_score(item, to);
+      for (const float value : {item.box.x1, item.box.y1, item.box.x2, item.box.y2}) {
+        to["box"].push_back(rounded(value, kPixelDecimals));
+      }
+    });
+  }
+}
+
+}  // namespace
+
+std::string json_line(const Source& source, const Outcome& outcome, DecodeType type) {
+  Json line{{"source", source.path}};
+  if (source.frame) {
+    line["frame"] = *source.frame;
+  }
+  if (const auto* error = std::get_if<Error>(&outcome)) {
+    line["error"] = to_json(*error);
+    return to_line(line);
+  }
+  const auto& result = std::get<Result>(outcome);
+  line["width"] = result.size.width;
+  line["height"] = result.size.height;
+  line["backend"] = result.backend;
+  line["device"] = result.device;
+  add_findings(source, result, type, line);
+  if (!source.mask.empty()) {
+    line["mask"] = source.mask;
+  }
+  if (!source.drawing.empty()) {
+    line["drawing"] = source.drawing;
+  }
+  line["ms"] = {{"read", rounded(result.ms.read, 3)},
+                {"preprocess", rounded(result.ms.preprocess, 3)},
+                {"infer", rounded(result.ms.infer, 3)},
+                {"decode", rounded(result.ms.decode, 3)}};
+  return to_line(line);
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,92 @@
+#include <algorithm>
+
+#include "cli/console.h"
+#include "cli/report.h"
+#include "core/fail.h"
+#include "core/tensors.h"
+
+namespace foveal::cli {
+namespace {
+
+constexpr std::string_view kNothing = "(nothing)";
+constexpr std::size_t kWidestLabel = 32;
+
+std::string summarize(const Tensor& tensor) {
+  const std::vector<float> values = tensor.to_floats();
+  std::string text = fmt::format("{:<4}  {:<18}", name(tensor.dtype()), describe(tensor.shape()));
+  if (!values.empty()) {
+    const auto [lowest, highest] = std::ranges::minmax(values);
+    text += fmt::format("  {:.4g} to {:.4g}", lowest, highest);
+  }
+  return text;
+}
+
+/// A label and the rest of its row, for each finding.
+std::vector<std::pair<std::string, std::string>> findings(const Result& result) {
+  std::vector<std::pair<std::string, std::string>> rows;
+  for (const Classification& item : result.classes) {
+    rows.emplace_back(item.label, fmt::format("{:.3f}", item.score));
+  }
+  for (const Detection& item : result.detections) {
+    rows.emplace_back(item.label, fmt::format("{:.3f} {:7.1f} {:7.1f} {:7.1f} {:7.1f}", item.score,
+                                              item.box.x1, item.box.y1, item.box.x2, item.box.y2));
+  }
+  for (const Segment& item : result.segments) {
+    const double share = 100.0 * item.pixels / result.size.width / result.size.height;
+    rows.emplace_back(item.label, fmt::format("{:9} {:6.1f}%", item.pixels, share));
+  }
+  for (const NamedTensor& item : result.outputs) {
+    rows.emplace_back(item.name, summarize(item.tensor));
+  }
+  return rows;
+}
+
+}  // namespace
+
+Table::Table(const LoadedRecipe& recipe, std::size_t longest_source)
+    : type_(recipe.settings.decode.type),
+      source_width_(std::max<std::size_t>(longest_source, 5)),
+      label_width_(kNothing.size()) {
+  const auto make_room = [&](const std::string& label) {
+    label_width_ = std::max(label_width_, std::min(label.size(), kWidestLabel));
+  };
+  if (type_ == DecodeType::raw) {
+    std::ranges::for_each(recipe.model->info().outputs, make_room, &TensorInfo::name);
+  } else {
+    std::ranges::for_each(recipe.settings.labels, make_room);
+  }
+}
+
+std::string Table::heading() const {
+  switch (type_) {
+    case DecodeType::classify: return row("IMAGE", "LABEL", "SCORE");
+    case DecodeType::segment: return row("IMAGE", "LABEL", "   PIXELS   SHARE");
+    case DecodeType::raw: return row("IMAGE", "OUTPUT", "TYPE  SHAPE               RANGE");
+    default: return row("IMAGE", "LABEL", "SCORE      X1      Y1      X2      Y2");
+  }
+}
+
+std::string Table::rows(const Source& source, const Outcome& outcome) const {
+  std::string name = source.frame ? fmt::format("{}#{}", source.path, *source.frame) : source.path;
+  const auto* result = std::get_if<Result>(&outcome);
+  if (result == nullptr) {
+    return row(name, "(error)", "");
+  }
+  std::string text;
+  for (auto [label, rest] : findings(*result)) {
+    // ImageNet's labels go on with synonyms.
+    if (label.size() > kWidestLabel) {
+      label.resize(std::min(label.size(), label.find(", ")));
+    }
+    text += row(std::exchange(name, ""), label, rest);
+  }
+  return text.empty() ? row(name, kNothing, "") : text;
+}
+
+std::string Table::row(std::string_view source, std::string_view label,
+                       std::string_view rest) const {
+  return fmt::format("{:<{}}  {:<{}}{}\n", printable(source), source_width_, printable(label),
+                     rest.empty() ? 0 : label_width_ + 2, rest);
+}
+
+}  // namespace foveal::cli

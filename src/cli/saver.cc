@@ -1,0 +1,80 @@
+#include "cli/saver.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace foveal::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A tensor's name may hold "/" or "..".
+std::string file_safe(std::string name) {
+  std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0; }, '_');
+  return name;
+}
+
+}  // namespace
+
+Saver::Saver(fs::path drawings, const fs::path& outputs)
+    : drawings_(std::move(drawings)), outputs_(outputs.empty() ? drawings_ : outputs) {}
+
+std::vector<fs::path> Saver::folders() const {
+  std::vector<fs::path> all{drawings_, outputs_};
+  std::erase(all, fs::path());
+  return all;
+}
+
+void Saver::require_apart_from(const fs::path& input) const {
+  std::error_code absent;
+  const bool is_folder = fs::is_directory(input, absent);
+  const fs::path place = fs::weakly_canonical(fs::absolute(input), absent);
+  for (const fs::path& folder : folders()) {
+    require(!fs::equivalent(folder, is_folder ? place : place.parent_path(), absent),
+            "results would be saved among the inputs in {}; choose another folder", folder.string());
+  }
+}
+
+std::string Saver::claim_name(const fs::path& relative, const Source& source) {
+  if (outputs_.empty()) {
+    return {};
+  }
+  const std::string stem = relative == "-" ? "stdin" : fs::path(relative).replace_extension().string();
+  const auto numbered = [&](const std::string& name, std::size_t frame) {
+    return source.frame ? fmt::format("{}-{:06}", name, frame) : name;
+  };
+  std::string name = stem;
+  for (int copy = 2; !names_.insert(numbered(name, source.frame.value_or(0))).second; ++copy) {
+    name = fmt::format("{}-{}", stem, copy);
+  }
+  return numbered(name, source.frame.value_or(0));
+}
+
+void Saver::save(const std::string& name, const Image& frame, const Result& result,
+                 Source& source) const {
+  if (!drawings_.empty()) {
+    const std::string extension = lowercase(fs::path(source.path).extension().string());
+    const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";
+    source.drawing = drawings_ / (name + (is_jpeg ? ".jpg" : ".png"));
+    write_image(source.drawing, draw(frame, result));
+  }
+  if (outputs_.empty()) {
+    return;
+  }
+  if (result.mask.width > 0) {
+    source.mask = outputs_ / (name + ".mask.png");
+    write_image(source.mask, result.mask);
+  }
+  for (const NamedTensor& output : result.outputs) {
+    std::string path = outputs_ / fmt::format("{}.{}", name, file_safe(output.name));
+    while (std::ranges::count(source.tensors, path + ".npy") > 0) {
+      path += '_';
+    }
+    write_npy(source.tensors.emplace_back(path + ".npy"), output.tensor);
+  }
+}
+
+}  // namespace foveal::cli

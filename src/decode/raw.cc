@@ -1,0 +1,30 @@
+#include "decode/kinds.h"
+#include "decode/outputs.h"
+
+namespace foveal {
+namespace {
+
+class RawDecoder final : public Decoder {
+ public:
+  explicit RawDecoder(const DecodeContext& context)
+      : context_(context), chosen_(choose_outputs(context, 0)) {}
+
+  void decode(std::span<const TensorView> outputs, const Geometry& /*geometry*/,
+              Result& result) override {
+    for (const std::size_t index : chosen_) {
+      result.outputs.push_back({context_.outputs[index].name, Tensor::copy_of(outputs[index])});
+    }
+  }
+
+ private:
+  DecodeContext context_;
+  std::vector<std::size_t> chosen_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> make_raw_decoder(const DecodeContext& context) {
+  return std::make_unique<RawDecoder>(context);
+}
+
+}  // namespace foveal

@@ -1,0 +1,1 @@
+foveal_layer(engine SOURCES engine.cc USES pipeline LINKS Threads::Threads)

@@ -1,0 +1,150 @@
+#include "pipeline/entry.h"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <optional>
+#include <ranges>
+#include <sstream>
+
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace foveal {
+namespace {
+
+std::string to_text(const toml::node& node) {
+  if (const auto* real = node.as_floating_point()) {
+    return fmt::format("{}", real->get());
+  }
+  if (const auto* list = node.as_array()) {
+    std::string text;
+    for (const toml::node& item : *list) {
+      text += (text.empty() ? "" : ", ") + to_text(item);
+    }
+    return "[" + text + "]";
+  }
+  std::ostringstream text;
+  text << toml::toml_formatter(node, toml::format_flags::allow_unicode_strings);
+  return text.str();
+}
+
+Scalar to_scalar(const toml::node& node, const Entry& entry) {
+  if (const auto* flag = node.as_boolean()) {
+    return flag->get();
+  }
+  if (const auto* whole = node.as_integer()) {
+    return static_cast<double>(whole->get());
+  }
+  if (const auto* real = node.as_floating_point()) {
+    return real->get();
+  }
+  if (const auto* text = node.as_string()) {
+    return text->get();
+  }
+  entry.reject("takes a number, text, true or false, or a flat list of them");
+}
+
+/// Adds an entry for each value under `node`. `where(node)` gives its origin.
+template <class Where>
+void flatten(const toml::node& node, const std::string& key, const Where& where, Entries& entries) {
+  if (const auto* table = node.as_table()) {
+    for (const auto& [name, child] : *table) {
+      flatten(child, fmt::format("{}{}{}", key, key.empty() ? "" : ".", name.str()), where, entries);
+    }
+    return;
+  }
+  Entry entry{.key = key, .is_list = node.is_array(), .text = to_text(node), .origin = where(node)};
+  if (entry.is_list) {
+    for (const toml::node& item : *node.as_array()) {
+      entry.items.push_back(to_scalar(item, entry));
+    }
+  } else {
+    entry.items.push_back(to_scalar(node, entry));
+  }
+  entries.push_back(std::move(entry));
+}
+
+toml::table parse_table(std::string_view text, const std::string& name) {
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error& error) {
+    std::istringstream lines{std::string(text)};
+    std::string line;
+    for (auto left = error.source().begin.line; left > 0; --left) {
+      std::getline(lines, line);
+    }
+    fail(ErrorCode::bad_recipe, "{}:{}: this is not valid TOML: {}\n  {}", name,
+         error.source().begin.line, error.description(), trim(line).substr(0, 200));
+  }
+}
+
+std::optional<toml::table> try_parse(const std::string& text) {
+  try {
+    return toml::parse(text);
+  } catch (const toml::parse_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void Entry::reject(std::string_view problem) const {
+  fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, problem);
+}
+
+const Entry* find_entry(const Entries& entries, std::string_view key) {
+  const auto found = std::ranges::find(entries.rbegin(), entries.rend(), key, &Entry::key);
+  return found == entries.rend() ? nullptr : &*found;
+}
+
+Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
+                          const std::filesystem::path& folder) {
+  const auto where = [&](const toml::node& node) {
+    return fmt::format("{}:{}", name, node.source().begin.line);
+  };
+  const auto entries_of = [&](const toml::node& table) {
+    Entries entries;
+    flatten(table, "", where, entries);
+    for (Entry& entry : entries) {
+      entry.folder = folder;
+    }
+    return entries;
+  };
+  toml::table table = parse_table(toml, name);
+  for (const char* reserved : {"stage", "verdict"}) {
+    if (const toml::node* node = table.get(reserved)) {
+      fail(ErrorCode::bad_recipe, "{}: this version of Foveal has no '{}' table", where(*node),
+           reserved);
+    }
+  }
+  Recipe::Keys keys;
+  if (const toml::node* fallbacks = table.get("fallback")) {
+    if (!fallbacks->is_array_of_tables()) {
+      fail(ErrorCode::bad_recipe, "{}: write each fallback as [[fallback]]", where(*fallbacks));
+    }
+    for (const toml::node& fallback : *fallbacks->as_array()) {
+      keys.fallbacks.push_back(entries_of(fallback));
+    }
+    table.erase("fallback");
+  }
+  keys.main = entries_of(table);
+  return keys;
+}
+
+Entries parse_override(std::string_view key, std::string_view value) {
+  // A list may go without its brackets, which a shell would want quoted.
+  std::optional<toml::table> parsed = try_parse(fmt::format("value = {}", value));
+  if (!parsed && value.find(',') != std::string_view::npos) {
+    parsed = try_parse(fmt::format("value = [{}]", value));
+  }
+  if (!parsed || parsed->size() != 1 || (*parsed)["value"].is_date()) {
+    parsed = toml::table{{"value", value}};
+  }
+  Entries entries;
+  flatten(*parsed->get("value"), std::string(key), [](const toml::node&) { return "--set"; },
+          entries);
+  return entries;
+}
+
+}  // namespace foveal

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "foveal/recipe.h"
+
+namespace foveal {
+
+using Scalar = std::variant<bool, double, std::string>;
+
+/// One key of a recipe with its value, wherever that came from.
+struct Entry {
+  /// Dotted, as in "decode.score".
+  std::string key;
+  /// One item unless `is_list`.
+  std::vector<Scalar> items;
+  bool is_list = false;
+  /// The value as it was written.
+  std::string text;
+  /// Such as "line3.toml:12" or "--set".
+  std::string origin;
+  /// Paths are relative to this.
+  std::filesystem::path folder;
+
+  /// Throws `bad_recipe`: "origin: key problem".
+  [[noreturn]] void reject(std::string_view problem) const;
+};
+
+/// A later entry overrides an earlier one.
+using Entries = std::vector<Entry>;
+
+/// The entry that counts for a key, or null.
+const Entry* find_entry(const Entries& entries, std::string_view key);
+
+struct Recipe::Keys {
+  Entries main;
+  /// Each overrides `main`.
+  std::vector<Entries> fallbacks;
+};
+
+/// Reads TOML, without checking its keys. `name` goes into the entries' origins.
+Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
+                          const std::filesystem::path& folder);
+
+/// Reads the right side of `--set key=value`. A table gives an entry for each of its keys.
+Entries parse_override(std::string_view key, std::string_view value);
+
+}  // namespace foveal

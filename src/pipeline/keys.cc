@@ -1,0 +1,314 @@
+#include "pipeline/keys.h"
+
+#include <algorithm>
+#include <cfloat>
+#include <cmath>
+
+#include "core/fail.h"
+#include "core/formats.h"
+#include "pipeline/presets.h"
+#include "pipeline/values.h"
+
+namespace foveal {
+namespace {
+
+using namespace values;
+
+constexpr Number kAny{-INFINITY, INFINITY};
+constexpr Number kPositive{FLT_MIN, INFINITY};
+constexpr Number kFraction{0, 1};
+constexpr std::string_view kOptionPrefix = "run.options.";
+
+template <class To, class From>
+void store(To& to, const From& from) {
+  if constexpr (std::is_assignable_v<To&, From>) {
+    to = from;
+  } else {
+    if constexpr (requires { to.resize(0); }) {
+      to.resize(from.size());
+    }
+    std::ranges::copy(from, to.begin());
+  }
+}
+
+/// A key that `use(settings, value)` applies.
+template <class Kind, class Use>
+Key custom(std::string_view name, Kind kind, std::string_view help, Use use) {
+  return {name, kind.expects(), help, [=](const Entry& entry, Settings& settings) {
+            const auto value = kind.read(entry);
+            if (value) {
+              use(settings, *value);
+            }
+            return value.has_value();
+          }};
+}
+
+/// A key that sets the member `path...` of Settings.
+template <auto... kPath, class Kind>
+Key key(std::string_view name, Kind kind, std::string_view help) {
+  return custom(name, std::move(kind), help, [](Settings& settings, const auto& value) {
+    store((settings.*....*kPath), value);
+  });
+}
+
+template <auto... kPath, class Kind>
+Key preprocess(std::string_view name, Kind kind, std::string_view help) {
+  return key<&Settings::preprocess, kPath...>(name, std::move(kind), help);
+}
+
+template <auto kMember, class Kind>
+Key decode(std::string_view name, Kind kind, std::string_view help) {
+  return key<&Settings::decode, kMember>(name, std::move(kind), help);
+}
+
+template <auto kMember, class Kind>
+Key run(std::string_view name, Kind kind, std::string_view help) {
+  return key<&Settings::run, kMember>(name, std::move(kind), help);
+}
+
+bool assign_labels(const Entry& entry, Settings& settings) {
+  settings.labels_file = Path::read(entry).value_or("");
+  settings.labels = entry.is_list ? Texts::read(entry).value_or(std::vector<std::string>())
+                                  : std::vector<std::string>();
+  return !settings.labels_file.empty() || !settings.labels.empty();
+}
+
+bool assign_background(const Entry& entry, Settings& settings) {
+  std::optional<int>& background = settings.decode.background;
+  background = whole(0, kMaxSide).read(entry);
+  if (read_word(entry) == "none") {
+    background = DecodeOptions::kNoBackground;
+  }
+  return background || read_word(entry) == "auto";
+}
+
+bool assign_device(const Entry& entry, Settings& settings) {
+  const std::string device = settings.run.device = read_word(entry);
+  const std::string kind = device.substr(0, device.find(':'));
+  const std::string index = kind == device ? "0" : device.substr(kind.size() + 1);
+  return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") && !index.empty() &&
+         index.find_first_not_of("0123456789") == std::string::npos;
+}
+
+bool assign_option(const Entry& entry, Settings& settings) {
+  const std::optional text = Text::read(entry);
+  if (!text || !entry.key.starts_with(kOptionPrefix)) {
+    return false;
+  }
+  settings.run.options[entry.key.substr(kOptionPrefix.size())] = *text;
+  return true;
+}
+
+std::vector<Key> general_keys() {
+  return {
+      {"version", "1", "The recipe's format.",
+       [](const Entry& entry, Settings&) { return whole(1, 1).read(entry).has_value(); }},
+      {"preset", alternatives(preset_names()), "A frozen set of keys to start from.",
+       [](const Entry& entry, Settings&) { return find_preset(read_word(entry)) != nullptr; }},
+      key<&Settings::model>("model.path", Path(), "The model file."),
+      {"model.labels", "a path, or a list of names",
+       "Class names. Default: those in the model's metadata.", assign_labels},
+      key<&Settings::input, &ReadOptions::exif>("input.exif", Flag(),
+                                                "Turn images upright by their EXIF orientation."),
+      key<&Settings::input, &ReadOptions::bits>("input.bits", whole(9, 16),
+                                                "How many low bits of a 16-bit file are in use."),
+      key<&Settings::input, &ReadOptions::max_megapixels>("input.max_megapixels", kPositive,
+                                                          "Larger images are refused."),
+  };
+}
+
+std::vector<Key> geometry_keys() {
+  using P = PreprocessOptions;
+  return {
+      preprocess<&P::size>("preprocess.size", Dimensions(),
+                           "The tensor's size. Default: the model's."),
+      preprocess<&P::fit>("preprocess.fit",
+                          Choice<Fit>{{"stretch", Fit::stretch},
+                                      {"crop", Fit::crop},
+                                      {"letterbox", Fit::letterbox},
+                                      {"none", Fit::none}},
+                          "How a frame comes to that size."),
+      preprocess<&P::short_side>("preprocess.short_side", whole(0, kMaxSide),
+                                 "Crop: resize to this first; 0 leaves it to crop_pct."),
+      preprocess<&P::crop_pct>("preprocess.crop_pct", kPositive,
+                               "Crop: resize to size / crop_pct first."),
+      preprocess<&P::crop_mode>("preprocess.crop_mode",
+                                Choice<CropMode>{{"center", CropMode::center},
+                                                 {"squash", CropMode::squash},
+                                                 {"border", CropMode::border}},
+                                "Crop: resize the short side, both sides or the long side."),
+      preprocess<&P::anchor>(
+          "preprocess.anchor",
+          Choice<Anchor>{{"center", Anchor::center}, {"top-left", Anchor::top_left}},
+          "Where the picture lies within padding."),
+      preprocess<&P::rounding>("preprocess.rounding",
+                               Choice<Rounding>{{"down", Rounding::down}, {"even", Rounding::even}},
+                               "How the resized size is rounded."),
+      preprocess<&P::upscale>("preprocess.upscale", Flag(), "Letterbox: enlarge a small frame."),
+      preprocess<&P::stride>("preprocess.stride", whole(0, kMaxSide),
+                             "On a dynamic model, pad only to a multiple of this."),
+      preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 255)},
+                          "The padding's pixel value, normalised like the others."),
+      preprocess<&P::resize>("preprocess.resize",
+                             Choice<Resize>{{"opencv-nearest", Resize::opencv_nearest},
+                                            {"opencv-linear", Resize::opencv_linear},
+                                            {"opencv-area", Resize::opencv_area},
+                                            {"pillow-nearest", Resize::pillow_nearest},
+                                            {"pillow-box", Resize::pillow_box},
+                                            {"pillow-bilinear", Resize::pillow_bilinear},
+                                            {"pillow-bicubic", Resize::pillow_bicubic},
+                                            {"pillow-lanczos", Resize::pillow_lanczos}},
+                             "Whose resize to reproduce."),
+  };
+}
+
+std::vector<Key> value_keys() {
+  using P = PreprocessOptions;
+  return {
+      preprocess<&P::channels>(
+          "preprocess.channels",
+          Choice<Channels>{{"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
+          "The channels that the model takes."),
+      preprocess<&P::divisor>("preprocess.divisor", kPositive,
+                              "value = (pixel / divisor - mean) / std."),
+      preprocess<&P::mean>("preprocess.mean", PerChannel{kAny}, "In the order of channels."),
+      preprocess<&P::std>("preprocess.std", PerChannel{kPositive}, "In the order of channels."),
+      preprocess<&P::layout>("preprocess.layout",
+                             Choice<Layout>{{"nchw", Layout::nchw}, {"nhwc", Layout::nhwc}},
+                             "Default: the model's, else nchw."),
+      preprocess<&P::dtype>(
+          "preprocess.dtype",
+          Choice<DType>{
+              {"f32", DType::f32}, {"f16", DType::f16}, {"u8", DType::u8}, {"i8", DType::i8}},
+          "Default: the model's, else f32."),
+      preprocess<&P::quantization, &Quantization::scale>(
+          "preprocess.scale", kPositive, "u8 and i8: element = value / scale + zero_point."),
+      preprocess<&P::quantization, &Quantization::zero_point>(
+          "preprocess.zero_point", whole(-128, 255), "u8 and i8: the element that stands for 0."),
+      key<&Settings::quantize_pixels>("preprocess.quantize",
+                                      Choice<bool>{{"values", false}, {"pixels", true}},
+                                      "u8 and i8: store normalised values, or the pixel bytes."),
+      key<&Settings::preprocess_on_cpu>(
+          "preprocess.device", Choice<bool>{{"cpu", true}, {"cuda", false}, {"opencl", false}},
+          "Where preprocessing runs. This build has only cpu."),
+  };
+}
+
+std::vector<Key> decode_keys() {
+  using D = DecodeOptions;
+  return {
+      decode<&D::type>("decode.type",
+                       Choice<DecodeType>{{"classify", DecodeType::classify},
+                                          {"yolo", DecodeType::yolo},
+                                          {"yolox", DecodeType::yolox},
+                                          {"boxes-scores", DecodeType::boxes_scores},
+                                          {"segment", DecodeType::segment},
+                                          {"raw", DecodeType::raw}},
+                       "What the model's outputs mean."),
+      decode<&D::outputs>("decode.outputs", Texts(), "The outputs to decode. Default: all."),
+      decode<&D::score>("decode.score", kFraction, "Report only scores above this."),
+      decode<&D::activation>("decode.activation",
+                             Choice<Activation>{{"auto", Activation::automatic},
+                                                {"softmax", Activation::softmax},
+                                                {"sigmoid", Activation::sigmoid},
+                                                {"none", Activation::none}},
+                             "What turns the model's values into scores."),
+      decode<&D::top_k>("decode.top_k", whole(1, kMaxSide), "Classify: how many classes to report."),
+      decode<&D::layout>("decode.layout",
+                         Choice<YoloLayout>{{"auto", YoloLayout::automatic},
+                                            {"v5", YoloLayout::v5},
+                                            {"v8", YoloLayout::v8},
+                                            {"end-to-end", YoloLayout::end_to_end}},
+                         "YOLO: the output's layout; v8 also serves YOLO11."),
+      decode<&D::iou>("decode.iou", kFraction, "Drop a box that overlaps a better one by more."),
+      decode<&D::agnostic>("decode.agnostic", Flag(), "Let boxes of any class suppress each other."),
+      decode<&D::max_detections>("decode.max_detections", whole(1, kMaxSide),
+                                 "The most boxes to report."),
+      decode<&D::coordinates>("decode.coordinates",
+                              Choice<Coordinates>{{"auto", Coordinates::automatic},
+                                                  {"pixels", Coordinates::pixels},
+                                                  {"fractions", Coordinates::fractions}},
+                              "The unit of the model's boxes."),
+      decode<&D::boxes>(
+          "decode.boxes",
+          Choice<BoxOrder>{
+              {"xyxy", BoxOrder::xyxy}, {"yxyx", BoxOrder::yxyx}, {"cxcywh", BoxOrder::cxcywh}},
+          "Boxes-scores: the order of a box's four values."),
+      {"decode.background", "auto, none or a class number",
+       "Boxes-scores: the class that stands for nothing.", assign_background},
+      decode<&D::strides>("decode.strides", Numbers{whole(1, 1024)}, "YOLOX: its grids' strides."),
+  };
+}
+
+std::vector<Key> run_keys() {
+  using R = RunOptions;
+  return {
+      run<&R::backend>("run.backend", Text(), "The runtime. Default: by the model's format."),
+      {"run.device", "cpu, cuda, gpu or npu, with an optional :N",
+       "The hardware. This build has only cpu.", assign_device},
+      run<&R::provider>("run.provider", Text(), "The execution provider. Default: by the device."),
+      {"run.options", "a table of single values", "Passed on to the provider.", assign_option},
+      run<&R::threads>("run.threads", whole(0, 1024),
+                       "Threads for Foveal and the runtime together; 0 is all that it may use."),
+      run<&R::streams>("run.streams", whole(0, 1024),
+                       "Frames in flight at once; 0 is one for each thread."),
+      run<&R::spinning>("run.spinning",
+                        Choice<Spinning>{{"never", Spinning::never},
+                                         {"during-run", Spinning::during_run},
+                                         {"always", Spinning::always}},
+                        "When the runtime's idle threads spin."),
+      run<&R::optimization>("run.optimization",
+                            Choice<Optimization>{{"none", Optimization::none},
+                                                 {"basic", Optimization::basic},
+                                                 {"extended", Optimization::extended},
+                                                 {"all", Optimization::all}},
+                            "How far the runtime rewrites the graph."),
+      run<&R::warmup>("run.warmup", whole(0, 1000), "Runs on a blank frame before the first."),
+  };
+}
+
+/// Also finds a key that stands in the wrong table.
+std::string_view suggest(std::string_view unknown) {
+  const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
+  std::vector<std::string_view> names;
+  std::vector<std::string_view> leaves;
+  for (const Key& known : all_keys()) {
+    names.push_back(known.name);
+    leaves.push_back(leaf(known.name));
+  }
+  const std::string_view by_name = nearest(unknown, names);
+  const auto by_leaf = std::ranges::find(leaves, nearest(leaf(unknown), leaves));
+  if (by_leaf == leaves.end() || leaf(by_name) == *by_leaf) {
+    return by_name;
+  }
+  return names[by_leaf - leaves.begin()];
+}
+
+}  // namespace
+
+std::span<const Key> all_keys() {
+  static const std::vector<Key> keys = [] {
+    std::vector<Key> all;
+    for (const auto group : {general_keys, geometry_keys, value_keys, decode_keys, run_keys}) {
+      std::ranges::move(group(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return keys;
+}
+
+void assign(const Entry& entry, Settings& settings) {
+  const std::string_view name =
+      entry.key.starts_with(kOptionPrefix) ? std::string_view("run.options") : entry.key;
+  const auto found = std::ranges::find(all_keys(), name, &Key::name);
+  if (found == all_keys().end()) {
+    const std::string_view near = suggest(name);
+    entry.reject(near.empty() ? "is not a key; `foveal keys` lists them"
+                              : fmt::format("is not a key; did you mean {}?", near));
+  }
+  if (!found->assign(entry, settings)) {
+    entry.reject(fmt::format("must be {}, not {}", found->expects, entry.text));
+  }
+}
+
+}  // namespace foveal

@@ -1,0 +1,51 @@
+#include "pipeline/loaded.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/threads.h"
+
+namespace foveal {
+namespace {
+
+OpenModel open_entries(Entries entries, int most_streams) {
+  Settings settings = resolve(entries);
+  if (settings.model.empty()) {
+    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+  }
+  RunOptions& run = settings.run;
+  run.threads = resolve_threads(run.threads);
+  run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
+  std::unique_ptr<Model> model = load_model(settings.model, run);
+  return {std::move(entries), std::move(settings), std::move(model)};
+}
+
+}  // namespace
+
+OpenModel open_model(const Recipe& recipe, int most_streams) {
+  const Recipe::Keys& keys = recipe.keys();
+  Entries entries = keys.main;
+  for (std::size_t next = 0;; ++next) {
+    try {
+      return open_entries(entries, most_streams);
+    } catch (const Error& error) {
+      const bool is_missing =
+          error.code() == ErrorCode::device_missing || error.code() == ErrorCode::runtime_missing;
+      if (!is_missing || next == keys.fallbacks.size()) {
+        throw;
+      }
+      warn(fmt::format("using fallback {}, because {}", next + 1, error.what()));
+    }
+    entries = keys.main;
+    entries.insert(entries.end(), keys.fallbacks[next].begin(), keys.fallbacks[next].end());
+  }
+}
+
+LoadedRecipe::LoadedRecipe(const Recipe& recipe, int most_streams)
+    : OpenModel(open_model(recipe, most_streams)) {
+  settings.preprocess = resolve_preprocess(entries, &model->info());
+  settings.decode = resolve_decode(entries, model->info());
+  settings.labels = resolve_labels(settings, model->info());
+}
+
+}  // namespace foveal

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <memory>
+
+#include "pipeline/settings.h"
+
+namespace foveal {
+
+/// The first of a recipe and its fallbacks whose runtime and device are there.
+struct OpenModel {
+  Entries entries;
+  /// With the threads and streams resolved.
+  Settings settings;
+  std::unique_ptr<Model> model;
+};
+
+/// `most_streams` is how many frames the caller can have in flight. Each fallback taken is a
+/// warning.
+OpenModel open_model(const Recipe& recipe, int most_streams);
+
+/// A model and its complete settings, which any number of streams share.
+struct LoadedRecipe : OpenModel {
+  LoadedRecipe(const Recipe& recipe, int most_streams);
+};
+
+}  // namespace foveal

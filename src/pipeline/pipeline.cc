@@ -1,0 +1,33 @@
+#include "foveal/pipeline.h"
+
+#include "core/stopwatch.h"
+#include "pipeline/stream.h"
+
+namespace foveal {
+
+struct Pipeline::State {
+  explicit State(const Recipe& from) : recipe(from, 1), stream(recipe) {}
+
+  LoadedRecipe recipe;
+  Stream stream;
+};
+
+Pipeline::Pipeline(const Recipe& recipe) : state_(std::make_unique<State>(recipe)) {}
+Pipeline::Pipeline(Pipeline&&) noexcept = default;
+Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
+Pipeline::~Pipeline() = default;
+
+Result Pipeline::run(const ImageView& frame) { return state_->stream.run(frame); }
+
+Result Pipeline::run(const std::filesystem::path& image) {
+  Stopwatch stopwatch;
+  const Image frame = read_image(image, state_->recipe.settings.input);
+  const double read_ms = stopwatch.lap();
+  Result result = run(frame);
+  result.ms.read = read_ms;
+  return result;
+}
+
+const std::vector<std::string>& Pipeline::labels() const { return state_->recipe.settings.labels; }
+
+}  // namespace foveal

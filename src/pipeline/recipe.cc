@@ -1,0 +1,78 @@
+#include "foveal/recipe.h"
+
+#include <algorithm>
+#include <array>
+#include <fstream>
+
+#include "core/text.h"
+#include "io/files.h"
+#include "pipeline/keys.h"
+#include "pipeline/loaded.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// By its name where that tells, and otherwise by being text.
+bool is_recipe(const fs::path& path) {
+  const std::string extension = lowercase(path.extension().string());
+  if (extension == ".toml" || extension == ".onnx") {
+    return extension == ".toml";
+  }
+  std::array<char, 256> head{};
+  const auto size = std::ifstream(path, std::ios::binary).read(head.data(), head.size()).gcount();
+  return size > 0 && std::ranges::none_of(std::span(head).first(size), [](unsigned char byte) {
+           return byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t';
+         });
+}
+
+void check(const Entries& entries) {
+  Settings scratch;
+  // A newer format's keys would be unknown, which is not the cause.
+  if (const Entry* version = find_entry(entries, "version")) {
+    assign(*version, scratch);
+  }
+  for (const Entry& entry : entries) {
+    assign(entry, scratch);
+  }
+}
+
+}  // namespace
+
+Recipe::Recipe() : keys_(std::make_shared<Keys>()) {}
+
+Recipe Recipe::load(const fs::path& path) {
+  Keys keys;
+  if (is_recipe(path)) {
+    keys = parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path());
+  } else {
+    keys.main = {{.key = "model.path", .items = {path.string()}, .origin = "the command line"}};
+  }
+  check(keys.main);
+  std::ranges::for_each(keys.fallbacks, check);
+  Recipe recipe;
+  recipe.keys_ = std::make_shared<Keys>(std::move(keys));
+  return recipe;
+}
+
+Recipe& Recipe::set(std::string_view key, std::string_view value) {
+  const Entries added = parse_override(key, value);
+  check(added);
+  const auto keys = std::make_shared<Keys>(*keys_);
+  keys->main.insert(keys->main.end(), added.begin(), added.end());
+  keys_ = keys;
+  return *this;
+}
+
+ReadOptions Recipe::read_options() const { return resolve(keys_->main).input; }
+
+PreprocessOptions Recipe::preprocess_options() const {
+  if (find_entry(keys_->main, "model.path") == nullptr) {
+    return resolve_preprocess(keys_->main, nullptr);
+  }
+  const OpenModel opened = open_model(*this, 1);
+  return resolve_preprocess(opened.entries, &opened.model->info());
+}
+
+}  // namespace foveal

@@ -1,0 +1,136 @@
+#include "pipeline/settings.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "io/labels.h"
+#include "ops/plan.h"
+#include "pipeline/keys.h"
+#include "pipeline/model_input.h"
+#include "pipeline/presets.h"
+#include "pipeline/values.h"
+
+namespace foveal {
+namespace {
+
+bool has_any(const Entries& entries, std::initializer_list<std::string_view> keys) {
+  return std::ranges::any_of(keys, [&](auto key) { return find_entry(entries, key) != nullptr; });
+}
+
+void require_known_preprocessing(const Entries& entries) {
+  if (has_any(entries, {"preset", "preprocess.fit", "preprocess.resize", "preprocess.channels",
+                        "preprocess.divisor", "preprocess.mean", "preprocess.std"})) {
+    return;
+  }
+  std::string presets;
+  for (const Preset& preset : all_presets()) {
+    presets += fmt::format("\n  {:<22}{}", preset.name, preset.summary);
+  }
+  fail(ErrorCode::bad_recipe,
+       "nothing says how images were prepared in training. Write a recipe with a [preprocess] "
+       "table, or choose a --preset:{}",
+       presets);
+}
+
+void require_one_value_for_gray(const PreprocessOptions& options) {
+  const auto is_uniform = [](const auto& values) { return std::ranges::count(values, values[0]) == 3; };
+  if (options.channels == Channels::gray &&
+      !(is_uniform(options.mean) && is_uniform(options.std) && is_uniform(options.pad))) {
+    fail(ErrorCode::bad_recipe,
+         "the input has one channel, so preprocess.mean, std and pad must be one number each");
+  }
+}
+
+/// With no scale, an integer input would silently get, say, only zeros and ones.
+void require_distinct_levels(const PreprocessOptions& options) {
+  for (auto levels : ops::tabulate_elements(options)) {
+    std::ranges::sort(levels);
+    if (std::ranges::adjacent_find(levels) != levels.end()) {
+      fail(ErrorCode::bad_recipe,
+           "the input is {}, and the normalised values do not fit it. Set preprocess.scale and "
+           "zero_point to the model's, or preprocess.quantize = \"pixels\" to pass the pixel bytes",
+           name(options.dtype));
+    }
+  }
+}
+
+}  // namespace
+
+Settings resolve(const Entries& entries) {
+  Settings settings;
+  const Entry* chosen = find_entry(entries, "preset");
+  if (const Preset* preset = chosen != nullptr ? find_preset(values::read_word(*chosen)) : nullptr) {
+    for (const Entry& entry : preset->entries()) {
+      assign(entry, settings);
+    }
+  }
+  for (const Entry& entry : entries) {
+    assign(entry, settings);
+  }
+  return settings;
+}
+
+PreprocessOptions resolve_preprocess(const Entries& entries, const ModelInfo* model) {
+  require_known_preprocessing(entries);
+  const Settings settings = resolve(entries);
+  if (!settings.preprocess_on_cpu) {
+    fail(ErrorCode::device_missing,
+         "this build preprocesses only on the CPU; set preprocess.device to cpu");
+  }
+  PreprocessOptions options = settings.preprocess;
+  if (options.fit == Fit::none && !has_any(entries, {"preprocess.size"})) {
+    options.size = {};
+  }
+  if (model != nullptr) {
+    fit_to_model(*model, entries, options);
+  }
+  if (std::min(options.size.width, options.size.height) == 0) {
+    if (options.fit != Fit::none) {
+      fail(ErrorCode::bad_recipe, "no model fixes the input's size; set preprocess.size");
+    }
+    options.size = {};
+  }
+
+  const bool is_integer = size_of(options.dtype) == 1;
+  if ((is_integer && settings.quantize_pixels) || (model != nullptr && model->normalizes)) {
+    options = ops::as_pixels(options, options.dtype, options.layout);
+  }
+  require_one_value_for_gray(options);
+  if (is_integer && options.quantization == Quantization() &&
+      !has_any(entries, {"preprocess.scale"})) {
+    require_distinct_levels(options);
+  }
+  return options;
+}
+
+DecodeOptions resolve_decode(const Entries& entries, const ModelInfo& model) {
+  if (!has_any(entries, {"preset", "decode.type"})) {
+    fail(ErrorCode::bad_recipe, "nothing says what the model's outputs mean; set decode.type to {}",
+         std::ranges::find(all_keys(), "decode.type", &Key::name)->expects);
+  }
+  DecodeOptions options = resolve(entries).decode;
+  const auto end_to_end = model.metadata.find("end2end");
+  if (options.layout == YoloLayout::automatic && end_to_end != model.metadata.end() &&
+      end_to_end->second == "True") {
+    options.layout = YoloLayout::end_to_end;
+  }
+  return options;
+}
+
+std::vector<std::string> resolve_labels(const Settings& settings, const ModelInfo& model) {
+  if (!settings.labels_file.empty()) {
+    return read_labels(settings.labels_file);
+  }
+  if (!settings.labels.empty()) {
+    return settings.labels;
+  }
+  for (const char* key : {"names", "id2label", "labels", "classes"}) {
+    if (const auto found = model.metadata.find(key); found != model.metadata.end()) {
+      return parse_labels(found->second,
+                          fmt::format("{} (metadata '{}')", settings.model.string(), key));
+    }
+  }
+  return {};
+}
+
+}  // namespace foveal

@@ -1,0 +1,112 @@
+#include "pipeline/stream.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/formats.h"
+#include "core/stopwatch.h"
+#include "core/tensors.h"
+#include "pipeline/model_input.h"
+
+namespace foveal {
+namespace {
+
+/// Above 1 only for a model whose batch is fixed so.
+std::int64_t batch_of(const TensorInfo& input) {
+  return input.shape.size() == 4 ? std::max<std::int64_t>(input.shape[0], 1) : 1;
+}
+
+}  // namespace
+
+Stream::Stream(const LoadedRecipe& recipe)
+    : recipe_(recipe),
+      model_input_(image_input(recipe.model->info())),
+      session_(recipe.model->open_session()),
+      preprocessor_(recipe.settings.preprocess,
+                    recipe.settings.run.threads / recipe.settings.run.streams),
+      decoder_(make_decoder(
+          {recipe.settings.decode, recipe.model->info().outputs, recipe.settings.labels})) {
+  if (const std::int64_t batch = batch_of(model_input_); batch > 1) {
+    warn_once("batch " + recipe.settings.model.string(),
+              fmt::format("the model's batch is fixed at {0}, so each frame costs {0}; export it "
+                          "with a batch of 1",
+                          batch));
+  }
+  warm_up();
+}
+
+void Stream::warm_up() {
+  const Size size = recipe_.settings.preprocess.size;
+  if (size == Size{} || recipe_.settings.run.warmup == 0) {
+    return;
+  }
+  const Image blank({PixelFormat::gray, size.width, size.height});
+  std::fill(blank.row(0), blank.row(size.height), 114);
+  for (int i = 0; i < recipe_.settings.run.warmup; ++i) {
+    preprocessor_.run(blank, input_for(size));
+    const auto outputs = first_of_batch(session_->run());
+    try {
+      Result unused;
+      decoder_->decode(outputs, preprocessor_.geometry(size), unused);
+    } catch (const Error& error) {
+      // A model that divides by its input's variance gives NaN here, and only here.
+      if (error.code() != ErrorCode::runtime_failed) {
+        throw;
+      }
+    }
+  }
+}
+
+const TensorView& Stream::input_for(Size frame) {
+  if (frame == frame_) {
+    return input_;
+  }
+  const Shape one = preprocessor_.shape(frame);
+  Shape whole(one.end() - std::ssize(model_input_.shape), one.end());
+  whole[0] *= batch_of(model_input_);
+  if (!std::ranges::equal(model_input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
+        return fixed < 0 || fixed == given;
+      })) {
+    fail(ErrorCode::bad_image, "a {}x{} image gives {}, but the model's input is {}", frame.width,
+         frame.height, describe(whole), describe(model_input_.shape));
+  }
+  frame_ = {};
+  input_ = session_->input(0, whole);
+  input_.shape = one;
+  if (input_.strides.size() < one.size()) {
+    input_.strides.insert(input_.strides.begin(), 0);
+  }
+  frame_ = frame;
+  return input_;
+}
+
+std::span<const TensorView> Stream::first_of_batch(std::span<const TensorView> outputs) {
+  const std::int64_t batch = batch_of(model_input_);
+  if (batch == 1) {
+    return outputs;
+  }
+  sliced_.assign(outputs.begin(), outputs.end());
+  for (TensorView& output : sliced_) {
+    if (!output.shape.empty() && output.shape[0] == batch) {
+      output.shape[0] = 1;
+    }
+  }
+  return sliced_;
+}
+
+Result Stream::run(const ImageView& frame) {
+  Result result{.size = frame.size(),
+                .backend = recipe_.model->backend(),
+                .device = recipe_.model->device()};
+  Stopwatch stopwatch;
+  validate(frame);
+  const Geometry geometry = preprocessor_.run(frame, input_for(frame.size()));
+  result.ms.preprocess = stopwatch.lap();
+  const std::span<const TensorView> outputs = session_->run();
+  result.ms.infer = stopwatch.lap();
+  decoder_->decode(first_of_batch(outputs), geometry, result);
+  result.ms.decode = stopwatch.lap();
+  return result;
+}
+
+}  // namespace foveal

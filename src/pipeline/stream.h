@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "pipeline/loaded.h"
+
+namespace foveal {
+
+/// One frame in flight: preprocess, infer, decode. For one thread; `recipe` must outlive it.
+class Stream {
+ public:
+  /// Warms up, which also shows whether the decoder fits the model.
+  explicit Stream(const LoadedRecipe& recipe);
+
+  Result run(const ImageView& frame);
+
+ private:
+  void warm_up();
+  /// The part of the runtime's input that the preprocessor fills, as a batch of one.
+  const TensorView& input_for(Size frame);
+  std::span<const TensorView> first_of_batch(std::span<const TensorView> outputs);
+
+  const LoadedRecipe& recipe_;
+  const TensorInfo& model_input_;
+  std::unique_ptr<Session> session_;
+  Preprocessor preprocessor_;
+  std::unique_ptr<Decoder> decoder_;
+
+  /// `input_` was bound for this.
+  Size frame_;
+  TensorView input_;
+  std::vector<TensorView> sliced_;
+};
+
+}  // namespace foveal

@@ -1,0 +1,98 @@
+#pragma once
+
+// The kinds of value that a key can take. Each reads an Entry, and says what it expects for help
+// and for errors.
+
+#include <array>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/text.h"
+#include "pipeline/entry.h"
+
+namespace foveal::values {
+
+struct Flag {
+  static std::string expects() { return "true or false"; }
+  static std::optional<bool> read(const Entry& entry);
+};
+
+struct Text {
+  static std::string expects() { return "text"; }
+  static std::optional<std::string> read(const Entry& entry);
+};
+
+struct Path {
+  static std::string expects() { return "a path"; }
+  static std::optional<std::filesystem::path> read(const Entry& entry);
+};
+
+/// One text stands for a list of one.
+struct Texts {
+  static std::string expects() { return "a list of names"; }
+  static std::optional<std::vector<std::string>> read(const Entry& entry);
+};
+
+struct Number {
+  double low;
+  double high;
+  bool whole = false;
+
+  [[nodiscard]] std::string expects() const;
+  [[nodiscard]] std::optional<double> read(const Entry& entry) const;
+};
+
+constexpr Number whole(double low, double high) { return {low, high, true}; }
+
+/// One number stands for a list of one.
+struct Numbers {
+  Number each;
+
+  [[nodiscard]] std::string expects() const { return "a list, each " + each.expects(); }
+  [[nodiscard]] std::optional<std::vector<double>> read(const Entry& entry) const;
+};
+
+struct PerChannel {
+  Number each;
+
+  [[nodiscard]] std::string expects() const { return each.expects() + ", or a list of three"; }
+  [[nodiscard]] std::optional<std::array<double, 3>> read(const Entry& entry) const;
+};
+
+/// [width, height], "WIDTHxHEIGHT", or one number for both.
+struct Dimensions {
+  static std::string expects() { return "[width, height]"; }
+  static std::optional<Size> read(const Entry& entry);
+};
+
+/// A word in any case, with "_" for "-".
+std::string read_word(const Entry& entry);
+
+template <class T>
+struct Choice {
+  Choice(std::initializer_list<std::pair<std::string_view, T>> pairs) {
+    for (const auto& [word, value] : pairs) {
+      words.push_back(word);
+      meanings.push_back(value);
+    }
+  }
+
+  [[nodiscard]] std::string expects() const { return alternatives(words); }
+
+  [[nodiscard]] std::optional<T> read(const Entry& entry) const {
+    const std::string word = read_word(entry);
+    for (std::size_t i = 0; i < words.size(); ++i) {
+      if (words[i] == word) {
+        return meanings[i];
+      }
+    }
+    return std::nullopt;
+  }
+
+  std::vector<std::string_view> words;
+  std::vector<T> meanings;
+};
+
+}  // namespace foveal::values
