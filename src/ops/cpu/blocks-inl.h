@@ -37,6 +37,19 @@ inline constexpr int kBlocks = kBytes / 16;
 inline constexpr int kLanes = kBytes / 4;
 static_assert(kBlocks == 1 || kBlocks == 2);
 
+/// Calls `use(count)`, with a compile-time constant if it is from 1 to `kMost`, so that a loop over
+/// taps unrolls.
+template <int kMost, class Use>
+HWY_INLINE void with_count(int count, const Use& use) {
+  if constexpr (kMost == 0) {
+    use(count);
+  } else if (count == kMost) {
+    use(std::integral_constant<int, kMost>());
+  } else {
+    with_count<kMost - 1>(count, use);
+  }
+}
+
 /// A 128-bit vector takes only `low`.
 HWY_INLINE U8 load_blocks(const std::uint8_t* low, [[maybe_unused]] const std::uint8_t* high) {
 #if HWY_MAX_BYTES == 16

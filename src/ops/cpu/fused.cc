@@ -15,10 +15,7 @@ class Worker {
  public:
   explicit Worker(const Plan& plan)
       : plan_(plan),
-        source_(make_resizer(plan.resize,
-                             [&](std::span<const int> columns) {
-                               return make_reader(plan.frame, plan.color, columns);
-                             })),
+        source_(make_resizer(plan.frame, plan.color, plan.resize)),
         writer_(make_writer(plan)),
         lines_(2 * plan.channels(), plan.geometry.tensor.width),
         row_(planes_of(lines_, 0, plan.channels())),

@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/formats.h"
 #include "ops/cpu/blocks-inl.h"
 #include "ops/cpu/rows.h"
 #include "ops/cpu/shuffle_table.h"
@@ -17,47 +18,64 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 
+/// Some rows of a frame, and for each the one to prefetch meanwhile.
+template <std::size_t kRows>
+struct SourceRows {
+  std::array<const std::uint8_t*, kRows> now;
+  std::array<const std::uint8_t*, kRows> next;
+};
+
 /// A table's pointers, held in registers while bytes are stored. `kWindows` is the table's count
 /// of windows, or 0 for any.
-template <int kWindows>
+template <int kWindows, std::size_t kRows>
 struct Shuffler {
-  Shuffler(const ShuffleTable& table, const std::uint8_t* source)
-      : row(source), offsets(table.offsets.data()), masks(table.masks.data()), any(table.windows) {}
+  Shuffler(const ShuffleTable& table, const SourceRows<kRows>& source)
+      : rows(source), offsets(table.offsets.data()), masks(table.masks.data()), any(table.windows) {}
 
-  /// The vector that starts at block `block` of pair `pair`.
-  [[nodiscard]] HWY_INLINE U8 collect(std::ptrdiff_t pair, int block) const {
-    const int windows = kWindows > 0 ? kWindows : any;
-    const auto window = [&](int w) HWY_ATTR {
-      const std::ptrdiff_t entry = (pair * windows + w) * 2 + block;
-      const U8 bytes = load_blocks(row + offsets[entry], row + offsets[entry + kBlocks - 1]);
-      return hn::TableLookupBytesOr0(bytes, hn::Load(kU8, masks + entry * kBlock));
-    };
-    U8 collected = window(0);
-    for (int w = 1; w < windows; ++w) {
-      collected = hn::Or(collected, window(w));
+  [[nodiscard]] int windows() const { return kWindows > 0 ? kWindows : any; }
+
+  /// For each row, the vector that starts at block `block` of pair `pair`.
+  [[nodiscard]] HWY_INLINE std::array<U8, kRows> collect(std::ptrdiff_t pair, int block) const {
+    std::array<U8, kRows> collected{};
+    for (int window = 0; window < windows(); ++window) {
+      const std::ptrdiff_t entry = (pair * windows() + window) * 2 + block;
+      const U8 mask = hn::Load(kU8, masks + entry * kBlock);
+      for (std::size_t i = 0; i < kRows; ++i) {
+        const std::uint8_t* row = rows.now[i];
+        const U8 bytes = load_blocks(row + offsets[entry], row + offsets[entry + kBlocks - 1]);
+        collected[i] = hn::Or(collected[i], hn::TableLookupBytesOr0(bytes, mask));
+      }
     }
     return collected;
   }
 
-  const std::uint8_t* row;
+  /// Prefetches where both blocks of a pair start.
+  HWY_INLINE void prefetch(std::ptrdiff_t pair) const {
+    for (const std::uint8_t* row : rows.next) {
+      __builtin_prefetch(row + offsets[pair * windows() * 2]);
+      __builtin_prefetch(row + offsets[pair * windows() * 2 + 1]);
+    }
+  }
+
+  SourceRows<kRows> rows;
   const std::int32_t* offsets;
   const std::uint8_t* masks;
   int any;
 };
 
 /// Calls `use(shuffler)` with the quickest Shuffler for the table.
-template <class Use>
-HWY_INLINE void with_shuffler(const ShuffleTable& table, const std::uint8_t* row, int row_bytes,
+template <std::size_t kRows, class Use>
+HWY_INLINE void with_shuffler(const ShuffleTable& table, SourceRows<kRows> rows, int row_bytes,
                               const Use& use) {
-  std::array<std::uint8_t, kBlock> short_row{};
-  if (row_bytes < kBlock) {
-    row = static_cast<const std::uint8_t*>(std::memcpy(short_row.data(), row, row_bytes));
+  std::array<std::array<std::uint8_t, kBlock>, kRows> short_rows{};
+  for (std::size_t i = 0; i < kRows && row_bytes < kBlock; ++i) {
+    std::memcpy(short_rows[i].data(), rows.now[i], row_bytes);
+    rows.now[i] = short_rows[i].data();
   }
   switch (table.windows) {
-    case 1: return use(Shuffler<1>(table, row));
-    case 2: return use(Shuffler<2>(table, row));
-    case 3: return use(Shuffler<3>(table, row));
-    default: return use(Shuffler<0>(table, row));
+    case 1: return use(Shuffler<1, kRows>(table, rows));
+    case 2: return use(Shuffler<2, kRows>(table, rows));
+    default: return use(Shuffler<0, kRows>(table, rows));
   }
 }
 
@@ -71,16 +89,17 @@ class ByteGather {
         table_(in_whole_chunks(run_start_ < 0 ? std::move(bytes) : std::vector<int>()), row_bytes) {
   }
 
-  void operator()(const std::uint8_t* row, std::uint8_t* out) const {
+  void operator()(const std::uint8_t* row, const std::uint8_t* next, std::uint8_t* out) const {
     if (run_start_ >= 0) {
       std::memcpy(out, row + run_start_, count_);
       return;
     }
     const int chunks = divide_up(count_, kChunk);
-    with_shuffler(table_, row, row_bytes_, [&](const auto shuffler) HWY_ATTR {
+    with_shuffler<1>(table_, {{row}, {next}}, row_bytes_, [&](const auto shuffler) HWY_ATTR {
       for (std::ptrdiff_t chunk = 0; chunk < chunks; ++chunk) {
+        shuffler.prefetch(chunk);
         for (int block = 0; block < 2; block += kBlocks) {
-          hn::StoreU(shuffler.collect(chunk, block), kU8, out + chunk * kChunk + block * kBlock);
+          hn::StoreU(shuffler.collect(chunk, block)[0], kU8, out + chunk * kChunk + block * kBlock);
         }
       }
     });
@@ -117,18 +136,41 @@ class PixelGather {
         row_bytes_(row_bytes),
         table_(list_bytes(columns, byte_of), row_bytes) {}
 
-  void operator()(const std::uint8_t* row, const Planes& planes) const {
-    with_shuffler(table_, row, row_bytes_, [&](const auto shuffler) HWY_ATTR {
-      const Planes out = planes;
+  /// Plane i is sample `order[i]` of a packed pixel.
+  PixelGather(std::span<const int> columns, const ImageSpec& frame, std::span<const int> order)
+      : PixelGather(columns, row_bytes(frame), [&, step = channel_count(frame.format)](int x, int i) {
+          return x * step + order[i];
+        }) {}
+
+  /// Calls `use(i, vectors)` for each vector's worth of columns from the i-th on, where
+  /// `vectors[row][plane]` holds them.
+  template <std::size_t kRows, class Use>
+  HWY_INLINE void for_each(const SourceRows<kRows>& rows, const Use& use) const {
+    with_shuffler(table_, rows, row_bytes_, [&](const auto shuffler) HWY_ATTR {
+      const Use local_use = use;
       for (std::ptrdiff_t chunk = 0, chunks = chunks_; chunk < chunks; ++chunk) {
-        for (int block = 0; block < 2; block += kBlocks) {
-          const std::array vectors = transpose_words(
-              {shuffler.collect(chunk * 4, block), shuffler.collect(chunk * 4 + 1, block),
-               shuffler.collect(chunk * 4 + 2, block), shuffler.collect(chunk * 4 + 3, block)});
-          for (int plane = 0; plane < kPlanes; ++plane) {
-            hn::StoreU(vectors[plane], kU8, out[plane] + chunk * kChunk + block * kBlock);
-          }
+        shuffler.prefetch(chunk * 4);
+        if (shuffler.windows() > 1) {
+          shuffler.prefetch(chunk * 4 + 2);
         }
+        for (int block = 0; block < 2; block += kBlocks) {
+          const auto quad = [&](int i) HWY_ATTR { return shuffler.collect(chunk * 4 + i, block); };
+          const std::array quads{quad(0), quad(1), quad(2), quad(3)};
+          std::array<std::array<U8, 4>, kRows> vectors{};
+          for (std::size_t row = 0; row < kRows; ++row) {
+            vectors[row] =
+                transpose_words({quads[0][row], quads[1][row], quads[2][row], quads[3][row]});
+          }
+          local_use(chunk * kChunk + block * kBlock, vectors);
+        }
+      }
+    });
+  }
+
+  void operator()(const std::uint8_t* row, const std::uint8_t* next, const Planes& out) const {
+    for_each<1>({{row}, {next}}, [out](std::ptrdiff_t i, const auto& vectors) HWY_ATTR {
+      for (int plane = 0; plane < kPlanes; ++plane) {
+        hn::StoreU(vectors[0][plane], kU8, out[plane] + i);
       }
     });
   }

@@ -17,9 +17,11 @@ namespace {
 class GrayReader final : public FrameReader {
  public:
   GrayReader(const ImageSpec& spec, std::span<const int> columns)
-      : FrameReader(columns, 1), gather_({columns.begin(), columns.end()}, spec.width) {}
+      : FrameReader(std::ssize(columns), 1), gather_({columns.begin(), columns.end()}, spec.width) {}
 
-  void read(int y, const Planes& out) override { gather_(frame().row(y), out[0]); }
+  void read(int y, const Planes& out) override {
+    gather_(frame().row(y), frame().row(row_after(y)), out[0]);
+  }
 
  private:
   ByteGather gather_;
@@ -29,13 +31,12 @@ template <int kPlanes>
 class ColorReader final : public FrameReader {
  public:
   ColorReader(const ImageSpec& spec, std::span<const int> order, std::span<const int> columns)
-      : FrameReader(columns, kPlanes),
-        gather_(columns, row_bytes(spec),
-                [&, step = channel_count(spec.format)](int column, int plane) {
-                  return column * step + order[plane];
-                }) {}
+      : FrameReader(std::ssize(columns), kPlanes),
+        gather_(columns, spec, order) {}
 
-  void read(int y, const Planes& out) override { gather_(frame().row(y), out); }
+  void read(int y, const Planes& out) override {
+    gather_(frame().row(y), frame().row(row_after(y)), out);
+  }
 
  private:
   PixelGather<kPlanes> gather_;
@@ -45,6 +46,8 @@ class GrayStage final : public RowStage {
  public:
   GrayStage(RowSourcePtr source, GrayWeights weights)
       : RowStage(std::move(source), {}, 1), weights_(weights), rgb_(3, width()) {}
+
+  void expect(int y) override { input().expect(y); }
 
   void read(int y, const Planes& out) override {
     const Planes rgb = planes_of(rgb_, 0, 3);

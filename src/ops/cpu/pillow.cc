@@ -84,7 +84,7 @@ class PillowXStage final : public RowStage {
       for (int x = 0; x < width(); x += kStrip) {
         const int end = std::min(x + kStrip, width());
         widen_columns(starts_[x], starts_[end - 1] + 2 * pairs_ - starts_[x]);
-        filter(x, end);
+        with_count<6>(pairs_, [&](auto pairs) HWY_ATTR { filter(x, end, pairs); });
         store_lines(x, end);
       }
     }
@@ -111,8 +111,7 @@ class PillowXStage final : public RowStage {
     });
   }
 
-  void filter(int begin, int end) {
-    const int pairs = pairs_;
+  void filter(int begin, int end, auto pairs) {
     const int* const starts = starts_.data();
     const std::uint8_t* const columns = columns_.data();
     const WeightPair* weights = &weights_[static_cast<std::size_t>(begin) * pairs];
@@ -177,15 +176,16 @@ class PillowYStage final : public RowStage {
       slot = slot + 1 == y_.count ? 0 : slot + 1;
     }
     for (int plane = 0; plane < planes(); ++plane) {
-      filter(&weights_[static_cast<std::size_t>(y) * pairs_], plane * ring_.stride(), out[plane]);
+      with_count<3>(pairs_, [&](auto pairs) HWY_ATTR {
+        filter(&weights_[static_cast<std::size_t>(y) * pairs], pairs, plane * ring_.stride(), out[plane]);
+      });
     }
   }
 
  private:
   void forget() override { next_row_ = 0; }
 
-  void filter(const WeightPair* weights, std::size_t offset, std::uint8_t* out) const {
-    const int pairs = pairs_;
+  void filter(const WeightPair* weights, auto pairs, std::size_t offset, std::uint8_t* out) const {
     const std::uint8_t* const* const rows = rows_.data();
     for (std::ptrdiff_t x = 0, end = width(); x < end; x += kBytes) {
       std::array<Sum, 4> sums{};

@@ -11,7 +11,10 @@ class PickStage final : public RowStage {
  public:
   PickStage(RowSourcePtr source, const Taps& y) : RowStage(std::move(source)), y_(y) {}
 
-  void read(int y, const Planes& out) override { input().read(y_.index(y, 0), out); }
+  void read(int y, const Planes& out) override {
+    input().expect(y_.index(std::min(y + 1, y_.outputs() - 1), 0));
+    input().read(y_.index(y, 0), out);
+  }
 
  private:
   const Taps& y_;
@@ -33,27 +36,40 @@ std::vector<int> whole_span(const Taps& x) {
   return columns;
 }
 
-}  // namespace
+std::array<int, 3> sample_order(PixelFormat from, PixelFormat to) {
+  return starts_with_blue(from) != starts_with_blue(to) ? std::array{2, 1, 0} : std::array{0, 1, 2};
+}
 
+/// Reads these columns of a frame's rows, in this order.
 RowSourcePtr make_reader(const ImageSpec& frame, const ColorPlan& color,
                          std::span<const int> columns) {
   if (frame.format == PixelFormat::gray) {
     return make_packed_reader(frame, std::array{0}, columns);
   }
-  const bool swaps = starts_with_blue(frame.format) != starts_with_blue(color.to);
-  RowSourcePtr reader =
-      make_packed_reader(frame, swaps ? std::array{2, 1, 0} : std::array{0, 1, 2}, columns);
+  RowSourcePtr reader = make_packed_reader(frame, sample_order(frame.format, color.to), columns);
   if (color.to == PixelFormat::gray) {
     return make_gray_stage(std::move(reader), color.gray);
   }
   return reader;
 }
 
-RowSourcePtr make_resizer(const ResizePlan& plan,
-                          const std::function<RowSourcePtr(std::span<const int>)>& open) {
+/// Where outputs share source rows, it is cheaper to collect each row once and keep it.
+bool shares_few_rows(const Taps& y) {
+  return 2 * (y.highest_index() - y.lowest_index()) > 3 * y.outputs();
+}
+
+}  // namespace
+
+RowSourcePtr make_resizer(const ImageSpec& frame, const ColorPlan& color, const ResizePlan& plan) {
+  const auto open = [&](std::span<const int> columns) { return make_reader(frame, color, columns); };
   switch (plan.arithmetic) {
     case Arithmetic::pick: return std::make_unique<PickStage>(open(every_tap(plan.x)), plan.y);
-    case Arithmetic::linear: return make_linear_stage(open(every_tap(plan.x)), plan);
+    case Arithmetic::linear:
+      if (frame.format <= PixelFormat::bgra && color.to != PixelFormat::gray &&
+          shares_few_rows(plan.y)) {
+        return make_packed_linear(frame, sample_order(frame.format, color.to), every_tap(plan.x), plan);
+      }
+      return make_linear_stage(open(every_tap(plan.x)), plan);
     case Arithmetic::area:
     case Arithmetic::box_mean: return make_area_stage(open(whole_span(plan.x)), plan);
     case Arithmetic::pillow: break;

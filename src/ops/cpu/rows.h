@@ -8,12 +8,13 @@
 // A reader knows a pixel format. It is given a list of columns, and converts only those, to one
 // plane for each channel. Everything after it works on planes and knows no format.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "foveal/image.h"
@@ -51,6 +52,8 @@ class RowSource {
   /// Writes row `y`, and anything at all up to the end of its last chunk. After a `start`, `y`
   /// never decreases.
   virtual void read(int y, const Planes& out) = 0;
+  /// A hint for the next `read`: row `y` follows it. Without one, the row below does.
+  virtual void expect(int /*y*/) {}
 
  private:
   int width_;
@@ -62,16 +65,24 @@ using RowSourcePtr = std::unique_ptr<RowSource>;
 /// A row source that makes its rows from the frame's.
 class FrameReader : public RowSource {
  public:
-  FrameReader(std::span<const int> columns, int planes)
-      : RowSource(static_cast<int>(columns.size()), planes) {}
+  using RowSource::RowSource;
 
   void start(const ImageView& frame) final { frame_ = &frame; }
+  void expect(int y) final { expected_ = y; }
 
  protected:
+  /// The row to prefetch while reading row `y`. The CPU's own prefetcher starts anew at each page
+  /// and at each skipped row, and waiting for it would take most of a reader's time.
+  int row_after(int y) {
+    const int expected = std::exchange(expected_, 0);
+    return expected > y ? expected : std::min(y + 1, frame_->height - 1);
+  }
+
   [[nodiscard]] const ImageView& frame() const { return *frame_; }
 
  private:
   const ImageView* frame_ = nullptr;
+  int expected_ = 0;
 };
 
 /// A row source that makes its rows from another's.
@@ -97,12 +108,7 @@ class RowStage : public RowSource {
   RowSourcePtr input_;
 };
 
-/// Reads these columns of a frame's rows, in this order. A grey frame gives one plane.
-RowSourcePtr make_reader(const ImageSpec& frame, const ColorPlan& color,
-                         std::span<const int> columns);
-
-/// Resizes the rows of the reader that `open` makes for a list of columns. `plan` must outlive it.
-RowSourcePtr make_resizer(const ResizePlan& plan,
-                          const std::function<RowSourcePtr(std::span<const int>)>& open);
+/// Converts and resizes frames of one kind. A grey frame gives one plane. `plan` must outlive it.
+RowSourcePtr make_resizer(const ImageSpec& frame, const ColorPlan& color, const ResizePlan& plan);
 
 }  // namespace foveal::ops

@@ -17,6 +17,10 @@ RowSourcePtr make_gray_stage(RowSourcePtr input, GrayWeights weights);
 /// `input` has both columns of each output, side by side.
 RowSourcePtr make_linear_stage(RowSourcePtr input, const ResizePlan& plan);
 
+/// The same as a linear stage after a packed reader of three planes, in one loop.
+RowSourcePtr make_packed_linear(const ImageSpec& frame, std::span<const int> order,
+                                std::span<const int> columns, const ResizePlan& plan);
+
 /// `input` has the columns from `x.lowest_index()` to `x.highest_index()`, and rows up to
 /// `last_row`.
 RowSourcePtr make_pillow_x_stage(RowSourcePtr input, const Taps& x, int last_row);

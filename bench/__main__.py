@@ -1,0 +1,43 @@
+"""Runs the named benchmarks, or all, and exits with 1 if a target is missed."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from importlib.metadata import version
+from pathlib import Path
+
+from bench import preprocessing, running
+from bench.common import DATA, NATIVE, YOLOX, output_of
+
+NEED_DATA = [running.frame, running.folder]
+SUITES = [preprocessing.letterbox, preprocessing.torchvision, *NEED_DATA, running.memory]
+
+
+def describe_machine() -> str:
+    cpu = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    packages = ["pillow", "torch", "torchvision", "onnxruntime", "opencv-python-headless"]
+    return (
+        f"{cpu[1] if cpu else os.uname().machine}, {len(os.sched_getaffinity(0))} cores; "
+        f"{output_of(NATIVE, 'version').strip()}; "
+        + ", ".join(f"{package} {version(package)}" for package in packages)
+    )
+
+
+def main(names: list[str]) -> int:
+    suites = {suite.__name__: suite for suite in SUITES}
+    if not suites.keys() >= set(names):
+        sys.exit(f"choose from: {', '.join(suites)}")
+    print(describe_machine())
+    missed = 0
+    for name in names or suites:
+        if suites[name] in NEED_DATA and not YOLOX.exists():
+            print(f"\nSkipped {name}: there is no model under {DATA}; set FOVEAL_TEST_DATA.")
+        elif not suites[name]():
+            missed = 1
+    return missed
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <opencv2/core.hpp>
+#include <string>
+#include <vector>
+
+#include "foveal/foveal.h"
+
+namespace foveal::bench {
+
+struct Contender {
+  std::string name;
+  std::function<void()> run;
+};
+
+/// Lets the contenders take turns for about `seconds`, so that all meet the same noise, and prints
+/// a line of JSON with the milliseconds of every run.
+void contest(const std::string& job, const std::vector<Contender>& contenders, double seconds = 1.5);
+
+/// Throws unless the two differ nowhere by more than `tolerance`.
+void require_equal(const std::string& job, const cv::Mat& ours, const cv::Mat& theirs,
+                   double tolerance = 0);
+
+/// Seeded noise. The kernels have no branches on pixel values, so a photograph takes as long.
+cv::Mat noise(Size size, int type);
+
+MutableImageView view_of(const cv::Mat& image, PixelFormat format);
+
+void letterbox_suite();
+void pipeline_suite(const std::string& model, const std::string& image);
+
+}  // namespace foveal::bench
