@@ -42,9 +42,12 @@ void contest(const std::string& job, const std::vector<Contender>& contenders, d
   std::vector<std::string> members;
   members.reserve(contenders.size());
   for (std::size_t i = 0; i < contenders.size(); ++i) {
-    members.push_back(fmt::format(R"("{}":[{:.5f}])", contenders[i].name, fmt::join(times[i], ",")));
+    members.push_back(
+        fmt::format(R"("{}":[{:.5f}])", contenders[i].name, fmt::join(times[i], ",")));
   }
-  fmt::print(R"({{"job":"{}","ms":{{{}}}}})" "\n", job, fmt::join(members, ","));
+  fmt::print(R"({{"job":"{}","ms":{{{}}}}})"
+             "\n",
+             job, fmt::join(members, ","));
   std::fflush(stdout);
 }
 

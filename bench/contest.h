@@ -16,7 +16,8 @@ struct Contender {
 
 /// Lets the contenders take turns for about `seconds`, so that all meet the same noise, and prints
 /// a line of JSON with the milliseconds of every run.
-void contest(const std::string& job, const std::vector<Contender>& contenders, double seconds = 1.5);
+void contest(const std::string& job, const std::vector<Contender>& contenders,
+             double seconds = 1.5);
 
 /// Throws unless the two differ nowhere by more than `tolerance`.
 void require_equal(const std::string& job, const cv::Mat& ours, const cv::Mat& theirs,

@@ -20,7 +20,8 @@ class TunedChain {
   void run(const cv::Mat& bgr) {
     cv::resize(bgr, resized_, {placed_.width, placed_.height}, 0, 0, cv::INTER_LINEAR);
     cv::copyMakeBorder(resized_, padded_, placed_.y, kSide - placed_.height - placed_.y, placed_.x,
-                       kSide - placed_.width - placed_.x, cv::BORDER_CONSTANT, cv::Scalar::all(114));
+                       kSide - placed_.width - placed_.x, cv::BORDER_CONSTANT,
+                       cv::Scalar::all(114));
     cv::split(padded_, planes_.data());
     for (int i = 0; i < 3; ++i) {
       planes_[2 - i].convertTo(tensor.rowRange(i * kSide, (i + 1) * kSide), CV_32F, 1 / 255.0);

@@ -21,8 +21,8 @@ class BareSession {
     OrtAllocator* allocator = ort::runtime().allocator;
     input_name_ = ort::create<char>(api().SessionGetInputName, session_.get(), 0, allocator);
     output_name_ = ort::create<char>(api().SessionGetOutputName, session_.get(), 0, allocator);
-    const auto host =
-        ort::create<OrtMemoryInfo>(api().CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
+    const auto host = ort::create<OrtMemoryInfo>(api().CreateCpuMemoryInfo, OrtDeviceAllocator,
+                                                 OrtMemTypeDefault);
     input_ = ort::create<OrtValue>(api().CreateTensorWithDataAsOrtValue, host.get(),
                                    input.view().data, input.bytes().size(), input.shape().data(),
                                    input.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);

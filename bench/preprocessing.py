@@ -59,7 +59,9 @@ def torchvision() -> bool:
             line = output_of(FOVEAL, "preprocess", frame, "-o", tensor, "--repeat", "21", *flags)
             contest.ms["Foveal"].append(json.loads(line)["ms"]["preprocess"])
             for name, peer in peers.items():
-                contest.ms[name].append(1e3 * float(np.median(timeit.repeat(peer, number=1, repeat=21))))
+                contest.ms[name].append(
+                    1e3 * float(np.median(timeit.repeat(peer, number=1, repeat=21)))
+                )
         np.testing.assert_array_equal(np.load(tensor)[0], peers["torchvision on Pillow"]())
     show("The torchvision preset, one thread", [contest])
     exact = judge("Against Pillow", contest.speedup("torchvision on Pillow"), at_least=8)

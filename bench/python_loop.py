@@ -39,7 +39,9 @@ class Yolox:
         classes, scores = rows[:, 5:].argmax(1), rows[:, 4] * rows[:, 5:].max(1)
         sizes = np.exp(rows[:, 2:4]) * cells[:, 2:] / ratio
         corners = (rows[:, :2] + cells[:, :2]) * cells[:, 2:] / ratio - sizes / 2
-        kept = cv2.dnn.NMSBoxesBatched(np.hstack([corners, sizes]).tolist(), scores, classes, SCORE, IOU)
+        kept = cv2.dnn.NMSBoxesBatched(
+            np.hstack([corners, sizes]).tolist(), scores, classes, SCORE, IOU
+        )
         boxes = np.hstack([corners, corners + sizes]).clip(0, [width, height] * 2)
         found: NDArray[np.float64] = np.column_stack([classes, scores, boxes])[list(kept)]
         return found

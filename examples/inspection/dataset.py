@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 import torch
+from torch import Tensor
+
 from fields import Field, Pixels, Rng, field
 from render import Scene
-from torch import Tensor
 
 SIZE = 320  # of the model's input
 CROP = 160  # training on crops spends less time on empty belt

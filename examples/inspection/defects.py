@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
 from fields import Field, Rng, blur, field, length, noise, ramp
 
 PATCH = 240

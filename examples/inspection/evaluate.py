@@ -6,10 +6,11 @@ from pathlib import Path
 
 import tomllib
 import torch
+from torchvision.ops import batched_nms, box_convert, box_iou
+
 from dataset import Sample, letterbox, to_input
 from defects import NAMES
 from render import render
-from torchvision.ops import batched_nms, box_convert, box_iou
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the runtime loads
 import onnxruntime

@@ -2,10 +2,11 @@
 
 import numpy as np
 import torch
-from dataset import Sample
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torchvision.ops import box_convert, generalized_box_iou_loss
+
+from dataset import Sample
 
 
 def assign(samples: list[Sample], anchors: Tensor) -> tuple[Tensor, Tensor]:

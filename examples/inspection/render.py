@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+
 from defects import KINDS, Box, place
 from fields import Field, Pixels, Rng, blur, field, noise, ramp
 from parts import SHAPES

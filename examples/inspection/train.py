@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 import onnx
 import torch
+
 from dataset import CROP, SIZE, Sample, crop, letterbox, to_input
 from defects import NAMES
 from evaluate import HELD_OUT, evaluate

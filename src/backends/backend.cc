@@ -41,7 +41,9 @@ void check_format(const fs::path& path) {
          errno != 0 ? std::generic_category().message(errno) : "the file is empty");
   }
   for (const ForeignFormat& format : kForeignFormats) {
-    if (std::string_view(head.data(), head.size()).substr(format.offset).starts_with(format.magic)) {
+    if (std::string_view(head.data(), head.size())
+            .substr(format.offset)
+            .starts_with(format.magic)) {
       fail(format.code, "{} is {}", path.string(), format.explanation);
     }
   }

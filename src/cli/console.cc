@@ -46,7 +46,8 @@ void Console::progress(std::size_t done, std::size_t total) {
   }
   if (done < total) {
     constexpr std::size_t kWidth = 30;
-    bar_ = fmt::format("[{:<{}}] {}/{}", std::string(done * kWidth / total, '#'), kWidth, done, total);
+    bar_ =
+        fmt::format("[{:<{}}] {}/{}", std::string(done * kWidth / total, '#'), kWidth, done, total);
   }
   if (done > 0 && done < total) {
     const double rate = done / std::chrono::duration<double>(Clock::now() - started_).count();

@@ -116,7 +116,8 @@ int report(const Error& error, bool json) {
 
 int run_main(int argc, char** argv) {
   const bool json = std::ranges::count(std::span(argv, argc), std::string_view("--json")) > 0;
-  set_warning_handler([](std::string_view text) { console().note("warning: " + std::string(text)); });
+  set_warning_handler(
+      [](std::string_view text) { console().note("warning: " + std::string(text)); });
   try {
     const int status = dispatch(argc, argv, json);
     console().check();

@@ -81,10 +81,10 @@ int preprocess(const PreprocessCommand& command, bool json) {
             {"resized", {placed.width, placed.height}},
             {"offset", {placed.x, placed.y}},
             {"simd", simd_target()}};
-  std::string text = fmt::format("{}: {} {}, from {}x{} resized to {}x{} and placed at ({}, {})\n",
-                                 printable(command.output), name(tensor.dtype()),
-                                 describe(tensor.shape()), frame.width, frame.height, placed.width,
-                                 placed.height, placed.x, placed.y);
+  std::string text =
+      fmt::format("{}: {} {}, from {}x{} resized to {}x{} and placed at ({}, {})\n",
+                  printable(command.output), name(tensor.dtype()), describe(tensor.shape()),
+                  frame.width, frame.height, placed.width, placed.height, placed.x, placed.y);
   if (command.repeat > 0) {
     const double ms = median_ms(preprocessor, frame, tensor, command.repeat);
     line["ms"] = {{"preprocess", rounded(ms, 4)}};

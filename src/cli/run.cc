@@ -87,9 +87,11 @@ class Reporter {
 
   /// Prints the summary, and returns the exit status.
   int finish(std::size_t passed_over) {
-    std::string text = fmt::format("{} in {:.2f} s", counted(done_, "image"), stopwatch_.lap() / 1e3);
+    std::string text =
+        fmt::format("{} in {:.2f} s", counted(done_, "image"), stopwatch_.lap() / 1e3);
     text += failed_ > 0 ? fmt::format(", {} failed", failed_) : "";
-    text += passed_over > 0 ? fmt::format(", {} passed over", counted(passed_over, "other file")) : "";
+    text +=
+        passed_over > 0 ? fmt::format(", {} passed over", counted(passed_over, "other file")) : "";
     console().note(fmt::format("{} ({} on {}, {}, {})", text, recipe_.model->backend(),
                                recipe_.model->device(), simd_target(),
                                counted(recipe_.settings.run.threads, "thread")));
@@ -150,7 +152,8 @@ void hint_at_flags(const Settings& settings, const Saver& saver) {
 
 int run(const RunCommand& command, bool json) {
   const Recipe recipe = command.recipe.load();
-  const auto raw = command.raw.empty() ? std::nullopt : std::optional(RawFormat::parse(command.raw));
+  const auto raw =
+      command.raw.empty() ? std::nullopt : std::optional(RawFormat::parse(command.raw));
   Saver saver(command.draw, command.output);
   const Inputs inputs = find_inputs(command, saver);
   // Declared first, so that it outlives the jobs that an exception leaves in the engine.
@@ -163,11 +166,12 @@ int run(const RunCommand& command, bool json) {
       console().check();
       const auto source = std::make_shared<Source>(Source{input.path, frame});
       const std::string name = saver.claim_name(input.path.substr(input.folder_length), *source);
-      engine.submit({std::move(read),
-                     [&saver, source, name](const Image& image, const Result& result) {
-                       saver.save(name, image, result, *source);
-                     },
-                     [&reporter, source](const Outcome& outcome) { reporter->add(*source, outcome); }});
+      engine.submit(
+          {std::move(read),
+           [&saver, source, name](const Image& image, const Result& result) {
+             saver.save(name, image, result, *source);
+           },
+           [&reporter, source](const Outcome& outcome) { reporter->add(*source, outcome); }});
     };
     if (raw) {
       read_frames(input.path, *raw, engine.recipe().settings.input.max_megapixels, submit);

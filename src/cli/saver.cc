@@ -34,7 +34,8 @@ void Saver::require_apart_from(const fs::path& input) const {
   const fs::path place = fs::weakly_canonical(fs::absolute(input), absent);
   for (const fs::path& folder : folders()) {
     require(!fs::equivalent(folder, is_folder ? place : place.parent_path(), absent),
-            "results would be saved among the inputs in {}; choose another folder", folder.string());
+            "results would be saved among the inputs in {}; choose another folder",
+            folder.string());
   }
 }
 
@@ -42,7 +43,8 @@ std::string Saver::claim_name(const fs::path& relative, const Source& source) {
   if (outputs_.empty()) {
     return {};
   }
-  const std::string stem = relative == "-" ? "stdin" : fs::path(relative).replace_extension().string();
+  const std::string stem =
+      relative == "-" ? "stdin" : fs::path(relative).replace_extension().string();
   const auto numbered = [&](const std::string& name, std::size_t frame) {
     return source.frame ? fmt::format("{}-{:06}", name, frame) : name;
   };

@@ -24,7 +24,8 @@ class Saver {
   std::string claim_name(const std::filesystem::path& relative, const Source& source);
 
   /// Notes the files in `source`. Any thread may call it.
-  void save(const std::string& name, const Image& frame, const Result& result, Source& source) const;
+  void save(const std::string& name, const Image& frame, const Result& result,
+            Source& source) const;
 
  private:
   std::filesystem::path drawings_;

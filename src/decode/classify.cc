@@ -28,8 +28,8 @@ class ClassifyDecoder final : public Decoder {
     const std::span<const float> values = output_.values();
     ranking_.resize(scores_.size());
     std::iota(ranking_.begin(), ranking_.end(), 0);
-    const auto top = std::span(ranking_).first(
-        std::min<std::size_t>(context_.options.top_k, ranking_.size()));
+    const auto top =
+        std::span(ranking_).first(std::min<std::size_t>(context_.options.top_k, ranking_.size()));
     std::ranges::partial_sort(ranking_, ranking_.begin() + std::ssize(top), {},
                               [&](int i) { return std::pair(-values[i], i); });
     for (const int class_id : top) {
@@ -45,8 +45,9 @@ class ClassifyDecoder final : public Decoder {
       return context_.options.activation;
     }
     if (scores_.size() == 1) {
-      output_.refuse("one value may be a logit or a probability: set decode.activation to sigmoid "
-                     "or none");
+      output_.refuse(
+          "one value may be a logit or a probability: set decode.activation to sigmoid "
+          "or none");
     }
     return is_distribution(scores_, output_.tensor()) ? Activation::none : Activation::softmax;
   }

@@ -14,8 +14,8 @@ std::vector<int> cells_along(int frame, int placed_at, int placed_length, int te
   std::vector<int> cells(frame);
   for (int i = 0; i < frame; ++i) {
     const double position = placed_at + (i + 0.5) * placed_length / frame;
-    cells[i] = position >= 0 && position < tensor ? static_cast<int>(position * map / tensor)
-                                                  : kUnseen;
+    cells[i] =
+        position >= 0 && position < tensor ? static_cast<int>(position * map / tensor) : kUnseen;
   }
   return cells;
 }

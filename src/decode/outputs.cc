@@ -54,9 +54,10 @@ void FloatOutput::load(std::span<const TensorView> outputs) {
   tensor_ = &outputs[index_];
   values_ = as_floats(*tensor_, scratch_);
   if (has_nan(values_)) {
-    fail(ErrorCode::runtime_failed,
-         "the model's output '{}' holds NaN; check the normalisation, and an f16 model for overflow",
-         name_);
+    fail(
+        ErrorCode::runtime_failed,
+        "the model's output '{}' holds NaN; check the normalisation, and an f16 model for overflow",
+        name_);
   }
 }
 

@@ -57,9 +57,9 @@ class SegmentDecoder final : public Decoder {
       const double zoom_y = static_cast<double>(shape.size.height) / input.height;
       return std::abs(std::log(zoom_x / zoom_y));
     };
-    return std::ranges::min({MapShape{{axis(2), axis(1)}, axis(0), false},
-                             MapShape{{axis(1), axis(0)}, axis(2), true}},
-                            {}, misfit);
+    return std::ranges::min(
+        {MapShape{{axis(2), axis(1)}, axis(0), false}, MapShape{{axis(1), axis(0)}, axis(2), true}},
+        {}, misfit);
   }
 
   int take_best(const MapShape& shape) {

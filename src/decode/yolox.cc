@@ -23,9 +23,10 @@ class YoloxDecoder final : public Decoder {
     const std::int64_t cells = count_cells(input, context_.options.strides);
     const auto axes = output_.axes(2, "decode.type yolox needs [1,cells,5+classes]");
     if (axes[0] != cells || axes[1] < 6) {
-      output_.refuse(fmt::format("decode.type yolox needs [1,{},5+classes] for a {}x{} input at "
-                                 "these decode.strides",
-                                 cells, input.width, input.height));
+      output_.refuse(
+          fmt::format("decode.type yolox needs [1,{},5+classes] for a {}x{} input at "
+                      "these decode.strides",
+                      cells, input.width, input.height));
     }
     context_.require_classes(axes[1] - 5);
 

@@ -50,7 +50,8 @@ template <class Where>
 void flatten(const toml::node& node, const std::string& key, const Where& where, Entries& entries) {
   if (const auto* table = node.as_table()) {
     for (const auto& [name, child] : *table) {
-      flatten(child, fmt::format("{}{}{}", key, key.empty() ? "" : ".", name.str()), where, entries);
+      flatten(child, fmt::format("{}{}{}", key, key.empty() ? "" : ".", name.str()), where,
+              entries);
     }
     return;
   }
@@ -142,8 +143,8 @@ Entries parse_override(std::string_view key, std::string_view value) {
     parsed = toml::table{{"value", value}};
   }
   Entries entries;
-  flatten(*parsed->get("value"), std::string(key), [](const toml::node&) { return "--set"; },
-          entries);
+  flatten(
+      *parsed->get("value"), std::string(key), [](const toml::node&) { return "--set"; }, entries);
   return entries;
 }
 

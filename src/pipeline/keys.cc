@@ -167,7 +167,8 @@ std::vector<Key> value_keys() {
   return {
       preprocess<&P::channels>(
           "preprocess.channels",
-          Choice<Channels>{{"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
+          Choice<Channels>{
+              {"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
           "The channels that the model takes."),
       preprocess<&P::divisor>("preprocess.divisor", kPositive,
                               "value = (pixel / divisor - mean) / std."),
@@ -213,7 +214,8 @@ std::vector<Key> decode_keys() {
                                                 {"sigmoid", Activation::sigmoid},
                                                 {"none", Activation::none}},
                              "What turns the model's values into scores."),
-      decode<&D::top_k>("decode.top_k", whole(1, kMaxSide), "Classify: how many classes to report."),
+      decode<&D::top_k>("decode.top_k", whole(1, kMaxSide),
+                        "Classify: how many classes to report."),
       decode<&D::layout>("decode.layout",
                          Choice<YoloLayout>{{"auto", YoloLayout::automatic},
                                             {"v5", YoloLayout::v5},
@@ -221,7 +223,8 @@ std::vector<Key> decode_keys() {
                                             {"end-to-end", YoloLayout::end_to_end}},
                          "YOLO: the output's layout; v8 also serves YOLO11."),
       decode<&D::iou>("decode.iou", kFraction, "Drop a box that overlaps a better one by more."),
-      decode<&D::agnostic>("decode.agnostic", Flag(), "Let boxes of any class suppress each other."),
+      decode<&D::agnostic>("decode.agnostic", Flag(),
+                           "Let boxes of any class suppress each other."),
       decode<&D::max_detections>("decode.max_detections", whole(1, kMaxSide),
                                  "The most boxes to report."),
       decode<&D::coordinates>("decode.coordinates",

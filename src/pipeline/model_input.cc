@@ -41,8 +41,8 @@ Layout choose_layout(const TensorInfo& input, const Entries& entries, Layout sta
   }
   if (planar.has_colour_channels() && packed.has_colour_channels()) {
     if (find_entry(entries, "preprocess.layout") == nullptr) {
-      fail(ErrorCode::bad_recipe, "{}, which fits either layout; set preprocess.layout to nchw or nhwc",
-           describe(input));
+      fail(ErrorCode::bad_recipe,
+           "{}, which fits either layout; set preprocess.layout to nchw or nhwc", describe(input));
     }
     return stated;
   }
@@ -68,8 +68,8 @@ void read_metadata(const ModelInfo& model, const Entries& entries, PreprocessOpt
   };
   char punctuation = 0;
   Size size;
-  if (options.fit != Fit::none &&
-      noted("imgsz", "preprocess.size") >> punctuation >> size.height >> punctuation >> size.width) {
+  if (options.fit != Fit::none && noted("imgsz", "preprocess.size") >> punctuation >> size.height >>
+                                      punctuation >> size.width) {
     options.size = size;
   }
   if (int stride = 0; noted("stride", "preprocess.stride") >> stride) {

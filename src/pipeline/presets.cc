@@ -98,7 +98,9 @@ type = "raw"
 
 }  // namespace
 
-Entries Preset::entries() const { return parse_recipe(toml, "preset " + std::string(name), {}).main; }
+Entries Preset::entries() const {
+  return parse_recipe(toml, "preset " + std::string(name), {}).main;
+}
 
 std::span<const Preset> all_presets() { return kPresets; }
 

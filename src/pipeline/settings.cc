@@ -33,7 +33,9 @@ void require_known_preprocessing(const Entries& entries) {
 }
 
 void require_one_value_for_gray(const PreprocessOptions& options) {
-  const auto is_uniform = [](const auto& values) { return std::ranges::count(values, values[0]) == 3; };
+  const auto is_uniform = [](const auto& values) {
+    return std::ranges::count(values, values[0]) == 3;
+  };
   if (options.channels == Channels::gray &&
       !(is_uniform(options.mean) && is_uniform(options.std) && is_uniform(options.pad))) {
     fail(ErrorCode::bad_recipe,
@@ -59,7 +61,8 @@ void require_distinct_levels(const PreprocessOptions& options) {
 Settings resolve(const Entries& entries) {
   Settings settings;
   const Entry* chosen = find_entry(entries, "preset");
-  if (const Preset* preset = chosen != nullptr ? find_preset(values::read_word(*chosen)) : nullptr) {
+  if (const Preset* preset =
+          chosen != nullptr ? find_preset(values::read_word(*chosen)) : nullptr) {
     for (const Entry& entry : preset->entries()) {
       assign(entry, settings);
     }

@@ -95,9 +95,8 @@ std::span<const TensorView> Stream::first_of_batch(std::span<const TensorView> o
 }
 
 Result Stream::run(const ImageView& frame) {
-  Result result{.size = frame.size(),
-                .backend = recipe_.model->backend(),
-                .device = recipe_.model->device()};
+  Result result{
+      .size = frame.size(), .backend = recipe_.model->backend(), .device = recipe_.model->device()};
   Stopwatch stopwatch;
   validate(frame);
   const Geometry geometry = preprocessor_.run(frame, input_for(frame.size()));

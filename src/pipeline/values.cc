@@ -38,7 +38,8 @@ bool admits(const Number& kind, double value) {
 std::optional<bool> Flag::read(const Entry& entry) { return single<bool>(entry); }
 
 std::optional<std::string> Text::read(const Entry& entry) {
-  return entry.is_list ? std::nullopt : std::optional(single<std::string>(entry).value_or(entry.text));
+  return entry.is_list ? std::nullopt
+                       : std::optional(single<std::string>(entry).value_or(entry.text));
 }
 
 std::optional<std::filesystem::path> Path::read(const Entry& entry) {

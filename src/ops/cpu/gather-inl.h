@@ -30,7 +30,10 @@ struct SourceRows {
 template <int kWindows, std::size_t kRows>
 struct Shuffler {
   Shuffler(const ShuffleTable& table, const SourceRows<kRows>& source)
-      : rows(source), offsets(table.offsets.data()), masks(table.masks.data()), any(table.windows) {}
+      : rows(source),
+        offsets(table.offsets.data()),
+        masks(table.masks.data()),
+        any(table.windows) {}
 
   [[nodiscard]] int windows() const { return kWindows > 0 ? kWindows : any; }
 
@@ -138,9 +141,10 @@ class PixelGather {
 
   /// Plane i is sample `order[i]` of a packed pixel.
   PixelGather(std::span<const int> columns, const ImageSpec& frame, std::span<const int> order)
-      : PixelGather(columns, row_bytes(frame), [&, step = channel_count(frame.format)](int x, int i) {
-          return x * step + order[i];
-        }) {}
+      : PixelGather(
+            columns, row_bytes(frame),
+            [&, step = channel_count(frame.format)](int x, int i) { return x * step + order[i]; }) {
+  }
 
   /// Calls `use(i, vectors)` for each vector's worth of columns from the i-th on, where
   /// `vectors[row][plane]` holds them.

@@ -28,7 +28,7 @@ struct Blend {
           hn::ShiftRight<4>(hn::SatWidenMulPairwiseAdd(kI16, pairs, hn::Load(kI8, low + i))));
     };
     return quarter(hn::Add(hn::MulHigh(across(upper), upper_weight),
-                                             hn::MulHigh(across(lower), lower_weight)));
+                           hn::MulHigh(across(lower), lower_weight)));
   }
 
   const std::int8_t* high;
@@ -42,7 +42,7 @@ struct Mean {
   HWY_INLINE I16 operator()(std::ptrdiff_t /*i*/, U8 upper, U8 lower) const {
     const I8 one = hn::Set(kI8, 1);
     return quarter(hn::Add(hn::SatWidenMulPairwiseAdd(kI16, upper, one),
-                                             hn::SatWidenMulPairwiseAdd(kI16, lower, one)));
+                           hn::SatWidenMulPairwiseAdd(kI16, lower, one)));
   }
 };
 
@@ -145,9 +145,8 @@ class PackedLinear final : public FrameReader {
     const SourceRows<2> rows{{row(y, 0), row(y, 1)}, {row(y + 1, 0), row(y + 1, 1)}};
     weights_.with_blend(y, [&](const auto blend) HWY_ATTR {
       gather_.for_each(rows, [blend, out](std::ptrdiff_t i, const auto& pairs) HWY_ATTR {
-        const auto pixels = [&](int plane) HWY_ATTR {
-          return blend(i, pairs[0][plane], pairs[1][plane]);
-        };
+        const auto pixels = [&](int plane)
+                                HWY_ATTR { return blend(i, pairs[0][plane], pairs[1][plane]); };
         const hn::Half<decltype(kU8)> half;
         const U8 first_two = hn::OrderedDemote2To(kU8, pixels(0), pixels(1));
         const auto third = hn::DemoteTo(half, pixels(2));

@@ -17,7 +17,8 @@ namespace {
 class GrayReader final : public FrameReader {
  public:
   GrayReader(const ImageSpec& spec, std::span<const int> columns)
-      : FrameReader(std::ssize(columns), 1), gather_({columns.begin(), columns.end()}, spec.width) {}
+      : FrameReader(std::ssize(columns), 1),
+        gather_({columns.begin(), columns.end()}, spec.width) {}
 
   void read(int y, const Planes& out) override {
     gather_(frame().row(y), frame().row(row_after(y)), out[0]);
@@ -31,8 +32,7 @@ template <int kPlanes>
 class ColorReader final : public FrameReader {
  public:
   ColorReader(const ImageSpec& spec, std::span<const int> order, std::span<const int> columns)
-      : FrameReader(std::ssize(columns), kPlanes),
-        gather_(columns, spec, order) {}
+      : FrameReader(std::ssize(columns), kPlanes), gather_(columns, spec, order) {}
 
   void read(int y, const Planes& out) override {
     gather_(frame().row(y), frame().row(row_after(y)), out);

@@ -177,7 +177,8 @@ class PillowYStage final : public RowStage {
     }
     for (int plane = 0; plane < planes(); ++plane) {
       with_count<3>(pairs_, [&](auto pairs) HWY_ATTR {
-        filter(&weights_[static_cast<std::size_t>(y) * pairs], pairs, plane * ring_.stride(), out[plane]);
+        filter(&weights_[static_cast<std::size_t>(y) * pairs], pairs, plane * ring_.stride(),
+               out[plane]);
       });
     }
   }

@@ -61,13 +61,16 @@ bool shares_few_rows(const Taps& y) {
 }  // namespace
 
 RowSourcePtr make_resizer(const ImageSpec& frame, const ColorPlan& color, const ResizePlan& plan) {
-  const auto open = [&](std::span<const int> columns) { return make_reader(frame, color, columns); };
+  const auto open = [&](std::span<const int> columns) {
+    return make_reader(frame, color, columns);
+  };
   switch (plan.arithmetic) {
     case Arithmetic::pick: return std::make_unique<PickStage>(open(every_tap(plan.x)), plan.y);
     case Arithmetic::linear:
       if (frame.format <= PixelFormat::bgra && color.to != PixelFormat::gray &&
           shares_few_rows(plan.y)) {
-        return make_packed_linear(frame, sample_order(frame.format, color.to), every_tap(plan.x), plan);
+        return make_packed_linear(frame, sample_order(frame.format, color.to), every_tap(plan.x),
+                                  plan);
       }
       return make_linear_stage(open(every_tap(plan.x)), plan);
     case Arithmetic::area:

@@ -1,0 +1,1 @@
+foveal_test(engine engine_test.cc)

@@ -1,0 +1,101 @@
+#include "engine/engine.h"
+
+#include <atomic>
+#include <future>
+
+#include "foveal/pipeline.h"
+#include "support/guarded.h"
+#include "support/support.h"
+
+namespace foveal {
+namespace {
+
+constexpr const char* kExample = FOVEAL_SOURCE_DIR "/examples/inspection/";
+
+Recipe example(int threads) {
+  return Recipe::load(std::string(kExample) + "recipe.toml")
+      .set("run.threads", std::to_string(threads));
+}
+
+Image gray_frame(int width) { return test::Random(0).image({PixelFormat::gray, width, 8}); }
+
+TEST(Engine, DeliversInOrderWhenALaterFrameFinishesFirst) {
+  std::promise<void> second_is_done;
+  std::vector<int> widths;
+  const auto deliver = [&](const Outcome& outcome) {
+    widths.push_back(std::get<Result>(outcome).size.width);
+  };
+  {
+    Engine engine(example(2), 2);
+    engine.submit({[&](const ReadOptions&) {
+                     second_is_done.get_future().wait();
+                     return gray_frame(1);
+                   },
+                   {},
+                   deliver});
+    engine.submit({[](const ReadOptions&) { return gray_frame(2); },
+                   [&](const Image&, const Result&) { second_is_done.set_value(); }, deliver});
+  }
+  EXPECT_THAT(widths, testing::ElementsAre(1, 2));
+}
+
+TEST(Engine, AnswersEveryJobOnceAndHoldsOnlyAFew) {
+  constexpr int kJobs = 60;
+  std::atomic<int> delivered = 0;
+  std::vector<int> failed;
+  Engine engine(example(3), kJobs);
+  for (int i = 0; i < kJobs; ++i) {
+    const auto read = [i](const ReadOptions&) {
+      return i % 20 == 7 ? decode_image({}) : gray_frame(i + 1);
+    };
+    engine.submit({read, {}, [&, i](const Outcome& outcome) {
+                     EXPECT_EQ(delivered++, i);
+                     if (std::holds_alternative<Error>(outcome)) {
+                       failed.push_back(i);
+                     }
+                   }});
+    EXPECT_LE(i - delivered, 12);
+  }
+  engine.drain();
+  EXPECT_EQ(delivered, kJobs);
+  EXPECT_THAT(failed, testing::ElementsAre(7, 27, 47));
+}
+
+TEST(Engine, SharesOneThreadBudgetWithTheRuntime) {
+  const auto threads_now = [] {
+    return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
+  };
+  const Pipeline runtime_is_loaded(example(1));
+  const auto before = threads_now();
+  const Engine engine(example(4), 2);
+  // The threads that warmed up may still be leaving.
+  for (int i = 0; i < 1000 && threads_now() - before > 4; ++i) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  EXPECT_EQ(threads_now() - before, 4);
+}
+
+TEST(Pipeline, GivesTheSameAfterOtherFramesAndAnError) {
+  const std::filesystem::path part = std::string(kExample) + "images/part-2.jpg";
+  Pipeline pipeline(example(2));
+  const Result first = pipeline.run(part);
+  pipeline.run(test::Random(0).image({PixelFormat::bgra, 30, 500}));
+  EXPECT_FAILS(pipeline.run(ImageView{{PixelFormat::rgb, 4, 4}}), bad_argument, "no data");
+  const Result again = pipeline.run(read_image(part));
+  ASSERT_EQ(again.detections.size(), 3);
+  EXPECT_EQ(again.detections[0].label, "rust");
+  EXPECT_EQ(again.detections[0].box, first.detections[0].box);
+  EXPECT_EQ(pipeline.labels().size(), 4);
+}
+
+TEST(Recipe, CopiesAreIndependentAndAFailedSetChangesNothing) {
+  Recipe recipe = Recipe().set("preset", "yolox");
+  const Recipe copy = recipe;
+  recipe.set("preprocess.size", "64");
+  EXPECT_FAILS(recipe.set("preprocess.size", "-1"), bad_recipe, "preprocess.size", "-1");
+  EXPECT_EQ(recipe.preprocess_options().size, (Size{64, 64}));
+  EXPECT_EQ(copy.preprocess_options().size, (Size{416, 416}));
+}
+
+}  // namespace
+}  // namespace foveal
