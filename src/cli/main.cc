@@ -151,4 +151,11 @@ int exit_status(ErrorCode code) {
 
 }  // namespace foveal::cli
 
-int main(int argc, char** argv) { return foveal::cli::run_main(argc, argv); }
+int main(int argc, char** argv) {
+  try {
+    return foveal::cli::run_main(argc, argv);
+  } catch (...) {
+    // Reporting an error has itself failed.
+    return foveal::cli::exit_status(foveal::ErrorCode::runtime_failed);
+  }
+}

@@ -24,6 +24,7 @@ std::string summarize(const Tensor& tensor) {
 /// A label and the rest of its row, for each finding.
 std::vector<std::pair<std::string, std::string>> findings(const Result& result) {
   std::vector<std::pair<std::string, std::string>> rows;
+  rows.reserve(result.classes.size());
   for (const Classification& item : result.classes) {
     rows.emplace_back(item.label, fmt::format("{:.3f}", item.score));
   }

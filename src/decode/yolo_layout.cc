@@ -60,7 +60,7 @@ YoloTable find_yolo_table(const FloatOutput& output, Size input, const DecodeCon
     return (wanted != YoloLayout::automatic && table.layout != wanted) ||
            (table.layout == YoloLayout::end_to_end ? table.columns != 6 : table.classes() < 1);
   });
-  if (readings.empty()) {
+  if (readings.empty() || (output.tensor().shape.size() == 2 && a == 1)) {
     output.refuse(kExpected);
   }
 

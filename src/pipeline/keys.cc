@@ -33,7 +33,7 @@ void store(To& to, const From& from) {
 
 /// A key that `use(settings, value)` applies.
 template <class Kind, class Use>
-Key custom(std::string_view name, Kind kind, std::string_view help, Use use) {
+Key custom(std::string_view name, const Kind& kind, std::string_view help, Use use) {
   return {name, kind.expects(), help, [=](const Entry& entry, Settings& settings) {
             const auto value = kind.read(entry);
             if (value) {
@@ -45,25 +45,25 @@ Key custom(std::string_view name, Kind kind, std::string_view help, Use use) {
 
 /// A key that sets the member `path...` of Settings.
 template <auto... kPath, class Kind>
-Key key(std::string_view name, Kind kind, std::string_view help) {
-  return custom(name, std::move(kind), help, [](Settings& settings, const auto& value) {
+Key key(std::string_view name, const Kind& kind, std::string_view help) {
+  return custom(name, kind, help, [](Settings& settings, const auto& value) {
     store((settings.*....*kPath), value);
   });
 }
 
 template <auto... kPath, class Kind>
-Key preprocess(std::string_view name, Kind kind, std::string_view help) {
-  return key<&Settings::preprocess, kPath...>(name, std::move(kind), help);
+Key preprocess(std::string_view name, const Kind& kind, std::string_view help) {
+  return key<&Settings::preprocess, kPath...>(name, kind, help);
 }
 
 template <auto kMember, class Kind>
-Key decode(std::string_view name, Kind kind, std::string_view help) {
-  return key<&Settings::decode, kMember>(name, std::move(kind), help);
+Key decode(std::string_view name, const Kind& kind, std::string_view help) {
+  return key<&Settings::decode, kMember>(name, kind, help);
 }
 
 template <auto kMember, class Kind>
-Key run(std::string_view name, Kind kind, std::string_view help) {
-  return key<&Settings::run, kMember>(name, std::move(kind), help);
+Key run(std::string_view name, const Kind& kind, std::string_view help) {
+  return key<&Settings::run, kMember>(name, kind, help);
 }
 
 bool assign_labels(const Entry& entry, Settings& settings) {
@@ -274,17 +274,12 @@ std::vector<Key> run_keys() {
 std::string_view suggest(std::string_view unknown) {
   const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
   std::vector<std::string_view> names;
-  std::vector<std::string_view> leaves;
   for (const Key& known : all_keys()) {
     names.push_back(known.name);
-    leaves.push_back(leaf(known.name));
   }
-  const std::string_view by_name = nearest(unknown, names);
-  const auto by_leaf = std::ranges::find(leaves, nearest(leaf(unknown), leaves));
-  if (by_leaf == leaves.end() || leaf(by_name) == *by_leaf) {
-    return by_name;
-  }
-  return names[by_leaf - leaves.begin()];
+  const std::string_view mistyped = nearest(unknown, names);
+  const auto misplaced = std::ranges::find(names, leaf(unknown), leaf);
+  return misplaced == names.end() || leaf(mistyped) == leaf(unknown) ? mistyped : *misplaced;
 }
 
 }  // namespace

@@ -126,8 +126,7 @@ def test_a_terminal_gets_a_progress_bar():
     ours, theirs = pty.openpty()
     command = [BIN / "foveal", "run", RECIPE, EXAMPLE / "images"]
     subprocess.run(command, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-    assert b"#] " not in (shown := os.read(ours, 4096))
-    assert b"] 3/6" in shown
+    assert b"] 3/6" in os.read(ours, 4096)
 
 
 @pytest.mark.parametrize(

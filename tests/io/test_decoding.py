@@ -1,18 +1,17 @@
 """Compares decoded pixels with Pillow's and OpenCV's."""
 
 import io
-import os
 import struct
 import subprocess
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageOps, PngImagePlugin
 
-ROOT = Path(__file__).parents[2]
-FORMATS = Path(os.environ.get("FOVEAL_TEST_DATA", ROOT.parent / "shared" / "data")) / "formats"
+from harness import BIN, DATA
+
+FORMATS = DATA / "formats"
 REAL_FILES = sorted(path for path in FORMATS.rglob("*") if path.is_file())
 REFUSED = {
     "monkey12.jpg": "12-bit JPEG",
@@ -33,7 +32,7 @@ def decode(tmp_path):
     def run(data, *flags):
         source, output = tmp_path / "input", tmp_path / "output.npy"
         source.write_bytes(data)
-        command = [ROOT / "build" / "bin" / "decode_to_npy", source, output, *flags]
+        command = [BIN / "decode_to_npy", source, output, *flags]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         assert all(line.startswith("foveal: warning") for line in done.stderr.splitlines())
         if done.returncode == 3:
