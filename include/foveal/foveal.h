@@ -3,6 +3,7 @@
 #include "foveal/error.h"
 #include "foveal/image.h"
 #include "foveal/io.h"
+#include "foveal/ops.h"
 #include "foveal/pipeline.h"
 #include "foveal/preprocess.h"
 #include "foveal/recipe.h"

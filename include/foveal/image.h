@@ -70,7 +70,7 @@ struct ImageSpec {
   PixelFormat format = PixelFormat::rgb;
   int width = 0;
   int height = 0;
-  /// u8, u16, f16 or f32, in the machine's byte order.
+  /// u8, u16, i16, f16 or f32, in the machine's byte order.
   DType dtype = DType::u8;
   /// How many low bits of a u16 sample are in use, from 9 to 16.
   int bits = 16;

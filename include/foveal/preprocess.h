@@ -40,6 +40,7 @@ enum class CropMode {
 enum class Anchor { center, top_left };
 enum class Rounding { down, even };
 enum class Channels { rgb, bgr, gray };
+enum class Flip { none, horizontal, vertical, both };
 
 /// The recipe's [preprocess] table; docs/recipe.md explains each member.
 struct PreprocessOptions {

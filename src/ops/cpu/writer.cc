@@ -12,7 +12,7 @@
 #define HWY_TARGET_INCLUDE "ops/cpu/writer.cc"
 #include <hwy/foreach_target.h>
 
-#include "ops/cpu/blocks-inl.h"
+#include "ops/cpu/samples-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
@@ -81,18 +81,6 @@ struct Stepwise {
   F32 divisor, inverse, inverse_rest, mean, deviation;
 };
 
-template <class T>
-HWY_INLINE void store_as(F32 values, T* out) {
-  const hn::Rebind<T, decltype(kF32)> narrow;
-  if constexpr (std::is_same_v<T, float>) {
-    hn::StoreU(values, kF32, out);
-  } else if constexpr (std::is_same_v<T, hwy::float16_t>) {
-    hn::StoreU(hn::DemoteTo(narrow, values), narrow, out);
-  } else {
-    hn::StoreU(hn::DemoteTo(narrow, hn::NearestInt(values)), narrow, out);
-  }
-}
-
 /// Converts `count` bytes, which may be read a group further, and writes nothing more.
 using Convert = void (*)(const Constants&, const std::uint8_t* in, std::ptrdiff_t count, void* out);
 
@@ -102,8 +90,7 @@ void compute(const Constants& constants, const std::uint8_t* in, std::ptrdiff_t 
                             Formula(constants, 2 * kLanes)};
   const auto group = [&](const std::uint8_t* from, T* to) HWY_ATTR {
     for (int i = 0; i < 3; ++i) {
-      const auto bytes = hn::LoadU(hn::Rebind<std::uint8_t, decltype(kI32)>(), from + i * kLanes);
-      store_as(formulas[i](hn::ConvertTo(kF32, hn::PromoteTo(kI32, bytes))), to + i * kLanes);
+      store_as(formulas[i](load_as_f32(from + i * kLanes)), to + i * kLanes);
     }
   };
   T* const elements = static_cast<T*>(out);
@@ -135,7 +122,6 @@ void look_up(const Constants& constants, const std::uint8_t* in, std::ptrdiff_t 
 
 /// The quickest first; the last is the definition.
 std::vector<Convert> candidates(DType dtype) {
-  using Half = hwy::float16_t;
   switch (dtype) {
     case DType::f32:
       return {compute<float, Affine>, compute<float, Stepwise>, look_up<std::uint32_t>};
