@@ -29,6 +29,14 @@ cv::Mat noise(Size size, int type);
 MutableImageView view_of(const cv::Mat& image, PixelFormat format);
 
 void letterbox_suite();
+void nv12_letterbox_suite();
+void nv12_crop_suite();
+void colors_suite();
+void geometry_suite();
+void warps_suite();
+void filters_suite();
+void copy_suite();
+void threads_suite();
 void pipeline_suite(const std::string& model, const std::string& image);
 
 }  // namespace foveal::bench

@@ -1,23 +1,25 @@
 // The C++ half of `./dev bench`, which makes tables of what this prints.
 
 #include <iostream>
+#include <map>
 
 #include "contest.h"
 
 int main(int argc, char** argv) {
-  const std::vector<std::string> args(argv + 1, argv + argc);
-  cv::setNumThreads(1);
+  using namespace foveal::bench;
   try {
-    if (args == std::vector<std::string>{"version"}) {
-      std::cout << "OpenCV " << CV_VERSION << ", SIMD target " << foveal::simd_target() << '\n';
-    } else if (args == std::vector<std::string>{"letterbox"}) {
-      foveal::bench::letterbox_suite();
-    } else if (args.size() == 3 && args[0] == "pipeline") {
-      foveal::bench::pipeline_suite(args[1], args[2]);
-    } else {
-      std::cerr << "usage: foveal_bench version | letterbox | pipeline MODEL IMAGE\n";
-      return 2;
-    }
+    const std::vector<std::string> args(argv + 1, argv + argc);
+    const std::map<std::string, std::function<void()>> suites{
+        {"version", [] { std::cout << "OpenCV " CV_VERSION ", SIMD target " << foveal::simd_target() << '\n'; }},
+        {"letterbox", letterbox_suite},
+        {"nv12-letterbox", nv12_letterbox_suite},
+        {"nv12-crop", nv12_crop_suite},
+        {"colors", colors_suite},
+        {"geometry", geometry_suite},
+        {"copy", copy_suite},
+        {"pipeline", [&] { pipeline_suite(args.at(1), args.at(2)); }}};
+    cv::setNumThreads(1);
+    suites.at(args.at(0))();
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
     return 1;

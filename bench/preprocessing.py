@@ -26,6 +26,15 @@ def letterbox() -> bool:
     return judge("Geometric mean", mean_speedup(contests, "OpenCV, tuned"), at_least=3)
 
 
+def nv12() -> bool:
+    with one_cpu():
+        boxed, cropped = native("nv12-letterbox"), native("nv12-crop")
+    show("NV12 to a 640 letterbox, f32 NCHW, one thread", boxed)
+    holds = judge("Geometric mean", mean_speedup(boxed, "OpenCV, tuned"), at_least=3)
+    show("NV12 to a 224 crop with opencv-linear, one thread", cropped)
+    return judge("Speed", mean_speedup(cropped, "OpenCV, tuned"), at_least=8) and holds
+
+
 def torchvision() -> bool:
     torch.set_num_threads(1)
     pixels = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)

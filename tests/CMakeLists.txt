@@ -1,4 +1,14 @@
-find_package(GTest REQUIRED)
+set(FOVEAL_GTEST_SOURCE "" CACHE PATH "Build GoogleTest from this folder instead of finding it")
+if(FOVEAL_GTEST_SOURCE)
+  add_subdirectory("${FOVEAL_GTEST_SOURCE}" googletest EXCLUDE_FROM_ALL)
+  foreach(library IN ITEMS gtest gtest_main gmock)
+    target_compile_options(${library} PRIVATE -O0 -w)
+  endforeach()
+else()
+  find_package(GTest REQUIRED)
+endif()
+
+add_custom_target(test_programs)
 
 # foveal_test(LAYER[_SUFFIX] file...) makes one test program for a folder of src/.
 function(foveal_test name)
@@ -9,10 +19,14 @@ function(foveal_test name)
   target_compile_definitions(${name}_test PRIVATE FOVEAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Most of a test's build time would go to optimising GoogleTest's macros.
   target_compile_options(${name}_test PRIVATE -O0)
+  add_dependencies(test_programs ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()
 
 add_subdirectory(core)
 add_subdirectory(ops)
-add_subdirectory(io)
-add_subdirectory(engine)
+if(NOT FOVEAL_OPS_ONLY)
+  add_subdirectory(io)
+  add_subdirectory(engine)
+  add_subdirectory(../examples/cpp examples)
+endif()

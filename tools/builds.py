@@ -16,14 +16,18 @@ class Tree:
 
     folder: Path
     options: tuple[str, ...] = ()
+    # The sections of dependencies.ini that have the compiler and the libraries, and their CPU.
+    compiler: str = "build"
+    libraries: str = "build"
+    machine: str = platform.machine()
 
     def configure(self, *, tests: bool = False, benchmarks: bool = False) -> None:
         tools = prefix("build")
         options = [
             *self.options,
-            f"-DCMAKE_CXX_COMPILER={tools}/bin/{platform.machine()}-conda-linux-gnu-g++",
+            f"-DCMAKE_CXX_COMPILER={prefix(self.compiler)}/bin/{self.machine}-conda-linux-gnu-g++",
             f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
-            f"-DCMAKE_PREFIX_PATH={tools}",
+            f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
             "-DFOVEAL_WERROR=ON",
         ]
         if tests:

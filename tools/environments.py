@@ -20,6 +20,7 @@ def prefix(name: str) -> Path:
     pins = configparser.ConfigParser()
     pins.read(ROOT / "tools" / "dependencies.ini")
     channel = pins[name]["channel"]
+    platform = pins[name].get("platform", "")
     conda = pins[name]["conda"].strip().splitlines()
     pip = pins[name].get("pip", "").split()
 
@@ -33,24 +34,26 @@ def prefix(name: str) -> Path:
         if not stamp.exists() or stamp.read_text() != wanted:
             announce(f"installing the {name} dependencies into .dev/{name} (once)")
             shutil.rmtree(folder, ignore_errors=True)
-            _install_conda(folder, channel, conda)
+            _install_conda(folder, channel, platform, conda)
             if pip:
                 call(folder / "bin" / "python", "-I", "-m", "pip", "install", *pip, quiet=True)
             stamp.write_text(wanted)
     return folder.resolve()
 
 
-def _install_conda(folder: Path, channel: str, specs: list[str]) -> None:
+def _install_conda(folder: Path, channel: str, platform: str, specs: list[str]) -> None:
+    """`platform` is empty for this machine's."""
+    foreign = {"CONDA_SUBDIR": platform, "CONDA_OVERRIDE_GLIBC": "2.28"} if platform else {}
     client = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if client:
         source = ["--override-channels", "--channel", channel]
-        call(client, "create", "--yes", "--prefix", folder, *source, *specs, quiet=True)
+        call(client, "create", "--yes", "--prefix", folder, *source, *specs, env=foreign, quiet=True)
         return
     library = HOME / "rattler"
     if not library.exists():
         call(*_pip(), "install", "--target", library, RATTLER, quiet=True)
     installer = [sys.executable, "-m", "tools.rattler_install"]
-    call(*installer, folder, channel, *specs, env={"PYTHONPATH": str(library)}, quiet=True)
+    call(*installer, folder, channel, *specs, env={"PYTHONPATH": str(library), **foreign}, quiet=True)
 
 
 def _pip() -> list[str | Path]:

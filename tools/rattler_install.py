@@ -6,12 +6,16 @@ import asyncio
 import os
 import sys
 
-from rattler import VirtualPackage, install, solve
+from rattler import Platform, VirtualPackage, install, solve
 
 
 async def create(folder: str, channel: str, specs: list[str]) -> None:
-    records = await solve([channel], specs, virtual_packages=VirtualPackage.detect())
-    await install(records, target_prefix=folder, show_progress=False)
+    subdir = os.environ.get("CONDA_SUBDIR")
+    platform = Platform(subdir) if subdir else Platform.current()
+    records = await solve(
+        [channel], specs, platforms=[platform, Platform("noarch")], virtual_packages=VirtualPackage.detect()
+    )
+    await install(records, target_prefix=folder, platform=platform, show_progress=False)
 
 
 if __name__ == "__main__":

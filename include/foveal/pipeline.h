@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,6 +26,9 @@ class Pipeline {
   Result run(const ImageView& frame);
   /// Reads the image as the recipe's [input] table says.
   Result run(const std::filesystem::path& image);
+  /// A result for each box, such as a detector's, in the whole frame's coordinates. The boxes take
+  /// the place of the recipe's region, and go through the model one at a time.
+  std::vector<Result> run(const ImageView& frame, std::span<const Box> boxes);
 
   /// Class names by class; empty if neither the recipe nor the model has any.
   [[nodiscard]] const std::vector<std::string>& labels() const;

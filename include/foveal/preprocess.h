@@ -4,6 +4,8 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "foveal/image.h"
 #include "foveal/tensor.h"
@@ -42,6 +44,35 @@ enum class Rounding { down, even };
 enum class Channels { rgb, bgr, gray };
 enum class Flip { none, horizontal, vertical, both };
 
+/// A 3x3 matrix, row by row, that takes (x, y, 1) to another point.
+using Homography = std::array<double, 9>;
+inline constexpr Homography kIdentity{1, 0, 0, 0, 1, 0, 0, 0, 1};
+
+/// One operator of foveal/ops.h, with its default border, to run before the resize.
+struct Step {
+  enum class Op {
+    warp,
+    gaussian_blur,
+    box_blur,
+    median_blur,
+    threshold,
+    erode,
+    dilate,
+    open,
+    close,
+    gradient,
+  };
+
+  Op op = Op::warp;
+  /// Of a warp's output, where the default is its input's; otherwise of the kernel.
+  Size size;
+  /// A warp's, as OpenCV's warpPerspective takes it.
+  Homography matrix = kIdentity;
+  double sigma = 0;
+  /// A threshold's. Unset, it is Otsu's.
+  std::optional<float> level;
+};
+
 /// The recipe's [preprocess] table; docs/recipe.md explains each member.
 struct PreprocessOptions {
   /// The tensor's width and height. `Fit::none` needs none.
@@ -60,7 +91,7 @@ struct PreprocessOptions {
   Resize resize = Resize::opencv_linear;
   Channels channels = Channels::rgb;
   /// A pixel value for each of `channels`, normalised like the others.
-  std::array<std::uint8_t, 3> pad{};
+  std::array<std::uint16_t, 3> pad{};
   /// value = (pixel / divisor - mean) / std, in f32 and in the order of `channels`.
   float divisor = 1;
   std::array<float, 3> mean{0, 0, 0};
@@ -70,19 +101,34 @@ struct PreprocessOptions {
   DType dtype = DType::f32;
   /// For u8 and i8.
   Quantization quantization;
+
+  /// These four come first, in this order. An empty region is the whole frame.
+  Rect region;
+  /// Degrees clockwise: a multiple of 90.
+  int rotate = 0;
+  Flip flip = Flip::none;
+  std::vector<Step> steps;
+  /// Resize u16 samples in f32, for a float tensor, instead of cutting them to 8 bits.
+  bool keep_depth = false;
 };
 
 /// How a frame was placed in a tensor.
 struct Geometry {
   Size frame;
   Size tensor;
-  /// The whole resized frame in the tensor's pixels. It starts outside where it was cropped.
+  /// The whole resized picture in the tensor's pixels. It starts outside where it was cropped.
   Rect placed;
-  /// Tensor pixels for each frame pixel. A letterbox has one nominal ratio for both.
+  /// Tensor pixels for each of the picture's. A letterbox has one nominal ratio for both.
   double scale_x = 1;
   double scale_y = 1;
 
-  /// Maps a box in the tensor's pixels to the frame's, without clipping it.
+  /// The picture is what gets resized: this region of the frame, turned, flipped and warped.
+  Rect region;
+  Size picture;
+  Homography frame_to_picture = kIdentity;
+
+  /// Maps a box in the tensor's pixels to the frame's, without clipping it. After a warp, this is
+  /// the box around its corners.
   [[nodiscard]] Box to_frame(const Box& box) const;
   [[nodiscard]] Box to_tensor(const Box& box) const;
 };
@@ -109,6 +155,11 @@ class Preprocessor {
   Geometry run(const ImageView& frame, const TensorView& out);
   /// Allocates the tensor too.
   Tensor run(const ImageView& frame);
+
+  /// Fills a batch: image i of `out` with box i of the frame, grown to whole pixels and clipped.
+  /// The boxes take the place of the options' region. Each new box is planned for.
+  std::vector<Geometry> run(const ImageView& frame, std::span<const Box> boxes,
+                            const TensorView& out);
 
  private:
   struct State;

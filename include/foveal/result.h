@@ -22,7 +22,7 @@ struct Detection {
   int class_id = 0;
   std::string label;
   float score = 0;
-  /// In the frame's pixels, clipped to it.
+  /// In the frame's pixels, clipped to it or to the recipe's region.
   Box box;
 };
 

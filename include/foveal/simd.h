@@ -6,7 +6,8 @@
 namespace foveal {
 
 /// The instruction sets that this build can use on this CPU, best first. The last is always
-/// "reference": plain, slow code that the others are tested against. All give the same results.
+/// "reference", with which the preprocessor runs the plain, slow code that the others are tested
+/// against, and the operators run on the baseline target. All give the same results.
 std::vector<std::string_view> simd_targets();
 
 /// The one in use: the best, unless set_simd_target or the variable FOVEAL_SIMD has chosen another.

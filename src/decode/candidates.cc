@@ -46,13 +46,14 @@ void Candidates::finish(const Geometry& geometry, bool suppress, Result& result)
   const DecodeOptions& options = context_.options;
   const Size unit = are_fractions() ? geometry.tensor : Size{1, 1};
   const std::span<const int> classes = options.agnostic ? std::span<const int>() : classes_;
+  const Rect& seen = geometry.region;
   // No overlap is above 1.
   const float iou = suppress ? options.iou : 1;
   for (const int i : ops::suppress(boxes_, scores_, classes, iou, options.max_detections)) {
     const Box box = geometry.to_frame({boxes_[i].x1 * unit.width, boxes_[i].y1 * unit.height,
                                        boxes_[i].x2 * unit.width, boxes_[i].y2 * unit.height});
-    const auto x = [&](float value) { return std::clamp<float>(value, 0, geometry.frame.width); };
-    const auto y = [&](float value) { return std::clamp<float>(value, 0, geometry.frame.height); };
+    const auto x = [&](float value) { return std::clamp<float>(value, seen.x, seen.x + seen.width); };
+    const auto y = [&](float value) { return std::clamp<float>(value, seen.y, seen.y + seen.height); };
     result.detections.push_back({classes_[i], context_.label(classes_[i]), scores_[i],
                                  Box{x(box.x1), y(box.y1), x(box.x2), y(box.y2)}});
   }

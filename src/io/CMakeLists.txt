@@ -11,5 +11,5 @@ foveal_layer(io
     codecs/tiff_file.cc codecs/webp.cc draw/canvas.cc draw/draw.cc draw/font.cc file_types.cc files.cc folders.cc
     label_table.cc labels.cc labels_json.cc npy.cc orientation.cc raw.cc read_image.cc
     unicode.cc write_image.cc
-  USES core
+  USES core ops
   LINKS JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webpdemux nlohmann_json::nlohmann_json)

@@ -5,6 +5,8 @@
 
 #include "core/fail.h"
 #include "core/memory.h"
+#include "ops/homography.h"
+#include "ops/orientation.h"
 
 namespace foveal::ops {
 namespace {
@@ -19,11 +21,11 @@ int to_length(double exact, Rounding rounding) {
 }
 
 Geometry place(Size frame, Size tensor, Rect placed) {
-  return {.frame = frame,
-          .tensor = tensor,
+  return {          .tensor = tensor,
           .placed = placed,
           .scale_x = static_cast<double>(placed.width) / frame.width,
-          .scale_y = static_cast<double>(placed.height) / frame.height};
+          .scale_y = static_cast<double>(placed.height) / frame.height,
+.picture = frame};
 }
 
 Size resized_for_crop(const PreprocessOptions& options, Size frame) {
@@ -98,18 +100,53 @@ Geometry keep(const PreprocessOptions& options, Size frame) {
   return geometry;
 }
 
-}  // namespace
-
-Geometry fit_frame(const PreprocessOptions& options, Size frame) {
-  require(frame.width > 0 && frame.height > 0, "a frame cannot be {}x{}", frame.width,
-          frame.height);
+Geometry fit_picture(const PreprocessOptions& options, Size picture) {
   switch (options.fit) {
-    case Fit::crop: return crop(options, frame);
-    case Fit::letterbox: return letterbox(options, frame);
-    case Fit::none: return keep(options, frame);
+    case Fit::crop: return crop(options, picture);
+    case Fit::letterbox: return letterbox(options, picture);
+    case Fit::none: return keep(options, picture);
     case Fit::stretch: break;
   }
-  return place(frame, options.size, {0, 0, options.size.width, options.size.height});
+  return place(picture, options.size, {0, 0, options.size.width, options.size.height});
+}
+
+}  // namespace
+
+Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region) {
+  require(frame.width > 0 && frame.height > 0, "a frame cannot be {}x{}", frame.width,
+          frame.height);
+  region = region == Rect{} ? Rect{0, 0, frame.width, frame.height} : region;
+  if (region.width > frame.width - region.x || region.height > frame.height - region.y) {
+    fail(ErrorCode::bad_image, "the region of {}x{} at ({}, {}) reaches outside the {}x{} image",
+         region.width, region.height, region.x, region.y, frame.width, frame.height);
+  }
+  const Orientation orientation(region, options.rotate, options.flip);
+  Size picture = orientation.size();
+  Homography to_picture = orientation.from_frame();
+  for (const Step& step : options.steps) {
+    if (step.op == Step::Op::warp) {
+      picture = step.size == Size{} ? picture : step.size;
+      // A warp's matrix has pixels' centres at whole coordinates, and a box has their corners.
+      to_picture = product(shift(0.5, 0.5), product(step.matrix, product(shift(-0.5, -0.5), to_picture)));
+    }
+  }
+  Geometry geometry = fit_picture(options, picture);
+  geometry.frame = frame;
+  geometry.region = region;
+  geometry.frame_to_picture = to_picture;
+  return geometry;
+}
+
+Rect region_around(const Box& box, Size frame) {
+  require(std::isfinite(box.x1 + box.y1 + box.x2 + box.y2) && box.x1 <= box.x2 && box.y1 <= box.y2,
+          "({}, {}, {}, {}) is no box", box.x1, box.y1, box.x2, box.y2);
+  const auto span = [](double from, double to, int length) {
+    const int first = static_cast<int>(std::clamp<double>(std::floor(from), 0, length - 1));
+    return std::pair(first, static_cast<int>(std::clamp<double>(std::ceil(to), first + 1, length)) - first);
+  };
+  const auto [x, width] = span(box.x1, box.x2, frame.width);
+  const auto [y, height] = span(box.y1, box.y2, frame.height);
+  return {x, y, width, height};
 }
 
 Rect covered(const Geometry& geometry) {

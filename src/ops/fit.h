@@ -4,8 +4,11 @@
 
 namespace foveal::ops {
 
-/// Where the options place a frame of this size in the tensor.
-Geometry fit_frame(const PreprocessOptions& options, Size frame);
+/// Where the options place this region of a frame in the tensor. An empty region is all of it.
+Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region);
+
+/// The whole pixels that a box touches within the frame: at least one.
+Rect region_around(const Box& box, Size frame);
 
 /// The part of the tensor that the frame covers; the rest is padding.
 Rect covered(const Geometry& geometry);

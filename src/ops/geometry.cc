@@ -1,17 +1,36 @@
+#include <algorithm>
+#include <cmath>
+
 #include "foveal/preprocess.h"
+#include "ops/homography.h"
 
 namespace foveal {
+namespace {
+
+Homography frame_to_tensor(const Geometry& geometry) {
+  const Homography zoom{geometry.scale_x, 0, 0, 0, geometry.scale_y, 0, 0, 0, 1};
+  return ops::product(ops::shift(geometry.placed.x, geometry.placed.y),
+                      ops::product(zoom, geometry.frame_to_picture));
+}
+
+Box around_corners(const Homography& matrix, const Box& box) {
+  Box around{INFINITY, INFINITY, -INFINITY, -INFINITY};
+  for (const float corner_x : {box.x1, box.x2}) {
+    for (const float corner_y : {box.y1, box.y2}) {
+      const auto [x, y] = ops::project(matrix, corner_x, corner_y);
+      around = {std::min<float>(around.x1, x), std::min<float>(around.y1, y),
+                std::max<float>(around.x2, x), std::max<float>(around.y2, y)};
+    }
+  }
+  return around;
+}
+
+}  // namespace
 
 Box Geometry::to_frame(const Box& box) const {
-  const auto x = [&](double value) { return static_cast<float>((value - placed.x) / scale_x); };
-  const auto y = [&](double value) { return static_cast<float>((value - placed.y) / scale_y); };
-  return {x(box.x1), y(box.y1), x(box.x2), y(box.y2)};
+  return around_corners(ops::adjugate(frame_to_tensor(*this)), box);
 }
 
-Box Geometry::to_tensor(const Box& box) const {
-  const auto x = [&](double value) { return static_cast<float>(value * scale_x + placed.x); };
-  const auto y = [&](double value) { return static_cast<float>(value * scale_y + placed.y); };
-  return {x(box.x1), y(box.y1), x(box.x2), y(box.y2)};
-}
+Box Geometry::to_tensor(const Box& box) const { return around_corners(frame_to_tensor(*this), box); }
 
 }  // namespace foveal

@@ -1,5 +1,6 @@
 #include "ops/plan.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/fail.h"
@@ -28,6 +29,9 @@ PreprocessOptions as_pixels(PreprocessOptions options, DType dtype, Layout layou
   options.quantization = {1, dtype == DType::i8 ? -128 : 0};
   options.dtype = dtype;
   options.layout = layout;
+  if (std::exchange(options.keep_depth, false)) {
+    std::ranges::fill(options.pad, 0);
+  }
   return options;
 }
 
@@ -51,20 +55,47 @@ void validate(const PreprocessOptions& options) {
           "dtype must be f32, f16, u8 or i8, not {}", name(dtype));
   require(is_divisor(options.quantization.scale), "the quantisation's scale cannot be {}",
           options.quantization.scale);
+  const Rect& region = options.region;
+  require(region == Rect{} || (std::min(region.x, region.y) >= 0 && std::min(region.width, region.height) >= 1),
+          "region cannot be {}x{} at ({}, {})", region.width, region.height, region.x, region.y);
+  require(options.rotate % 90 == 0, "rotate must be a multiple of 90, not {}", options.rotate);
+  require(options.keep_depth || std::ranges::max(options.pad) <= 255, "pad cannot be {} without keep_depth",
+          std::ranges::max(options.pad));
+  require(!options.keep_depth || size_of(dtype) > 1, "keep_depth needs f32 or f16, not {}", name(dtype));
+  require(!options.keep_depth || options.steps.empty(), "keep_depth does not go with steps");
 }
 
-Plan::Plan(const PreprocessOptions& chosen, const ImageSpec& spec)
-    : options(chosen),
-      frame(spec),
-      geometry(fit_frame(options, frame.size())),
-      content(covered(geometry)),
-      color{pixel_format(options.channels), is_pillow(options.resize) ? kPillowGray : kOpenCvGray},
-      resize(plan_resize(options.resize, frame.size(), geometry.placed.size(),
-                         {content.x - geometry.placed.x, content.y - geometry.placed.y,
-                          content.width, content.height})),
-      elements(tabulate_elements(options)) {
-  require(frame.format <= PixelFormat::gray && frame.dtype == DType::u8,
-          "the preprocessor takes 8-bit rgb, bgr, rgba, bgra and gray, not {}", describe(frame));
+std::array<std::int64_t, 4> shape_for(const PreprocessOptions& options, Size tensor) {
+  const int channels = options.channels == Channels::gray ? 1 : 3;
+  if (options.layout == Layout::nchw) {
+    return {1, channels, tensor.height, tensor.width};
+  }
+  return {1, tensor.height, tensor.width, channels};
 }
+
+ColorPlan plan_color(const PreprocessOptions& options) {
+  return {pixel_format(options.channels), is_pillow(options.resize) ? kPillowGray : kOpenCvGray,
+          options.keep_depth};
+}
+
+void require_supported(const PreprocessOptions& options, const ImageSpec& frame) {
+  if (!is_readable(frame) || frame.format == PixelFormat::hsv) {
+    fail(ErrorCode::bad_image, "the preprocessor takes 8-bit RGB, grey, YUV and Bayer frames, and 16-bit grey and Bayer, not {}",
+         describe(frame));
+  }
+  if (options.keep_depth && frame.dtype != DType::u16) {
+    fail(ErrorCode::bad_image, "preprocess.keep_depth needs grey or Bayer samples of more than 8 bits, not {}", describe(frame));
+  }
+}
+
+Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)
+    : options(std::move(chosen)),
+      geometry(fit_frame(options, spec.size(), region)),
+      content(covered(geometry)),
+      pixels{spec, Orientation(geometry.region, options.rotate, options.flip), plan_color(options),
+             plan_resize(options.resize, geometry.picture, geometry.placed.size(),
+                         {content.x - geometry.placed.x, content.y - geometry.placed.y,
+                          content.width, content.height})},
+      elements(tabulate_elements(options)) {}
 
 }  // namespace foveal::ops

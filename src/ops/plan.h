@@ -4,9 +4,8 @@
 #include <cstdint>
 
 #include "foveal/preprocess.h"
-#include "ops/color_plan.h"
 #include "ops/normalize.h"
-#include "ops/resize_plan.h"
+#include "ops/pixel_plan.h"
 
 namespace foveal::ops {
 
@@ -15,20 +14,27 @@ void validate(const PreprocessOptions& options);
 
 PixelFormat pixel_format(Channels channels);
 
-/// The same options with nothing normalised. An i8 element is its pixel less 128.
+/// As a batch of one.
+std::array<std::int64_t, 4> shape_for(const PreprocessOptions& options, Size tensor);
+
+ColorPlan plan_color(const PreprocessOptions& options);
+
+/// Throws `bad_image` unless the options can take frames like this.
+void require_supported(const PreprocessOptions& options, const ImageSpec& frame);
+
+/// The same options with 8-bit pixels and nothing normalised. An i8 element is its pixel less 128.
 PreprocessOptions as_pixels(PreprocessOptions options, DType dtype, Layout layout);
 
 /// Everything about preprocessing frames of one kind that does not depend on the device.
 struct Plan {
-  Plan(const PreprocessOptions& chosen, const ImageSpec& spec);
+  /// The options have no steps.
+  Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region);
 
   PreprocessOptions options;
-  ImageSpec frame;
   Geometry geometry;
-  /// The part of the tensor that `resize` fills.
+  /// The part of the tensor that `pixels` fills.
   Rect content;
-  ColorPlan color;
-  ResizePlan resize;
+  PixelPlan pixels;
   ElementTable elements;
 
   [[nodiscard]] int channels() const { return options.channels == Channels::gray ? 1 : 3; }

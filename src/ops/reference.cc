@@ -3,51 +3,57 @@
 #include <cmath>
 #include <cstring>
 
-#include "core/formats.h"
+#include "ops/reference_color.h"
 
 namespace foveal::ops {
 namespace {
 
-/// One channel of an image.
-class Grid {
+/// One channel of an image. An integer sample saturates.
+template <class T>
+class Samples {
  public:
   template <class Sample>
-  Grid(int width, int height, const Sample& sample) : width_(width), height_(height) {
+  Samples(int width, int height, const Sample& sample) : width_(width), height_(height) {
     samples_.reserve(static_cast<std::size_t>(width) * height);
     for (int y = 0; y < height; ++y) {
       for (int x = 0; x < width; ++x) {
-        samples_.push_back(static_cast<std::uint8_t>(std::clamp<int>(sample(x, y), 0, 255)));
+        if constexpr (std::is_integral_v<T>) {
+          samples_.push_back(static_cast<T>(std::clamp<int>(sample(x, y), 0, 255)));
+        } else {
+          samples_.push_back(sample(x, y));
+        }
       }
     }
   }
 
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int height() const { return height_; }
-  int operator()(int x, int y) const { return samples_[static_cast<std::size_t>(y) * width_ + x]; }
+  T operator()(int x, int y) const { return samples_[static_cast<std::size_t>(y) * width_ + x]; }
 
  private:
   int width_;
   int height_;
-  std::vector<std::uint8_t> samples_;
+  std::vector<T> samples_;
 };
 
-std::array<int, 3> rgb_at(const ImageView& frame, int x, int y) {
-  const std::uint8_t* pixel = frame.row(y) + x * channel_count(frame.format);
-  if (frame.format == PixelFormat::gray) {
-    return {pixel[0], pixel[0], pixel[0]};
-  }
-  const int red = starts_with_blue(frame.format) ? 2 : 0;
-  return {pixel[red], pixel[1], pixel[2 - red]};
-}
+using Grid = Samples<std::uint8_t>;
 
-Grid convert(const ImageView& frame, const ColorPlan& color, int channel) {
-  return {frame.width, frame.height, [&](int x, int y) {
-            const std::array rgb = rgb_at(frame, x, y);
-            if (color.to == PixelFormat::gray) {
-              const auto [red, green, blue] = color.gray;
-              return (red * rgb[0] + green * rgb[1] + blue * rgb[2] + (1 << 15)) >> 16;
+/// One channel of the upright picture.
+template <class T>
+Samples<T> convert(const ImageView& frame, const PixelPlan& plan, int channel) {
+  const Size size = plan.orientation.size();
+  return {size.width, size.height, [&](int u, int v) -> T {
+            const auto [x, y] = plan.orientation.to_frame(u, v);
+            const std::array rgb = rgb_at(frame, x, y, plan.color.keep_depth);
+            if (plan.color.to != PixelFormat::gray || frame.format == PixelFormat::gray) {
+              return rgb[starts_with_blue(plan.color.to) ? 2 - channel : channel];
             }
-            return rgb[starts_with_blue(color.to) ? 2 - channel : channel];
+            const auto [red, green, blue] = plan.color.gray;
+            if constexpr (std::is_integral_v<T>) {
+              return (red * rgb[0] + green * rgb[1] + blue * rgb[2] + (1 << 15)) >> 16;
+            } else {
+              return deep_gray(plan.color.gray, rgb[0], rgb[1], rgb[2]);
+            }
           }};
 }
 
@@ -106,28 +112,47 @@ Grid resize(const Grid& source, const ResizePlan& plan) {
           [&](int x, int y) { return sample_like_opencv(source, plan, x, y); }};
 }
 
+/// Down first, in f32, with no rounding.
+Samples<float> resize(const Samples<float>& source, const ResizePlan& plan) {
+  return {plan.x.outputs(), plan.y.outputs(), [&](int x, int y) {
+            return plan.gain() * weigh(plan.x, plan.x.weights, x, [&](int column) {
+                     return weigh(plan.y, plan.y.weights, y, [&](int row) { return source(column, row); });
+                   });
+          }};
+}
+
 class ReferenceKernel final : public Kernel {
  public:
   explicit ReferenceKernel(const Plan& plan) : plan_(plan) {}
 
   void run(const ImageView& frame, const TensorRows& out) override {
-    const Rect& content = plan_.content;
     for (int channel = 0; channel < plan_.channels(); ++channel) {
-      const Grid resized = resize(convert(frame, plan_.color, channel), plan_.resize);
-      for (int y = 0; y < plan_.geometry.tensor.height; ++y) {
-        for (int x = 0; x < plan_.geometry.tensor.width; ++x) {
-          const bool inside = x >= content.x && x < content.x + content.width && y >= content.y &&
-                              y < content.y + content.height;
-          const int pixel =
-              inside ? resized(x - content.x, y - content.y) : plan_.options.pad[channel];
-          std::memcpy(out.at(channel, y, x), &plan_.elements[channel][pixel],
-                      size_of(plan_.options.dtype));
-        }
+      if (plan_.options.keep_depth) {
+        fill<float>(frame, channel, out);
+      } else {
+        fill<std::uint8_t>(frame, channel, out);
       }
     }
   }
 
  private:
+  template <class T>
+  void fill(const ImageView& frame, int channel, const TensorRows& out) const {
+    const PreprocessOptions& options = plan_.options;
+    const Samples<T> resized = resize(convert<T>(frame, plan_.pixels, channel), plan_.pixels.resize);
+    for (int y = 0; y < plan_.geometry.tensor.height; ++y) {
+      for (int x = 0; x < plan_.geometry.tensor.width; ++x) {
+        const int u = x - plan_.content.x;
+        const int v = y - plan_.content.y;
+        const bool inside = u >= 0 && u < resized.width() && v >= 0 && v < resized.height();
+        const float pixel = inside ? resized(u, v) : options.pad[channel];
+        const std::uint32_t element =
+            encode(normalize(options, channel, pixel), options.dtype, options.quantization);
+        std::memcpy(out.at(channel, y, x), &element, size_of(options.dtype));
+      }
+    }
+  }
+
   const Plan& plan_;
 };
 

@@ -56,6 +56,11 @@ struct ResizePlan {
   Taps y;
   /// Pillow's order for a very tall image.
   bool y_first = false;
+
+  /// What a sum in f32 over the real weights is multiplied by.
+  [[nodiscard]] float gain() const {
+    return arithmetic == Arithmetic::box_mean ? 1 / (static_cast<float>(x.count) * y.count) : 1;
+  }
 };
 
 /// Plans the pixels in `window` of `source` resized to `resized`.

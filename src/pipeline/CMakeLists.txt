@@ -2,6 +2,6 @@ find_package(tomlplusplus 3.3 REQUIRED)
 
 foveal_layer(pipeline
   SOURCES entry.cc keys.cc loaded.cc model_input.cc pipeline.cc presets.cc recipe.cc settings.cc
-          stream.cc values.cc
+          steps.cc stream.cc values.cc
   USES backends decode io ops
   LINKS tomlplusplus::tomlplusplus)

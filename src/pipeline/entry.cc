@@ -29,20 +29,23 @@ std::string to_text(const toml::node& node) {
   return text.str();
 }
 
-Scalar to_scalar(const toml::node& node, const Entry& entry) {
+/// A list of lists, such as a matrix, is read row by row.
+void add_items(const toml::node& node, Entry& entry) {
   if (const auto* flag = node.as_boolean()) {
-    return flag->get();
+    entry.items.emplace_back(flag->get());
+  } else if (const auto* whole = node.as_integer()) {
+    entry.items.emplace_back(static_cast<double>(whole->get()));
+  } else if (const auto* real = node.as_floating_point()) {
+    entry.items.emplace_back(real->get());
+  } else if (const auto* text = node.as_string()) {
+    entry.items.emplace_back(text->get());
+  } else if (const auto* list = node.as_array()) {
+    for (const toml::node& item : *list) {
+      add_items(item, entry);
+    }
+  } else {
+    entry.reject("takes a number, text, true or false, or a list of them");
   }
-  if (const auto* whole = node.as_integer()) {
-    return static_cast<double>(whole->get());
-  }
-  if (const auto* real = node.as_floating_point()) {
-    return real->get();
-  }
-  if (const auto* text = node.as_string()) {
-    return text->get();
-  }
-  entry.reject("takes a number, text, true or false, or a flat list of them");
 }
 
 /// Adds an entry for each value under `node`. `where(node)` gives its origin.
@@ -56,12 +59,12 @@ void flatten(const toml::node& node, const std::string& key, const Where& where,
     return;
   }
   Entry entry{.key = key, .is_list = node.is_array(), .text = to_text(node), .origin = where(node)};
-  if (entry.is_list) {
-    for (const toml::node& item : *node.as_array()) {
-      entry.items.push_back(to_scalar(item, entry));
+  if (node.is_array_of_tables()) {
+    for (const toml::node& table : *node.as_array()) {
+      flatten(table, key, where, entry.tables.emplace_back());
     }
   } else {
-    entry.items.push_back(to_scalar(node, entry));
+    add_items(node, entry);
   }
   entries.push_back(std::move(entry));
 }

@@ -19,6 +19,8 @@ struct Entry {
   /// One item unless `is_list`.
   std::vector<Scalar> items;
   bool is_list = false;
+  /// In place of `items`, for a list of tables.
+  std::vector<std::vector<Entry>> tables;
   /// The value as it was written.
   std::string text;
   /// Such as "line3.toml:12" or "--set".

@@ -82,6 +82,11 @@ bool assign_background(const Entry& entry, Settings& settings) {
   return background || read_word(entry) == "auto";
 }
 
+bool assign_rotation(const Entry& entry, Settings& settings) {
+  settings.preprocess.rotate = static_cast<int>(whole(-360, 360).read(entry).value_or(1));
+  return settings.preprocess.rotate % 90 == 0;
+}
+
 bool assign_device(const Entry& entry, Settings& settings) {
   const std::string device = settings.run.device = read_word(entry);
   const std::string kind = device.substr(0, device.find(':'));
@@ -120,6 +125,12 @@ std::vector<Key> general_keys() {
 std::vector<Key> geometry_keys() {
   using P = PreprocessOptions;
   return {
+      preprocess<&P::region>("preprocess.region", Region(), "Use only this part of the frame."),
+      {"preprocess.rotate", "a multiple of 90", "Then turn it clockwise by these degrees.", assign_rotation},
+      preprocess<&P::flip>("preprocess.flip",
+                           Choice<Flip>{{"none", Flip::none}, {"horizontal", Flip::horizontal}, {"vertical", Flip::vertical}, {"both", Flip::both}},
+                           "Then mirror it."),
+      preprocess<&P::steps>("preprocess.steps", Steps(), "Then run these operators on it."),
       preprocess<&P::size>("preprocess.size", Dimensions(),
                            "The tensor's size. Default: the model's."),
       preprocess<&P::fit>("preprocess.fit",
@@ -147,7 +158,7 @@ std::vector<Key> geometry_keys() {
       preprocess<&P::upscale>("preprocess.upscale", Flag(), "Letterbox: enlarge a small frame."),
       preprocess<&P::stride>("preprocess.stride", whole(0, kMaxSide),
                              "On a dynamic model, pad only to a multiple of this."),
-      preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 255)},
+      preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 65535)},
                           "The padding's pixel value, normalised like the others."),
       preprocess<&P::resize>("preprocess.resize",
                              Choice<Resize>{{"opencv-nearest", Resize::opencv_nearest},
@@ -170,6 +181,8 @@ std::vector<Key> value_keys() {
           Choice<Channels>{
               {"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
           "The channels that the model takes."),
+      custom("preprocess.keep_depth", Flag(), "Give a float model all the bits of a 16-bit image.",
+             [](Settings& settings, bool keep) { settings.preprocess.keep_depth = settings.input.keep_depth = keep; }),
       preprocess<&P::divisor>("preprocess.divisor", kPositive,
                               "value = (pixel / divisor - mean) / std."),
       preprocess<&P::mean>("preprocess.mean", PerChannel{kAny}, "In the order of channels."),

@@ -28,6 +28,15 @@ Result Pipeline::run(const std::filesystem::path& image) {
   return result;
 }
 
+std::vector<Result> Pipeline::run(const ImageView& frame, std::span<const Box> boxes) {
+  std::vector<Result> results;
+  results.reserve(boxes.size());
+  for (const Box& box : boxes) {
+    results.push_back(state_->stream.run(frame, &box));
+  }
+  return results;
+}
+
 const std::vector<std::string>& Pipeline::labels() const { return state_->recipe.settings.labels; }
 
 }  // namespace foveal

@@ -43,6 +43,14 @@ void require_one_value_for_gray(const PreprocessOptions& options) {
   }
 }
 
+void require_consistent(const PreprocessOptions& options) {
+  try {
+    ops::validate(options);
+  } catch (const Error& error) {
+    fail(ErrorCode::bad_recipe, "in [preprocess], {}", error.what());
+  }
+}
+
 /// With no scale, an integer input would silently get, say, only zeros and ones.
 void require_distinct_levels(const PreprocessOptions& options) {
   for (auto levels : ops::tabulate_elements(options)) {
@@ -95,6 +103,7 @@ PreprocessOptions resolve_preprocess(const Entries& entries, const ModelInfo* mo
   }
 
   const bool is_integer = size_of(options.dtype) == 1;
+  require_consistent(options);
   if ((is_integer && settings.quantize_pixels) || (model != nullptr && model->normalizes)) {
     options = ops::as_pixels(options, options.dtype, options.layout);
   }

@@ -6,6 +6,9 @@
 #include "core/formats.h"
 #include "core/stopwatch.h"
 #include "core/tensors.h"
+#include "ops/fit.h"
+#include "ops/plan.h"
+#include "ops/steps.h"
 #include "pipeline/model_input.h"
 
 namespace foveal {
@@ -36,18 +39,21 @@ Stream::Stream(const LoadedRecipe& recipe)
 }
 
 void Stream::warm_up() {
-  const Size size = recipe_.settings.preprocess.size;
-  if (size == Size{} || recipe_.settings.run.warmup == 0) {
+  PreprocessOptions options = ops::after_steps(recipe_.settings.preprocess);
+  if (options.size == Size{} || recipe_.settings.run.warmup == 0) {
     return;
   }
-  const Image blank({PixelFormat::gray, size.width, size.height});
-  std::fill(blank.row(0), blank.row(size.height), 114);
+  options.keep_depth = false;
+  options.pad = {};
+  const Image blank({PixelFormat::gray, options.size.width, options.size.height});
+  std::fill(blank.row(0), blank.row(blank.height), 114);
+  Preprocessor plain(options);
+  const Geometry geometry = plain.run(blank, input_for(plain.geometry(blank.size()).tensor));
   for (int i = 0; i < recipe_.settings.run.warmup; ++i) {
-    preprocessor_.run(blank, input_for(size));
     const auto outputs = first_of_batch(session_->run());
     try {
       Result unused;
-      decoder_->decode(outputs, preprocessor_.geometry(size), unused);
+      decoder_->decode(outputs, geometry, unused);
     } catch (const Error& error) {
       // A model that divides by its input's variance gives NaN here, and only here.
       if (error.code() != ErrorCode::runtime_failed) {
@@ -57,26 +63,26 @@ void Stream::warm_up() {
   }
 }
 
-const TensorView& Stream::input_for(Size frame) {
-  if (frame == frame_) {
+const TensorView& Stream::input_for(Size tensor) {
+  if (tensor == tensor_) {
     return input_;
   }
-  const Shape one = preprocessor_.shape(frame);
+  const std::array axes = ops::shape_for(recipe_.settings.preprocess, tensor);
+  const Shape one(axes.begin(), axes.end());
   Shape whole(one.end() - std::ssize(model_input_.shape), one.end());
   whole[0] *= batch_of(model_input_);
   if (!std::ranges::equal(model_input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
         return fixed < 0 || fixed == given;
       })) {
-    fail(ErrorCode::bad_image, "a {}x{} image gives {}, but the model's input is {}", frame.width,
-         frame.height, describe(whole), describe(model_input_.shape));
+    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole), describe(model_input_.shape));
   }
-  frame_ = {};
+  tensor_ = {};
   input_ = session_->input(0, whole);
   input_.shape = one;
   if (input_.strides.size() < one.size()) {
     input_.strides.insert(input_.strides.begin(), 0);
   }
-  frame_ = frame;
+  tensor_ = tensor;
   return input_;
 }
 
@@ -94,12 +100,15 @@ std::span<const TensorView> Stream::first_of_batch(std::span<const TensorView> o
   return sliced_;
 }
 
-Result Stream::run(const ImageView& frame) {
+Result Stream::run(const ImageView& frame, const Box* box) {
   Result result{
       .size = frame.size(), .backend = recipe_.model->backend(), .device = recipe_.model->device()};
   Stopwatch stopwatch;
   validate(frame);
-  const Geometry geometry = preprocessor_.run(frame, input_for(frame.size()));
+  const PreprocessOptions& options = recipe_.settings.preprocess;
+  const Rect region = box != nullptr ? ops::region_around(*box, frame.size()) : options.region;
+  const TensorView& input = input_for(ops::fit_frame(options, frame.size(), region).tensor);
+  const Geometry geometry = box != nullptr ? preprocessor_.run(frame, {box, 1}, input).front() : preprocessor_.run(frame, input);
   result.ms.preprocess = stopwatch.lap();
   const std::span<const TensorView> outputs = session_->run();
   result.ms.infer = stopwatch.lap();

@@ -12,12 +12,13 @@ class Stream {
   /// Warms up, which also shows whether the decoder fits the model.
   explicit Stream(const LoadedRecipe& recipe);
 
-  Result run(const ImageView& frame);
+  /// A `box` takes the place of the recipe's region.
+  Result run(const ImageView& frame, const Box* box = nullptr);
 
  private:
   void warm_up();
   /// The part of the runtime's input that the preprocessor fills, as a batch of one.
-  const TensorView& input_for(Size frame);
+  const TensorView& input_for(Size tensor);
   std::span<const TensorView> first_of_batch(std::span<const TensorView> outputs);
 
   const LoadedRecipe& recipe_;
@@ -27,7 +28,7 @@ class Stream {
   std::unique_ptr<Decoder> decoder_;
 
   /// `input_` was bound for this.
-  Size frame_;
+  Size tensor_;
   TensorView input_;
   std::vector<TensorView> sliced_;
 };

@@ -18,6 +18,9 @@ std::optional<T> single(const Entry& entry) {
 
 template <class T>
 std::optional<std::vector<T>> list(const Entry& entry) {
+  if (!entry.tables.empty()) {
+    return std::nullopt;
+  }
   std::vector<T> all;
   for (const Scalar& item : entry.items) {
     if (!std::holds_alternative<T>(item)) {
@@ -91,6 +94,15 @@ std::optional<Size> Dimensions::read(const Entry& entry) {
     return std::nullopt;
   }
   return Size{static_cast<int>(all->front()), static_cast<int>(all->back())};
+}
+
+std::optional<Rect> Region::read(const Entry& entry) {
+  const std::optional all = Numbers{whole(0, kMaxSide)}.read(entry);
+  if (!all || all->size() != 4 || (*all)[2] == 0 || (*all)[3] == 0) {
+    return std::nullopt;
+  }
+  const auto at = [&](int i) { return static_cast<int>((*all)[i]); };
+  return Rect{at(0), at(1), at(2), at(3)};
 }
 
 std::string read_word(const Entry& entry) {

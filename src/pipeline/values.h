@@ -67,6 +67,18 @@ struct Dimensions {
   static std::optional<Size> read(const Entry& entry);
 };
 
+/// [x, y, width, height]
+struct Region {
+  static std::string expects() { return "[x, y, width, height]"; }
+  static std::optional<Rect> read(const Entry& entry);
+};
+
+/// A list of tables, each with an `op`. Throws for a wrong one, naming its line.
+struct Steps {
+  static std::string expects() { return "a list of tables, each with an op"; }
+  static std::optional<std::vector<Step>> read(const Entry& entry);
+};
+
 /// A word in any case, with "_" for "-".
 std::string read_word(const Entry& entry);
 

@@ -88,6 +88,18 @@ TEST(Pipeline, GivesTheSameAfterOtherFramesAndAnError) {
   EXPECT_EQ(pipeline.labels().size(), 4);
 }
 
+TEST(Pipeline, GivesABoxesResultInTheWholeFrame) {
+  const Image frame = read_image(std::string(kExample) + "images/part-2.jpg");
+  Pipeline pipeline(example(1));
+  const std::vector results = pipeline.run(frame, std::array{Box{560, 100, 1000, 620}, Box{0, 0, 90, 90}});
+  ASSERT_EQ(results.size(), 2);
+  EXPECT_TRUE(results[1].detections.empty());
+  const auto rust = std::ranges::find(results[0].detections, "rust", &Detection::label);
+  ASSERT_NE(rust, results[0].detections.end());
+  EXPECT_NEAR(rust->box.x1, 600, 15);
+  EXPECT_NEAR(rust->box.y2, 402, 15);
+}
+
 TEST(Recipe, CopiesAreIndependentAndAFailedSetChangesNothing) {
   Recipe recipe = Recipe().set("preset", "yolox");
   const Recipe copy = recipe;

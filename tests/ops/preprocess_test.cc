@@ -79,6 +79,58 @@ TEST(Preprocess, QuantisesWithTheScaleAndZeroPoint) {
   EXPECT_THAT(run_on_row<std::int8_t>(options, {0, 114, 255}), ElementsAre(-128, -14, 127));
 }
 
+/// The first pixel, or with `index` another.
+std::vector<float> rgb_of(const ImageView& frame, int index = 0) {
+  const auto all = Preprocessor({.fit = Fit::none, .layout = Layout::nhwc}).run(frame).to_floats();
+  return {all.begin() + 3 * index, all.begin() + 3 * index + 3};
+}
+
+TEST(Preprocess, APaddedDecoderFrameKeepsItsColourInEachStandard) {
+  std::vector<std::uint8_t> bytes(48, 255);
+  std::fill_n(bytes.data(), 4, 120);
+  std::fill_n(&bytes[8], 4, 120);
+  std::ranges::copy(std::array{90, 180, 90, 180}, &bytes[32]);
+  auto frame = ImageView::over({PixelFormat::nv12, 4, 2}, bytes.data(), bytes.size(), 8, 4);
+  for (int pixel = 0; pixel < 8; ++pixel) {
+    EXPECT_THAT(rgb_of(frame, pixel), ElementsAre(204, 94, 44));
+  }
+  const auto near = [](std::vector<float> rgb) { return testing::Pointwise(testing::FloatNear(1), std::move(rgb)); };
+  frame.range = YuvRange::full;
+  EXPECT_THAT(rgb_of(frame), near({193, 96, 53}));
+  frame.matrix = YuvMatrix::bt709;
+  EXPECT_THAT(rgb_of(frame), near({202, 103, 49}));
+  frame.range = YuvRange::limited;
+  EXPECT_THAT(rgb_of(frame), near({214, 101, 41}));
+}
+
+TEST(Preprocess, ABayerPatternIsNamedAsCameraMakersNameIt) {
+  const Image frame({PixelFormat::bayer_rggb, 8, 8});
+  for (int i = 0; i < 64; ++i) {
+    frame.row(0)[i] = 200 >> (i % 2 + i / 8 % 2);
+  }
+  for (const int pixel : {27, 28, 35, 36}) {
+    EXPECT_THAT(rgb_of(frame, pixel), ElementsAre(200, 100, 50));
+  }
+}
+
+TEST(Preprocess, EachBoxOfABatchEqualsItsOwnRegion) {
+  const Image frame = test::Random(0).image({PixelFormat::nv12, 120, 80});
+  PreprocessOptions options{.size = {16, 12}, .fit = Fit::letterbox};
+  const Tensor batch(DType::f32, {2, 3, 12, 16});
+  const std::array boxes{Box{3.5, 7.2, 40.1, 30}, Box{100, -9, 500, 21}};
+  const std::vector geometries = Preprocessor(options).run(frame, boxes, batch);
+  std::vector<float> expected;
+  for (const Rect region : {Rect{3, 7, 38, 23}, Rect{100, 0, 20, 21}}) {
+    options.region = region;
+    std::ranges::copy(Preprocessor(options).run(frame).to_floats(), std::back_inserter(expected));
+  }
+  EXPECT_EQ(batch.to_floats(), expected);
+  EXPECT_FLOAT_EQ(geometries[1].to_frame({2, 0, 8, 12}).x1, 100);
+  EXPECT_FAILS(Preprocessor(options).run(frame, std::array{Box{0, 0, NAN, 1}, Box{}}, batch), bad_argument, "nan");
+  options.region.width = 21;
+  EXPECT_FAILS(Preprocessor(options).run(frame), bad_image, "21x21 at (100, 0)", "120x80");
+}
+
 TEST(Preprocess, NoFrameLeavesATraceInTheNext) {
   const PreprocessOptions options{.size = {48, 48}, .fit = Fit::letterbox, .pad = {114, 114, 114}};
   test::Random random(0);

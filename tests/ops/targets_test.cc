@@ -38,6 +38,20 @@ PreprocessOptions random_options(test::Random& random) {
   return options;
 }
 
+ImageSpec random_camera(test::Random& random) {
+  ImageSpec spec{random.up_to(PixelFormat::bayer_gbrg), random.side(), random.side()};
+  spec.format = spec.format == PixelFormat::hsv ? PixelFormat::gray : spec.format;
+  if (is_yuv(spec.format)) {
+    spec = {spec.format, round_up(spec.width, 2), round_up(spec.height, 2), DType::u8, 16,
+            random.up_to(YuvMatrix::bt709), random.up_to(YuvRange::full)};
+  } else if (channel_count(spec.format) == 1) {
+    const int least = is_bayer(spec.format) ? 3 : 1;
+    spec = {spec.format, std::max(spec.width, least), std::max(spec.height, least),
+            random.one_of({DType::u8, DType::u16}), random.one_of({10, 12, 16})};
+  }
+  return spec;
+}
+
 /// All the bytes of a tensor with `gap` elements after each row, gaps included.
 std::vector<std::uint8_t> preprocess(std::string_view target, const PreprocessOptions& options,
                                      const ImageView& frame, int gap, int threads = 1) {
@@ -74,12 +88,31 @@ void expect_all_targets_agree(const PreprocessOptions& options, const ImageView&
 }
 
 TEST(Targets, EqualTheReferenceOnRandomRecipes) {
-  for (unsigned seed = 0; seed < 1500 && !HasFailure(); ++seed) {
+  for (unsigned seed = 0; seed < 800 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     test::Random random(seed);
     const Image frame =
         random.image({random.up_to(PixelFormat::gray), random.side(), random.side()});
     expect_all_targets_agree(random_options(random), frame, random.one_of({0, 5}));
+  }
+}
+
+TEST(Targets, EqualTheReferenceOnCameraFramesInEveryOrientation) {
+  for (unsigned seed = 0; seed < 1200 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    test::Random random(seed);
+    const Image frame = random.image(random_camera(random));
+    PreprocessOptions options = random_options(random);
+    if (random.coin()) {
+      Rect& region = options.region;
+      region = {random.between(0, frame.width - 1), random.between(0, frame.height - 1)};
+      region.width = random.between(1, frame.width - region.x);
+      region.height = random.between(1, frame.height - region.y);
+    }
+    options.rotate = random.one_of({0, 0, 90, 180, -90});
+    options.flip = random.up_to(Flip::both);
+    options.keep_depth = frame.dtype == DType::u16 && size_of(options.dtype) > 1 && random.coin();
+    expect_all_targets_agree(options, frame, random.one_of({0, 5}));
   }
 }
 

@@ -7,31 +7,16 @@ import timm.data
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from peers import MODES, resized_by_peer
 from PIL import Image
 from torchvision import transforms
 
 from harness import noise, preprocess
 
-MODES = {
-    "opencv-nearest": cv2.INTER_NEAREST,
-    "opencv-linear": cv2.INTER_LINEAR,
-    "opencv-area": cv2.INTER_AREA,
-    "pillow-nearest": Image.Resampling.NEAREST,
-    "pillow-box": Image.Resampling.BOX,
-    "pillow-bilinear": Image.Resampling.BILINEAR,
-    "pillow-bicubic": Image.Resampling.BICUBIC,
-    "pillow-lanczos": Image.Resampling.LANCZOS,
-}
 PHOTO_SIZES = [(500, 375), (640, 427), (333, 1000), (1920, 1080), (224, 224), (97, 61)]
 
 sides = st.integers(1, 12) | st.integers(1, 300)
 sizes = st.tuples(sides, sides)
-
-
-def resized_by_peer(pixels, size, mode):
-    if mode.startswith("opencv"):
-        return cv2.resize(pixels, size, interpolation=MODES[mode])
-    return np.asarray(Image.fromarray(pixels).resize(size, MODES[mode]))
 
 
 def resized_by_foveal(folder, pixels, size, mode, channels="rgb", **options):

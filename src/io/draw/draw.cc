@@ -11,6 +11,7 @@
 #include "core/formats.h"
 #include "core/text.h"
 #include "foveal/io.h"
+#include "foveal/ops.h"
 #include "io/draw/canvas.h"
 #include "io/draw/font.h"
 
@@ -36,27 +37,6 @@ constexpr Color kPaper{245, 247, 250};
 constexpr float kMaskOpacity = 0.45F;
 
 Color color_of(int class_id) { return kPalette[static_cast<unsigned>(class_id) % kPalette.size()]; }
-
-Image to_rgb(const ImageView& frame) {
-  const bool is_grey = frame.format == PixelFormat::gray;
-  const bool is_bgr = frame.format == PixelFormat::bgr || frame.format == PixelFormat::bgra;
-  const bool is_rgb = frame.format == PixelFormat::rgb || frame.format == PixelFormat::rgba;
-  require(frame.dtype == DType::u8 && (is_grey || is_bgr || is_rgb),
-          "cannot draw on a {} image; it must be u8 rgb, bgr, rgba, bgra or gray", describe(frame));
-  const int step = channel_count(frame.format);
-  const int last = is_grey ? 0 : 2;
-  const std::array order{is_bgr ? last : 0, last / 2, is_bgr ? 0 : last};
-  Image image({PixelFormat::rgb, frame.width, frame.height});
-  std::uint8_t* to = image.row(0);
-  for (int y = 0; y < frame.height; ++y) {
-    for (int x = 0; x < frame.width; ++x) {
-      for (const int channel : order) {
-        *to++ = frame.row(y)[x * step + channel];
-      }
-    }
-  }
-  return image;
-}
 
 /// Sizes in pixels, which grow with the image so that it reads the same when fitted to a screen.
 struct Style {
@@ -228,7 +208,8 @@ int background_class(const std::vector<Segment>& segments) {
 
 Image draw(const ImageView& frame, const Result& result) {
   validate(frame);
-  Image image = to_rgb(frame);
+  Image image({PixelFormat::rgb, frame.width, frame.height});
+  ops::cvt_color(frame, image);
   const Canvas canvas(image);
   const Style style(image.size());
 

@@ -119,7 +119,7 @@ class AreaStage final : public RowStage {
 
   void round_and_clear(float* totals, std::uint8_t* out) const {
     const bool integers = sums_integers();
-    const F32 share = hn::Set(kF32, 1.F / (static_cast<float>(plan_.x.count) * plan_.y.count));
+    const F32 share = hn::Set(kF32, plan_.gain());
     const auto take = [&](float* at) HWY_ATTR {
       const F32 total = hn::Load(kF32, at);
       hn::Store(hn::Zero(kF32), kF32, at);

@@ -99,6 +99,13 @@ HWY_INLINE std::array<U8, 4> widen_pairs(U8 a, U8 b) {
           hn::InterleaveLower(kU8, high, zero), hn::InterleaveUpper(kU8, high, zero)};
 }
 
+/// Bytes as 32-bit values, in the order that pack_blocks undoes.
+HWY_INLINE std::array<I32, 4> widen(U8 bytes) {
+  const std::array words = widen_pairs(bytes, hn::Zero(kU8));
+  return {hn::BitCast(kI32, words[0]), hn::BitCast(kI32, words[1]), hn::BitCast(kI32, words[2]),
+          hn::BitCast(kI32, words[3])};
+}
+
 /// Saturates to bytes. Byte k of each 32-bit lane comes from that lane of the k-th vector.
 HWY_INLINE U8 pack_lanes(I32 a, I32 b, I32 c, I32 d) {
   const U8 transposed =
@@ -125,6 +132,20 @@ HWY_INLINE U8 pack_in_order(I32 a, I32 b, I32 c, I32 d) {
   return hn::BitCast(kU8, hn::TableLookupLanes(hn::BitCast(kI32, pack_blocks(a, b, c, d)),
                                                hn::SetTableIndices(kI32, kOrder.data())));
 #endif
+}
+
+/// Calls `map` on the 32-bit lanes of three vectors of bytes. It returns an array of vectors, and
+/// each is saturated to bytes again.
+template <class Map>
+HWY_INLINE auto map_widened(U8 a, U8 b, U8 c, const Map& map) {
+  const std::array wide{widen(a), widen(b), widen(c)};
+  const auto part = [&](int i) HWY_ATTR { return map(wide[0][i], wide[1][i], wide[2][i]); };
+  const std::array parts{part(0), part(1), part(2), part(3)};
+  std::array<U8, std::tuple_size_v<decltype(part(0))>> packed{};
+  for (std::size_t i = 0; i < packed.size(); ++i) {
+    packed[i] = pack_blocks(parts[0][i], parts[1][i], parts[2][i], parts[3][i]);
+  }
+  return packed;
 }
 
 /// Two 16-bit values as one 32-bit lane, for WidenMulPairwiseAdd.

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/parallel.h"
+#include "ops/cpu/deep.h"
 #include "ops/cpu/rows.h"
 #include "ops/cpu/writer.h"
 
@@ -15,7 +16,7 @@ class Worker {
  public:
   explicit Worker(const Plan& plan)
       : plan_(plan),
-        source_(make_resizer(plan.frame, plan.color, plan.resize)),
+        source_(make_resizer(plan.pixels)),
         writer_(make_writer(plan)),
         lines_(2 * plan.channels(), plan.geometry.tensor.width),
         row_(planes_of(lines_, 0, plan.channels())),
@@ -73,17 +74,18 @@ int threads_worth_waking(const Plan& plan) {
                                   taps.highest_index() - taps.lowest_index() + 1);
   };
   const std::int64_t pixels =
-      pixels_read(plan.resize.x) * pixels_read(plan.resize.y) +
+      pixels_read(plan.pixels.resize.x) * pixels_read(plan.pixels.resize.y) +
       std::int64_t{plan.geometry.tensor.width} * plan.geometry.tensor.height;
   return static_cast<int>(
       std::clamp<std::int64_t>(pixels / kPixelsForEach, 1, plan.content.height));
 }
 
+template <class Part>
 class CpuKernel final : public Kernel {
  public:
   CpuKernel(const Plan& plan, int threads) {
     for (int i = std::min(threads, threads_worth_waking(plan)); i > 0; --i) {
-      workers_.push_back(std::make_unique<Worker>(plan));
+      workers_.push_back(std::make_unique<Part>(plan));
     }
   }
 
@@ -93,13 +95,16 @@ class CpuKernel final : public Kernel {
   }
 
  private:
-  std::vector<std::unique_ptr<Worker>> workers_;
+  std::vector<std::unique_ptr<Part>> workers_;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_cpu_kernel(const Plan& plan, int threads) {
-  return std::make_unique<CpuKernel>(plan, threads);
+  if (plan.options.keep_depth) {
+    return std::make_unique<CpuKernel<DeepWorker>>(plan, threads);
+  }
+  return std::make_unique<CpuKernel<Worker>>(plan, threads);
 }
 
 }  // namespace foveal::ops

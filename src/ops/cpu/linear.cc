@@ -136,12 +136,16 @@ class LinearStage final : public RowStage {
 /// Both rows share each load from the tables, and the pairs never leave the registers.
 class PackedLinear final : public FrameReader {
  public:
-  PackedLinear(const ImageSpec& spec, std::span<const int> order, std::span<const int> columns,
-               const ResizePlan& plan)
-      : FrameReader(plan.x.outputs(), 3), gather_(columns, spec, order), weights_(plan) {}
+  PackedLinear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns)
+      : FrameReader(plan.resize.x.outputs(), 3),
+        orientation_(plan.orientation),
+        gather_(columns, plan.frame, order),
+        weights_(plan.resize) {}
 
   void read(int y, const Planes& out) override {
-    const auto row = [&](int output, int tap) { return frame().row(weights_.row(output, tap)); };
+    const auto row = [&](int output, int tap) {
+      return frame().row(orientation_.frame_y(weights_.row(output, tap)));
+    };
     const SourceRows<2> rows{{row(y, 0), row(y, 1)}, {row(y + 1, 0), row(y + 1, 1)}};
     weights_.with_blend(y, [&](const auto blend) HWY_ATTR {
       gather_.for_each(rows, [blend, out](std::ptrdiff_t i, const auto& pairs) HWY_ATTR {
@@ -158,6 +162,7 @@ class PackedLinear final : public FrameReader {
   }
 
  private:
+  Orientation orientation_;
   PixelGather<3> gather_;
   Weights weights_;
 };
@@ -166,9 +171,8 @@ RowSourcePtr linear_stage(RowSourcePtr input, const ResizePlan& plan) {
   return std::make_unique<LinearStage>(std::move(input), plan);
 }
 
-RowSourcePtr packed_linear(const ImageSpec& frame, std::span<const int> order,
-                           std::span<const int> columns, const ResizePlan& plan) {
-  return std::make_unique<PackedLinear>(frame, order, columns, plan);
+RowSourcePtr packed_linear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns) {
+  return std::make_unique<PackedLinear>(plan, order, columns);
 }
 
 }  // namespace
@@ -182,9 +186,8 @@ RowSourcePtr make_linear_stage(RowSourcePtr input, const ResizePlan& plan) {
   return FOVEAL_DISPATCH(linear_stage)(std::move(input), plan);
 }
 
-RowSourcePtr make_packed_linear(const ImageSpec& frame, std::span<const int> order,
-                                std::span<const int> columns, const ResizePlan& plan) {
-  return FOVEAL_DISPATCH(packed_linear)(frame, order, columns, plan);
+RowSourcePtr make_packed_linear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns) {
+  return FOVEAL_DISPATCH(packed_linear)(plan, order, columns);
 }
 
 }  // namespace foveal::ops

@@ -80,6 +80,9 @@ RowSourcePtr packed_reader(const ImageSpec& frame, std::span<const int> order,
   if (order.size() == 1) {
     return std::make_unique<GrayReader>(frame, columns);
   }
+  if (order.size() == 4) {
+    return std::make_unique<ColorReader<4>>(frame, order, columns);
+  }
   return std::make_unique<ColorReader<3>>(frame, order, columns);
 }
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "core/formats.h"
 #include "ops/cpu/stages.h"
 
 namespace foveal::ops {
@@ -36,48 +37,97 @@ std::vector<int> whole_span(const Taps& x) {
   return columns;
 }
 
-std::array<int, 3> sample_order(PixelFormat from, PixelFormat to) {
-  return starts_with_blue(from) != starts_with_blue(to) ? std::array{2, 1, 0} : std::array{0, 1, 2};
+/// Counts rows from the top of a region, or from its bottom.
+class RegionStage final : public RowStage {
+ public:
+  RegionStage(RowSourcePtr reader, const Orientation& orientation)
+      : RowStage(std::move(reader)), orientation_(orientation) {}
+
+  void expect(int y) override { expected_ = y; }
+
+  void read(int y, const Planes& out) override {
+    input().expect(orientation_.frame_y(std::exchange(expected_, {}).value_or(y + 1)));
+    input().read(orientation_.frame_y(y), out);
+  }
+
+ private:
+  Orientation orientation_;
+  std::optional<int> expected_;
+};
+
+std::vector<int> sample_order(PixelFormat from, PixelFormat to) {
+  if (from == PixelFormat::gray) {
+    return {0};
+  }
+  std::vector order{0, 1, 2, 3};
+  order.resize(std::clamp(channel_count(to), 3, channel_count(from)));
+  if (starts_with_blue(from) != starts_with_blue(to)) {
+    std::swap(order[0], order[2]);
+  }
+  return order;
 }
 
-/// Reads these columns of a frame's rows, in this order.
+std::vector<int> in_frame(const Orientation& orientation, std::vector<int> columns) {
+  for (int& column : columns) {
+    column = orientation.frame_x(column);
+  }
+  return columns;
+}
+
+RowSourcePtr read_upright(const PixelPlan& plan, const std::vector<int>& columns) {
+  if (plan.orientation.transposed) {
+    return make_turned_reader(plan, columns);
+  }
+  return std::make_unique<RegionStage>(
+      make_reader(plan.frame, plan.color, in_frame(plan.orientation, columns)), plan.orientation);
+}
+
+bool suits_packed_linear(const PixelPlan& plan) {
+  const Taps& y = plan.resize.y;
+  // Where outputs share source rows, it is cheaper to collect each row once and keep it.
+  const bool shares_few_rows = 2 * (y.highest_index() - y.lowest_index()) > 3 * y.outputs();
+  return shares_few_rows && !plan.orientation.transposed && channel_count(plan.frame.format) >= 3 &&
+         channel_count(plan.color.to) == 3;
+}
+
+}  // namespace
+
 RowSourcePtr make_reader(const ImageSpec& frame, const ColorPlan& color,
                          std::span<const int> columns) {
-  if (frame.format == PixelFormat::gray) {
-    return make_packed_reader(frame, std::array{0}, columns);
+  RowSourcePtr reader;
+  if (is_yuv(frame.format)) {
+    reader = make_yuv_reader(frame, color, columns);
+  } else if (is_bayer(frame.format) || frame.dtype == DType::u16) {
+    reader = make_sensor_reader(frame, color, columns);
+  } else {
+    reader = make_packed_reader(frame, sample_order(frame.format, color.to), columns);
   }
-  RowSourcePtr reader = make_packed_reader(frame, sample_order(frame.format, color.to), columns);
-  if (color.to == PixelFormat::gray) {
+  if (color.to == PixelFormat::gray && reader->planes() == 3) {
     return make_gray_stage(std::move(reader), color.gray);
   }
   return reader;
 }
 
-/// Where outputs share source rows, it is cheaper to collect each row once and keep it.
-bool shares_few_rows(const Taps& y) {
-  return 2 * (y.highest_index() - y.lowest_index()) > 3 * y.outputs();
+RowSourcePtr make_span_reader(const PixelPlan& plan) {
+  return read_upright(plan, whole_span(plan.resize.x));
 }
 
-}  // namespace
-
-RowSourcePtr make_resizer(const ImageSpec& frame, const ColorPlan& color, const ResizePlan& plan) {
-  const auto open = [&](std::span<const int> columns) {
-    return make_reader(frame, color, columns);
-  };
+RowSourcePtr make_resizer(const PixelPlan& pixels) {
+  const ResizePlan& plan = pixels.resize;
   switch (plan.arithmetic) {
-    case Arithmetic::pick: return std::make_unique<PickStage>(open(every_tap(plan.x)), plan.y);
+    case Arithmetic::pick:
+      return std::make_unique<PickStage>(read_upright(pixels, every_tap(plan.x)), plan.y);
     case Arithmetic::linear:
-      if (frame.format <= PixelFormat::bgra && color.to != PixelFormat::gray &&
-          shares_few_rows(plan.y)) {
-        return make_packed_linear(frame, sample_order(frame.format, color.to), every_tap(plan.x),
-                                  plan);
+      if (suits_packed_linear(pixels)) {
+        return make_packed_linear(pixels, sample_order(pixels.frame.format, pixels.color.to),
+                                  in_frame(pixels.orientation, every_tap(plan.x)));
       }
-      return make_linear_stage(open(every_tap(plan.x)), plan);
+      return make_linear_stage(read_upright(pixels, every_tap(plan.x)), plan);
     case Arithmetic::area:
-    case Arithmetic::box_mean: return make_area_stage(open(whole_span(plan.x)), plan);
+    case Arithmetic::box_mean: return make_area_stage(make_span_reader(pixels), plan);
     case Arithmetic::pillow: break;
   }
-  RowSourcePtr reader = open(whole_span(plan.x));
+  RowSourcePtr reader = make_span_reader(pixels);
   if (plan.y_first) {
     return make_pillow_x_stage(make_pillow_y_stage(std::move(reader), plan.y), plan.x,
                                plan.y.outputs() - 1);

@@ -18,14 +18,14 @@
 #include <vector>
 
 #include "foveal/image.h"
-#include "ops/color_plan.h"
 #include "ops/cpu/scratch.h"
-#include "ops/resize_plan.h"
+#include "ops/pixel_plan.h"
 
 namespace foveal::ops {
 
-/// One row of each channel, in `Lines`.
-using Planes = std::array<std::uint8_t*, 4>;
+/// One row of each channel, in `Lines`. A channel that keeps 16 bits takes two: the low bytes, then
+/// the high ones.
+using Planes = std::array<std::uint8_t*, 6>;
 
 /// `count` lines from `first` on.
 inline Planes planes_of(Lines<std::uint8_t>& lines, int first, int count) {
@@ -49,8 +49,8 @@ class RowSource {
 
   /// Forgets all rows. `frame` must live until the last `read`.
   virtual void start(const ImageView& frame) = 0;
-  /// Writes row `y`, and anything at all up to the end of its last chunk. After a `start`, `y`
-  /// never decreases.
+  /// Writes row `y`, and anything at all up to the end of its last chunk. Readers take rows in
+  /// any order; for all others, `y` never decreases after a `start`.
   virtual void read(int y, const Planes& out) = 0;
   /// A hint for the next `read`: row `y` follows it. Without one, the row below does.
   virtual void expect(int /*y*/) {}
@@ -67,22 +67,27 @@ class FrameReader : public RowSource {
  public:
   using RowSource::RowSource;
 
-  void start(const ImageView& frame) final { frame_ = &frame; }
+  void start(const ImageView& frame) final {
+    frame_ = &frame;
+    forget();
+  }
+
   void expect(int y) final { expected_ = y; }
 
  protected:
   /// The row to prefetch while reading row `y`. The CPU's own prefetcher starts anew at each page
   /// and at each skipped row, and waiting for it would take most of a reader's time.
   int row_after(int y) {
-    const int expected = std::exchange(expected_, 0);
-    return expected > y ? expected : std::min(y + 1, frame_->height - 1);
+    return std::clamp(std::exchange(expected_, {}).value_or(y + 1), 0, frame_->height - 1);
   }
 
   [[nodiscard]] const ImageView& frame() const { return *frame_; }
 
  private:
+  virtual void forget() {}
+
   const ImageView* frame_ = nullptr;
-  int expected_ = 0;
+  std::optional<int> expected_;
 };
 
 /// A row source that makes its rows from another's.
@@ -108,7 +113,14 @@ class RowStage : public RowSource {
   RowSourcePtr input_;
 };
 
-/// Converts and resizes frames of one kind. A grey frame gives one plane. `plan` must outlive it.
-RowSourcePtr make_resizer(const ImageSpec& frame, const ColorPlan& color, const ResizePlan& plan);
+/// Reads these columns of a frame's rows, in this order. A grey frame gives one channel.
+RowSourcePtr make_reader(const ImageSpec& frame, const ColorPlan& color,
+                         std::span<const int> columns);
+
+/// Reads the columns from `x.lowest_index()` to `x.highest_index()` of the upright picture.
+RowSourcePtr make_span_reader(const PixelPlan& plan);
+
+/// Gives the rows of the resized picture. `plan` must outlive it.
+RowSourcePtr make_resizer(const PixelPlan& plan);
 
 }  // namespace foveal::ops

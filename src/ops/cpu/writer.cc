@@ -12,6 +12,7 @@
 #define HWY_TARGET_INCLUDE "ops/cpu/writer.cc"
 #include <hwy/foreach_target.h>
 
+#include "ops/cpu/interleave-inl.h"
 #include "ops/cpu/samples-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -161,7 +162,7 @@ class Writer final : public TensorWriter {
 
   void write(const Planes& row, const TensorRows& out, int y) override {
     if (interleaves_) {
-      interleave(row, interleaved_[0]);
+      interleave<3>(row, width_, interleaved_[0]);
       convert_(constants_[0], interleaved_[0], 3 * width_, out.at(0, y));
       return;
     }
@@ -171,13 +172,6 @@ class Writer final : public TensorWriter {
   }
 
  private:
-  void interleave(const Planes row, std::uint8_t* out) const {
-    for (std::ptrdiff_t x = 0, end = width_; x < end; x += kBytes) {
-      hn::StoreInterleaved3(hn::LoadU(kU8, row[0] + x), hn::LoadU(kU8, row[1] + x),
-                            hn::LoadU(kU8, row[2] + x), kU8, out + 3 * x);
-    }
-  }
-
   int width_;
   bool interleaves_;
   Convert convert_;

@@ -1,0 +1,144 @@
+#include "ops/cpu/colors.h"
+
+#include <cfloat>
+#include "ops/cpu/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/cpu/colors.cc"
+#include <hwy/foreach_target.h>
+
+#include "ops/cpu/blocks-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::ops::HWY_NAMESPACE {
+namespace {
+
+template <class Map>
+HWY_INLINE void map_planes(const BytePlanes planes, int width, const Map& map) {
+  for (std::ptrdiff_t x = 0; x < width; x += kBytes) {
+    const auto at = [&](int i) HWY_ATTR { return hn::LoadU(kU8, planes[i] + x); };
+    const std::array mapped = map_widened(at(0), at(1), at(2), map);
+    for (int i = 0; i < 3; ++i) {
+      hn::StoreU(mapped[i], kU8, planes[i] + x);
+    }
+  }
+}
+
+template <class Map>
+HWY_INLINE void map_planes(const FloatPlanes planes, int width, const Map& map) {
+  for (std::ptrdiff_t x = 0; x < width; x += kLanes) {
+    const auto at = [&](int i) HWY_ATTR { return hn::LoadU(kF32, planes[i] + x); };
+    const std::array mapped = map(at(0), at(1), at(2));
+    for (int i = 0; i < 3; ++i) {
+      hn::StoreU(mapped[i], kF32, planes[i] + x);
+    }
+  }
+}
+
+/// The highest of a colour's samples, their spread, and its hue times that spread, in sixths of a
+/// turn from -1 to 5.
+template <class V>
+HWY_INLINE std::array<V, 3> measure(V r, V g, V b) {
+  const V high = hn::Max(hn::Max(r, g), b);
+  const V spread = hn::Sub(high, hn::Min(hn::Min(r, g), b));
+  const V twice = hn::Add(spread, spread);
+  const V cool = hn::IfThenElse(hn::Eq(high, g), hn::Add(hn::Sub(b, r), twice),
+                                hn::Add(hn::Sub(r, g), hn::Add(twice, twice)));
+  return {high, spread, hn::IfThenElse(hn::Eq(high, r), hn::Sub(g, b), cool)};
+}
+
+void bytes_to_hsv(const BytePlanes& planes, int width) {
+  // OpenCV looks up reciprocals of 12 bits. Dividing in f32 gives the same ones, faster.
+  const auto share = [](I32 part, I32 whole, float full_scale) HWY_ATTR {
+    const F32 divisor = hn::Max(hn::ConvertTo(kF32, whole), hn::Set(kF32, 1));
+    const I32 reciprocal = hn::NearestInt(hn::Div(hn::Set(kF32, full_scale * 4096), divisor));
+    return hn::ShiftRight<12>(hn::Add(hn::Mul(part, reciprocal), hn::Set(kI32, 2048)));
+  };
+  map_planes(planes, width, [&](I32 r, I32 g, I32 b) HWY_ATTR {
+    const std::array colour = measure(r, g, b);
+    const I32 hue = share(colour[2], colour[1], 30);
+    return std::array{hn::Add(hue, hn::And(hn::BroadcastSignBit(hue), hn::Set(kI32, 180))),
+                      share(colour[1], colour[0], 255), colour[0]};
+  });
+}
+
+void floats_to_hsv(const FloatPlanes& planes, int width) {
+  map_planes(planes, width, [](F32 r, F32 g, F32 b) HWY_ATTR {
+    const F32 tiny = hn::Set(kF32, FLT_EPSILON);
+    const std::array colour = measure(r, g, b);
+    const F32 hue = hn::Div(hn::Mul(colour[2], hn::Set(kF32, 60)), hn::Add(colour[1], tiny));
+    return std::array{hn::IfThenElse(hn::Lt(hue, hn::Zero(kF32)), hn::Add(hue, hn::Set(kF32, 360)), hue),
+                      hn::Div(colour[1], hn::Add(hn::Abs(colour[0]), tiny)), colour[0]};
+  });
+}
+
+/// `sixths` is the hue, from 0 to 6. Each sample falls from `high` as the hue leaves its own.
+HWY_INLINE std::array<F32, 3> from_hue(F32 sixths, F32 saturation, F32 high) {
+  const F32 spread = hn::Mul(high, saturation);
+  const auto fall = [&](F32 amount) HWY_ATTR {
+    return hn::Sub(high, hn::Mul(spread, hn::Clamp(amount, hn::Zero(kF32), hn::Set(kF32, 1))));
+  };
+  const auto distance = [&](float from) HWY_ATTR { return hn::Abs(hn::Sub(sixths, hn::Set(kF32, from))); };
+  return {fall(hn::Sub(hn::Set(kF32, 2), distance(3))), fall(hn::Sub(distance(2), hn::Set(kF32, 1))),
+          fall(hn::Sub(distance(4), hn::Set(kF32, 1)))};
+}
+
+void bytes_from_hsv(const BytePlanes& planes, int width) {
+  map_planes(planes, width, [](I32 h, I32 s, I32 v) HWY_ATTR {
+    const I32 turn = hn::Set(kI32, 180);
+    const I32 hue = hn::IfThenElse(hn::Lt(h, turn), h, hn::Sub(h, turn));
+    const std::array rgb = from_hue(hn::Mul(hn::ConvertTo(kF32, hue), hn::Set(kF32, 1 / 30.F)),
+                                    hn::Mul(hn::ConvertTo(kF32, s), hn::Set(kF32, 1 / 255.F)),
+                                    hn::ConvertTo(kF32, v));
+    return std::array{hn::NearestInt(rgb[0]), hn::NearestInt(rgb[1]), hn::NearestInt(rgb[2])};
+  });
+}
+
+void floats_from_hsv(const FloatPlanes& planes, int width) {
+  map_planes(planes, width, [](F32 h, F32 s, F32 v) HWY_ATTR {
+    const F32 turns = hn::Div(h, hn::Set(kF32, 360));
+    return from_hue(hn::Mul(hn::Sub(turns, hn::Floor(turns)), hn::Set(kF32, 6)), s, v);
+  });
+}
+
+void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_chroma, int width, const BytePlanes yuv) {
+  const auto weigh = [](const YuvRow& row, I32 r, I32 g, I32 b) HWY_ATTR {
+    const I32 sum = hn::Add(hn::Add(hn::Mul(r, hn::Set(kI32, row.red)), hn::Mul(g, hn::Set(kI32, row.green))),
+                            hn::Add(hn::Mul(b, hn::Set(kI32, row.blue)), hn::Set(kI32, row.bias)));
+    return hn::ShiftRight<kYuvBits>(sum);
+  };
+  for (std::ptrdiff_t x = 0; x < width; x += kBytes) {
+    const auto at = [&](int i) HWY_ATTR { return hn::LoadU(kU8, rgb[i] + x); };
+    const auto luma = [&](I32 r, I32 g, I32 b) HWY_ATTR { return std::array{weigh(matrix[0], r, g, b)}; };
+    hn::StoreU(map_widened(at(0), at(1), at(2), luma)[0], kU8, yuv[0] + x);
+  }
+  for (std::ptrdiff_t x = 0; with_chroma && x < width; x += 2 * kBytes) {
+    const auto at = [&](int i) HWY_ATTR {
+      return hn::ConcatEven(kU8, hn::LoadU(kU8, rgb[i] + x + kBytes), hn::LoadU(kU8, rgb[i] + x));
+    };
+    const std::array chroma = map_widened(at(0), at(1), at(2), [&](I32 r, I32 g, I32 b) HWY_ATTR {
+      return std::array{weigh(matrix[1], r, g, b), weigh(matrix[2], r, g, b)};
+    });
+    hn::StoreU(chroma[0], kU8, yuv[1] + x / 2);
+    hn::StoreU(chroma[1], kU8, yuv[2] + x / 2);
+  }
+}
+
+}  // namespace
+}  // namespace foveal::ops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::ops {
+
+void rgb_to_hsv(const BytePlanes& planes, int width) { FOVEAL_DISPATCH(bytes_to_hsv)(planes, width); }
+void hsv_to_rgb(const BytePlanes& planes, int width) { FOVEAL_DISPATCH(bytes_from_hsv)(planes, width); }
+void rgb_to_hsv(const FloatPlanes& planes, int width) { FOVEAL_DISPATCH(floats_to_hsv)(planes, width); }
+void hsv_to_rgb(const FloatPlanes& planes, int width) { FOVEAL_DISPATCH(floats_from_hsv)(planes, width); }
+
+void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma, int width, const BytePlanes& yuv) {
+  FOVEAL_DISPATCH(to_yuv)(rgb, matrix, with_chroma, width, yuv);
+}
+
+}  // namespace foveal::ops
+#endif

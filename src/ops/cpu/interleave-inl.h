@@ -1,0 +1,76 @@
+// Between planes and packed pixels.
+
+#if defined(FOVEAL_OPS_CPU_INTERLEAVE_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef FOVEAL_OPS_CPU_INTERLEAVE_INL_H
+#undef FOVEAL_OPS_CPU_INTERLEAVE_INL_H
+#else
+#define FOVEAL_OPS_CPU_INTERLEAVE_INL_H
+#endif
+
+#include <cstring>
+
+#include "ops/cpu/blocks-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::ops::HWY_NAMESPACE {
+
+/// Calls `step(i)` for vectors of `kStep` items that cover `count`. The last may overlap the one
+/// before it, so that none reaches past the end. Returns false if there are too few items for one.
+template <int kStep, class Step>
+HWY_INLINE bool cover_exactly(std::ptrdiff_t count, const Step& step) {
+  if (count < kStep) {
+    return false;
+  }
+  for (std::ptrdiff_t i = 0; i < count - kStep; i += kStep) {
+    step(i);
+  }
+  step(count - kStep);
+  return true;
+}
+
+/// Touches exactly `width` pixels on either side.
+template <int kChannels, class T, class From, std::size_t kSize>
+void interleave(const std::array<From*, kSize> planes, std::ptrdiff_t width, T* out) {
+  const hn::ScalableTag<T> d;
+  const auto step = [&](std::ptrdiff_t x) HWY_ATTR {
+    const auto at = [&](int i) HWY_ATTR { return hn::LoadU(d, planes[i] + x); };
+    if constexpr (kChannels == 2) {
+      hn::StoreInterleaved2(at(0), at(1), d, out + 2 * x);
+    } else if constexpr (kChannels == 3) {
+      hn::StoreInterleaved3(at(0), at(1), at(2), d, out + 3 * x);
+    } else {
+      hn::StoreInterleaved4(at(0), at(1), at(2), at(3), d, out + 4 * x);
+    }
+  };
+  if (!cover_exactly<kBytes / sizeof(T)>(width, step)) {
+    for (std::ptrdiff_t i = 0; i < width * kChannels; ++i) {
+      out[i] = planes[i % kChannels][i / kChannels];
+    }
+  }
+}
+
+template <int kChannels, class T, std::size_t kSize>
+void deinterleave(const T* in, std::ptrdiff_t width, const std::array<T*, kSize> planes) {
+  const hn::ScalableTag<T> d;
+  const auto step = [&](std::ptrdiff_t x) HWY_ATTR {
+    std::array<hn::Vec<decltype(d)>, 4> v{};
+    if constexpr (kChannels == 3) {
+      hn::LoadInterleaved3(d, in + 3 * x, v[0], v[1], v[2]);
+    } else {
+      hn::LoadInterleaved4(d, in + 4 * x, v[0], v[1], v[2], v[3]);
+    }
+    for (int i = 0; i < kChannels; ++i) {
+      hn::StoreU(v[i], d, planes[i] + x);
+    }
+  };
+  if (!cover_exactly<kBytes / sizeof(T)>(width, step)) {
+    for (std::ptrdiff_t i = 0; i < width * kChannels; ++i) {
+      planes[i % kChannels][i / kChannels] = in[i];
+    }
+  }
+}
+
+}  // namespace foveal::ops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,41 @@
+#pragma once
+
+// Pointwise work on one row. Each function touches exactly the samples that it is given, and uses
+// the SIMD target that is chosen when it is called.
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "foveal/tensor.h"
+
+namespace foveal::ops {
+
+/// out = in * scale + offset, in f32. Either type is u8, u16, i16, f16 or f32. Adding -0 changes no
+/// value, while adding 0 would change -0.
+void convert_samples(const void* in, DType from, void* out, DType to, std::size_t count,
+                     float scale = 1, float offset = -0.F);
+
+inline void store_samples(const float* in, std::size_t count, DType to, void* out) {
+  convert_samples(in, DType::f32, out, to, count);
+}
+
+/// Between 1 to 4 planes and packed pixels, for samples of 1, 2 or 4 bytes. Only bytes pack in twos.
+void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size, int width, void* out);
+void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width, const std::array<void*, 4>& planes);
+
+/// Byte i of an output pixel is byte `order[i]` of the input's, or 255 for -1.
+struct Swizzle {
+  Swizzle(int from, int to, const std::array<int, 4>& bytes);
+
+  void operator()(const std::uint8_t* in, int width, std::uint8_t* out) const;
+
+  int in_step;
+  int out_step;
+  /// The pixels that a block of 16 bytes holds on both sides, and how to make them.
+  int pixels;
+  std::array<std::uint8_t, 16> mask{};
+  std::array<std::uint8_t, 16> opaque{};
+};
+
+}  // namespace foveal::ops

@@ -1,0 +1,18 @@
+#include "ops/shim.h"
+
+namespace foveal::shim {
+namespace {
+
+const Offer cvt_color("cvt_color", +[](const Call& c) { ops::cvt_color(c.image(0), c.image(1), c.work); });
+const Offer convert_type("convert_type", +[](const Call& c) { ops::convert_type(c.image(0), c.image(1), c.number(0), c.number(1), c.work); });
+const Offer to_planar("to_planar", +[](const Call& c) { ops::to_planar(c.image(0), c.tensor(1), c.work); });
+const Offer from_planar("from_planar", +[](const Call& c) { ops::from_planar(c.tensor(0), c.image(1), c.work); });
+const Offer resize("resize", +[](const Call& c) { ops::resize(c.image(0), c.image(1), c.as<Resize>(0), c.work); });
+const Offer flip("flip", +[](const Call& c) { ops::flip(c.image(0), c.image(1), c.as<Flip>(0), c.work); });
+const Offer rotate("rotate", +[](const Call& c) { ops::rotate(c.image(0), c.image(1), c.as(0), c.work); });
+const Offer pad("pad", +[](const Call& c) {
+  ops::pad(c.image(0), c.image(1), c.as(0), c.as(1), {c.as<ops::BorderMode>(2), {1, 2, 3, 4}}, c.work);
+});
+
+}  // namespace
+}  // namespace foveal::shim

@@ -1,0 +1,46 @@
+"""Tests the NEON code under emulation."""
+
+from __future__ import annotations
+
+import os
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+from pathlib import Path
+
+from tools.builds import Tree
+from tools.environments import prefix
+from tools.shell import JOBS, ROOT, announce, call
+
+# The first has only Armv8.0, so an instruction from a later version would trap.
+CPUS = ["cortex-a53", "cortex-a76"]
+
+
+def test_on_arm() -> None:
+    googletest = Path(os.environ.get("FOVEAL_GTEST_SOURCE", "/usr/src/googletest"))
+    if not googletest.exists():
+        sys.exit("dev: install Debian's googletest, or set FOVEAL_GTEST_SOURCE to its source")
+    tools, libraries = prefix("arm-tools"), prefix("arm")
+    target = tools / "aarch64-conda-linux-gnu"
+    options = (
+        "-DCMAKE_SYSTEM_NAME=Linux",
+        "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
+        f"-DCMAKE_C_COMPILER={tools}/bin/{target.name}-gcc",
+        "-DCMAKE_BUILD_TYPE=Release",
+        "-DFOVEAL_OPS_ONLY=ON",
+        f"-DFOVEAL_GTEST_SOURCE={googletest}",
+    )
+    tree = Tree(ROOT / "build" / "arm", options, "arm-tools", "arm", "aarch64")
+    tree.configure(tests=True)
+    tree.build("test_programs")
+
+    def run(cpu: str, program: Path) -> None:
+        emulator: list[str | Path] = [tools / "bin" / "qemu-aarch64", "-cpu", cpu]
+        emulator += ["-L", target / "sysroot", "-E", f"LD_LIBRARY_PATH={libraries}/lib"]
+        call(*emulator, program, "--gtest_brief=1", quiet=True)
+        announce(f"{program.name} passed as a {cpu}")
+
+    with ThreadPoolExecutor(JOBS) as pool:
+        jobs = product(CPUS, sorted(tree.folder.glob("bin/*_test")))
+        for job in [pool.submit(run, cpu, program) for cpu, program in jobs]:
+            job.result()
