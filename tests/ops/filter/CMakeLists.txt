@@ -1,0 +1,2 @@
+foveal_test(ops_filter filter_test.cc)
+target_sources(ops_shim PRIVATE filter_shim.cc)

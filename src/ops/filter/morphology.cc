@@ -1,0 +1,197 @@
+// Erosion, dilation, and what is made of the two.
+
+#include "ops/filter/element.h"
+#include "ops/cpu/dispatch.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "ops/filter/morphology.cc"
+#include <hwy/foreach_target.h>
+
+#include "ops/filter/window-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace foveal::ops::HWY_NAMESPACE {
+namespace {
+
+/// As `fold_rectangles`, for any element. It works as Horner's rule does: the widest chords are
+/// folded, that is widened by their lead over the next, those are folded in, and so on. So the cost
+/// follows the element's height, not its area.
+template <Fold kFold, class T, class Use>
+HWY_INLINE void fold_chords(const Neighbourhoods& source, const Element& element, Rect tile,
+                            const Use& use) {
+  Arena arena;
+  const std::span<const Chord> chords = chords_of(arena, element);
+  const BorderedRows<T> rows(arena, source, tile);
+  Ring<T> ring(rows, source.kernel.height);
+  TermList<kFold, T> terms(arena, rows, source.kernel);
+  T* const so_far = rows.new_line();
+  const auto samples_for = [&](int width) { return (tile.width + width - 1) * rows.channels(); };
+  for (int y = 0; y < tile.height; ++y) {
+    const Terms<T> window = ring.advance();
+    for (std::size_t i = 0; i < chords.size(); ++i) {
+      const auto [row, left, width] = chords[i];
+      const int next_width = i + 1 < chords.size() ? chords[i + 1].width : 1;
+      terms.add(window[row] + left * rows.channels());
+      if (next_width < width) {
+        fold<kFold, T>(terms.take(), samples_for(width), so_far);
+        terms.add_window(so_far, width - next_width + 1, samples_for(next_width));
+      }
+    }
+    use(y, terms.take());
+  }
+}
+
+template <Fold kFold, class T>
+HWY_NOINLINE void write_fold(Terms<T> terms, const MutableImageView& out, int y) {
+  write_row_as(out.dtype, out.row(y), out.width * channel_count(out.format),
+               [terms](std::ptrdiff_t x) HWY_ATTR { return fold_at<kFold>(terms, x); });
+}
+
+template <Fold kFold, class T>
+void fold_tile(const ImageView& in, const Element& element, Rect tile,
+               const MutableImageView& out) {
+  constexpr float kNeutral = kFold == Fold::min ? INFINITY : -INFINITY;
+  const Border absent{BorderMode::constant, {kNeutral, kNeutral, kNeutral, kNeutral}};
+  const Neighbourhoods source{in, element.size, element.border.value_or(absent)};
+  const auto write = [&](int y, Terms<T> terms) HWY_ATTR { write_fold<kFold>(terms, out, y); };
+  if (element.shape == ElementShape::rectangle) {
+    fold_rectangles<kFold, T>(source, tile, write);
+  } else {
+    fold_chords<kFold, T>(source, element, tile, write);
+  }
+}
+
+void erode_tile(const ImageView& in, const Element& element, Rect tile,
+                const MutableImageView& out) {
+  const bool bytes = in.dtype == DType::u8;
+  (bytes ? fold_tile<Fold::min, std::uint8_t> : fold_tile<Fold::min, Rank>)(in, element, tile, out);
+}
+
+void dilate_tile(const ImageView& in, const Element& element, Rect tile,
+                 const MutableImageView& out) {
+  const bool bytes = in.dtype == DType::u8;
+  (bytes ? fold_tile<Fold::max, std::uint8_t> : fold_tile<Fold::max, Rank>)(in, element, tile, out);
+}
+
+/// out = most - out.
+template <class T>
+void subtract_from(const ImageView& most, const MutableImageView& out) {
+  const int count = out.width * channel_count(out.format);
+  Arena arena;
+  T* const high = arena.take<T>(count).data();
+  T* const low = arena.take<T>(count).data();
+  for (int y = 0; y < out.height; ++y) {
+    read_row_as(out.dtype, most.row(y), count, high);
+    read_row_as(out.dtype, out.row(y), count, low);
+    write_row_as(out.dtype, out.row(y), count, [high, low](std::ptrdiff_t x) HWY_ATTR {
+      const Quad<T> a = Quad<T>::load(high + x);
+      const Quad<T> b = Quad<T>::load(low + x);
+      return Quad<T>::of([&](int i) HWY_ATTR { return hn::Sub(a.parts[i], b.parts[i]); });
+    });
+  }
+}
+
+void subtract_tile(const ImageView& most, const MutableImageView& out) {
+  (out.dtype == DType::u8 ? subtract_from<std::uint8_t> : subtract_from<float>)(most, out);
+}
+
+}  // namespace
+}  // namespace foveal::ops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace foveal::ops {
+namespace {
+
+using Step = void (*)(const ImageView& in, const Element&, Rect tile, const MutableImageView& out);
+
+/// Checks the arguments, and calls `filter(tile, that part of out)`.
+template <class Filter>
+void morph(std::string_view op, const ImageView& in, const MutableImageView& out,
+           const Element& element, Work work, const Filter& filter) {
+  const Neighbourhoods source{in, element.size, element.border.value_or(Border())};
+  require_alike(op, in, out);
+  require_valid(op, source);
+  for_each_tile(source, in.dtype == DType::u8 ? 1 : 4, out, work, filter);
+}
+
+void one_step(std::string_view op, Step step, const ImageView& in, const MutableImageView& out,
+              const Element& element, Work work) {
+  morph(op, in, out, element, work,
+        [&](Rect tile, const MutableImageView& to) { step(in, element, tile, to); });
+}
+
+/// As `morph`, in strips short enough for an image between two steps to stay in the cache.
+template <class Filter>
+void morph_in_strips(std::string_view op, const ImageView& in, const MutableImageView& out,
+                     const Element& element, Work work, const Filter& filter) {
+  morph(op, in, out, element, work, [&](Rect tile, const MutableImageView& /*to*/) {
+    const int rows = std::max(32, 16 * (element.size.height - 1));
+    for (int y = tile.y, end = tile.y + tile.height; y < end; y += rows) {
+      const Rect strip{tile.x, y, tile.width, std::min(rows, end - y)};
+      filter(strip, part_of(out, strip));
+    }
+  });
+}
+
+MutableImageView scratch_image(Arena& arena, const ImageSpec& like, Size size) {
+  MutableImageView image{{like.format, size.width, size.height, like.dtype}};
+  const std::size_t stride = round_up<std::size_t>(row_bytes(image), 64);
+  image.planes[0] = {arena.take<std::uint8_t>(stride * size.height).data(),
+                     static_cast<std::ptrdiff_t>(stride)};
+  return image;
+}
+
+/// The first step covers a strip and its margins as far as the image goes, so the second meets a
+/// border only where the image has one.
+void two_steps(std::string_view op, Step first, Step second, const ImageView& in,
+               const MutableImageView& out, const Element& element, Work work) {
+  morph_in_strips(op, in, out, element, work, [&](Rect strip, const MutableImageView& to) {
+    const Size margin{element.size.width / 2, element.size.height / 2};
+    const int left = std::max(strip.x - margin.width, 0);
+    const int top = std::max(strip.y - margin.height, 0);
+    const Rect reach{left, top, std::min(strip.x + strip.width + margin.width, in.width) - left,
+                     std::min(strip.y + strip.height + margin.height, in.height) - top};
+    Arena arena;
+    const MutableImageView between = scratch_image(arena, in, reach.size());
+    first(in, element, reach, between);
+    second(between, element, {strip.x - left, strip.y - top, strip.width, strip.height}, to);
+  });
+}
+
+}  // namespace
+
+void erode(const ImageView& in, const MutableImageView& out, const Element& element, Work work) {
+  one_step("erode", FOVEAL_DISPATCH(erode_tile), in, out, element, work);
+}
+
+void dilate(const ImageView& in, const MutableImageView& out, const Element& element, Work work) {
+  one_step("dilate", FOVEAL_DISPATCH(dilate_tile), in, out, element, work);
+}
+
+void morph_open(const ImageView& in, const MutableImageView& out, const Element& element,
+                Work work) {
+  two_steps("morph_open", FOVEAL_DISPATCH(erode_tile), FOVEAL_DISPATCH(dilate_tile), in, out,
+            element, work);
+}
+
+void morph_close(const ImageView& in, const MutableImageView& out, const Element& element,
+                 Work work) {
+  two_steps("morph_close", FOVEAL_DISPATCH(dilate_tile), FOVEAL_DISPATCH(erode_tile), in, out,
+            element, work);
+}
+
+void morph_gradient(const ImageView& in, const MutableImageView& out, const Element& element,
+                    Work work) {
+  const auto gradient = [&](Rect strip, const MutableImageView& to) {
+    Arena arena;
+    const MutableImageView dilated = scratch_image(arena, in, strip.size());
+    FOVEAL_DISPATCH(dilate_tile)(in, element, strip, dilated);
+    FOVEAL_DISPATCH(erode_tile)(in, element, strip, to);
+    FOVEAL_DISPATCH(subtract_tile)(dilated, to);
+  };
+  morph_in_strips("morph_gradient", in, out, element, work, gradient);
+}
+
+}  // namespace foveal::ops
+#endif
