@@ -87,7 +87,8 @@ std::optional<Size> Dimensions::read(const Entry& entry) {
   int width = 0;
   int height = 0;
   if (text >> width && text.get() == 'x' && text >> height && text.eof()) {
-    sides.items = {static_cast<double>(width), static_cast<double>(height)};
+    sides.items[0].emplace<double>(width);
+    sides.items.emplace_back(static_cast<double>(height));
   }
   const std::optional all = Numbers{whole(1, kMaxSide)}.read(sides);
   if (!all || all->size() > 2) {
