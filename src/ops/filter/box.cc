@@ -35,33 +35,84 @@ struct ByteMean {
   std::uint16_t bias;
 };
 
-struct FloatMean {
-  explicit FloatMean(int area) : reciprocal(static_cast<float>(1.0 / area)) {}
-
-  HWY_INLINE F32 operator()(F32 sum) const { return hn::Mul(sum, hn::Set(kF32, reciprocal)); }
-
-  float reciprocal;
-};
-
-template <class T, class Mean>
-void blur(const Neighbourhoods& source, const MutableImageView& out, Mean mean, Work work) {
-  for_each_tile(source, sizeof(T), out, work, [&](Rect tile, const MutableImageView& to) HWY_ATTR {
-    const int count = tile.width * channel_count(to.format);
-    fold_rectangles<Fold::sum, T>(source, tile, [&](int y, Terms<T> terms) HWY_ATTR {
-      write_row_as(to.dtype, to.row(y), count, [terms, mean](std::ptrdiff_t x) HWY_ATTR {
-        return fold_at<Fold::sum>(terms, x).map(mean);
+/// Slides sums of bytes down a tile. `step(x, entering, leaving)` adds the sums along one row and
+/// takes away those along another, and gives the means.
+template <class Step>
+HWY_INLINE void slide(Arena& arena, const BorderedRows<std::uint16_t>& rows, Size kernel,
+                      const MutableImageView& out, const Step step) {
+  using Words = Quad<std::uint16_t>;
+  const int count = out.width * rows.channels();
+  TermList<Fold::sum, std::uint16_t> terms(arena, rows, kernel);
+  std::uint16_t* const line = rows.new_line();
+  const std::span<std::uint16_t*> history = take_lines<std::uint16_t>(arena, kernel.height, count);
+  for (int y = 0; y < out.height + kernel.height - 1; ++y) {
+    std::uint16_t* const oldest = history[y % kernel.height];
+    if (y < kernel.height) {
+      std::fill_n(oldest, round_up(count, 64), 0);
+    }
+    rows.read(y, line);
+    terms.add_window(line, kernel.width, count);
+    // Until the window is full, the first row is written over and over.
+    std::uint8_t* const to = out.row(std::max(y - kernel.height + 1, 0));
+    with_fold<Fold::sum>(terms.take(), [&](const auto sums_at) HWY_ATTR {
+      write_row(to, count, [=](std::ptrdiff_t x) HWY_ATTR {
+        const Words entering = sums_at(x);
+        const Words leaving = Words::load(oldest + x);
+        store(entering, oldest + x);
+        return Words::of([&](int i) HWY_ATTR {
+          return step(x + i * kLanesOf<std::uint16_t>, entering.parts[i], leaving.parts[i]);
+        });
       });
     });
+  }
+}
+
+template <class T>
+T* zeroed_line(Arena& arena, int count) {
+  const std::span<T> line = arena.take<T>(round_up(count, 64));
+  std::ranges::fill(line, 0);
+  return line.data();
+}
+
+/// The sum along a row fits in 16 bits. That of the whole kernel is held in 16 or 32.
+void blur_bytes(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
+  Arena arena;
+  const BorderedRows<std::uint16_t> rows(arena, source, tile);
+  const int area = source.kernel.width * source.kernel.height;
+  if (area <= 256) {
+    auto* const totals = zeroed_line<std::uint16_t>(arena, rows.samples());
+    return slide(arena, rows, source.kernel, out,
+                 [totals, mean = ByteMean(area)](std::ptrdiff_t x, U16 entering, U16 leaving) HWY_ATTR {
+                   const U16 total = hn::Add(hn::Load(kU16, totals + x), hn::Sub(entering, leaving));
+                   hn::Store(total, kU16, totals + x);
+                   return mean(total);
+                 });
+  }
+  auto* const totals = zeroed_line<std::int32_t>(arena, rows.samples());
+  const F32 reciprocal = hn::Set(kF32, static_cast<float>(1.0 / area));
+  const auto mean_after = [=](I32 change, std::ptrdiff_t x) HWY_ATTR {
+    const I32 total = hn::Add(hn::Load(kI32, totals + x), change);
+    hn::Store(total, kI32, totals + x);
+    const F32 mean = hn::Mul(hn::ConvertTo(kF32, total), reciprocal);
+    return hn::BitCast(kU16, hn::Add(mean, hn::Set(kF32, kRounder)));
+  };
+  slide(arena, rows, source.kernel, out, [=](std::ptrdiff_t x, U16 entering, U16 leaving) HWY_ATTR {
+    // Even and odd samples part by shifts, which are cheaper than shuffles.
+    const I32 changes = hn::BitCast(kI32, hn::Sub(entering, leaving));
+    const U16 even = mean_after(hn::ShiftRight<16>(hn::ShiftLeft<16>(changes)), x);
+    const U16 odd = mean_after(hn::ShiftRight<16>(changes), x + kLanes);
+    return hn::OddEven(hn::BitCast(kU16, hn::ShiftLeft<16>(hn::BitCast(kI32, odd))), even);
   });
 }
 
-void box(const Neighbourhoods& source, const MutableImageView& out, Work work) {
-  const int area = source.kernel.width * source.kernel.height;
-  if (out.dtype == DType::u8 && area >= 2 && area <= 256) {
-    blur<std::uint16_t>(source, out, ByteMean(area), work);
-  } else {
-    blur<float>(source, out, FloatMean(area), work);
-  }
+/// A running sum of floats would drift, and never lose a NaN, so nothing is subtracted here.
+void blur_floats(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
+  const auto reciprocal = static_cast<float>(1.0 / (source.kernel.width * source.kernel.height));
+  const auto mean = [reciprocal](F32 sum) HWY_ATTR { return hn::Mul(sum, hn::Set(kF32, reciprocal)); };
+  fold_rectangles<Fold::sum, float>(source, tile, [&](int y, Terms<float> terms) HWY_ATTR {
+    write_row_as(out.dtype, out.row(y), tile.width * channel_count(out.format),
+                 [terms, mean](std::ptrdiff_t x) HWY_ATTR { return fold_at<Fold::sum>(terms, x).map(mean); });
+  });
 }
 
 }  // namespace
@@ -76,7 +127,12 @@ void box_blur(const ImageView& in, const MutableImageView& out, Size size, const
   const Neighbourhoods source{in, size, border};
   require_alike("box_blur", in, out);
   require_valid("box_blur", source);
-  FOVEAL_DISPATCH(box)(source, out, work);
+  const int area = size.width * size.height;
+  // Beyond 16-bit totals, the difference of two rows' sums must fit in an i16.
+  const bool bytes = in.dtype == DType::u8 && area > 1 && (area <= 256 || size.width <= 128);
+  const auto blur = bytes ? FOVEAL_DISPATCH(blur_bytes) : FOVEAL_DISPATCH(blur_floats);
+  for_each_tile(source, bytes ? 2 : 8, out, work,
+                [&](Rect tile, const MutableImageView& to) { blur(source, tile, to); });
 }
 
 }  // namespace foveal::ops

@@ -14,83 +14,93 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 
-template <class T>
+/// Sums are of type T, and the samples of type In.
+template <class T, class In = T>
 struct Tap {
-  /// Repeated, because a block is cheaper to broadcast than a 16-bit lane.
-  alignas(16) std::array<T, 16 / sizeof(T)> weight;
-  const T* samples;
+  Vector<T> weight;
+  const In* samples;
   int row;
   int offset;
 };
 
-template <class T>
-using Taps = std::span<Tap<T>>;
+template <class T, class In = T>
+using Taps = std::span<Tap<T, In>>;
 
 /// Those of a row-major kernel that are not 0, or else its last.
-template <class T>
-Taps<T> taps_of(Arena& arena, std::span<const float> weights, int width, int channels) {
-  const Taps<T> taps = arena.take<Tap<T>>(weights.size());
+template <class T, class In = T>
+Taps<T, In> taps_of(Arena& arena, std::span<const float> weights, int width, int channels) {
+  using Signed = std::conditional_t<std::is_same_v<T, float>, float, int>;
+  const Taps<T, In> taps = arena.take<Tap<T, In>>(weights.size());
   std::size_t count = 0;
   for (int i = 0, end = static_cast<int>(weights.size()); i < end; ++i) {
     if (weights[i] != 0 || (count == 0 && i == end - 1)) {
-      Tap<T>& tap = taps[count++];
-      tap = {.row = i / width, .offset = i % width * channels};
-      using Signed = std::conditional_t<std::is_same_v<T, float>, float, int>;
-      tap.weight.fill(static_cast<T>(static_cast<Signed>(weights[i])));
+      const auto weight = static_cast<T>(static_cast<Signed>(weights[i]));
+      taps[count++] = {hn::Set(kTag<T>, weight), nullptr, i / width, i % width * channels};
     }
   }
   return taps.first(count);
 }
 
-template <class T>
-void lay_over(Taps<T> taps, std::span<const T* const> rows) {
-  for (Tap<T>& tap : taps) {
+template <class T, class In>
+void lay_over(Taps<T, In> taps, const In* const* rows) {
+  for (Tap<T, In>& tap : taps) {
     tap.samples = rows[tap.row] + tap.offset;
   }
 }
 
-template <class T>
-HWY_INLINE Quad<T> sum_at(Taps<T> taps, std::ptrdiff_t x) {
-  const auto products = [x](const Tap<T>& tap) HWY_ATTR {
-    const Vector<T> weight = hn::LoadDup128(kTag<T>, tap.weight.data());
-    return Quad<T>::load(tap.samples + x).map([weight](Vector<T> samples) HWY_ATTR {
-      return hn::Mul(samples, weight);
+/// Calls `use(quad_at)` with the weighted sum. Up to `kHeld` taps stay in registers.
+template <int kHeld, class T, class In, class Use>
+HWY_INLINE void with_sum(Taps<T, In> taps, const Use& use) {
+  with_count<kHeld>(static_cast<int>(taps.size()), [&](auto count) HWY_ATTR {
+    use([held = hold(taps, count)](std::ptrdiff_t x) HWY_ATTR {
+      const auto product = [&](std::size_t tap, int i) HWY_ATTR {
+        return hn::Mul(load_as<T>(held[tap].samples + x + i * kLanesOf<T>), held[tap].weight);
+      };
+      auto sum = Quad<T>::of([&](int i) HWY_ATTR { return product(0, i); });
+      for (std::size_t tap = 1; tap < held.size(); ++tap) {
+        sum = Quad<T>::of([&](int i) HWY_ATTR { return hn::Add(sum.parts[i], product(tap, i)); });
+      }
+      return sum;
     });
-  };
-  Quad<T> sum = products(taps[0]);
-  for (const Tap<T>& tap : taps.subspan(1)) {
-    const Quad<T> next = products(tap);
-    sum = Quad<T>::of([&](int i) HWY_ATTR { return hn::Add(sum.parts[i], next.parts[i]); });
-  }
-  return sum;
+  });
 }
 
-/// Calls `finish(y, taps)` for each row of a tile, with the taps that remain once any vertical pass
-/// has been made. `bias` is added to the sums of that pass.
+/// Calls `finish(y, taps)` for each row of a tile, with the taps of the horizontal pass laid over
+/// the results of the vertical one, to which `adjust` has been applied.
+template <class T, class In, class Adjust, class Finish>
+HWY_INLINE void separably(const Neighbourhoods& source, const Weights& weights, Rect tile,
+                          const Adjust adjust, const Finish& finish) {
+  Arena arena;
+  const BorderedRows<In> rows(arena, source, tile);
+  const bool constant = source.border.mode == BorderMode::constant;
+  Ring<In> ring(arena, rows, source.kernel.height, constant ? Margins::before : Margins::after);
+  const auto down = taps_of<T, In>(arena, weights.down, 1, rows.channels());
+  const auto across = taps_of<T>(arena, weights.across, source.kernel.width, rows.channels());
+  T* const columns = rows.template new_line<T>();
+  lay_over(across, &columns);
+  for (int y = 0; y < tile.height; ++y) {
+    lay_over(down, ring.advance().data());
+    with_sum<(sizeof(T) == 2 ? 7 : 5)>(down, [&](const auto sum_at) HWY_ATTR {
+      ring.template sweep<Quad<T>::kSamples>(
+          [sum_at, adjust, to = ring.start_of(columns)](std::ptrdiff_t x)
+                          HWY_ATTR { store(sum_at(x).map(adjust), to + x); });
+    });
+    ring.complete(columns);
+    finish(y, across);
+  }
+}
+
+/// The same in one pass, with a tap for each of the kernel's weights.
 template <class T, class Finish>
-HWY_INLINE void for_each_row(const Neighbourhoods& source, const Weights& weights, Rect tile,
-                             std::uint16_t bias, const Finish& finish) {
+HWY_INLINE void directly(const Neighbourhoods& source, const Weights& weights, Rect tile,
+                         const Finish& finish) {
   Arena arena;
   const BorderedRows<T> rows(arena, source, tile);
-  Ring<T> ring(rows, source.kernel.height);
-  const Taps<T> down = taps_of<T>(arena, weights.down, 1, rows.channels());
-  const Taps<T> across = taps_of<T>(arena, weights.across, source.kernel.width, rows.channels());
-  T* const columns = rows.new_line();
+  Ring<T> ring(arena, rows, source.kernel.height, Margins::before);
+  const auto taps = taps_of<T>(arena, weights.across, source.kernel.width, rows.channels());
   for (int y = 0; y < tile.height; ++y) {
-    if (down.empty()) {
-      lay_over<T>(across, ring.advance());
-    } else {
-      lay_over<T>(down, ring.advance());
-      for (std::ptrdiff_t x = 0, end = rows.samples(); x < end; x += 4 * kLanesOf<T>) {
-        Quad<T> sum = sum_at(down, x);
-        if constexpr (std::is_same_v<T, std::uint16_t>) {
-          sum = sum.map([bias](U16 part) HWY_ATTR { return hn::Add(part, hn::Set(kU16, bias)); });
-        }
-        store(sum, columns + x);
-      }
-      lay_over<T>(across, std::array<const T*, 1>{columns});
-    }
-    finish(y, across);
+    lay_over(taps, ring.advance().data());
+    finish(y, taps);
   }
 }
 
@@ -107,7 +117,7 @@ HWY_INLINE Quad<std::uint16_t> fixed_point_sum_at(Taps16 taps, std::ptrdiff_t x)
   Quad<std::int32_t> lower{{start, start, start, start}};
   Quad<std::int32_t> upper = lower;
   for (const auto *left = &taps.front(), *right = &taps.back(); left <= right; ++left, --right) {
-    const U16 whole = hn::LoadDup128(kU16, left->weight.data());
+    const U16 whole = left->weight;
     const U16 weight = left == right ? hn::ShiftRight<1>(whole) : whole;
     const Words a = Words::load(left->samples + x);
     const Words b = Words::load(right->samples + x);
@@ -124,32 +134,45 @@ HWY_INLINE Quad<std::uint16_t> fixed_point_sum_at(Taps16 taps, std::ptrdiff_t x)
   });
 }
 
+HWY_NOINLINE void write_floats(Taps<float> taps, const MutableImageView& out, int y) {
+  with_sum<0>(taps, [&](const auto sum_at) HWY_ATTR {
+    write_row_as(out.dtype, out.row(y), out.width * channel_count(out.format), sum_at);
+  });
+}
+
+HWY_NOINLINE void write_whole(Taps16 taps, const Weights& weights, const MutableImageView& out, int y) {
+  const int count = out.width * channel_count(out.format);
+  if (weights.arithmetic == Arithmetic::fixed_point) {
+    return write_row(out.row(y), count,
+                     [taps](std::ptrdiff_t x) HWY_ATTR { return fixed_point_sum_at(taps, x); });
+  }
+  with_sum<5>(taps, [&](const auto sum_at) HWY_ATTR {
+    if (weights.shift == 0) {
+      return write_row_as(out.dtype, out.row(y), count, sum_at);
+    }
+    const auto divide = [factor = hn::Set(kU16, 1 << (16 - weights.shift))](U16 sum)
+                            HWY_ATTR { return hn::MulHigh(sum, factor); };
+    write_row(out.row(y), count,
+              [sum_at, divide](std::ptrdiff_t x) HWY_ATTR { return sum_at(x).map(divide); });
+  });
+}
+
 void convolve_tile(const Neighbourhoods& source, const Weights& weights, Rect tile,
                    const MutableImageView& out) {
-  const int count = tile.width * channel_count(out.format);
   if (weights.arithmetic == Arithmetic::f32) {
-    return for_each_row<float>(source, weights, tile, 0, [&](int y, Taps<float> taps) HWY_ATTR {
-      write_row_as(out.dtype, out.row(y), count,
-                   [taps](std::ptrdiff_t x) HWY_ATTR { return sum_at(taps, x); });
-    });
+    const auto finish = [&](int y, Taps<float> taps) HWY_ATTR { write_floats(taps, out, y); };
+    const auto unchanged = [](F32 sum) HWY_ATTR { return sum; };
+    return weights.down.empty() ? directly<float>(source, weights, tile, finish)
+                                : separably<float, float>(source, weights, tile, unchanged, finish);
   }
-  const bool fixed_point = weights.arithmetic == Arithmetic::fixed_point;
-  const auto finish = [&](int y, Taps16 taps) HWY_ATTR {
-    if (fixed_point) {
-      write_row(out.row(y), count,
-                [taps](std::ptrdiff_t x) HWY_ATTR { return fixed_point_sum_at(taps, x); });
-    } else if (const int shift = weights.shift; shift > 0) {
-      write_row(out.row(y), count, [taps, shift](std::ptrdiff_t x) HWY_ATTR {
-        return sum_at(taps, x).map([shift](U16 sum) HWY_ATTR {
-          return hn::ShiftRightSame(hn::Add(sum, hn::Set(kU16, 1 << (shift - 1))), shift);
-        });
-      });
-    } else {
-      write_row_as(out.dtype, out.row(y), count,
-                   [taps](std::ptrdiff_t x) HWY_ATTR { return sum_at(taps, x); });
-    }
-  };
-  for_each_row<std::uint16_t>(source, weights, tile, fixed_point ? kSignBias : 0, finish);
+  // A row's weights sum to the square root of the divisor, so they make this half of the divisor.
+  const int rounding = (1 << (weights.shift / 2)) / 2;
+  const U16 bias = hn::Set(kU16, weights.arithmetic == Arithmetic::fixed_point ? kSignBias : rounding);
+  const auto biased = [bias](U16 sum) HWY_ATTR { return hn::Add(sum, bias); };
+  const auto finish = [&](int y, Taps16 taps) HWY_ATTR { write_whole(taps, weights, out, y); };
+  return weights.down.empty()
+             ? directly<std::uint16_t>(source, weights, tile, finish)
+             : separably<std::uint16_t, std::uint8_t>(source, weights, tile, biased, finish);
 }
 
 }  // namespace
@@ -162,7 +185,7 @@ namespace foveal::ops {
 void convolve(const Neighbourhoods& source, const Weights& weights, const MutableImageView& out,
               Work work) {
   const auto filter = FOVEAL_DISPATCH(convolve_tile);
-  for_each_tile(source, weights.arithmetic == Arithmetic::f32 ? 4 : 2, out, work,
+  for_each_tile(source, weights.arithmetic == Arithmetic::f32 ? 4 : 1, out, work,
                 [&](Rect tile, const MutableImageView& to) { filter(source, weights, tile, to); });
 }
 

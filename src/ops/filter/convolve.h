@@ -21,7 +21,8 @@ struct Weights {
   std::span<const float> across;
   std::span<const float> down;
   Arithmetic arithmetic = Arithmetic::f32;
-  /// A narrow sum is divided by 2 to this power, with halves rounded up.
+  /// A narrow sum is divided by 2 to this power, with halves rounded up. Unless it is 0, each axis
+  /// sums to 2 to half this power.
   int shift = 0;
 };
 

@@ -1,5 +1,7 @@
-// The median by sorting networks. Each column is sorted once for all the windows that hold it.
-// Sorting a window's rows as well leaves the median on or beside its rising diagonal.
+// The median by sorting networks. Once a window's columns and rows are both sorted, its median is
+// on or beside the rising diagonal, and neighbouring windows share the first of those sorts.
+
+#include <utility>
 
 #include "core/fail.h"
 #include "ops/cpu/dispatch.h"
@@ -36,73 +38,132 @@ HWY_INLINE auto sorted(const Make& vector) {
   return v;
 }
 
-/// `sample(k, i)` is the k-th least of the window's column i.
-template <int kSize, class Sample>
-HWY_INLINE auto median_of(const Sample& sample) {
-  const auto row = [&](int k) HWY_ATTR {
-    return sorted<kSize>([&](int i) HWY_ATTR { return sample(k, i); });
-  };
-  if constexpr (kSize == 3) {
-    const std::array diagonal{row(0)[2], row(1)[1], row(2)[0]};
-    return sorted<3>([&](int i) HWY_ATTR { return diagonal[i]; })[1];
-  } else {
-    const std::array m{row(0), row(1), row(2), row(3), row(4)};
-    const std::array candidates{hn::Max(hn::Max(m[0][3], m[1][2]), hn::Max(m[2][1], m[3][0])),
-                                sorted<5>([&](int i) HWY_ATTR { return m[i][4 - i]; })[2],
-                                hn::Min(hn::Min(m[1][4], m[2][3]), hn::Min(m[3][2], m[4][1]))};
-    return sorted<3>([&](int i) HWY_ATTR { return candidates[i]; })[1];
-  }
+template <class V>
+HWY_INLINE V middle(V a, V b, V c) {
+  return hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c));
 }
 
-template <int kSize, class T>
-HWY_FLATTEN void median_row(std::span<const T* const> window, std::span<T*> scratch,
-                            std::ptrdiff_t channels, std::ptrdiff_t count, T* out) {
-  std::array<const T*, kSize> rows;
-  std::array<T*, kSize> ranked;
-  std::copy_n(window.begin(), kSize, rows.begin());
-  std::copy_n(scratch.begin(), kSize, ranked.begin());
-  for (std::ptrdiff_t x = 0; x < count + (kSize - 1) * channels; x += kLanesOf<T>) {
-    const auto column =
-        sorted<kSize>([&](int i) HWY_ATTR { return hn::Load(kTag<T>, rows[i] + x); });
-    for (int k = 0; k < kSize; ++k) {
-      hn::Store(column[k], kTag<T>, ranked[k] + x);
+/// Two rows of output at a time, from four of input, so that both use the sorts of the inner two.
+template <class T>
+class Median3 {
+ public:
+  static constexpr int kRows = 2;
+
+  Median3(Arena& arena, const BorderedRows<T>& rows)
+      : channels_(rows.channels()), ring_(arena, rows, 4, Margins::before) {}
+
+  HWY_FLATTEN void write(std::array<T*, kRows> out, std::ptrdiff_t count) {
+    if (std::exchange(started_, true)) {
+      ring_.advance();
+    }
+    const auto rows = hold(ring_.advance(), std::integral_constant<int, 4>());
+    const std::ptrdiff_t channels = channels_;
+    for (std::ptrdiff_t next = 0; next < count; next += kLanesOf<T>) {
+      const std::ptrdiff_t x = std::min(next, count - kLanesOf<T>);
+      const auto sorted_row = [&](int y) HWY_ATTR {
+        return sorted<3>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, rows[y] + x + i * channels); });
+      };
+      const auto a = sorted_row(1);
+      const auto b = sorted_row(2);
+      const auto median_with = [&](const auto& c) HWY_ATTR {
+        return middle(hn::Max(hn::Max(a[0], b[0]), c[0]), middle(a[1], b[1], c[1]),
+                      hn::Min(hn::Min(a[2], b[2]), c[2]));
+      };
+      hn::StoreU(median_with(sorted_row(0)), kTag<T>, out[0] + x);
+      hn::StoreU(median_with(sorted_row(3)), kTag<T>, out[1] + x);
     }
   }
-  write_steps<kLanesOf<T>>(out, count, [ranked, channels](std::ptrdiff_t x, T* to) HWY_ATTR {
-    const auto sample = [&](int k, int i)
-                            HWY_ATTR { return hn::LoadU(kTag<T>, ranked[k] + x + i * channels); };
-    hn::StoreU(median_of<kSize>(sample), kTag<T>, to);
-  });
+
+ private:
+  int channels_;
+  Ring<T> ring_;
+  bool started_ = false;
+};
+
+/// Each column is sorted once, into five lines, for all five windows that hold it.
+template <class T>
+class Median5 {
+ public:
+  static constexpr int kRows = 1;
+
+  Median5(Arena& arena, const BorderedRows<T>& rows)
+      : channels_(rows.channels()),
+        ring_(arena, rows, 5, Margins::after),
+        ranked_(hold(rows.new_lines(5), kFive)) {}
+
+  HWY_FLATTEN void write(std::array<T*, kRows> out, std::ptrdiff_t count) {
+    sort_columns();
+    const std::array ranked = ranked_;
+    const std::ptrdiff_t channels = channels_;
+    for (std::ptrdiff_t next = 0; next < count; next += kLanesOf<T>) {
+      const std::ptrdiff_t x = std::min(next, count - kLanesOf<T>);
+      const auto row = [&](int k) HWY_ATTR {
+        return sorted<5>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, ranked[k] + x + i * channels); });
+      };
+      const std::array m{row(0), row(1), row(2), row(3), row(4)};
+      const auto above = hn::Max(hn::Max(m[0][3], m[1][2]), hn::Max(m[2][1], m[3][0]));
+      const auto diagonal = sorted<5>([&](int i) HWY_ATTR { return m[i][4 - i]; });
+      const auto below = hn::Min(hn::Min(m[1][4], m[2][3]), hn::Min(m[3][2], m[4][1]));
+      hn::StoreU(middle(above, diagonal[2], below), kTag<T>, out[0] + x);
+    }
+  }
+
+ private:
+  static constexpr std::integral_constant<int, 5> kFive{};
+
+  HWY_INLINE void sort_columns() {
+    std::array<T*, 5> to{};
+    std::ranges::transform(ranked_, to.begin(), [&](T* line) { return ring_.start_of(line); });
+    ring_.template sweep<kLanesOf<T>>(
+        [rows = hold(ring_.advance(), kFive), to](std::ptrdiff_t x) HWY_ATTR {
+          const auto column = sorted<5>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, rows[i] + x); });
+          for (int k = 0; k < 5; ++k) {
+            hn::StoreU(column[k], kTag<T>, to[k] + x);
+          }
+        });
+    for (T* const line : ranked_) {
+      ring_.complete(line);
+    }
+  }
+
+  int channels_;
+  Ring<T> ring_;
+  std::array<T*, 5> ranked_;
+};
+
+/// A network writes at least a vector, of its own type. Where `out` cannot take that, a line does.
+template <template <class> class Network, class T>
+void median_tile(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
+  constexpr int kRows = Network<T>::kRows;
+  Arena arena;
+  const BorderedRows<T> rows(arena, source, tile);
+  Network<T> network(arena, rows);
+  const int count = tile.width * rows.channels();
+  const bool direct = std::is_same_v<T, std::uint8_t> && count >= kBytes;
+  const std::span<T*> lines = take_lines<T>(arena, kRows, count);
+  for (int y = 0; y < tile.height; y += kRows) {
+    const int wanted = std::min(kRows, tile.height - y);
+    std::array<T*, kRows> to{};
+    for (int i = 0; i < kRows; ++i) {
+      to[i] = direct && i < wanted ? reinterpret_cast<T*>(out.row(y + i)) : lines[i];
+    }
+    network.write(to, std::max<std::ptrdiff_t>(count, kLanesOf<T>));
+    for (int i = 0; i < wanted && !direct; ++i) {
+      write_row_as(out.dtype, out.row(y + i), count,
+                   [line = to[i]](std::ptrdiff_t x) HWY_ATTR { return Quad<T>::load(line + x); });
+    }
+  }
 }
 
 template <class T>
-void median_tile(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
-  Arena arena;
-  const int size = source.kernel.height;
-  const BorderedRows<T> rows(arena, source, tile);
-  Ring<T> ring(rows, size);
-  const std::span<T*> scratch = rows.new_lines(size);
-  const int count = tile.width * rows.channels();
-  const auto filter = size == 3 ? median_row<3, T> : median_row<5, T>;
-  for (int y = 0; y < tile.height; ++y) {
-    if constexpr (std::is_same_v<T, Rank>) {
-      // Each median overwrites samples that no later window holds.
-      T* const medians = scratch[0];
-      filter(ring.advance(), scratch, rows.channels(), count, medians);
-      write_row_as(out.dtype, out.row(y), count,
-                   [medians](std::ptrdiff_t x) HWY_ATTR { return Quad<T>::load(medians + x); });
-    } else {
-      filter(ring.advance(), scratch, rows.channels(), count, out.row(y));
-    }
-  }
+void median_as(const Neighbourhoods& source, const MutableImageView& out, Work work) {
+  const auto filter = source.kernel.width == 3 ? median_tile<Median3, T> : median_tile<Median5, T>;
+  for_each_tile(source, 2 * sizeof(T), out, work,
+                [&](Rect tile, const MutableImageView& to) { filter(source, tile, to); });
 }
 
 void median(const Neighbourhoods& source, const MutableImageView& out, Work work) {
-  const bool bytes = out.dtype == DType::u8;
-  const auto filter = bytes ? median_tile<std::uint8_t> : median_tile<Rank>;
-  // Each sample is held twice: as it came, and in a sorted column.
-  for_each_tile(source, bytes ? 2 : 8, out, work,
-                [&](Rect tile, const MutableImageView& to) { filter(source, tile, to); });
+  (out.dtype == DType::u8 ? median_as<std::uint8_t> : median_as<Rank>)(source, out, work);
 }
 
 }  // namespace

@@ -22,9 +22,9 @@ HWY_INLINE void fold_chords(const Neighbourhoods& source, const Element& element
   Arena arena;
   const std::span<const Chord> chords = chords_of(arena, element);
   const BorderedRows<T> rows(arena, source, tile);
-  Ring<T> ring(rows, source.kernel.height);
+  Ring<T> ring(arena, rows, source.kernel.height, Margins::before);
   TermList<kFold, T> terms(arena, rows, source.kernel);
-  T* const so_far = rows.new_line();
+  T* const so_far = take_lines<T>(arena, 1, rows.samples())[0];
   const auto samples_for = [&](int width) { return (tile.width + width - 1) * rows.channels(); };
   for (int y = 0; y < tile.height; ++y) {
     const Terms<T> window = ring.advance();
@@ -42,9 +42,10 @@ HWY_INLINE void fold_chords(const Neighbourhoods& source, const Element& element
 }
 
 template <Fold kFold, class T>
-HWY_NOINLINE void write_fold(Terms<T> terms, const MutableImageView& out, int y) {
-  write_row_as(out.dtype, out.row(y), out.width * channel_count(out.format),
-               [terms](std::ptrdiff_t x) HWY_ATTR { return fold_at<kFold>(terms, x); });
+HWY_NOINLINE void write_fold(Terms<T> terms, const MutableImageView& out, int y, int count) {
+  with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
+    write_row_as(out.dtype, out.row(y), count, quad_at);
+  });
 }
 
 template <Fold kFold, class T>
@@ -53,7 +54,8 @@ void fold_tile(const ImageView& in, const Element& element, Rect tile,
   constexpr float kNeutral = kFold == Fold::min ? INFINITY : -INFINITY;
   const Border absent{BorderMode::constant, {kNeutral, kNeutral, kNeutral, kNeutral}};
   const Neighbourhoods source{in, element.size, element.border.value_or(absent)};
-  const auto write = [&](int y, Terms<T> terms) HWY_ATTR { write_fold<kFold>(terms, out, y); };
+  const int count = out.width * channel_count(out.format);
+  const auto write = [&](int y, Terms<T> terms) HWY_ATTR { write_fold<kFold>(terms, out, y, count); };
   if (element.shape == ElementShape::rectangle) {
     fold_rectangles<kFold, T>(source, tile, write);
   } else {
@@ -73,26 +75,28 @@ void dilate_tile(const ImageView& in, const Element& element, Rect tile,
   (bytes ? fold_tile<Fold::max, std::uint8_t> : fold_tile<Fold::max, Rank>)(in, element, tile, out);
 }
 
-/// out = most - out.
-template <class T>
-void subtract_from(const ImageView& most, const MutableImageView& out) {
-  const int count = out.width * channel_count(out.format);
-  Arena arena;
-  T* const high = arena.take<T>(count).data();
-  T* const low = arena.take<T>(count).data();
+/// `a` and `b` are scratch, so a Quad may reach past the end of a row.
+template <class T, class Stored>
+void subtract(const ImageView& a, const ImageView& b, const MutableImageView& out) {
   for (int y = 0; y < out.height; ++y) {
-    read_row_as(out.dtype, most.row(y), count, high);
-    read_row_as(out.dtype, out.row(y), count, low);
-    write_row_as(out.dtype, out.row(y), count, [high, low](std::ptrdiff_t x) HWY_ATTR {
-      const Quad<T> a = Quad<T>::load(high + x);
-      const Quad<T> b = Quad<T>::load(low + x);
-      return Quad<T>::of([&](int i) HWY_ATTR { return hn::Sub(a.parts[i], b.parts[i]); });
-    });
+    const auto* const left = reinterpret_cast<const Stored*>(a.row(y));
+    const auto* const right = reinterpret_cast<const Stored*>(b.row(y));
+    write_row(reinterpret_cast<Stored*>(out.row(y)), out.width * channel_count(out.format),
+              [left, right](std::ptrdiff_t x) HWY_ATTR {
+                return Quad<T>::of([&](int i) HWY_ATTR {
+                  const std::ptrdiff_t at = x + i * kLanesOf<T>;
+                  return hn::Sub(load_as<T>(left + at), load_as<T>(right + at));
+                });
+              });
   }
 }
 
-void subtract_tile(const ImageView& most, const MutableImageView& out) {
-  (out.dtype == DType::u8 ? subtract_from<std::uint8_t> : subtract_from<float>)(most, out);
+void subtract_tile(const ImageView& a, const ImageView& b, const MutableImageView& out) {
+  if (out.dtype == DType::u8) {
+    subtract<std::uint8_t, std::uint8_t>(a, b, out);
+  } else {
+    (out.dtype == DType::f16 ? subtract<float, Half> : subtract<float, float>)(a, b, out);
+  }
 }
 
 }  // namespace
@@ -186,9 +190,10 @@ void morph_gradient(const ImageView& in, const MutableImageView& out, const Elem
   const auto gradient = [&](Rect strip, const MutableImageView& to) {
     Arena arena;
     const MutableImageView dilated = scratch_image(arena, in, strip.size());
+    const MutableImageView eroded = scratch_image(arena, in, strip.size());
     FOVEAL_DISPATCH(dilate_tile)(in, element, strip, dilated);
-    FOVEAL_DISPATCH(erode_tile)(in, element, strip, to);
-    FOVEAL_DISPATCH(subtract_tile)(dilated, to);
+    FOVEAL_DISPATCH(erode_tile)(in, element, strip, eroded);
+    FOVEAL_DISPATCH(subtract_tile)(dilated, eroded, to);
   };
   morph_in_strips("morph_gradient", in, out, element, work, gradient);
 }

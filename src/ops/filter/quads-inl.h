@@ -11,7 +11,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <span>
 
 #include "foveal/tensor.h"
 #include "ops/cpu/samples-inl.h"
@@ -28,6 +28,9 @@ HWY_INLINE I32 toggle_rank(I32 bits) {
   return hn::Xor(bits, hn::And(hn::BroadcastSignBit(bits), hn::Set(kI32, INT32_MAX)));
 }
 
+/// Added to a float that is not negative, this leaves the nearest integer in the low bits.
+inline constexpr float kRounder = 0x1p23F;
+
 template <class T>
 inline constexpr hn::ScalableTag<T> kTag;
 template <class T>
@@ -35,10 +38,24 @@ using Vector = hn::Vec<hn::ScalableTag<T>>;
 template <class T>
 inline constexpr std::ptrdiff_t kLanesOf = kBytes / sizeof(T);
 
+template <class T, class In>
+HWY_INLINE Vector<T> load_as(const In* from) {
+  if constexpr (std::is_same_v<T, In>) {
+    return hn::LoadU(kTag<T>, from);
+  } else if constexpr (std::is_same_v<T, std::uint16_t>) {
+    return hn::PromoteTo(kU16, hn::LoadU(hn::Half<hn::ScalableTag<std::uint8_t>>(), from));
+  } else if constexpr (std::is_same_v<T, Rank>) {
+    return toggle_rank(hn::BitCast(kI32, load_as_f32(from)));
+  } else {
+    return load_as_f32(from);
+  }
+}
+
 /// Four vectors in a row: enough to hide the cost of a loop over taps whose count is not fixed.
 template <class T>
 struct Quad {
   using Sample = T;
+  static constexpr std::ptrdiff_t kSamples = 4 * kLanesOf<T>;
 
   /// From `vector(i)` for i from 0 to 3.
   template <class Make>
@@ -46,8 +63,9 @@ struct Quad {
     return {{vector(0), vector(1), vector(2), vector(3)}};
   }
 
-  static HWY_INLINE Quad load(const T* from) {
-    return of([from](int i) HWY_ATTR { return hn::LoadU(kTag<T>, from + i * kLanesOf<T>); });
+  template <class In>
+  static HWY_INLINE Quad load(const In* from) {
+    return of([from](int i) HWY_ATTR { return load_as<T>(from + i * kLanesOf<T>); });
   }
 
   template <class Change>
@@ -75,17 +93,30 @@ HWY_INLINE void store(const Quad<T>& quad, Out* to) {
     hn::StoreU(hn::OrderedDemote2To(kU8, hn::BitCast(kI16, c), hn::BitCast(kI16, d)), kU8,
                to + kBytes);
   } else if constexpr (std::is_same_v<Out, std::uint8_t>) {
-    // In a sum with 1.5 * 2^23, the low bits are the nearest integer.
     const auto nearest = [](F32 values) HWY_ATTR {
-      const F32 clamped = hn::Min(hn::ZeroIfNegative(values), hn::Set(kF32, 255));
-      return hn::And(hn::BitCast(kI32, hn::Add(clamped, hn::Set(kF32, 0x1.8p23F))),
-                     hn::Set(kI32, 0xff));
+      const F32 rounder = hn::Set(kF32, kRounder);
+      const F32 sum = hn::Add(hn::Max(values, hn::Zero(kF32)), rounder);
+      return hn::Sub(hn::BitCast(kI32, sum), hn::BitCast(kI32, rounder));
     };
     hn::StoreU(pack_in_order(nearest(a), nearest(b), nearest(c), nearest(d)), kU8, to);
   } else {
     for (int i = 0; i < 4; ++i) {
       store_as(quad.parts[i], to + i * kLanes);
     }
+  }
+}
+
+/// A copy of `items` that can stay in registers, if `count` is a constant from `with_count`.
+template <class Item, class Count>
+HWY_INLINE auto hold(std::span<Item> items, Count /*count*/) {
+  if constexpr (std::is_same_v<Count, int>) {
+    return items;
+  } else {
+    std::array<std::remove_const_t<Item>, Count::value> copy;
+    for (int i = 0; i < Count::value; ++i) {
+      copy[i] = items[i];
+    }
+    return copy;
   }
 }
 
@@ -105,7 +136,7 @@ HWY_INLINE void write_steps(Out* out, std::ptrdiff_t count, const Write write) {
 template <class Out, class Make>
 HWY_INLINE void write_row(Out* out, std::ptrdiff_t count, const Make quad_at) {
   using T = typename decltype(quad_at(0))::Sample;
-  write_steps<4 * kLanesOf<T>>(
+  write_steps<Quad<T>::kSamples>(
       out, count, [quad_at](std::ptrdiff_t x, Out* to) HWY_ATTR { store(quad_at(x), to); });
 }
 
@@ -133,35 +164,19 @@ HWY_INLINE void write_row_as(DType dtype, std::uint8_t* out, std::ptrdiff_t coun
   }
 }
 
-template <class T, class In>
-HWY_INLINE Vector<T> load_as(const In* from) {
-  if constexpr (std::is_same_v<T, In>) {
-    return hn::LoadU(kTag<T>, from);
-  } else if constexpr (std::is_same_v<T, std::uint16_t>) {
-    return hn::PromoteTo(kU16, hn::LoadU(hn::Half<hn::ScalableTag<std::uint8_t>>(), from));
-  } else if constexpr (std::is_same_v<T, Rank>) {
-    return toggle_rank(hn::BitCast(kI32, load_as_f32(from)));
-  } else {
-    return load_as_f32(from);
-  }
-}
-
 /// Reads exactly `count` samples, and may write up to a Quad more.
 template <class T, class In>
 HWY_INLINE void read_row(const In* in, std::ptrdiff_t count, T* line) {
-  const auto convert = [](const In* from, T* to) HWY_ATTR {
-    store(Quad<T>::of([from](int i) HWY_ATTR { return load_as<T>(from + i * kLanesOf<T>); }), to);
-  };
-  constexpr std::ptrdiff_t kStep = 4 * kLanesOf<T>;
+  constexpr std::ptrdiff_t kStep = Quad<T>::kSamples;
   if (count < kStep) {
     std::array<In, kStep> few{};
     std::copy_n(in, count, few.data());
-    return convert(few.data(), line);
+    return store(Quad<T>::load(few.data()), line);
   }
   for (std::ptrdiff_t x = 0; x < count - kStep; x += kStep) {
-    convert(in + x, line + x);
+    store(Quad<T>::load(in + x), line + x);
   }
-  convert(in + count - kStep, line + count - kStep);
+  store(Quad<T>::load(in + count - kStep), line + count - kStep);
 }
 
 /// The same for a row of an image, whose type is one that T can stand for.

@@ -1,4 +1,4 @@
-// A tile's source rows with their borders, in scratch memory, so that no kernel meets an edge.
+// A tile's source rows with their borders, so that no kernel meets an edge.
 
 #if defined(FOVEAL_OPS_FILTER_RING_INL_H) == defined(HWY_TARGET_TOGGLE)
 #ifdef FOVEAL_OPS_FILTER_RING_INL_H
@@ -18,6 +18,18 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 
+/// Room for `count` rows, each aligned at one of its samples. A Quad may start at any of them.
+template <class T>
+std::span<T*> take_lines(Arena& arena, int count, int samples, int aligned_at = 0) {
+  const std::size_t pitch = round_up<std::size_t>(samples, 64) + Quad<T>::kSamples;
+  const std::span<T*> lines = arena.take<T*>(count);
+  T* const first = arena.take<T>(count * pitch + 64).data() + (-aligned_at & 63);
+  for (int i = 0; i < count; ++i) {
+    lines[i] = first + i * pitch;
+  }
+  return lines;
+}
+
 /// All that a tile's outputs depend on: output (x, y) has a kernel's size of pixels from (x, y) on.
 template <class T>
 class BorderedRows {
@@ -30,45 +42,53 @@ class BorderedRows {
         top_(tile.y - source.kernel.height / 2),
         samples_((tile.width + source.kernel.width - 1) * channels_),
         inside_begin_(std::max(-left_, 0) * channels_),
-        inside_end_(std::min(samples_, (source.image.width - left_) * channels_)) {
+        inside_end_(std::min(samples_, (source.image.width - left_) * channels_)),
+        first_byte_(std::max(left_, 0) * channels_ * size_of(source.image.dtype)) {
     if (source.border.mode == BorderMode::constant) {
       fill_constant_row();
-    } else {
-      list_copies();
     }
+    list_copies();
   }
 
   [[nodiscard]] int channels() const { return channels_; }
   [[nodiscard]] int samples() const { return samples_; }
+  /// The samples of a row that lie within the image. The others are its margins.
+  [[nodiscard]] int inside_begin() const { return inside_begin_; }
+  [[nodiscard]] int inside_count() const { return inside_end_ - inside_begin_; }
 
-  /// Room for `count` rows. A Quad may be loaded or stored at any sample of one.
-  [[nodiscard]] std::span<T*> new_lines(int count) const {
-    const std::size_t pitch = round_up<std::size_t>(samples_, 64) + 4 * kLanesOf<T>;
-    const std::span<T*> lines = arena_.take<T*>(count);
-    T* const first = arena_.take<T>(count * pitch).data();
-    for (int i = 0; i < count; ++i) {
-      lines[i] = first + i * pitch;
-    }
-    return lines;
+  /// Room for `count` rows, whose insides are aligned.
+  template <class U = T>
+  [[nodiscard]] std::span<U*> new_lines(int count) const {
+    return take_lines<U>(arena_, count, samples_, inside_begin_);
   }
 
-  [[nodiscard]] T* new_line() const { return new_lines(1)[0]; }
+  template <class U = T>
+  [[nodiscard]] U* new_line() const {
+    return new_lines<U>(1)[0];
+  }
+
+  /// The inside of a row where it already lies, in the image's type unless it is constant.
+  [[nodiscard]] const std::uint8_t* inside(int y) const {
+    const int row = border_index(top_ + y, source_.image.height, source_.border.mode);
+    return row < 0 ? reinterpret_cast<const std::uint8_t*>(constant_row_ + inside_begin_)
+                   : source_.image.row(row) + first_byte_;
+  }
 
   HWY_NOINLINE void read(int y, T* line) const {
-    const ImageView& image = source_.image;
-    const int row = border_index(top_ + y, image.height, source_.border.mode);
-    if (row < 0) {
+    if (border_index(top_ + y, source_.image.height, source_.border.mode) < 0) {
       std::copy_n(constant_row_, samples_, line);
-      return;
+    } else {
+      read_row_as(source_.image.dtype, inside(y), inside_count(), line + inside_begin_);
+      fill_margins(line);
     }
-    read_row_as(image.dtype, image.row(row) + std::max(left_, 0) * channels_ * size_of(image.dtype),
-                inside_end_ - inside_begin_, line + inside_begin_);
-    if (constant_row_ != nullptr) {
-      std::copy_n(constant_row_, inside_begin_, line);
-      std::copy(constant_row_ + inside_end_, constant_row_ + samples_, line + inside_end_);
-    }
+  }
+
+  /// With a constant border, U must be T.
+  template <class U>
+  void fill_margins(U* line) const {
+    const U* from = constant_row_ != nullptr ? reinterpret_cast<const U*>(constant_row_) : line;
     for (const Copy copy : copies_) {
-      line[copy.to] = line[copy.from];
+      line[copy.to] = from[copy.from];
     }
   }
 
@@ -109,7 +129,7 @@ class BorderedRows {
     for (Copy& copy : copies_) {
       to = to == inside_begin_ ? inside_end_ : to;
       const int x = border_index(left_ + to / channels_, source_.image.width, source_.border.mode);
-      copy = {(x - left_) * channels_ + to % channels_, to};
+      copy = {x < 0 ? to : (x - left_) * channels_ + to % channels_, to};
       ++to;
     }
   }
@@ -122,31 +142,80 @@ class BorderedRows {
   int samples_;
   int inside_begin_;
   int inside_end_;
+  std::size_t first_byte_;
   T* constant_row_ = nullptr;
   std::span<Copy> copies_;
 };
+
+/// When rows get their margins. A pass down the columns can leave that until afterwards, and read
+/// the image where it lies, unless it would change a constant.
+enum class Margins { before, after };
 
 /// The rows under a kernel, as it moves down a tile.
 template <class T>
 class Ring {
  public:
-  Ring(const BorderedRows<T>& rows, int height) : rows_(rows), lines_(rows.new_lines(height)) {
-    for (; next_row_ < height - 1; ++next_row_) {
-      rows.read(next_row_, lines_[next_row_ + 1]);
+  Ring(Arena& arena, const BorderedRows<T>& rows, int height, Margins margins, int first_row = 0)
+      : rows_(rows),
+        in_place_(margins == Margins::after && std::is_same_v<T, std::uint8_t> &&
+                  rows.inside_count() >= Quad<T>::kSamples),
+        height_(height),
+        lines_(rows.new_lines(in_place_ ? 0 : height)),
+        window_(arena.take<const T*>(2 * height)),
+        next_row_(first_row) {
+    for (int i = 1; i < height; ++i) {
+      advance();
     }
   }
 
   /// Those of the next output row, from the top.
   std::span<const T* const> advance() {
-    rows_.read(next_row_++, lines_[0]);
-    std::rotate(lines_.begin(), lines_.begin() + 1, lines_.end());
-    return lines_;
+    const T* row = nullptr;
+    if (in_place_) {
+      row = reinterpret_cast<const T*>(rows_.inside(next_row_++));
+    } else {
+      rows_.read(next_row_++, lines_[slot_]);
+      row = lines_[slot_];
+    }
+    // With each row listed twice, a window never wraps around.
+    window_[slot_] = window_[slot_ + height_] = row;
+    slot_ = slot_ + 1 == height_ ? 0 : slot_ + 1;
+    return window_.subspan(slot_, height_);
+  }
+
+  /// Calls `step(x)` for runs of `kStep` samples that cover those rows. In place, the last
+  /// two may overlap.
+  template <std::ptrdiff_t kStep, class Step>
+  HWY_INLINE void sweep(const Step step) const {
+    const std::ptrdiff_t count = in_place_ ? rows_.inside_count() : rows_.samples();
+    const std::ptrdiff_t last = in_place_ ? count - kStep : count;
+    for (std::ptrdiff_t x = 0; x < count; x += kStep) {
+      step(std::min(x, last));
+    }
+  }
+
+  /// Where in `line` a sweep's first result belongs.
+  template <class U>
+  U* start_of(U* line) const {
+    return in_place_ ? line + rows_.inside_begin() : line;
+  }
+
+  /// Makes a sweep's results a whole row.
+  template <class U>
+  void complete(U* line) const {
+    if (in_place_) {
+      rows_.fill_margins(line);
+    }
   }
 
  private:
   const BorderedRows<T>& rows_;
+  bool in_place_;
+  int height_;
   std::span<T*> lines_;
-  int next_row_ = 0;
+  std::span<const T*> window_;
+  int next_row_;
+  int slot_ = 0;
 };
 
 }  // namespace foveal::ops::HWY_NAMESPACE

@@ -27,7 +27,8 @@ MutableImageView part_of(const MutableImageView& image, Rect region) {
 }
 
 int tile_width(const Neighbourhoods& source, int sample_bytes) {
-  static const int kRingBytes = getenv("RING") ? atoi(getenv("RING")) << 10 : 256 << 10;
+  // Half of a small L2. Tiles that fit L1 were slower: their short rows defeat the prefetcher.
+  constexpr int kRingBytes = 256 << 10;
   const int column_bytes =
       (source.kernel.height + 1) * channel_count(source.image.format) * sample_bytes;
   // In a narrower tile, the margins and the start of each row would cost more than the cache saves.

@@ -7,7 +7,6 @@
 #define FOVEAL_OPS_FILTER_WINDOW_INL_H
 #endif
 
-#include <optional>
 #include <utility>
 
 #include "ops/filter/ring-inl.h"
@@ -39,23 +38,23 @@ HWY_INLINE Quad<T> fold_at(Terms<T> terms, std::ptrdiff_t x) {
   return result;
 }
 
+/// Calls `use(quad_at)` with the fold of `terms`. The commonest counts stay in registers.
+template <Fold kFold, class T, class Use>
+HWY_INLINE void with_fold(Terms<T> terms, const Use& use) {
+  // Only the narrow types are fast enough to gain from that.
+  with_count<(sizeof(T) < 4 ? 7 : 0)>(static_cast<int>(terms.size()), [&](auto count) HWY_ATTR {
+    use([held = hold(terms, count)](std::ptrdiff_t x) HWY_ATTR { return fold_at<kFold, T>(held, x); });
+  });
+}
+
 /// A term may be `line` itself, or start further along it.
 template <Fold kFold, class T>
 HWY_NOINLINE void fold(Terms<T> terms, std::ptrdiff_t count, T* line) {
-  const auto run = [&](const auto held) HWY_ATTR {
-    for (std::ptrdiff_t x = 0; x < count; x += 4 * kLanesOf<T>) {
-      store(fold_at<kFold, T>(held, x), line + x);
+  with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
+    for (std::ptrdiff_t x = 0; x < count; x += Quad<T>::kSamples) {
+      store(quad_at(x), line + x);
     }
-  };
-  // The commonest counts keep their pointers in registers.
-  switch (terms.size()) {
-    case 2:
-      return run(std::array{terms[0], terms[1]});
-    case 4:
-      return run(std::array{terms[0], terms[1], terms[2], terms[3]});
-    default:
-      return run(terms);
-  }
+  });
 }
 
 /// Collects the terms of a fold, of which some may be windows along a row.
@@ -64,7 +63,7 @@ class TermList {
  public:
   TermList(Arena& arena, const BorderedRows<T>& rows, Size kernel)
       : channels_(rows.channels()),
-        levels_(rows.new_lines(kFold == Fold::sum ? kMostLevels : 1)),
+        levels_(take_lines<T>(arena, kFold == Fold::sum ? kMostLevels : 1, rows.samples())),
         terms_(arena.take<const T*>(kernel.height + 3 * kMostLevels + kMostSteps)) {}
 
   void add(const T* row) { terms_[size_++] = row; }
@@ -105,76 +104,77 @@ class TermList {
   std::size_t size_ = 0;
 };
 
-/// The fold of `height` rows as it moves down a tile, at three operations a sample for any height
-/// (van Herk; Gil and Werman). Rows are cut into blocks of that height, so a window is the end of one
-/// block and the start of the next.
+/// The fold of a kernel's rows as it moves down a tile. A tall one takes three operations a sample
+/// for any height (van Herk; Gil and Werman): rows are cut into blocks of that height, so a window is
+/// the tail of one block and the head of the next.
 template <Fold kFold, class T>
-class ColumnWindow {
+class ColumnFold {
  public:
-  ColumnWindow(const BorderedRows<T>& rows, int height, Rect tile)
-      : rows_(rows), height_(height), block_(rows.new_lines(height)), head_(rows.new_line()) {
-    // A sum's rounding depends on where blocks start, so that is tied to the image.
-    const int lead = std::is_same_v<T, float> ? tile.y % height : 0;
-    next_row_ = -lead;
-    for (int i = 0; i < height - 1; ++i) {
-      rows.read(next_row_++, block_[i]);
-    }
-    for (int i = 0; i < lead; ++i) {
-      advance();
-    }
-  }
+  ColumnFold(Arena& arena, const BorderedRows<T>& rows, int height, int first_row)
+      : in_blocks_(height > 7),
+        // A sum's rounding depends on where blocks start, so that is tied to the image.
+        lead_(in_blocks_ && kFold == Fold::sum ? first_row % height : 0),
+        ring_(arena, rows, height, Margins::after, -lead_),
+        tails_(rows.new_lines(in_blocks_ ? height : 0)),
+        head_(rows.new_line()),
+        result_(rows.new_line()) {}
 
-  /// One or two terms for the next output row.
-  Terms<T> advance() {
-    const int at = std::exchange(position_, (position_ + 1) % height_);
-    // The new row takes the place of the one that has just left the window.
-    T* const entering = block_[(at + height_ - 1) % height_];
-    rows_.read(next_row_++, entering);
-    if (at == 0) {
-      for (int i = height_ - 2; i >= 0; --i) {
-        fold_pair(block_[i], block_[i + 1], block_[i]);
-      }
-    } else if (at > 1) {
-      fold_pair(terms_[1], entering, head_);
+  /// That of the next output row.
+  const T* advance() {
+    for (; lead_ > 0; --lead_) {
+      tail_and_head(ring_.advance());
     }
-    terms_ = {block_[at], at > 1 ? head_ : entering};
-    return Terms<T>(terms_).first(at == 0 ? 1 : 2);
+    const Terms<T> window = ring_.advance();
+    sweep(in_blocks_ ? tail_and_head(window) : window, ring_.start_of(result_));
+    ring_.complete(result_);
+    return result_;
   }
 
  private:
-  void fold_pair(const T* a, const T* b, T* line) const {
-    fold<kFold, T>(std::array{a, b}, rows_.samples(), line);
+  Terms<T> tail_and_head(Terms<T> window) {
+    const std::size_t at = std::exchange(position_, (position_ + 1) % window.size());
+    if (at == 0) {
+      sweep(window.last(1), ring_.start_of(tails_.back()));
+      for (std::size_t i = window.size() - 1; i > 0; --i) {
+        sweep(std::array<const T*, 2>{window[i - 1], ring_.start_of(tails_[i])},
+              ring_.start_of(tails_[i - 1]));
+      }
+    } else if (at > 1) {
+      sweep(std::array{pair_[1], window.back()}, ring_.start_of(head_));
+    }
+    pair_ = {ring_.start_of(tails_[at]), at > 1 ? ring_.start_of(head_) : window.back()};
+    return Terms<T>(pair_).first(at == 0 ? 1 : 2);
   }
 
-  const BorderedRows<T>& rows_;
-  int height_;
-  /// From `position_` on, each row folded with the rest of its block; before, the next block's rows.
-  std::span<T*> block_;
+  HWY_NOINLINE void sweep(Terms<T> terms, T* to) const {
+    with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
+      ring_.template sweep<Quad<T>::kSamples>(
+          [quad_at, to](std::ptrdiff_t x) HWY_ATTR { store(quad_at(x), to + x); });
+    });
+  }
+
+  bool in_blocks_;
+  int lead_;
+  Ring<T> ring_;
+  /// Each row of a block, folded with those below it.
+  std::span<T*> tails_;
   /// The fold of the next block so far.
   T* head_;
-  std::array<const T*, 2> terms_{};
-  int position_ = 0;
-  int next_row_;
+  T* result_;
+  std::array<const T*, 2> pair_{};
+  std::size_t position_ = 0;
 };
 
 /// Calls `use(y, terms)` for each row of a tile, with terms whose fold is that of the whole kernel.
 template <Fold kFold, class T, class Use>
-HWY_INLINE void fold_rectangles(const Neighbourhoods& source, Rect tile, const Use& use) {
-  constexpr int kTallestRing = 8;
+HWY_INLINE void fold_rectangles(const Neighbourhoods& source, Rect tile,
+                                const Use& use) {
   Arena arena;
   const BorderedRows<T> rows(arena, source, tile);
+  ColumnFold<kFold, T> columns(arena, rows, source.kernel.height, tile.y);
   TermList<kFold, T> terms(arena, rows, source.kernel);
-  T* const columns = rows.new_line();
-  std::optional<Ring<T>> ring;
-  std::optional<ColumnWindow<kFold, T>> window;
-  if (source.kernel.height <= kTallestRing) {
-    ring.emplace(rows, source.kernel.height);
-  } else {
-    window.emplace(rows, source.kernel.height, tile);
-  }
   for (int y = 0; y < tile.height; ++y) {
-    fold<kFold, T>(ring ? ring->advance() : window->advance(), rows.samples(), columns);
-    terms.add_window(columns, source.kernel.width, tile.width * rows.channels());
+    terms.add_window(columns.advance(), source.kernel.width, tile.width * rows.channels());
     use(y, terms.take());
   }
 }
