@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "ops/nms.h"
+#include "foveal/ops.h"
 
 namespace foveal {
 
@@ -49,7 +49,7 @@ void Candidates::finish(const Geometry& geometry, bool suppress, Result& result)
   const Rect& seen = geometry.region;
   // No overlap is above 1.
   const float iou = suppress ? options.iou : 1;
-  for (const int i : ops::suppress(boxes_, scores_, classes, iou, options.max_detections)) {
+  for (const int i : ops::nms(boxes_, scores_, iou, classes, options.max_detections)) {
     const Box box = geometry.to_frame({boxes_[i].x1 * unit.width, boxes_[i].y1 * unit.height,
                                        boxes_[i].x2 * unit.width, boxes_[i].y2 * unit.height});
     const auto x = [&](float value) { return std::clamp<float>(value, seen.x, seen.x + seen.width); };

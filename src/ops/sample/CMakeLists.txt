@@ -1,0 +1,1 @@
+target_sources(foveal_ops PRIVATE boxes.cc checks.cc grid_sample.cc roi_align.cc sampler.cc warp.cc)
