@@ -16,6 +16,9 @@ int main(int argc, char** argv) {
         {"nv12-crop", nv12_crop_suite},
         {"colors", colors_suite},
         {"geometry", geometry_suite},
+        {"warps", warps_suite},
+        {"filters", filters_suite},
+        {"threads", threads_suite},
         {"copy", copy_suite},
         {"pipeline", [&] { pipeline_suite(args.at(1), args.at(2)); }}};
     cv::setNumThreads(1);

@@ -5,7 +5,8 @@ foveal_layer(ops
           preprocessor.cc reference.cc reference_color.cc reshape.cc resize_plan.cc steps.cc
           cpu/area.cc cpu/bands.cc cpu/colors.cc cpu/deep.cc cpu/dispatch.cc cpu/float_resize.cc
           cpu/fused.cc cpu/linear.cc cpu/lines.cc cpu/packed.cc cpu/pillow.cc cpu/rows.cc
-          cpu/sensor.cc cpu/shuffle_table.cc cpu/transform.cc cpu/turn.cc cpu/writer.cc cpu/yuv.cc
+          cpu/sensor.cc cpu/shuffle_table.cc cpu/swizzle.cc cpu/transform.cc cpu/turn.cc
+          cpu/writer.cc cpu/yuv.cc
   USES core
   LINKS hwy::hwy)
 add_subdirectory(filter)

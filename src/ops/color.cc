@@ -10,6 +10,7 @@
 #include "ops/cpu/bands.h"
 #include "ops/cpu/colors.h"
 #include "ops/cpu/lines.h"
+#include "ops/cpu/swizzle.h"
 #include "ops/cpu/transform.h"
 
 namespace foveal::ops {
@@ -65,9 +66,8 @@ class PlaneRow {
 void reorder_bytes(const ImageView& in, const MutableImageView& out, Work work) {
   const int from = channel_count(in.format);
   const int red = starts_with_blue(in.format) != starts_with_blue(out.format) ? 2 : 0;
-  const Swizzle swizzle(from, channel_count(out.format),
-                        from == 1 ? std::array{0, 0, 0, -1} : std::array{red, 1, 2 - red, from == 4 ? 3 : -1});
-  for_each_row(in, work, [&](int y) { swizzle(in.row(y), in.width, out.row(y)); });
+  const Swizzle how{from == 1 ? std::array{0, 0, 0, -1} : std::array{red, 1, 2 - red, from == 4 ? 3 : -1}};
+  swizzle(in, out, how, work);
 }
 
 /// Any conversion among rgb, grey and hsv. f16 goes through f32.
@@ -122,13 +122,6 @@ void encode_yuv420(const ImageView& in, const MutableImageView& out, Work work) 
   });
 }
 
-/// As in OpenCV, the Y samples as they are.
-void copy_luma(const ImageView& in, const MutableImageView& out, Work work) {
-  const SampleSite luma = yuv_sites(in.format)[0];
-  const Swizzle swizzle(luma.step, 1, {luma.offset});
-  for_each_row(in, work, [&](int y) { swizzle(in.row(y), in.width, out.row(y)); });
-}
-
 void copy_planes(const ImageView& in, const MutableImageView& out) {
   for (std::size_t plane = 0; plane < plane_count(in.format); ++plane) {
     for (int y = 0; y < row_count(in, plane); ++y) {
@@ -141,7 +134,8 @@ void copy_planes(const ImageView& in, const MutableImageView& out) {
 bool convert_to_bytes(const ImageView& in, const MutableImageView& out, Work work) {
   const bool from_bytes = in.dtype == DType::u8;
   if (is_yuv(in.format) && out.format == PixelFormat::gray) {
-    copy_luma(in, out, work);
+    // As in OpenCV, the Y samples as they are.
+    swizzle(in, out, {{yuv_sites(in.format)[0].offset}}, work);
   } else if (from_bytes && is_rgb_or_gray(in.format) && is_rgb(out.format)) {
     reorder_bytes(in, out, work);
   } else if (is_readable(in) && in.format != PixelFormat::hsv && is_rgb_or_gray(out.format)) {

@@ -7,6 +7,7 @@
 #include "ops/arguments.h"
 #include "ops/cpu/bands.h"
 #include "ops/cpu/lines.h"
+#include "ops/cpu/swizzle.h"
 #include "ops/cpu/transform.h"
 
 namespace foveal::ops {
@@ -18,36 +19,28 @@ std::size_t pixel_size(const ImageSpec& image) { return row_bytes(image) / image
 
 Rect whole(const ImageSpec& image) { return {0, 0, image.width, image.height}; }
 
-/// A float pixel is about a vector already, so it moves as one, in tiles that stay in the cache.
-template <std::size_t kSize>
-void move_pixels(const ImageView& in, const MutableImageView& out, const Orientation& orientation, int begin, int end) {
-  const int tile = orientation.transposed ? 32 : out.width;
-  for (int left = 0; left < out.width; left += tile) {
-    for (int v = begin; v < end; ++v) {
-      for (int u = left; u < std::min(left + tile, out.width); ++u) {
-        const auto [x, y] = orientation.to_frame(u, v);
-        std::memcpy(out.row(v) + u * kSize, in.row(y) + x * kSize, kSize);
-      }
-    }
-  }
-}
-
 void reorient(std::string_view op, const ImageView& in, const MutableImageView& out, const Orientation& orientation, Work work) {
   require_plain(op, in);
   require_output(op, out, in.format, orientation.size(), in.dtype);
   require_apart(op, in, out);
   const bool keeps_rows = !orientation.transposed && !orientation.mirror_x;
+  if (orientation.transposed && (pixel_size(in) == 3 || pixel_size(in) == 4)) {
+    return turn_pixels(in, out, orientation, work);
+  }
   if (!keeps_rows && in.dtype == DType::u8) {
-    return transform(in, out, {orientation}, work);
+    return orientation.transposed ? transform(in, out, {orientation}, work)
+                                  : swizzle(in, out, {.mirror_x = true, .mirror_y = orientation.mirror_y}, work);
   }
   for_each_band(out.height, work, kLeastRows, [&](int begin, int end) {
+    // A float pixel is about a vector already, so it moves as one.
+    const Rect band{0, begin, out.width, end - begin};
     switch (keeps_rows ? 0 : pixel_size(in)) {
-      case 2: return move_pixels<2>(in, out, orientation, begin, end);
-      case 4: return move_pixels<4>(in, out, orientation, begin, end);
-      case 6: return move_pixels<6>(in, out, orientation, begin, end);
-      case 8: return move_pixels<8>(in, out, orientation, begin, end);
-      case 12: return move_pixels<12>(in, out, orientation, begin, end);
-      case 16: return move_pixels<16>(in, out, orientation, begin, end);
+      case 2: return move_pixels<2>(in, out, orientation, band);
+      case 4: return move_pixels<4>(in, out, orientation, band);
+      case 6: return move_pixels<6>(in, out, orientation, band);
+      case 8: return move_pixels<8>(in, out, orientation, band);
+      case 12: return move_pixels<12>(in, out, orientation, band);
+      case 16: return move_pixels<16>(in, out, orientation, band);
       default:
         for (int y = begin; y < end; ++y) {
           std::memcpy(out.row(y), in.row(orientation.frame_y(y)), row_bytes(in));

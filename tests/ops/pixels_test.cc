@@ -85,6 +85,9 @@ TEST(Reshape, TurnsFlipsAndPadsWholePixels) {
     rotate(in, turned, 90, work);
     EXPECT_TRUE(everywhere(turned, [&](int x, int y, auto* pixel) { return is(pixel, y, in.height - 1 - x); }));
 
+    rotate(in, turned, 270, work);
+    EXPECT_TRUE(everywhere(turned, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - y, x); }));
+
     const Image flipped = random.image(in);
     flip(in, flipped, Flip::horizontal, work);
     EXPECT_TRUE(everywhere(flipped, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - x, y); }));

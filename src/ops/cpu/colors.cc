@@ -35,13 +35,13 @@ HWY_INLINE void map_planes(const FloatPlanes planes, int width, const Map& map) 
   }
 }
 
-/// The highest of a colour's samples, their spread, and its hue times that spread, in sixths of a
-/// turn from -1 to 5.
+/// The highest of a colour's samples, their spread, and its hue times `spread + tiny`, in sixths of
+/// a turn from -1 to 5.
 template <class V>
-HWY_INLINE std::array<V, 3> measure(V r, V g, V b) {
+HWY_INLINE std::array<V, 3> measure(V r, V g, V b, V tiny) {
   const V high = hn::Max(hn::Max(r, g), b);
   const V spread = hn::Sub(high, hn::Min(hn::Min(r, g), b));
-  const V twice = hn::Add(spread, spread);
+  const V twice = hn::Add(hn::Add(spread, tiny), hn::Add(spread, tiny));
   const V cool = hn::IfThenElse(hn::Eq(high, g), hn::Add(hn::Sub(b, r), twice),
                                 hn::Add(hn::Sub(r, g), hn::Add(twice, twice)));
   return {high, spread, hn::IfThenElse(hn::Eq(high, r), hn::Sub(g, b), cool)};
@@ -55,7 +55,7 @@ void bytes_to_hsv(const BytePlanes& planes, int width) {
     return hn::ShiftRight<12>(hn::Add(hn::Mul(part, reciprocal), hn::Set(kI32, 2048)));
   };
   map_planes(planes, width, [&](I32 r, I32 g, I32 b) HWY_ATTR {
-    const std::array colour = measure(r, g, b);
+    const std::array colour = measure(r, g, b, hn::Zero(kI32));
     const I32 hue = share(colour[2], colour[1], 30);
     return std::array{hn::Add(hue, hn::And(hn::BroadcastSignBit(hue), hn::Set(kI32, 180))),
                       share(colour[1], colour[0], 255), colour[0]};
@@ -65,7 +65,7 @@ void bytes_to_hsv(const BytePlanes& planes, int width) {
 void floats_to_hsv(const FloatPlanes& planes, int width) {
   map_planes(planes, width, [](F32 r, F32 g, F32 b) HWY_ATTR {
     const F32 tiny = hn::Set(kF32, FLT_EPSILON);
-    const std::array colour = measure(r, g, b);
+    const std::array colour = measure(r, g, b, tiny);
     const F32 hue = hn::Div(hn::Mul(colour[2], hn::Set(kF32, 60)), hn::Add(colour[1], tiny));
     return std::array{hn::IfThenElse(hn::Lt(hue, hn::Zero(kF32)), hn::Add(hue, hn::Set(kF32, 360)), hue),
                       hn::Div(colour[1], hn::Add(hn::Abs(colour[0]), tiny)), colour[0]};

@@ -30,11 +30,13 @@ HWY_INLINE void with_type(DType type, const Use& use) {
 template <class From, class To>
 void convert(const From* in, To* out, std::ptrdiff_t count, float scale, float offset) {
   const auto step = [=](const From* from, To* to) HWY_ATTR {
-    store_as(hn::Add(hn::Mul(load_as_f32(from), hn::Set(kF32, scale)), hn::Set(kF32, offset)), to);
+    for (int i = 0; i < kBytes; i += kLanes) {
+      store_as(hn::Add(hn::Mul(load_as_f32(from + i), hn::Set(kF32, scale)), hn::Set(kF32, offset)), to + i);
+    }
   };
-  if (!cover_exactly<kLanes>(count, [&](std::ptrdiff_t i) HWY_ATTR { step(in + i, out + i); })) {
-    std::array<From, kLanes> from{};
-    std::array<To, kLanes> to{};
+  if (!cover_exactly<kBytes>(count, [&](std::ptrdiff_t i) HWY_ATTR { step(in + i, out + i); })) {
+    std::array<From, kBytes> from{};
+    std::array<To, kBytes> to{};
     std::copy_n(in, count, from.data());
     step(from.data(), to.data());
     std::copy_n(to.data(), count, out);
@@ -87,26 +89,6 @@ void unpack(const void* in, int channels, std::size_t sample_size, int width, co
   });
 }
 
-void swizzle(const Swizzle& plan, const std::uint8_t* in, int width, std::uint8_t* out) {
-  const U8 mask = hn::LoadDup128(kU8, plan.mask.data());
-  const U8 opaque = hn::LoadDup128(kU8, plan.opaque.data());
-  const std::ptrdiff_t in_block = plan.pixels * plan.in_step;
-  const std::ptrdiff_t out_block = plan.pixels * plan.out_step;
-  // Each block is stored whole, and the next overwrites what was too much.
-  const int reach = plan.pixels * (kBlocks - 1) + 15 / std::min(plan.in_step, plan.out_step) + 1;
-  for (const int step = plan.pixels * kBlocks; width >= reach; width -= step) {
-    const U8 bytes = hn::TableLookupBytes(load_blocks(in, in + in_block), mask);
-    store_blocks(hn::Or(bytes, opaque), out, out + out_block);
-    in += in_block * kBlocks;
-    out += out_block * kBlocks;
-  }
-  for (; width > 0; --width, in += plan.in_step) {
-    for (int i = 0; i < plan.out_step; ++i) {
-      *out++ = in[plan.mask[i]] | plan.opaque[i];
-    }
-  }
-}
-
 }  // namespace
 }  // namespace foveal::ops::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -132,18 +114,6 @@ void unpack_pixels(const void* in, int channels, std::size_t sample_size, int wi
   } else {
     FOVEAL_DISPATCH(unpack)(in, channels, sample_size, width, planes);
   }
-}
-
-Swizzle::Swizzle(int from, int to, const std::array<int, 4>& bytes)
-    : in_step(from), out_step(to), pixels(16 / std::max(from, to)) {
-  for (int i = 0; i < pixels * to; ++i) {
-    mask[i] = i / to * from + std::max(bytes[i % to], 0);
-    opaque[i] = bytes[i % to] < 0 ? 255 : 0;
-  }
-}
-
-void Swizzle::operator()(const std::uint8_t* in, int width, std::uint8_t* out) const {
-  FOVEAL_DISPATCH(swizzle)(*this, in, width, out);
 }
 
 }  // namespace foveal::ops

@@ -24,18 +24,4 @@ inline void store_samples(const float* in, std::size_t count, DType to, void* ou
 void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size, int width, void* out);
 void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width, const std::array<void*, 4>& planes);
 
-/// Byte i of an output pixel is byte `order[i]` of the input's, or 255 for -1.
-struct Swizzle {
-  Swizzle(int from, int to, const std::array<int, 4>& bytes);
-
-  void operator()(const std::uint8_t* in, int width, std::uint8_t* out) const;
-
-  int in_step;
-  int out_step;
-  /// The pixels that a block of 16 bytes holds on both sides, and how to make them.
-  int pixels;
-  std::array<std::uint8_t, 16> mask{};
-  std::array<std::uint8_t, 16> opaque{};
-};
-
 }  // namespace foveal::ops

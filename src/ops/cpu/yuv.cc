@@ -15,6 +15,37 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 
+/// What a U and a V add to red, green and blue, with the rounding.
+struct Chroma {
+  HWY_INLINE Chroma(const YuvToRgb& k, I32 u, I32 v) {
+    const auto times = [](I32 values, int gain) HWY_ATTR { return hn::Mul(values, hn::Set(kI32, gain)); };
+    // U and V stay unsigned; their offset of 128 goes into the constant.
+    const auto rest = [](int gains) HWY_ATTR { return hn::Set(kI32, (1 << (kYuvBits - 1)) - 128 * gains); };
+    terms = {hn::Add(times(v, k.red_v), rest(k.red_v)),
+             hn::Add(hn::Add(times(u, k.green_u), times(v, k.green_v)), rest(k.green_u + k.green_v)),
+             hn::Add(times(u, k.blue_u), rest(k.blue_u))};
+  }
+
+  /// `y` is above black.
+  [[nodiscard]] HWY_INLINE std::array<I32, 3> with_luma(const YuvToRgb& k, I32 y) const {
+    const I32 luma = hn::Mul(y, hn::Set(kI32, k.luma));
+    const auto sum = [&](int i) HWY_ATTR { return hn::ShiftRight<kYuvBits>(hn::Add(luma, terms[i])); };
+    return {sum(0), sum(1), sum(2)};
+  }
+
+  std::array<I32, 3> terms{};
+};
+
+/// Whether each two columns share their U and V, as in a whole row.
+bool comes_in_pairs(std::span<const int> columns) {
+  for (std::size_t i = 1; i < columns.size(); i += 2) {
+    if (columns[i] / 2 != columns[i - 1] / 2) {
+      return false;
+    }
+  }
+  return true;
+}
+
 class YuvReader final : public FrameReader {
  public:
   YuvReader(const ImageSpec& spec, const ColorPlan& color, std::span<const int> columns)
@@ -22,60 +53,71 @@ class YuvReader final : public FrameReader {
         sites_(yuv_sites(spec.format)),
         matrix_(spec.matrix, spec.range),
         red_plane_(starts_with_blue(color.to) ? 2 : 0),
-        samples_(3, width()) {
-    for (const SampleSite& site : sites_) {
-      std::vector<int> bytes(columns.size());
-      std::ranges::transform(columns, bytes.begin(), [&](int x) { return site.byte(x); });
-      gathers_.emplace_back(std::move(bytes), row_bytes(spec, site.plane));
+        samples_(3, width() + 1) {
+    const bool paired = sites_[1].plane == sites_[2].plane && comes_in_pairs(columns);
+    for (int i = 0; i < (paired ? 2 : 3); ++i) {
+      const bool alternates = paired && i == 1;
+      std::vector<int> bytes(alternates ? round_up(width(), 2) : width());
+      for (std::size_t x = 0; x < bytes.size(); ++x) {
+        bytes[x] = alternates ? sites_[1 + x % 2].byte(columns[x - x % 2]) : sites_[i].byte(columns[x]);
+      }
+      gathers_.emplace_back(std::move(bytes), row_bytes(spec, sites_[i].plane));
     }
   }
 
   void read(int y, const Planes& out) override {
     const int next = row_after(y);
-    for (int i = 0; i < 3; ++i) {
+    for (std::size_t i = 0; i < gathers_.size(); ++i) {
       const SampleSite& site = sites_[i];
       const int row = y >> site.y_shift;
       if (std::exchange(held_[i], row) != row) {
         gathers_[i](frame().row(row, site.plane), frame().row(next >> site.y_shift, site.plane), samples_[i]);
       }
     }
-    convert(out[red_plane_], out[1], out[2 - red_plane_]);
+    const YuvToRgb k = matrix_;
+    const std::uint8_t* const first = samples_[1];
+    const std::uint8_t* const second = samples_[2];
+    if (gathers_.size() == 3) {
+      return convert(out, [&](U8 luma, std::ptrdiff_t x) HWY_ATTR {
+        return map_widened(luma, hn::Load(kU8, first + x), hn::Load(kU8, second + x),
+                           [&](I32 one, I32 u, I32 v) HWY_ATTR { return Chroma(k, u, v).with_luma(k, one); });
+      });
+    }
+    convert(out, [&](U8 luma, std::ptrdiff_t x) HWY_ATTR {
+      const std::array four = lane_bytes(luma);
+      const std::array uv = lane_bytes(hn::Load(kU8, first + x));
+      const Chroma left(k, uv[0], uv[1]);
+      const Chroma right(k, uv[2], uv[3]);
+      const std::array rgb{left.with_luma(k, four[0]), left.with_luma(k, four[1]),
+                           right.with_luma(k, four[2]), right.with_luma(k, four[3])};
+      const auto plane = [&](int i) HWY_ATTR { return pack_lanes(rgb[0][i], rgb[1][i], rgb[2][i], rgb[3][i]); };
+      return std::array{plane(0), plane(1), plane(2)};
+    });
   }
 
  private:
   void forget() override { held_.fill(-1); }
 
-  void convert(std::uint8_t* red, std::uint8_t* green, std::uint8_t* blue) {
-    const YuvToRgb k = matrix_;
-    // U and V stay unsigned; their offset of 128 goes into the constant.
-    const auto sum = [](I32 luma, I32 chroma, int gains) HWY_ATTR {
-      const I32 constant = hn::Set(kI32, (1 << (kYuvBits - 1)) - 128 * gains);
-      return hn::ShiftRight<kYuvBits>(hn::Add(hn::Add(luma, constant), chroma));
-    };
-    const auto times = [](I32 values, int gain) HWY_ATTR { return hn::Mul(values, hn::Set(kI32, gain)); };
-    const auto to_rgb = [&](I32 y, I32 u, I32 v) HWY_ATTR {
-      const I32 luma = times(y, k.luma);
-      return std::array{sum(luma, times(v, k.red_v), k.red_v),
-                        sum(luma, hn::Add(times(u, k.green_u), times(v, k.green_v)), k.green_u + k.green_v),
-                        sum(luma, times(u, k.blue_u), k.blue_u)};
-    };
-    const Planes in = planes_of(samples_, 0, 3);
-    const U8 black = hn::Set(kU8, static_cast<std::uint8_t>(k.black));
+  template <class ToRgb>
+  HWY_INLINE void convert(const Planes& planes, const ToRgb& to_rgb) {
+    const std::array out{planes[red_plane_], planes[1], planes[2 - red_plane_]};
+    const std::uint8_t* const luma = samples_[0];
+    const U8 black = hn::Set(kU8, static_cast<std::uint8_t>(matrix_.black));
     for (std::ptrdiff_t x = 0, end = width(); x < end; x += kBytes) {
-      const std::array rgb = map_widened(hn::SaturatedSub(hn::Load(kU8, in[0] + x), black),
-                                         hn::Load(kU8, in[1] + x), hn::Load(kU8, in[2] + x), to_rgb);
-      hn::StoreU(rgb[0], kU8, red + x);
-      hn::StoreU(rgb[1], kU8, green + x);
-      hn::StoreU(rgb[2], kU8, blue + x);
+      const std::array rgb = to_rgb(hn::SaturatedSub(hn::Load(kU8, luma + x), black), x);
+      for (int i = 0; i < 3; ++i) {
+        hn::StoreU(rgb[i], kU8, out[i] + x);
+      }
     }
   }
 
   std::array<SampleSite, 3> sites_;
   YuvToRgb matrix_;
   int red_plane_;
+  /// Y, U and V for each column; or Y, and a U and a V for each pair of columns.
   std::vector<ByteGather> gathers_;
-  /// Y, U and V for each column, and the rows that they came from.
   Lines<std::uint8_t> samples_;
+  /// The rows that `samples_` came from.
   std::array<int, 3> held_{};
 };
 
