@@ -23,6 +23,7 @@ template <unsigned kPixelBytes>
 void copy_nearest(const Footprints& footprints, int count, std::uint8_t* out) {
   for (std::size_t i = 0, end = count; i < end; i += kLanes) {
     const std::uint8_t* const base = footprints.sources[i / kLanes].base;
+    HWY_UNROLL(8)
     for (int lane = 0; lane < kLanes; ++lane, out += kPixelBytes) {
       std::memcpy(out, base + footprints.offsets[i + lane], std::bit_ceil(kPixelBytes));
     }

@@ -8,7 +8,9 @@
 #define FOVEAL_OPS_SAMPLE_LOCATE_INL_H
 #endif
 
-#include <cmath>
+#include <hwy/cache_control.h>
+
+#include <cstring>
 #include <limits>
 
 #include "core/memory.h"
@@ -134,6 +136,8 @@ class Locator {
       hn::Store(hn::Add(hn::Mul(row, stride), hn::Mul(column, step)), kI32,
                 &footprints_.offsets[i]);
       footprints_.sources[i / kLanes] = source;
+      // Most warps are near upright, so later runs will read further down.
+      hwy::Prefetch(source.base + footprints_.offsets[i] + 4 * source.stride);
     }
   }
 

@@ -8,7 +8,6 @@
 #endif
 
 #include <algorithm>
-#include <cstring>
 
 #include "ops/cpu/blocks-inl.h"
 #include "ops/sample/elements.h"
@@ -78,8 +77,17 @@ HWY_INLINE void generate(const Projection& projection, Run run, Points& points) 
 }
 
 HWY_INLINE void generate(const Maps& maps, Run run, Points& points) {
-  std::memcpy(points.x.data(), maps.x.at(run.x, run.y), run.count * sizeof(float));
-  std::memcpy(points.y.data(), maps.y.at(run.x, run.y), run.count * sizeof(float));
+  const auto* xs = reinterpret_cast<const float*>(maps.x.at(run.x, run.y));
+  const auto* ys = reinterpret_cast<const float*>(maps.y.at(run.x, run.y));
+  int i = 0;
+  for (; i + kLanes <= run.count; i += kLanes) {
+    hn::Store(hn::LoadU(kF32, xs + i), kF32, &points.x[i]);
+    hn::Store(hn::LoadU(kF32, ys + i), kF32, &points.y[i]);
+  }
+  for (; i < run.count; ++i) {
+    points.x[i] = xs[i];
+    points.y[i] = ys[i];
+  }
 }
 
 inline void generate(const Grid& grid, Run run, Points& points) {

@@ -89,14 +89,17 @@ void pool(const TensorView& features, const std::uint8_t* plane, const Axis& col
     std::fill(sums + columns.first, sums + std::max(columns.first, columns.end), 0.F);
     for (int y = row.first; const float weight : row.weights) {
       const std::uint8_t* const from = plane + y++ * features.strides[1];
-      for (int x = columns.first; x < columns.end; ++x) {
+      // A few samples of a large box miss most of its rows.
+      const int end = weight == 0 ? 0 : columns.end;
+      for (int x = columns.first; x < end; ++x) {
         sums[x] += weight * read_float(from + x * step, kType);
       }
     }
     for (std::ptrdiff_t i = 0; const Bin& column : columns.bins()) {
       float mean = 0;
       for (int x = column.first; const float weight : column.weights) {
-        mean += weight * sums[x++];
+        mean += weight == 0 ? 0 : weight * sums[x];
+        ++x;
       }
       write_float(mean, kType, to + i++ * out_step);
     }

@@ -32,6 +32,15 @@ Kernel choose_kernel(const Raster& in, Interpolation interpolation) {
   }
 }
 
+/// The hardware does not foresee a walk down a tile.
+HWY_INLINE void prefetch_below(const Raster& raster, Run run) {
+  const std::uint8_t* const start = raster.at(run.x, std::min(run.y + 2, raster.size.height - 1));
+  for (std::ptrdiff_t i = 0; i < run.count * raster.step;
+       i += std::max<std::ptrdiff_t>(raster.step, 64)) {
+    hwy::Prefetch(start + i);
+  }
+}
+
 void write_run(const Kernel& kernel, const Footprints& footprints, const Raster& out, Run run,
                int plane) {
   const std::size_t size = kernel.pixel_bytes;
@@ -62,6 +71,11 @@ void sample_tiles(const Raster& in, const Raster& out, const Coordinates& coordi
     for (int x = 0; x < out.size.width; x += kRun) {
       for (int y = top; y < std::min(top + kTileRows, bottom); ++y) {
         const Run run{x, y, std::min(kRun, out.size.width - x)};
+        prefetch_below(out, run);
+        if (const auto* maps = std::get_if<Maps>(&coordinates)) {
+          prefetch_below(maps->x, run);
+          prefetch_below(maps->y, run);
+        }
         std::visit([&](const auto& kind) HWY_ATTR { generate(kind, run, points); }, coordinates);
         for (int plane = 0; plane < in.planes; ++plane) {
           source.data = in.at(0, 0, plane);

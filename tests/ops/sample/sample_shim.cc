@@ -19,44 +19,55 @@ std::array<double, kCount> matrix(const Call& call) {
   return values;
 }
 
-const Offer warp_affine("warp_affine", [](const Call& call) {
+void warp_affine(const Call& call) {
   ops::warp_affine(call.image(0), call.image(1), matrix<6>(call), sampling(call), call.work);
-});
+}
 
-const Offer warp_perspective("warp_perspective", [](const Call& call) {
+void warp_perspective(const Call& call) {
   ops::warp_perspective(call.image(0), call.image(1), matrix<9>(call), sampling(call), call.work);
-});
+}
 
-const Offer remap("remap", [](const Call& call) {
+void remap(const Call& call) {
   ops::remap(call.image(0), call.image(1), call.image(2), call.image(3), sampling(call), call.work);
-});
+}
 
-const Offer crop_and_resize("crop_and_resize", [](const Call& call) {
+void crop_and_resize(const Call& call) {
   ops::crop_and_resize(call.image(0), call.span<Box>(1), std::span(call.images).subspan(2),
                        sampling(call), call.work);
-});
+}
 
-const Offer grid_sample("grid_sample", [](const Call& call) {
+void grid_sample(const Call& call) {
   const ops::GridSample options{call.as<ops::Interpolation>(0), call.as<ops::GridPadding>(1),
                                 call.as<bool>(2)};
   ops::grid_sample(call.tensor(0), call.tensor(1), call.tensor(2), options, call.work);
-});
+}
 
-const Offer roi_align("roi_align", [](const Call& call) {
+void roi_align(const Call& call) {
   const ops::RoiAlign options{static_cast<float>(call.number(0)), call.as(1), call.as<bool>(2)};
   ops::roi_align(call.tensor(0), call.span<Box>(1), call.tensor(2), options, call.work);
-});
+}
 
-const Offer box_iou("box_iou", [](const Call& call) {
+void box_iou(const Call& call) {
   ops::box_iou(call.span<Box>(0), call.span<Box>(1), call.span<float>(2));
-});
+}
 
-const Offer nms("nms", [](const Call& call) {
+double nms(const Call& call) {
   const std::vector<int> kept = ops::nms(call.span<Box>(0), call.span<float>(1),
                                          static_cast<float>(call.number(0)), call.span<int>(2));
   std::ranges::copy(kept, call.span<int>(3).begin());
   return static_cast<double>(kept.size());
-});
+}
+
+const std::array kOffers{
+    Offer("warp_affine", warp_affine),
+    Offer("warp_perspective", warp_perspective),
+    Offer("remap", remap),
+    Offer("crop_and_resize", crop_and_resize),
+    Offer("grid_sample", grid_sample),
+    Offer("roi_align", roi_align),
+    Offer("box_iou", box_iou),
+    Offer("nms", nms),
+};
 
 }  // namespace
 }  // namespace foveal::shim

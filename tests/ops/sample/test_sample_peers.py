@@ -46,7 +46,9 @@ def test_remap_equals_opencv(target, border, channels, dtype):
     # Eighths of a pixel include the ties.
     x, y = np.random.default_rng(0).integers(-200, 700, (2, 40, 300)).astype(np.float32) / 8
     for interpolation, tolerance in (NEAREST, 0), (LINEAR, 1 if dtype == np.uint8 else 1e-4):
-        ours = sample("remap", image, (300, 40), [Frame(x), Frame(y)], interpolation, border, target)
+        ours = sample(
+            "remap", image, (300, 40), [Frame(x), Frame(y)], interpolation, border, target
+        )
         theirs = cv2.remap(image, x, y, interpolation, borderMode=border, borderValue=FILL)
         assert_allclose(ours.astype(float), theirs, rtol=0, atol=tolerance)
 
@@ -55,7 +57,10 @@ def test_remap_equals_opencv(target, border, channels, dtype):
 @pytest.mark.parametrize("channels", [1, 3, 4])
 @pytest.mark.parametrize(
     ("op", "peer", "matrix"),
-    [("warp_affine", cv2.warpAffine, AFFINE), ("warp_perspective", cv2.warpPerspective, PERSPECTIVE)],
+    [
+        ("warp_affine", cv2.warpAffine, AFFINE),
+        ("warp_perspective", cv2.warpPerspective, PERSPECTIVE),
+    ],
 )
 def test_warps_equal_opencv(target, border, channels, op, peer, matrix):
     image, size = noise(280, 150, channels), (333, 170)
@@ -67,7 +72,9 @@ def test_warps_equal_opencv(target, border, channels, op, peer, matrix):
         assert_allclose(ours[where].astype(int), theirs[where], rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize(("op", "matrix"), [("warp_affine", AFFINE), ("warp_perspective", PERSPECTIVE)])
+@pytest.mark.parametrize(
+    ("op", "matrix"), [("warp_affine", AFFINE), ("warp_perspective", PERSPECTIVE)]
+)
 def test_a_4k_warp_is_within_a_level_of_f64(target, op, matrix):
     size = 3840, 2160
     image = noise(*size, 1) // 128 * 255
@@ -92,7 +99,9 @@ def test_grid_sample_equals_torch(target, align_corners, padding, mode, size):
     )
     for planes in channels_last, channels_last.copy():
         ours = np.empty(theirs.shape, np.float32)
-        call("grid_sample", [planes, grid, ours], [mode[0], padding[0], align_corners], target=target)
+        call(
+            "grid_sample", [planes, grid, ours], [mode[0], padding[0], align_corners], target=target
+        )
         assert_allclose(ours, theirs, rtol=0, atol=1e-5)
 
 
@@ -118,7 +127,12 @@ def test_crop_and_resize_is_roi_align_with_one_sample(target):
     theirs = torchvision.ops.roi_align(planes, [torch.tensor(boxes)], (20, 30), 1, 1, aligned=True)
     ours = np.empty((9, 20, 30, 3), np.float32)
     arrays = [Frame(image), boxes, *map(Frame, ours)]
-    call("crop_and_resize", arrays, [LINEAR, BORDERS.index(cv2.BORDER_REPLICATE), *FILL], target=target)
+    call(
+        "crop_and_resize",
+        arrays,
+        [LINEAR, BORDERS.index(cv2.BORDER_REPLICATE), *FILL],
+        target=target,
+    )
     assert_allclose(ours, theirs.permute(0, 2, 3, 1), rtol=0, atol=2e-5)
 
 
