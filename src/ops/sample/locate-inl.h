@@ -103,6 +103,9 @@ class Locator {
   template <bool kLinear>
   void locate(const Raster& in, const Points& points, int count) {
     const Footprints::Source source{in.data, in.stride};
+    // Most warps are near upright, so later runs will read further down.
+    const std::uint8_t* const below = in.data + 4 * in.stride;
+    const bool wide = kLanes * in.step > 64;
     const F32 x_limit = hn::Set(kF32, x_limit_);
     const F32 y_limit = hn::Set(kF32, y_limit_);
     const I32 step = hn::Set(kI32, static_cast<std::int32_t>(in.step));
@@ -117,7 +120,7 @@ class Locator {
         hn::Store(hn::Sub(value, hn::ConvertTo(kF32, whole)), kF32, fraction);
         return whole;
       } else {
-        return hn::NearestInt(value);
+        return hn::ConvertInRangeTo(kI32, hn::Round(value));
       }
     };
     for (std::size_t i = 0, end = count; i < end; i += kLanes) {
@@ -136,8 +139,10 @@ class Locator {
       hn::Store(hn::Add(hn::Mul(row, stride), hn::Mul(column, step)), kI32,
                 &footprints_.offsets[i]);
       footprints_.sources[i / kLanes] = source;
-      // Most warps are near upright, so later runs will read further down.
-      hwy::Prefetch(source.base + footprints_.offsets[i] + 4 * source.stride);
+      hwy::Prefetch(below + footprints_.offsets[i]);
+      if (wide) {
+        hwy::Prefetch(below + footprints_.offsets[i + kLanes / 2]);
+      }
     }
   }
 

@@ -245,6 +245,40 @@ TEST(Sample, TheIdentityKeepsEveryFloat) {
   }
 }
 
+TEST(Sample, LeavesTheBytesBetweenRowsAlone) {
+  for (unsigned seed = 0; seed < 60; ++seed) {
+    Case c(seed);
+    const Image wide = noise(c.random, {c.in.format, c.out.width + 20, 2, c.in.dtype});
+    MutableImageView left = wide;
+    left.width -= 20;
+    MutableImageView right = wide;
+    right.width = 20;
+    right.planes[0].data += row_bytes(left);
+    const Values before = values_of(right);
+    for (const std::string_view target : simd_targets()) {
+      set_simd_target(target);
+      warp_affine(c.in, left, {9, 0, 0, 0, 9, 0}, c.sampling);
+      EXPECT_TRUE(values_of(right) == before) << target << ", seed " << seed;
+    }
+  }
+}
+
+TEST(Sample, ReachesRowsBeyond32BitOffsets) {
+  constexpr std::ptrdiff_t kStride = 1 << 30;
+  constexpr std::size_t kSize = 3 * kStride + 4096;
+  void* const memory = mmap(nullptr, kSize, PROT_READ | PROT_WRITE,
+                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  ASSERT_NE(memory, MAP_FAILED);
+  MutableImageView in{{PixelFormat::rgb, 40, 4}};
+  in.planes[0] = {static_cast<std::uint8_t*>(memory), kStride};
+  test::Random random(0);
+  for_each_sample(in, [&](std::uint8_t* at) { *at = random.between(0, 255); });
+  const Image out = random.image(in);
+  const auto run = [&](Work work) { warp_affine(in, out, {1, 0, 0, 0, 1, 0}, {}, work); };
+  EXPECT_TRUE(on_every_target(random, out, run) == values_of(in));
+  munmap(memory, kSize);
+}
+
 TEST(Sample, CropsMatchTheReference) {
   for (unsigned seed = 0; seed < 30; ++seed) {
     SCOPED_TRACE(seed);

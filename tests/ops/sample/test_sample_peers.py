@@ -98,7 +98,7 @@ def test_grid_sample_equals_torch(target, align_corners, padding, mode, size):
         torch.tensor(channels_last), torch.tensor(grid), mode[1], padding[1], align_corners
     )
     for planes in channels_last, channels_last.copy():
-        ours = np.empty(theirs.shape, np.float32)
+        ours = np.empty_like(planes, shape=theirs.shape)
         call(
             "grid_sample", [planes, grid, ours], [mode[0], padding[0], align_corners], target=target
         )
