@@ -87,8 +87,8 @@ def test_a_4k_warp_is_within_a_level_of_f64(target, op, matrix):
 
 
 @pytest.mark.parametrize("align_corners", [False, True])
-@pytest.mark.parametrize("padding", enumerate(["zeros", "border", "reflection"]))
-@pytest.mark.parametrize("mode", enumerate(["nearest", "bilinear"]))
+@pytest.mark.parametrize("padding", list(enumerate(["zeros", "border", "reflection"])))
+@pytest.mark.parametrize("mode", list(enumerate(["nearest", "bilinear"])))
 @pytest.mark.parametrize("size", [(1, 1), (23, 31)])
 def test_grid_sample_equals_torch(target, align_corners, padding, mode, size):
     random = np.random.default_rng(0)
