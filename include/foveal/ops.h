@@ -15,7 +15,7 @@
 ///
 /// Each writes `out`, which has the format and the type of `in`, and its size unless the operator
 /// says otherwise. The two may overlap only where it says so. Wrong arguments are `bad_argument`.
-/// Any thread may call an operator; once it has, the same call again allocates nothing.
+/// Any thread may call an operator; on one thread, the same call again allocates nothing.
 namespace foveal::ops {
 
 /// How work is divided. The result never depends on it.

@@ -25,8 +25,9 @@ Stream::Stream(const LoadedRecipe& recipe)
     : recipe_(recipe),
       model_input_(image_input(recipe.model->info())),
       session_(recipe.model->open_session()),
+      // With several streams, the runtime may be using the spare threads for another.
       preprocessor_(recipe.settings.preprocess,
-                    recipe.settings.run.threads / recipe.settings.run.streams),
+                    recipe.settings.run.streams == 1 ? recipe.settings.run.threads : 1),
       decoder_(make_decoder(
           {recipe.settings.decode, recipe.model->info().outputs, recipe.settings.labels})) {
   if (const std::int64_t batch = batch_of(model_input_); batch > 1) {

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <new>
 
-#include "foveal/preprocess.h"
+#include "foveal/ops.h"
 #include "support/guarded.h"
 #include "support/support.h"
 
@@ -39,6 +39,28 @@ TEST(Preprocess, AllocatesNothingAfterItsFirstFrame) {
     EXPECT_EQ(allocations, when_planned);
     EXPECT_GT(when_planned, at_start);
   }
+}
+
+TEST(Operators, AllocateNothingWhenCalledAgain) {
+  test::Random random(0);
+  const Image nv12 = random.image({PixelFormat::nv12, 64, 64});
+  const Image a = random.image({PixelFormat::rgb, 64, 64});
+  const Image b = random.image({PixelFormat::rgb, 64, 64});
+  const Image small = random.image({PixelFormat::rgb, 20, 30});
+  const auto run_all = [&] {
+    ops::cvt_color(nv12, a);
+    ops::resize(a, small, Resize::pillow_bicubic);
+    ops::pad(small, b, 3, 3);
+    ops::rotate(a, b, 90);
+    ops::warp_affine(a, b, {1, 0.1, 2, 0, 1, 0});
+    ops::gaussian_blur(a, b, 7, 1.5);
+    ops::median_blur(a, b, 5);
+    ops::morph_open(a, b, {{9, 9}});
+  };
+  run_all();
+  const int before = allocations;
+  run_all();
+  EXPECT_EQ(allocations, before);
 }
 
 }  // namespace

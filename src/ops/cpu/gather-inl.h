@@ -39,7 +39,8 @@ struct Shuffler {
 
   /// For each row, the vector that starts at block `block` of pair `pair`.
   [[nodiscard]] HWY_INLINE std::array<U8, kRows> collect(std::ptrdiff_t pair, int block) const {
-    std::array<U8, kRows> collected{};
+    std::array<U8, kRows> collected;
+    collected.fill(hn::Zero(kU8));
     for (int window = 0; window < windows(); ++window) {
       const std::ptrdiff_t entry = (pair * windows() + window) * 2 + block;
       const U8 mask = hn::Load(kU8, masks + entry * kBlock);
