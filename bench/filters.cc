@@ -90,15 +90,16 @@ void morphology() {
     bool ellipse = false;
   };
   Match m(1);
-  for (const Job& job : {Job{"erode", ops::erode, cv::MORPH_ERODE, 3},
-                         Job{"erode", ops::erode, cv::MORPH_ERODE, 15},
-                         Job{"erode", ops::erode, cv::MORPH_ERODE, 101},
-                         Job{"dilate", ops::dilate, cv::MORPH_DILATE, 7, true},
-                         Job{"morph_open", ops::morph_open, cv::MORPH_OPEN, 5},
-                         Job{"morph_close", ops::morph_close, cv::MORPH_CLOSE, 5},
-                         Job{"morph_gradient", ops::morph_gradient, cv::MORPH_GRADIENT, 3}}) {
-    const ops::Element element{{job.side, job.side},
-                               job.ellipse ? ops::ElementShape::ellipse : ops::ElementShape::rectangle};
+  for (const Job& job :
+       {Job{"erode", ops::erode, cv::MORPH_ERODE, 3}, Job{"erode", ops::erode, cv::MORPH_ERODE, 15},
+        Job{"erode", ops::erode, cv::MORPH_ERODE, 101},
+        Job{"dilate", ops::dilate, cv::MORPH_DILATE, 7, true},
+        Job{"morph_open", ops::morph_open, cv::MORPH_OPEN, 5},
+        Job{"morph_close", ops::morph_close, cv::MORPH_CLOSE, 5},
+        Job{"morph_gradient", ops::morph_gradient, cv::MORPH_GRADIENT, 3}}) {
+    const ops::Element element{
+        {job.side, job.side},
+        job.ellipse ? ops::ElementShape::ellipse : ops::ElementShape::rectangle};
     const cv::Mat mask = cv::getStructuringElement(job.ellipse ? cv::MORPH_ELLIPSE : cv::MORPH_RECT,
                                                    {job.side, job.side});
     m.play(

@@ -14,9 +14,10 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 
-/// Divides a sum of 2 to 256 bytes by their count, through a 16-bit reciprocal. One that was rounded
-/// down needs 1 more in the sum (Robison, "N-bit unsigned division via N-bit multiply-add"). OpenCV
-/// adds that 1 to an exact reciprocal too, so a power of two rounds up a little early.
+/// Divides a sum of 2 to 256 bytes by their count, through a 16-bit reciprocal. One that was
+/// rounded down needs 1 more in the sum (Robison, "N-bit unsigned division via N-bit
+/// multiply-add"). OpenCV adds that 1 to an exact reciprocal too, so a power of two rounds up a
+/// little early.
 struct ByteMean {
   explicit ByteMean(int area) : shift(std::bit_width(area - 1U) - 1) {
     const int one = 1 << (16 + shift);
@@ -75,18 +76,19 @@ T* zeroed_line(Arena& arena, int count) {
 }
 
 /// The sum along a row fits in 16 bits. That of the whole kernel is held in 16 or 32.
-void blur_bytes(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
+HWY_FLATTEN void blur_bytes(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
   Arena arena;
   const BorderedRows<std::uint16_t> rows(arena, source, tile);
   const int area = source.kernel.width * source.kernel.height;
   if (area <= 256) {
     auto* const totals = zeroed_line<std::uint16_t>(arena, rows.samples());
-    return slide(arena, rows, source.kernel, out,
-                 [totals, mean = ByteMean(area)](std::ptrdiff_t x, U16 entering, U16 leaving) HWY_ATTR {
-                   const U16 total = hn::Add(hn::Load(kU16, totals + x), hn::Sub(entering, leaving));
-                   hn::Store(total, kU16, totals + x);
-                   return mean(total);
-                 });
+    return slide(
+        arena, rows, source.kernel, out,
+        [totals, mean = ByteMean(area)](std::ptrdiff_t x, U16 entering, U16 leaving) HWY_ATTR {
+          const U16 total = hn::Add(hn::Load(kU16, totals + x), hn::Sub(entering, leaving));
+          hn::Store(total, kU16, totals + x);
+          return mean(total);
+        });
   }
   auto* const totals = zeroed_line<std::int32_t>(arena, rows.samples());
   const F32 reciprocal = hn::Set(kF32, static_cast<float>(1.0 / area));
@@ -108,10 +110,12 @@ void blur_bytes(const Neighbourhoods& source, Rect tile, const MutableImageView&
 /// A running sum of floats would drift, and never lose a NaN, so nothing is subtracted here.
 void blur_floats(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
   const auto reciprocal = static_cast<float>(1.0 / (source.kernel.width * source.kernel.height));
-  const auto mean = [reciprocal](F32 sum) HWY_ATTR { return hn::Mul(sum, hn::Set(kF32, reciprocal)); };
+  const auto mean = [reciprocal](F32 sum)
+                        HWY_ATTR { return hn::Mul(sum, hn::Set(kF32, reciprocal)); };
   fold_rectangles<Fold::sum, float>(source, tile, [&](int y, Terms<float> terms) HWY_ATTR {
     write_row_as(out.dtype, out.row(y), tile.width * channel_count(out.format),
-                 [terms, mean](std::ptrdiff_t x) HWY_ATTR { return fold_at<Fold::sum>(terms, x).map(mean); });
+                 [terms, mean](std::ptrdiff_t x)
+                     HWY_ATTR { return fold_at<Fold::sum>(terms, x).map(mean); });
   });
 }
 

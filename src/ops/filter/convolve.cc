@@ -28,7 +28,8 @@ using Taps = std::span<Tap<T, In>>;
 
 /// Those of a row-major kernel that are not 0, or else its last.
 template <class T, class In = T>
-Taps<T, In> taps_of(Arena& arena, std::span<const float> weights, int width, int channels) {
+HWY_NOINLINE Taps<T, In> taps_of(Arena& arena, std::span<const float> weights, int width,
+                                 int channels) {
   using Signed = std::conditional_t<std::is_same_v<T, float>, float, int>;
   const Taps<T, In> taps = arena.take<Tap<T, In>>(weights.size());
   std::size_t count = 0;
@@ -83,7 +84,7 @@ HWY_INLINE void separably(const Neighbourhoods& source, const Weights& weights, 
     with_sum<(sizeof(T) == 2 ? 7 : 5)>(down, [&](const auto sum_at) HWY_ATTR {
       ring.template sweep<Quad<T>::kSamples>(
           [sum_at, adjust, to = ring.start_of(columns)](std::ptrdiff_t x)
-                          HWY_ATTR { store(sum_at(x).map(adjust), to + x); });
+              HWY_ATTR { store(sum_at(x).map(adjust), to + x); });
     });
     ring.complete(columns);
     finish(y, across);
@@ -109,42 +110,43 @@ using Taps16 = Taps<std::uint16_t>;
 /// Brings a column's sum, at most 255 * 256, into an i16 for the pairwise multiplication.
 constexpr std::uint16_t kSignBias = 0x8000;
 
-/// The rounded sum of 8.8 columns times 8.8 weights. Each tap shares a 32-bit lane with its mirror
-/// image; the middle one, whose weight is even, is its own.
-HWY_INLINE Quad<std::uint16_t> fixed_point_sum_at(Taps16 taps, std::ptrdiff_t x) {
-  using Words = Quad<std::uint16_t>;
-  const I32 start = hn::Set(kI32, 256 * kSignBias + (1 << 15));
-  Quad<std::int32_t> lower{{start, start, start, start}};
-  Quad<std::int32_t> upper = lower;
-  for (const auto *left = &taps.front(), *right = &taps.back(); left <= right; ++left, --right) {
-    const U16 whole = left->weight;
-    const U16 weight = left == right ? hn::ShiftRight<1>(whole) : whole;
-    const Words a = Words::load(left->samples + x);
-    const Words b = Words::load(right->samples + x);
-    for (int i = 0; i < 4; ++i) {
-      lower.parts[i] = hn::Add(
-          lower.parts[i], dot_pairs(hn::InterleaveLower(kU16, a.parts[i], b.parts[i]), weight));
-      upper.parts[i] = hn::Add(
-          upper.parts[i], dot_pairs(hn::InterleaveUpper(kU16, a.parts[i], b.parts[i]), weight));
-    }
-  }
-  return Words::of([&](int i) HWY_ATTR {
-    return hn::BitCast(kU16, hn::ReorderDemote2To(kI16, hn::ShiftRight<16>(lower.parts[i]),
-                                                  hn::ShiftRight<16>(upper.parts[i])));
+/// Writes the rounded sums of 8.8 columns times 8.8 weights. Each tap shares a 32-bit lane with its
+/// mirror image; a middle one, whose weight is even, is its own.
+HWY_INLINE void write_fixed_point(Taps16 taps, std::ptrdiff_t count, std::uint8_t* out) {
+  const int pairs = static_cast<int>(taps.size() + 1) / 2;
+  const U16 innermost =
+      hn::ShiftRightSame(taps[pairs - 1].weight, static_cast<int>(taps.size() % 2));
+  with_count<4>(pairs, [&](auto held) HWY_ATTR {
+    const auto sum_at = [=, left = hold(taps.first(pairs), held),
+                         right = hold(taps.last(pairs), held)](std::ptrdiff_t x) HWY_ATTR {
+      I32 lower = hn::Set(kI32, 256 * kSignBias + (1 << 15));
+      I32 upper = lower;
+      for (int i = 0; i < held; ++i) {
+        const U16 weight = i == held - 1 ? innermost : left[i].weight;
+        const U16 a = hn::LoadU(kU16, left[i].samples + x);
+        const U16 b = hn::LoadU(kU16, right[held - 1 - i].samples + x);
+        lower = hn::Add(lower, dot_pairs(hn::InterleaveLower(kU16, a, b), weight));
+        upper = hn::Add(upper, dot_pairs(hn::InterleaveUpper(kU16, a, b), weight));
+      }
+      return hn::ReorderDemote2To(kI16, hn::ShiftRight<16>(lower), hn::ShiftRight<16>(upper));
+    };
+    write_steps<kBytes>(out, count, [sum_at](std::ptrdiff_t x, std::uint8_t* to) HWY_ATTR {
+      hn::StoreU(hn::OrderedDemote2To(kU8, sum_at(x), sum_at(x + kBytes / 2)), kU8, to);
+    });
   });
 }
 
-HWY_NOINLINE void write_floats(Taps<float> taps, const MutableImageView& out, int y) {
+HWY_NOINLINE HWY_FLATTEN void write_floats(Taps<float> taps, const MutableImageView& out, int y) {
   with_sum<0>(taps, [&](const auto sum_at) HWY_ATTR {
     write_row_as(out.dtype, out.row(y), out.width * channel_count(out.format), sum_at);
   });
 }
 
-HWY_NOINLINE void write_whole(Taps16 taps, const Weights& weights, const MutableImageView& out, int y) {
+HWY_NOINLINE HWY_FLATTEN void write_whole(Taps16 taps, const Weights& weights,
+                                          const MutableImageView& out, int y) {
   const int count = out.width * channel_count(out.format);
   if (weights.arithmetic == Arithmetic::fixed_point) {
-    return write_row(out.row(y), count,
-                     [taps](std::ptrdiff_t x) HWY_ATTR { return fixed_point_sum_at(taps, x); });
+    return write_fixed_point(taps, count, out.row(y));
   }
   with_sum<5>(taps, [&](const auto sum_at) HWY_ATTR {
     if (weights.shift == 0) {
@@ -157,8 +159,8 @@ HWY_NOINLINE void write_whole(Taps16 taps, const Weights& weights, const Mutable
   });
 }
 
-void convolve_tile(const Neighbourhoods& source, const Weights& weights, Rect tile,
-                   const MutableImageView& out) {
+HWY_FLATTEN void convolve_tile(const Neighbourhoods& source, const Weights& weights, Rect tile,
+                               const MutableImageView& out) {
   if (weights.arithmetic == Arithmetic::f32) {
     const auto finish = [&](int y, Taps<float> taps) HWY_ATTR { write_floats(taps, out, y); };
     const auto unchanged = [](F32 sum) HWY_ATTR { return sum; };
@@ -167,7 +169,8 @@ void convolve_tile(const Neighbourhoods& source, const Weights& weights, Rect ti
   }
   // A row's weights sum to the square root of the divisor, so they make this half of the divisor.
   const int rounding = (1 << (weights.shift / 2)) / 2;
-  const U16 bias = hn::Set(kU16, weights.arithmetic == Arithmetic::fixed_point ? kSignBias : rounding);
+  const U16 bias =
+      hn::Set(kU16, weights.arithmetic == Arithmetic::fixed_point ? kSignBias : rounding);
   const auto biased = [bias](U16 sum) HWY_ATTR { return hn::Add(sum, bias); };
   const auto finish = [&](int y, Taps16 taps) HWY_ATTR { write_whole(taps, weights, out, y); };
   return weights.down.empty()

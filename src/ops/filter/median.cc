@@ -20,10 +20,9 @@ namespace {
 /// that only unused results need.
 template <int kCount, class Make>
 HWY_INLINE auto sorted(const Make& vector) {
-  std::array<decltype(vector(0)), kCount> v;
-  for (int i = 0; i < kCount; ++i) {
-    v[i] = vector(i);
-  }
+  auto v = [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) HWY_ATTR {
+    return std::array{vector(kIndex)...};
+  }(std::make_integer_sequence<int, kCount>());
   const auto order = [&v](int low, int high) HWY_ATTR {
     const auto least = hn::Min(v[low], v[high]);
     v[high] = hn::Max(v[low], v[high]);
@@ -61,7 +60,8 @@ class Median3 {
     for (std::ptrdiff_t next = 0; next < count; next += kLanesOf<T>) {
       const std::ptrdiff_t x = std::min(next, count - kLanesOf<T>);
       const auto sorted_row = [&](int y) HWY_ATTR {
-        return sorted<3>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, rows[y] + x + i * channels); });
+        return sorted<3>([&](int i)
+                             HWY_ATTR { return hn::LoadU(kTag<T>, rows[y] + x + i * channels); });
       };
       const auto a = sorted_row(1);
       const auto b = sorted_row(2);
@@ -98,7 +98,8 @@ class Median5 {
     for (std::ptrdiff_t next = 0; next < count; next += kLanesOf<T>) {
       const std::ptrdiff_t x = std::min(next, count - kLanesOf<T>);
       const auto row = [&](int k) HWY_ATTR {
-        return sorted<5>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, ranked[k] + x + i * channels); });
+        return sorted<5>([&](int i)
+                             HWY_ATTR { return hn::LoadU(kTag<T>, ranked[k] + x + i * channels); });
       };
       const std::array m{row(0), row(1), row(2), row(3), row(4)};
       const auto above = hn::Max(hn::Max(m[0][3], m[1][2]), hn::Max(m[2][1], m[3][0]));
@@ -116,7 +117,8 @@ class Median5 {
     std::ranges::transform(ranked_, to.begin(), [&](T* line) { return ring_.start_of(line); });
     ring_.template sweep<kLanesOf<T>>(
         [rows = hold(ring_.advance(), kFive), to](std::ptrdiff_t x) HWY_ATTR {
-          const auto column = sorted<5>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, rows[i] + x); });
+          const auto column =
+              sorted<5>([&](int i) HWY_ATTR { return hn::LoadU(kTag<T>, rows[i] + x); });
           for (int k = 0; k < 5; ++k) {
             hn::StoreU(column[k], kTag<T>, to[k] + x);
           }

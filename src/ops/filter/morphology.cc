@@ -1,7 +1,7 @@
 // Erosion, dilation, and what is made of the two.
 
-#include "ops/filter/element.h"
 #include "ops/cpu/dispatch.h"
+#include "ops/filter/element.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/filter/morphology.cc"
@@ -42,10 +42,10 @@ HWY_INLINE void fold_chords(const Neighbourhoods& source, const Element& element
 }
 
 template <Fold kFold, class T>
-HWY_NOINLINE void write_fold(Terms<T> terms, const MutableImageView& out, int y, int count) {
-  with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
-    write_row_as(out.dtype, out.row(y), count, quad_at);
-  });
+HWY_NOINLINE HWY_FLATTEN void write_fold(Terms<T> terms, const MutableImageView& out, int y,
+                                         int count) {
+  with_fold<kFold>(terms, [&](const auto quad_at)
+                              HWY_ATTR { write_row_as(out.dtype, out.row(y), count, quad_at); });
 }
 
 template <Fold kFold, class T>
@@ -55,7 +55,8 @@ void fold_tile(const ImageView& in, const Element& element, Rect tile,
   const Border absent{BorderMode::constant, {kNeutral, kNeutral, kNeutral, kNeutral}};
   const Neighbourhoods source{in, element.size, element.border.value_or(absent)};
   const int count = out.width * channel_count(out.format);
-  const auto write = [&](int y, Terms<T> terms) HWY_ATTR { write_fold<kFold>(terms, out, y, count); };
+  const auto write = [&](int y, Terms<T> terms)
+                         HWY_ATTR { write_fold<kFold>(terms, out, y, count); };
   if (element.shape == ElementShape::rectangle) {
     fold_rectangles<kFold, T>(source, tile, write);
   } else {
@@ -140,7 +141,7 @@ void morph_in_strips(std::string_view op, const ImageView& in, const MutableImag
 
 MutableImageView scratch_image(Arena& arena, const ImageSpec& like, Size size) {
   MutableImageView image{{like.format, size.width, size.height, like.dtype}};
-  const std::size_t stride = round_up<std::size_t>(row_bytes(image), 64);
+  const auto stride = round_up<std::size_t>(row_bytes(image), 64);
   image.planes[0] = {arena.take<std::uint8_t>(stride * size.height).data(),
                      static_cast<std::ptrdiff_t>(stride)};
   return image;

@@ -135,7 +135,7 @@ HWY_INLINE void write_steps(Out* out, std::ptrdiff_t count, const Write write) {
 /// Writes exactly `count` samples from the Quads `quad_at(x)`, the last of which may reach further.
 template <class Out, class Make>
 HWY_INLINE void write_row(Out* out, std::ptrdiff_t count, const Make quad_at) {
-  using T = typename decltype(quad_at(0))::Sample;
+  using T = decltype(quad_at(0))::Sample;
   write_steps<Quad<T>::kSamples>(
       out, count, [quad_at](std::ptrdiff_t x, Out* to) HWY_ATTR { store(quad_at(x), to); });
 }
@@ -144,7 +144,7 @@ HWY_INLINE void write_row(Out* out, std::ptrdiff_t count, const Make quad_at) {
 template <class Make>
 HWY_INLINE void write_row_as(DType dtype, std::uint8_t* out, std::ptrdiff_t count,
                              const Make quad_at) {
-  using T = typename decltype(quad_at(0))::Sample;
+  using T = decltype(quad_at(0))::Sample;
   if constexpr (sizeof(T) == 4) {
     if (dtype == DType::f32) {
       return write_row(reinterpret_cast<float*>(out), count, quad_at);

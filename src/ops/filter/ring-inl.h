@@ -18,13 +18,13 @@
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 
-/// Room for `count` rows, each aligned at one of its samples. A Quad may start at any of them.
+/// Room for rows, each aligned at one of its samples. A Quad may start at any of them.
 template <class T>
-std::span<T*> take_lines(Arena& arena, int count, int samples, int aligned_at = 0) {
+HWY_NOINLINE std::span<T*> take_lines(Arena& arena, int rows, int samples, int aligned_at = 0) {
   const std::size_t pitch = round_up<std::size_t>(samples, 64) + Quad<T>::kSamples;
-  const std::span<T*> lines = arena.take<T*>(count);
-  T* const first = arena.take<T>(count * pitch + 64).data() + (-aligned_at & 63);
-  for (int i = 0; i < count; ++i) {
+  const std::span<T*> lines = arena.take<T*>(rows);
+  T* const first = arena.take<T>(rows * pitch + 64).data() + (-aligned_at & 63);
+  for (int i = 0; i < rows; ++i) {
     lines[i] = first + i * pitch;
   }
   return lines;
@@ -34,7 +34,7 @@ std::span<T*> take_lines(Arena& arena, int count, int samples, int aligned_at = 
 template <class T>
 class BorderedRows {
  public:
-  BorderedRows(Arena& arena, const Neighbourhoods& source, Rect tile)
+  HWY_NOINLINE BorderedRows(Arena& arena, const Neighbourhoods& source, Rect tile)
       : arena_(arena),
         source_(source),
         channels_(channel_count(source.image.format)),
@@ -155,7 +155,8 @@ enum class Margins { before, after };
 template <class T>
 class Ring {
  public:
-  Ring(Arena& arena, const BorderedRows<T>& rows, int height, Margins margins, int first_row = 0)
+  HWY_NOINLINE Ring(Arena& arena, const BorderedRows<T>& rows, int height, Margins margins,
+                    int first_row = 0)
       : rows_(rows),
         in_place_(margins == Margins::after && std::is_same_v<T, std::uint8_t> &&
                   rows.inside_count() >= Quad<T>::kSamples),

@@ -33,16 +33,11 @@ struct Rule {
 Rule rule_for(Threshold kind, float level, float high) {
   const Outcome itself{.itself = true};
   switch (kind) {
-    case Threshold::binary:
-      return {level, {.value = high}, {}};
-    case Threshold::binary_inverse:
-      return {level, {}, {.value = high}};
-    case Threshold::truncate:
-      return {level, {.value = level}, itself};
-    case Threshold::to_zero:
-      return {level, itself, {}};
-    case Threshold::to_zero_inverse:
-      return {level, {}, itself};
+    case Threshold::binary: return {level, {.value = high}, {}};
+    case Threshold::binary_inverse: return {level, {}, {.value = high}};
+    case Threshold::truncate: return {level, {.value = level}, itself};
+    case Threshold::to_zero: return {level, itself, {}};
+    case Threshold::to_zero_inverse: return {level, {}, itself};
   }
   fail(ErrorCode::bad_argument, "threshold has no kind {}", static_cast<int>(kind));
 }
@@ -74,14 +69,14 @@ void apply_rule(const Rule& rule, const ImageView& in, const MutableImageView& o
                 int end) {
   const auto apply = vector_rule<T>(rule);
   const std::ptrdiff_t count = in.width * channel_count(in.format);
-  const std::ptrdiff_t direct = std::is_same_v<T, float> ? 0 : count - count % (4 * kBytes);
+  const std::ptrdiff_t direct = std::is_same_v<T, float> ? 0 : count - count % Quad<T>::kSamples;
   Arena arena;
   T* const line = arena.take<T>(count - direct).data();
   for (int y = first; y < end; ++y) {
     const std::uint8_t* const from = in.row(y);
     std::uint8_t* const to = out.row(y);
     if constexpr (std::is_same_v<T, std::uint8_t>) {
-      for (std::ptrdiff_t x = 0; x < direct; x += 4 * kLanesOf<T>) {
+      for (std::ptrdiff_t x = 0; x < direct; x += Quad<T>::kSamples) {
         store(Quad<T>::load(from + x).map(apply), to + x);
       }
     }

@@ -43,13 +43,14 @@ template <Fold kFold, class T, class Use>
 HWY_INLINE void with_fold(Terms<T> terms, const Use& use) {
   // Only the narrow types are fast enough to gain from that.
   with_count<(sizeof(T) < 4 ? 7 : 0)>(static_cast<int>(terms.size()), [&](auto count) HWY_ATTR {
-    use([held = hold(terms, count)](std::ptrdiff_t x) HWY_ATTR { return fold_at<kFold, T>(held, x); });
+    use([held = hold(terms, count)](std::ptrdiff_t x)
+            HWY_ATTR { return fold_at<kFold, T>(held, x); });
   });
 }
 
 /// A term may be `line` itself, or start further along it.
 template <Fold kFold, class T>
-HWY_NOINLINE void fold(Terms<T> terms, std::ptrdiff_t count, T* line) {
+HWY_NOINLINE HWY_FLATTEN void fold(Terms<T> terms, std::ptrdiff_t count, T* line) {
   with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
     for (std::ptrdiff_t x = 0; x < count; x += Quad<T>::kSamples) {
       store(quad_at(x), line + x);
@@ -105,8 +106,8 @@ class TermList {
 };
 
 /// The fold of a kernel's rows as it moves down a tile. A tall one takes three operations a sample
-/// for any height (van Herk; Gil and Werman): rows are cut into blocks of that height, so a window is
-/// the tail of one block and the head of the next.
+/// for any height (van Herk; Gil and Werman): rows are cut into blocks of that height, so a window
+/// is the tail of one block and the head of the next.
 template <Fold kFold, class T>
 class ColumnFold {
  public:
@@ -146,10 +147,10 @@ class ColumnFold {
     return Terms<T>(pair_).first(at == 0 ? 1 : 2);
   }
 
-  HWY_NOINLINE void sweep(Terms<T> terms, T* to) const {
+  HWY_NOINLINE HWY_FLATTEN void sweep(Terms<T> terms, T* to) const {
     with_fold<kFold>(terms, [&](const auto quad_at) HWY_ATTR {
-      ring_.template sweep<Quad<T>::kSamples>(
-          [quad_at, to](std::ptrdiff_t x) HWY_ATTR { store(quad_at(x), to + x); });
+      ring_.template sweep<Quad<T>::kSamples>([quad_at, to](std::ptrdiff_t x)
+                                                  HWY_ATTR { store(quad_at(x), to + x); });
     });
   }
 
@@ -167,8 +168,7 @@ class ColumnFold {
 
 /// Calls `use(y, terms)` for each row of a tile, with terms whose fold is that of the whole kernel.
 template <Fold kFold, class T, class Use>
-HWY_INLINE void fold_rectangles(const Neighbourhoods& source, Rect tile,
-                                const Use& use) {
+HWY_INLINE void fold_rectangles(const Neighbourhoods& source, Rect tile, const Use& use) {
   Arena arena;
   const BorderedRows<T> rows(arena, source, tile);
   ColumnFold<kFold, T> columns(arena, rows, source.kernel.height, tile.y);

@@ -1,8 +1,11 @@
 // Each operator against its definition, on random images that lie against guard pages.
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <new>
 #include <numeric>
 
 #include "core/half.h"
@@ -10,6 +13,23 @@
 #include "foveal/simd.h"
 #include "support/guarded.h"
 #include "support/support.h"
+
+namespace {
+std::atomic<int> allocations = 0;
+}
+
+void* operator new(std::size_t size) {
+  ++allocations;
+  return std::malloc(size);
+}
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  ++allocations;
+  const auto multiple = static_cast<std::size_t>(alignment);
+  return std::aligned_alloc(multiple, foveal::round_up(size, multiple));
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
 
 namespace foveal::ops {
 namespace {
@@ -21,14 +41,10 @@ using Operator = std::function<void(const MutableImageView& out, Work)>;
 /// The nearest value of a type.
 double as_sample(double value, DType dtype) {
   switch (dtype) {
-    case DType::u8:
-      return std::nearbyint(std::clamp(value, 0.0, 255.0));
-    case DType::i16:
-      return std::nearbyint(std::clamp(value, -32768.0, 32767.0));
-    case DType::f16:
-      return half_to_float(float_to_half(static_cast<float>(value)));
-    default:
-      return static_cast<float>(value);
+    case DType::u8: return std::nearbyint(std::clamp(value, 0.0, 255.0));
+    case DType::i16: return std::nearbyint(std::clamp(value, -32768.0, 32767.0));
+    case DType::f16: return half_to_float(float_to_half(static_cast<float>(value)));
+    default: return static_cast<float>(value);
   }
 }
 
@@ -124,7 +140,8 @@ struct Case {
   }
 
   /// Each result is what a value within `slack` of the expected one rounds to, and it is the same
-  /// on every target and for every division of the work. The bytes between rows stay as they were.
+  /// on every target and for every division of the work. The bytes between rows stay as they were,
+  /// and a repeat allocates nothing.
   void check(const Operator& run, const Values& expected, double slack, DType dtype) {
     SCOPED_TRACE(testing::Message() << describe(in) << ", kernel " << kernel.width << "x"
                                     << kernel.height << ", border " << int(border.mode));
@@ -134,12 +151,18 @@ struct Case {
       const Work work = first.empty() ? Work() : Work{random.between(1, 3), random.between(0, 9)};
       const Image out = random.image({in.format, in.width, in.height, dtype});
       const auto padding = [&] {
-        return std::vector(out.row(0) + row_bytes(out), out.height > 1 ? out.row(1) : out.row(0) + row_bytes(out));
+        return std::vector(out.row(0) + row_bytes(out),
+                           out.height > 1 ? out.row(1) : out.row(0) + row_bytes(out));
       };
       const std::vector<std::uint8_t> before = padding();
       run(out, work);
       ASSERT_EQ(padding(), before);
       const Values values = values_of(out);
+      if (work.threads == 1) {
+        const int so_far = allocations;
+        run(out, work);
+        ASSERT_EQ(allocations, so_far);
+      }
       first = first.empty() ? values : first;
       ASSERT_TRUE(values == first) << target << ", bands of " << work.band_rows;
     }
@@ -220,7 +243,8 @@ TEST(Filter, BoxBlurDividesEverySumOfBytes) {
     box_blur(in, out, {area, 1});
     const int bias = area / 2 + ((area & (area - 1)) == 0 ? 1 : 0);
     for (int sum = 0; sum <= 255 * area; ++sum) {
-      ASSERT_EQ(out.row(0)[sum + area / 2], std::min((sum + bias) / area, 255)) << sum << " / " << area;
+      ASSERT_EQ(out.row(0)[sum + area / 2], std::min((sum + bias) / area, 255))
+          << sum << " / " << area;
     }
   }
 }
@@ -236,6 +260,7 @@ TEST(Filter, GaussianBlur) {
                                  {0, {8, 28, 56, 72, 56, 28, 8}},
                                  {0.1, {0, 256, 0}},
                                  {0.5, {0, 27, 202, 27, 0}},
+                                 {0, {4, 13, 30, 51, 60, 51, 30, 13, 4}},
                                  {1.5, {9, 29, 55, 70, 55, 29, 9}}};
   for (int seed = 0; seed < kSeeds; ++seed) {
     const Known& kernel = known[seed % known.size()];
@@ -397,8 +422,13 @@ TEST(Filter, TilesAndStripsLeaveNoSeams) {
   const ImageSpec wide{PixelFormat::rgba, 2100, 1, DType::f32};
   check_box({1, {4, 9}, wide});
   check_separable({2, {4, 9}, wide});
+  check_median({3, {3, 3}, wide});
   check_median({3, {5, 5}, wide});
   check_morphology({4, {2, 9}, wide}, ElementShape::rectangle);
+  const ImageSpec wide_bytes{PixelFormat::rgba, 1100, 1};
+  check_box({6, {3, 40}, wide_bytes});
+  check_separable({7, {2, 70}, wide_bytes});
+  check_morphology({8, {2, 70}, wide_bytes}, ElementShape::rectangle);
   check_morphology({5, {3, 4}, {PixelFormat::gray, 4, 200}}, ElementShape::cross);
 }
 

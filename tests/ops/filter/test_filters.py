@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 import pytest
+
 from shim import TARGETS, Frame, call
 
 CONSTANT, REPLICATE, REFLECT = range(3)
@@ -38,7 +39,9 @@ def assert_near(ours, theirs):
     np.testing.assert_allclose(ours.astype(float), theirs, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize("size", [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31)])
+@pytest.mark.parametrize(
+    "size", [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31)]
+)
 def test_box_blur(target, size):
     for image, border, theirs in cases():
         ours = run("box_blur", target, image, border, size)
