@@ -75,7 +75,8 @@ T* zeroed_line(Arena& arena, int count) {
   return line.data();
 }
 
-/// The sum along a row fits in 16 bits. That of the whole kernel is held in 16 or 32.
+/// For an area of at most 256, or else a width of at most 128, so that two rows' sums differ by an
+/// i16.
 HWY_FLATTEN void blur_bytes(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
   Arena arena;
   const BorderedRows<std::uint16_t> rows(arena, source, tile);
@@ -107,6 +108,62 @@ HWY_FLATTEN void blur_bytes(const Neighbourhoods& source, Rect tile, const Mutab
   });
 }
 
+/// Sets each sample of `totals` to the sum of those before it in its channel, modulo 2^32.
+HWY_NOINLINE void accumulate(const std::int32_t* row, int count, int channels,
+                             std::int32_t* totals) {
+  with_count<4>(channels, [=](auto held) HWY_ATTR {
+    std::array<std::uint32_t, 4> sums{};
+    std::fill_n(totals, channels, 0);
+#pragma GCC unroll 4
+    for (std::ptrdiff_t x = 0; x < count; x += held) {
+      for (int c = 0; c < held; ++c) {
+        sums[c] += row[x + c];
+        totals[x + held + c] = static_cast<std::int32_t>(sums[c]);
+      }
+    }
+  });
+}
+
+/// Slides sums of columns down a tile, and takes each window as the difference of two running
+/// totals along them. Those are scalar, but cost the same for any width.
+HWY_FLATTEN void blur_bytes_widely(const Neighbourhoods& source, Rect tile,
+                                   const MutableImageView& out) {
+  const auto [width, height] = source.kernel;
+  Arena arena;
+  const BorderedRows<std::uint8_t> rows(arena, source, tile);
+  const int samples = rows.samples();
+  const int channels = rows.channels();
+  std::uint8_t* const entering = rows.new_line();
+  std::uint8_t* const leaving = rows.new_line();
+  std::fill_n(leaving, samples, 0);
+  auto* const columns = zeroed_line<std::int32_t>(arena, samples);
+  auto* const totals = zeroed_line<std::int32_t>(arena, samples + channels);
+  const F32 reciprocal = hn::Set(kF32, static_cast<float>(1.0 / (width * height)));
+  const auto means_at = [=, ends = totals + width * channels](std::ptrdiff_t x) HWY_ATTR {
+    return Quad<float>::of([&](int i) HWY_ATTR {
+      const std::ptrdiff_t at = x + i * kLanes;
+      const I32 sum = hn::Sub(hn::LoadU(kI32, ends + at), hn::LoadU(kI32, totals + at));
+      return hn::Mul(hn::ConvertTo(kF32, sum), reciprocal);
+    });
+  };
+  const hn::Rebind<std::uint8_t, hn::ScalableTag<std::int32_t>> bytes;
+  for (int y = 0; y < tile.height + height - 1; ++y) {
+    rows.read(y, entering);
+    if (y >= height) {
+      rows.read(y - height, leaving);
+    }
+    for (std::ptrdiff_t x = 0; x < samples; x += kLanes) {
+      const I32 change = hn::Sub(hn::PromoteTo(kI32, hn::LoadU(bytes, entering + x)),
+                                 hn::PromoteTo(kI32, hn::LoadU(bytes, leaving + x)));
+      hn::Store(hn::Add(hn::Load(kI32, columns + x), change), kI32, columns + x);
+    }
+    if (y >= height - 1) {
+      accumulate(columns, samples, channels, totals);
+      write_row(out.row(y - height + 1), tile.width * channels, means_at);
+    }
+  }
+}
+
 /// A running sum of floats would drift, and never lose a NaN, so nothing is subtracted here.
 void blur_floats(const Neighbourhoods& source, Rect tile, const MutableImageView& out) {
   const auto reciprocal = static_cast<float>(1.0 / (source.kernel.width * source.kernel.height));
@@ -132,9 +189,11 @@ void box_blur(const ImageView& in, const MutableImageView& out, Size size, const
   require_alike("box_blur", in, out);
   require_valid("box_blur", source);
   const int area = size.width * size.height;
-  // Beyond 16-bit totals, the difference of two rows' sums must fit in an i16.
-  const bool bytes = in.dtype == DType::u8 && area > 1 && (area <= 256 || size.width <= 128);
-  const auto blur = bytes ? FOVEAL_DISPATCH(blur_bytes) : FOVEAL_DISPATCH(blur_floats);
+  const bool bytes = in.dtype == DType::u8 && area > 1;
+  auto blur = bytes ? FOVEAL_DISPATCH(blur_bytes) : FOVEAL_DISPATCH(blur_floats);
+  if (bytes && area > 256 && std::max(size.width, size.height) > 128) {
+    blur = FOVEAL_DISPATCH(blur_bytes_widely);
+  }
   for_each_tile(source, bytes ? 2 : 8, out, work,
                 [&](Rect tile, const MutableImageView& to) { blur(source, tile, to); });
 }

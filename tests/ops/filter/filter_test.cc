@@ -22,6 +22,9 @@ void* operator new(std::size_t size) {
   ++allocations;
   return std::malloc(size);
 }
+void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
+  return operator new(size);
+}
 void* operator new(std::size_t size, std::align_val_t alignment) {
   ++allocations;
   const auto multiple = static_cast<std::size_t>(alignment);
@@ -229,6 +232,15 @@ void check_box(Case c) {
 TEST(Filter, BoxBlur) {
   for (int seed = 0; seed < kSeeds; ++seed) {
     check_box({seed, random_size(seed, 70)});
+  }
+}
+
+TEST(Filter, WideBoxesOfBytes) {
+  int seed = 0;
+  for (const PixelFormat format : {PixelFormat::gray, PixelFormat::rgb, PixelFormat::rgba}) {
+    for (const Size size : {Size{128, 3}, Size{129, 2}, Size{3, 130}}) {
+      check_box({++seed, size, {format, 37, 5}});
+    }
   }
 }
 

@@ -40,7 +40,8 @@ def assert_near(ours, theirs):
 
 
 @pytest.mark.parametrize(
-    "size", [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31)]
+    "size",
+    [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31), (129, 3), (5, 201)],
 )
 def test_box_blur(target, size):
     for image, border, theirs in cases():
