@@ -39,14 +39,19 @@ def assert_near(ours, theirs):
     np.testing.assert_allclose(ours.astype(float), theirs, rtol=0, atol=tolerance)
 
 
-@pytest.mark.parametrize(
-    "size",
-    [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31), (129, 3), (5, 201)],
-)
-def test_box_blur(target, size):
+BOXES = [(1, 1), (2, 1), (2, 2), (3, 3), (6, 1), (5, 12), (16, 16), (31, 31), (129, 3)]
+
+
+@pytest.mark.parametrize("size", [*BOXES, (5, 201)])
+def test_box_blur_of_bytes(target, size):
     for image, border, theirs in cases():
         ours = run("box_blur", target, image, border, size)
         assert_equal(ours, cv2.blur(image, size, borderType=theirs))
+
+
+@pytest.mark.parametrize("size", BOXES)
+def test_box_blur_of_floats(target, size):
+    """OpenCV sums in f64. filter_test.cc bounds the error of f32, which grows with the height."""
     for image, border, theirs in cases(np.float32):
         ours = run("box_blur", target, image, border, size)
         assert_near(ours, cv2.blur(image, size, borderType=theirs))
