@@ -66,8 +66,13 @@ cv::Mat noise(Size size, int type) {
 
 MutableImageView view_of(const cv::Mat& image, PixelFormat format) {
   const bool has_chroma_rows = format >= PixelFormat::nv12 && format <= PixelFormat::i420;
-  const std::map<int, DType> types{{CV_8U, DType::u8}, {CV_16U, DType::u16}, {CV_16S, DType::i16}, {CV_16F, DType::f16}, {CV_32F, DType::f32}};
-  const ImageSpec spec{format, image.cols, has_chroma_rows ? image.rows * 2 / 3 : image.rows, types.at(image.depth())};
+  const std::map<int, DType> types{{CV_8U, DType::u8},
+                                   {CV_16U, DType::u16},
+                                   {CV_16S, DType::i16},
+                                   {CV_16F, DType::f16},
+                                   {CV_32F, DType::f32}};
+  const ImageSpec spec{format, image.cols, has_chroma_rows ? image.rows * 2 / 3 : image.rows,
+                       types.at(image.depth())};
   return MutableImageView::over(spec, image.data, image.step * image.rows, image.step);
 }
 

@@ -16,7 +16,8 @@ constexpr int kSide = 640;
 class TunedChain {
  public:
   explicit TunedChain(const Geometry& geometry)
-      : tensor(3 * geometry.tensor.height, geometry.tensor.width, CV_32F), placed_(geometry.placed) {}
+      : tensor(3 * geometry.tensor.height, geometry.tensor.width, CV_32F),
+        placed_(geometry.placed) {}
 
   void run(const cv::Mat& bgr) {
     const int side = tensor.cols;
@@ -25,7 +26,8 @@ class TunedChain {
       cv::split(resized_(cv::Rect(-placed_.x, -placed_.y, side, side)), planes_.data());
     } else {
       cv::copyMakeBorder(resized_, padded_, placed_.y, side - placed_.height - placed_.y, placed_.x,
-                         side - placed_.width - placed_.x, cv::BORDER_CONSTANT, cv::Scalar::all(114));
+                         side - placed_.width - placed_.x, cv::BORDER_CONSTANT,
+                         cv::Scalar::all(114));
       cv::split(padded_, planes_.data());
     }
     for (int i = 0; i < 3; ++i) {
@@ -72,7 +74,8 @@ void nv12_letterbox_suite() {
 }
 
 void nv12_crop_suite() {
-  from_nv12({.size = {224, 224}, .fit = Fit::crop, .short_side = 256, .divisor = 255}, {1920, 1080});
+  from_nv12({.size = {224, 224}, .fit = Fit::crop, .short_side = 256, .divisor = 255},
+            {1920, 1080});
 }
 
 void letterbox_suite() {

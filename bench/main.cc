@@ -10,7 +10,10 @@ int main(int argc, char** argv) {
   try {
     const std::vector<std::string> args(argv + 1, argv + argc);
     const std::map<std::string, std::function<void()>> suites{
-        {"version", [] { std::cout << "OpenCV " CV_VERSION ", SIMD target " << foveal::simd_target() << '\n'; }},
+        {"version",
+         [] {
+           std::cout << "OpenCV " CV_VERSION ", SIMD target " << foveal::simd_target() << '\n';
+         }},
         {"letterbox", letterbox_suite},
         {"nv12-letterbox", nv12_letterbox_suite},
         {"nv12-crop", nv12_crop_suite},

@@ -27,9 +27,10 @@ void convert(PixelFormat from, PixelFormat to, int code, double tolerance = 0) {
   const int rows = plane_count(from) > 1 ? kFrame.height * 3 / 2 : kFrame.height;
   const cv::Mat in = noise({kFrame.width, rows}, CV_8UC(channel_count(from)));
   const ImageView view = view_of(in, from);
-  compare(fmt::format("cvt_color, {} to {}", name(from), name(to)), to,
-          [&](const auto& out) { ops::cvt_color(view, out); },
-          [&](cv::Mat& out) { cv::cvtColor(in, out, code); }, tolerance);
+  compare(
+      fmt::format("cvt_color, {} to {}", name(from), name(to)), to,
+      [&](const auto& out) { ops::cvt_color(view, out); },
+      [&](cv::Mat& out) { cv::cvtColor(in, out, code); }, tolerance);
 }
 
 }  // namespace
@@ -48,19 +49,23 @@ void colors_suite() {
 
   const cv::Mat in = noise(kFrame, CV_8UC3);
   const ImageView view = view_of(in, bgr);
-  compare("convert_type, u8 to f32", bgr, [&](const auto& out) { ops::convert_type(view, out, 1 / 255.F); },
-          [&](cv::Mat& out) { in.convertTo(out, CV_32F, 1 / 255.F); });
-  compare("to_planar", gray,
-          [&, planes = TensorView::dense(nullptr, DType::u8, {3, kFrame.height, kFrame.width})](const auto& out) mutable {
-            planes.data = out.row(0);
-            ops::to_planar(view, planes);
-          },
-          [&](cv::Mat& out) {
-            out.create(3 * in.rows, in.cols, CV_8U);
-            const auto plane = [&](int i) { return out.rowRange(i * in.rows, (i + 1) * in.rows); };
-            std::array planes{plane(0), plane(1), plane(2)};
-            cv::split(in, planes.data());
-          });
+  compare(
+      "convert_type, u8 to f32", bgr,
+      [&](const auto& out) { ops::convert_type(view, out, 1 / 255.F); },
+      [&](cv::Mat& out) { in.convertTo(out, CV_32F, 1 / 255.F); });
+  compare(
+      "to_planar", gray,
+      [&, planes = TensorView::dense(nullptr, DType::u8, {3, kFrame.height, kFrame.width})](
+          const auto& out) mutable {
+        planes.data = out.row(0);
+        ops::to_planar(view, planes);
+      },
+      [&](cv::Mat& out) {
+        out.create(3 * in.rows, in.cols, CV_8U);
+        const auto plane = [&](int i) { return out.rowRange(i * in.rows, (i + 1) * in.rows); };
+        std::array planes{plane(0), plane(1), plane(2)};
+        cv::split(in, planes.data());
+      });
 }
 
 void geometry_suite() {
@@ -68,20 +73,24 @@ void geometry_suite() {
   const cv::Mat in = noise(kFrame, CV_8UC3);
   const ImageView view = view_of(in, kBgr);
   const auto resize = [&](const char* how, Resize mode, int code, cv::Size size) {
-    compare(fmt::format("resize, {} to {}x{}", how, size.width, size.height), kBgr,
-            [&](const auto& out) { ops::resize(view, out, mode); },
-            [&](cv::Mat& out) { cv::resize(in, out, size, 0, 0, code); });
+    compare(
+        fmt::format("resize, {} to {}x{}", how, size.width, size.height), kBgr,
+        [&](const auto& out) { ops::resize(view, out, mode); },
+        [&](cv::Mat& out) { cv::resize(in, out, size, 0, 0, code); });
   };
   resize("nearest", Resize::opencv_nearest, cv::INTER_NEAREST, {1280, 720});
   resize("linear", Resize::opencv_linear, cv::INTER_LINEAR, {1280, 720});
   resize("linear", Resize::opencv_linear, cv::INTER_LINEAR, {2560, 1440});
   resize("area", Resize::opencv_area, cv::INTER_AREA, {224, 224});
-  compare("pad", kBgr, [&](const auto& out) { ops::pad(view, out, 16, 16); },
-          [&](cv::Mat& out) { cv::copyMakeBorder(in, out, 16, 16, 16, 16, cv::BORDER_CONSTANT); });
-  compare("flip, horizontal", kBgr, [&](const auto& out) { ops::flip(view, out, Flip::horizontal); },
-          [&](cv::Mat& out) { cv::flip(in, out, 1); });
-  compare("rotate, 90", kBgr, [&](const auto& out) { ops::rotate(view, out, 90); },
-          [&](cv::Mat& out) { cv::rotate(in, out, cv::ROTATE_90_CLOCKWISE); });
+  compare(
+      "pad", kBgr, [&](const auto& out) { ops::pad(view, out, 16, 16); },
+      [&](cv::Mat& out) { cv::copyMakeBorder(in, out, 16, 16, 16, 16, cv::BORDER_CONSTANT); });
+  compare(
+      "flip, horizontal", kBgr, [&](const auto& out) { ops::flip(view, out, Flip::horizontal); },
+      [&](cv::Mat& out) { cv::flip(in, out, 1); });
+  compare(
+      "rotate, 90", kBgr, [&](const auto& out) { ops::rotate(view, out, 90); },
+      [&](cv::Mat& out) { cv::rotate(in, out, cv::ROTATE_90_CLOCKWISE); });
 }
 
 void copy_suite() {

@@ -35,7 +35,7 @@ def test_on_arm() -> None:
     tree.build("test_programs")
 
     def run(cpu: str, program: Path) -> None:
-        emulator: list[str | Path] = [tools / "bin" / "qemu-aarch64", "-cpu", cpu]
+        emulator: list[str | Path] = [tools / "bin" / "qemu-execve-aarch64", "-cpu", cpu]
         emulator += ["-L", target / "sysroot", "-E", f"LD_LIBRARY_PATH={libraries}/lib"]
         call(*emulator, program, "--gtest_brief=1", quiet=True)
         announce(f"{program.name} passed as a {cpu}")

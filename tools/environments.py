@@ -47,13 +47,17 @@ def _install_conda(folder: Path, channel: str, platform: str, specs: list[str]) 
     client = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if client:
         source = ["--override-channels", "--channel", channel]
-        call(client, "create", "--yes", "--prefix", folder, *source, *specs, env=foreign, quiet=True)
+        call(
+            client, "create", "--yes", "--prefix", folder, *source, *specs, env=foreign, quiet=True
+        )
         return
     library = HOME / "rattler"
     if not library.exists():
         call(*_pip(), "install", "--target", library, RATTLER, quiet=True)
     installer = [sys.executable, "-m", "tools.rattler_install"]
-    call(*installer, folder, channel, *specs, env={"PYTHONPATH": str(library), **foreign}, quiet=True)
+    call(
+        *installer, folder, channel, *specs, env={"PYTHONPATH": str(library), **foreign}, quiet=True
+    )
 
 
 def _pip() -> list[str | Path]:

@@ -13,7 +13,10 @@ async def create(folder: str, channel: str, specs: list[str]) -> None:
     subdir = os.environ.get("CONDA_SUBDIR")
     platform = Platform(subdir) if subdir else Platform.current()
     records = await solve(
-        [channel], specs, platforms=[platform, Platform("noarch")], virtual_packages=VirtualPackage.detect()
+        [channel],
+        specs,
+        platforms=[platform, Platform("noarch")],
+        virtual_packages=VirtualPackage.detect(),
     )
     await install(records, target_prefix=folder, platform=platform, show_progress=False)
 

@@ -46,7 +46,8 @@ const Traits& traits(PixelFormat format) {
 
 void validate_sample_type(const ImageSpec& spec) {
   const Family family = traits(spec.format).family;
-  const bool is_signed = spec.dtype == DType::f32 || spec.dtype == DType::f16 || spec.dtype == DType::i16;
+  const bool is_signed =
+      spec.dtype == DType::f32 || spec.dtype == DType::f16 || spec.dtype == DType::i16;
   const bool allowed = spec.dtype == DType::u8 || (is_signed && family == Family::plain) ||
                        (spec.dtype == DType::u16 && !is_yuv(spec.format));
   require(allowed, "a {} image cannot have {} samples", name(spec.format), name(spec.dtype));

@@ -27,7 +27,8 @@ class Recent {
  private:
   struct Item {
     template <class... Args>
-    explicit Item(const typename Value::Key& its, const Args&... args) : key(its), value(key, args...) {}
+    explicit Item(const typename Value::Key& its, const Args&... args)
+        : key(its), value(key, args...) {}
 
     typename Value::Key key;
     Value value;

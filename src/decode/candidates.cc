@@ -52,8 +52,12 @@ void Candidates::finish(const Geometry& geometry, bool suppress, Result& result)
   for (const int i : ops::nms(boxes_, scores_, iou, classes, options.max_detections)) {
     const Box box = geometry.to_frame({boxes_[i].x1 * unit.width, boxes_[i].y1 * unit.height,
                                        boxes_[i].x2 * unit.width, boxes_[i].y2 * unit.height});
-    const auto x = [&](float value) { return std::clamp<float>(value, seen.x, seen.x + seen.width); };
-    const auto y = [&](float value) { return std::clamp<float>(value, seen.y, seen.y + seen.height); };
+    const auto x = [&](float value) {
+      return std::clamp<float>(value, seen.x, seen.x + seen.width);
+    };
+    const auto y = [&](float value) {
+      return std::clamp<float>(value, seen.y, seen.y + seen.height);
+    };
     result.detections.push_back({classes_[i], context_.label(classes_[i]), scores_[i],
                                  Box{x(box.x1), y(box.y1), x(box.x2), y(box.y2)}});
   }

@@ -23,11 +23,14 @@ struct AxisCells {
 };
 
 template <class Sample>
-void fill(std::span<const std::uint16_t> map, Size size, const Geometry& geometry, FrameMask& mask) {
+void fill(std::span<const std::uint16_t> map, Size size, const Geometry& geometry,
+          FrameMask& mask) {
   const auto& [left, top, width, height] = geometry.region;
   const Rect& placed = geometry.placed;
-  const AxisCells across{geometry.picture.width, placed.x, placed.width, geometry.tensor.width, size.width};
-  const AxisCells down{geometry.picture.height, placed.y, placed.height, geometry.tensor.height, size.height};
+  const AxisCells across{geometry.picture.width, placed.x, placed.width, geometry.tensor.width,
+                         size.width};
+  const AxisCells down{geometry.picture.height, placed.y, placed.height, geometry.tensor.height,
+                       size.height};
   const Homography& m = geometry.frame_to_picture;
   // Unless the picture was turned or warped, neighbouring rows mostly fall in the same cells.
   const bool keeps_rows = m[1] == 0 && m[3] == 0 && m[6] == 0 && m[7] == 0;

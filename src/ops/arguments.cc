@@ -36,14 +36,16 @@ bool overlap(Extent a, Extent b) {
 
 }  // namespace
 
-void require_plain(std::string_view op, const ImageView& image, std::initializer_list<DType> types) {
+void require_plain(std::string_view op, const ImageView& image,
+                   std::initializer_list<DType> types) {
   validate(image);
   require(!is_yuv(image.format) && !is_bayer(image.format),
           "{} does not take {}; convert it with cvt_color first", op, name(image.format));
   if (std::ranges::count(types, image.dtype) == 0) {
     std::vector<std::string_view> names(types.size());
     std::ranges::transform(types, names.begin(), [](DType type) { return name(type); });
-    fail(ErrorCode::bad_argument, "{} takes {}, not {}", op, alternatives(names), name(image.dtype));
+    fail(ErrorCode::bad_argument, "{} takes {}, not {}", op, alternatives(names),
+         name(image.dtype));
   }
 }
 

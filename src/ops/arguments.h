@@ -1,6 +1,7 @@
 #pragma once
 
-// Checks that the operators share. Each throws `bad_argument`, and names the operator and the value.
+// Checks that the operators share. Each throws `bad_argument`, and names the operator and the
+// value.
 
 #include <initializer_list>
 #include <string_view>

@@ -17,7 +17,8 @@ namespace foveal::ops {
 namespace {
 
 constexpr int kLeastRows = 32;
-constexpr std::initializer_list<DType> kAnyType{DType::u8, DType::u16, DType::i16, DType::f16, DType::f32};
+constexpr std::initializer_list<DType> kAnyType{DType::u8, DType::u16, DType::i16, DType::f16,
+                                                DType::f32};
 
 bool is_rgb(PixelFormat format) { return format <= PixelFormat::bgra; }
 bool is_rgb_or_gray(PixelFormat format) { return format <= PixelFormat::gray; }
@@ -46,7 +47,8 @@ class PlaneRow {
 
   void unpack(const void* in, PixelFormat format) {
     const int red = starts_with_blue(format) ? 2 : 0;
-    unpack_pixels(in, channel_count(format), sizeof(T), width_, {planes_[red], planes_[1], planes_[2 - red], planes_[3]});
+    unpack_pixels(in, channel_count(format), sizeof(T), width_,
+                  {planes_[red], planes_[1], planes_[2 - red], planes_[3]});
     for (int i = 1; i < 3 && format == PixelFormat::gray; ++i) {
       std::copy_n(planes_[0], width_, planes_[i]);
     }
@@ -54,7 +56,8 @@ class PlaneRow {
 
   void pack(void* out, PixelFormat format) const {
     const int red = starts_with_blue(format) ? 2 : 0;
-    pack_pixels({planes_[red], planes_[1], planes_[2 - red], planes_[3]}, channel_count(format), sizeof(T), width_, out);
+    pack_pixels({planes_[red], planes_[1], planes_[2 - red], planes_[3]}, channel_count(format),
+                sizeof(T), width_, out);
   }
 
  private:
@@ -66,7 +69,8 @@ class PlaneRow {
 void reorder_bytes(const ImageView& in, const MutableImageView& out, Work work) {
   const int from = channel_count(in.format);
   const int red = starts_with_blue(in.format) != starts_with_blue(out.format) ? 2 : 0;
-  const Swizzle how{from == 1 ? std::array{0, 0, 0, -1} : std::array{red, 1, 2 - red, from == 4 ? 3 : -1}};
+  const Swizzle how{from == 1 ? std::array{0, 0, 0, -1}
+                              : std::array{red, 1, 2 - red, from == 4 ? 3 : -1}};
   swizzle(in, out, how, work);
 }
 
@@ -76,11 +80,13 @@ void convert_planes(const ImageView& in, const MutableImageView& out, Work work)
   for_each_band(in.height, work, kLeastRows, [&](int begin, int end) {
     PlaneRow<T> row(in.width);
     Arena arena;
-    float* const widened = in.dtype == DType::f16 ? arena.take<float>(4 * in.width).data() : nullptr;
+    float* const widened =
+        in.dtype == DType::f16 ? arena.take<float>(4 * in.width).data() : nullptr;
     std::fill_n(row.alpha(), in.width, std::is_integral_v<T> ? 255 : 1);
     for (int y = begin; y < end; ++y) {
       if (widened != nullptr) {
-        convert_samples(in.row(y), in.dtype, widened, DType::f32, in.width * channel_count(in.format));
+        convert_samples(in.row(y), in.dtype, widened, DType::f32,
+                        in.width * channel_count(in.format));
       }
       row.unpack(widened != nullptr ? static_cast<const void*>(widened) : in.row(y), in.format);
       const std::array planes = row.colours();
@@ -152,19 +158,23 @@ bool convert_to_bytes(const ImageView& in, const MutableImageView& out, Work wor
 }
 
 /// The planes of a [channels, height, width] tensor that matches `image`.
-std::array<MutableImageView, 4> planes_of(std::string_view op, const TensorView& tensor, const ImageView& image) {
+std::array<MutableImageView, 4> planes_of(std::string_view op, const TensorView& tensor,
+                                          const ImageView& image) {
   require_plain(op, image, kAnyType);
   const std::array<std::int64_t, 3> shape{channel_count(image.format), image.height, image.width};
   if (!std::ranges::equal(tensor.shape, shape) || tensor.dtype != image.dtype) {
-    fail(ErrorCode::bad_argument, "{}: a {} image goes with {} {}, not {} {}", op, describe(image), name(image.dtype),
-         describe(Shape(shape.begin(), shape.end())), name(tensor.dtype), describe(tensor.shape));
+    fail(ErrorCode::bad_argument, "{}: a {} image goes with {} {}, not {} {}", op, describe(image),
+         name(image.dtype), describe(Shape(shape.begin(), shape.end())), name(tensor.dtype),
+         describe(tensor.shape));
   }
-  require(tensor.strides.size() == 3 && (image.width == 1 || std::cmp_equal(tensor.strides[2], size_of(tensor.dtype))),
+  require(tensor.strides.size() == 3 &&
+              (image.width == 1 || std::cmp_equal(tensor.strides[2], size_of(tensor.dtype))),
           "{}: the tensor's rows must have no gaps", op);
   std::array<MutableImageView, 4> planes{};
   for (int i = 0; i < shape[0]; ++i) {
     planes[i] = {{PixelFormat::gray, image.width, image.height, image.dtype}, {}, tensor.memory};
-    planes[i].planes[0] = {static_cast<std::uint8_t*>(tensor.data) + i * tensor.strides[0], tensor.strides[1]};
+    planes[i].planes[0] = {static_cast<std::uint8_t*>(tensor.data) + i * tensor.strides[0],
+                           tensor.strides[1]};
     validate(ImageView(planes[i]));
     require_apart(op, image, planes[i]);
   }
@@ -187,13 +197,17 @@ void cvt_color(const ImageView& in, const MutableImageView& out, Work work) {
   }
 }
 
-void convert_type(const ImageView& in, const MutableImageView& out, float scale, float offset, Work work) {
+void convert_type(const ImageView& in, const MutableImageView& out, float scale, float offset,
+                  Work work) {
   require_plain("convert_type", in, kAnyType);
   require_output("convert_type", out, in.format, in.size(), out.dtype);
   require_apart("convert_type", in, out);
-  require(std::isfinite(scale) && std::isfinite(offset), "convert_type cannot scale by {} and add {}", scale, offset);
+  require(std::isfinite(scale) && std::isfinite(offset),
+          "convert_type cannot scale by {} and add {}", scale, offset);
   const int samples = in.width * channel_count(in.format);
-  for_each_row(in, work, [&](int y) { convert_samples(in.row(y), in.dtype, out.row(y), out.dtype, samples, scale, offset); });
+  for_each_row(in, work, [&](int y) {
+    convert_samples(in.row(y), in.dtype, out.row(y), out.dtype, samples, scale, offset);
+  });
 }
 
 void to_planar(const ImageView& in, const TensorView& out, Work work) {

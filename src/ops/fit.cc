@@ -21,11 +21,11 @@ int to_length(double exact, Rounding rounding) {
 }
 
 Geometry place(Size frame, Size tensor, Rect placed) {
-  return {          .tensor = tensor,
+  return {.tensor = tensor,
           .placed = placed,
           .scale_x = static_cast<double>(placed.width) / frame.width,
           .scale_y = static_cast<double>(placed.height) / frame.height,
-.picture = frame};
+          .picture = frame};
 }
 
 Size resized_for_crop(const PreprocessOptions& options, Size frame) {
@@ -127,7 +127,8 @@ Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region) {
     if (step.op == Step::Op::warp) {
       picture = step.size == Size{} ? picture : step.size;
       // A warp's matrix has pixels' centres at whole coordinates, and a box has their corners.
-      to_picture = product(shift(0.5, 0.5), product(step.matrix, product(shift(-0.5, -0.5), to_picture)));
+      to_picture =
+          product(shift(0.5, 0.5), product(step.matrix, product(shift(-0.5, -0.5), to_picture)));
     }
   }
   Geometry geometry = fit_picture(options, picture);
@@ -142,7 +143,8 @@ Rect region_around(const Box& box, Size frame) {
           "({}, {}, {}, {}) is no box", box.x1, box.y1, box.x2, box.y2);
   const auto span = [](double from, double to, int length) {
     const int first = static_cast<int>(std::clamp<double>(std::floor(from), 0, length - 1));
-    return std::pair(first, static_cast<int>(std::clamp<double>(std::ceil(to), first + 1, length)) - first);
+    return std::pair(
+        first, static_cast<int>(std::clamp<double>(std::ceil(to), first + 1, length)) - first);
   };
   const auto [x, width] = span(box.x1, box.x2, frame.width);
   const auto [y, height] = span(box.y1, box.y2, frame.height);

@@ -31,6 +31,8 @@ Box Geometry::to_frame(const Box& box) const {
   return around_corners(ops::adjugate(frame_to_tensor(*this)), box);
 }
 
-Box Geometry::to_tensor(const Box& box) const { return around_corners(frame_to_tensor(*this), box); }
+Box Geometry::to_tensor(const Box& box) const {
+  return around_corners(frame_to_tensor(*this), box);
+}
 
 }  // namespace foveal

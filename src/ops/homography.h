@@ -21,7 +21,9 @@ constexpr Homography product(const Homography& second, const Homography& first) 
 
 /// The inverse times the determinant, which maps points as the inverse does.
 constexpr Homography adjugate(const Homography& matrix) {
-  const auto at = [&](std::size_t row, std::size_t column) { return matrix[row % 3 * 3 + column % 3]; };
+  const auto at = [&](std::size_t row, std::size_t column) {
+    return matrix[row % 3 * 3 + column % 3];
+  };
   Homography result{};
   for (std::size_t i = 0; i < result.size(); ++i) {
     const std::size_t row = i % 3;

@@ -23,8 +23,12 @@ struct Orientation {
   }
 
   /// The frame's column, and its row, for an index along the picture's axis that runs that way.
-  [[nodiscard]] int frame_x(int i) const { return region.x + (mirror_x ? region.width - 1 - i : i); }
-  [[nodiscard]] int frame_y(int i) const { return region.y + (mirror_y ? region.height - 1 - i : i); }
+  [[nodiscard]] int frame_x(int i) const {
+    return region.x + (mirror_x ? region.width - 1 - i : i);
+  }
+  [[nodiscard]] int frame_y(int i) const {
+    return region.y + (mirror_y ? region.height - 1 - i : i);
+  }
 
   [[nodiscard]] std::array<int, 2> to_frame(int u, int v) const {
     return {frame_x(transposed ? v : u), frame_y(transposed ? u : v)};

@@ -18,7 +18,8 @@ struct PixelPlan {
 
 /// Whether there is a reader for frames like this.
 inline bool is_readable(const ImageSpec& frame) {
-  return frame.dtype == DType::u8 || (frame.dtype == DType::u16 && channel_count(frame.format) == 1);
+  return frame.dtype == DType::u8 ||
+         (frame.dtype == DType::u16 && channel_count(frame.format) == 1);
 }
 
 }  // namespace foveal::ops

@@ -56,12 +56,14 @@ void validate(const PreprocessOptions& options) {
   require(is_divisor(options.quantization.scale), "the quantisation's scale cannot be {}",
           options.quantization.scale);
   const Rect& region = options.region;
-  require(region == Rect{} || (std::min(region.x, region.y) >= 0 && std::min(region.width, region.height) >= 1),
+  require(region == Rect{} ||
+              (std::min(region.x, region.y) >= 0 && std::min(region.width, region.height) >= 1),
           "region cannot be {}x{} at ({}, {})", region.width, region.height, region.x, region.y);
   require(options.rotate % 90 == 0, "rotate must be a multiple of 90, not {}", options.rotate);
-  require(options.keep_depth || std::ranges::max(options.pad) <= 255, "pad cannot be {} without keep_depth",
-          std::ranges::max(options.pad));
-  require(!options.keep_depth || size_of(dtype) > 1, "keep_depth needs f32 or f16, not {}", name(dtype));
+  require(options.keep_depth || std::ranges::max(options.pad) <= 255,
+          "pad cannot be {} without keep_depth", std::ranges::max(options.pad));
+  require(!options.keep_depth || size_of(dtype) > 1, "keep_depth needs f32 or f16, not {}",
+          name(dtype));
   require(!options.keep_depth || options.steps.empty(), "keep_depth does not go with steps");
 }
 
@@ -80,11 +82,15 @@ ColorPlan plan_color(const PreprocessOptions& options) {
 
 void require_supported(const PreprocessOptions& options, const ImageSpec& frame) {
   if (!is_readable(frame) || frame.format == PixelFormat::hsv) {
-    fail(ErrorCode::bad_image, "the preprocessor takes 8-bit RGB, grey, YUV and Bayer frames, and 16-bit grey and Bayer, not {}",
+    fail(ErrorCode::bad_image,
+         "the preprocessor takes 8-bit RGB, grey, YUV and Bayer frames, and 16-bit grey and Bayer, "
+         "not {}",
          describe(frame));
   }
   if (options.keep_depth && frame.dtype != DType::u16) {
-    fail(ErrorCode::bad_image, "preprocess.keep_depth needs grey or Bayer samples of more than 8 bits, not {}", describe(frame));
+    fail(ErrorCode::bad_image,
+         "preprocess.keep_depth needs grey or Bayer samples of more than 8 bits, not {}",
+         describe(frame));
   }
 }
 

@@ -28,7 +28,9 @@ struct Prepared {
 
   Prepared(const Key& key, const PreprocessOptions& options, int threads)
       : geometry(ops::fit_frame(options, key.frame.size(), key.region)),
-        steps(options.steps.empty() ? nullptr : std::make_unique<ops::StepRunner>(options, key.frame, geometry.region, threads)),
+        steps(options.steps.empty() ? nullptr
+                                    : std::make_unique<ops::StepRunner>(options, key.frame,
+                                                                        geometry.region, threads)),
         plan(steps ? ops::Plan(ops::after_steps(options), steps->output(), {})
                    : ops::Plan(options, key.frame, key.region)),
         kernel(key.target == "reference" ? ops::make_reference_kernel(plan)
@@ -41,7 +43,8 @@ struct Prepared {
 };
 
 /// Image `index` of a batch of `count`.
-ops::TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count, const ops::Plan& plan) {
+ops::TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count,
+                        const ops::Plan& plan) {
   std::array shape = ops::shape_for(plan.options, plan.geometry.tensor);
   shape[0] = count;
   if (!std::ranges::equal(out.shape, shape) || out.dtype != plan.options.dtype) {
@@ -86,7 +89,8 @@ struct Preprocessor::State {
   /// Enough for a few cameras that take turns, while a folder of ever new sizes costs no memory.
   Recent<Prepared, 4> plans;
 
-  Geometry run(const ImageView& frame, Rect region, const TensorView& out, std::int64_t index, std::int64_t count) {
+  Geometry run(const ImageView& frame, Rect region, const TensorView& out, std::int64_t index,
+               std::int64_t count) {
     ops::require_supported(options, frame);
     const Prepared& prepared = plans.get({frame, region, simd_target()}, options, threads);
     const ops::TensorRows rows = rows_of(out, index, count, prepared.plan);
@@ -105,7 +109,9 @@ Preprocessor::Preprocessor(Preprocessor&&) noexcept = default;
 Preprocessor& Preprocessor::operator=(Preprocessor&&) noexcept = default;
 Preprocessor::~Preprocessor() = default;
 
-Geometry Preprocessor::geometry(Size frame) const { return ops::fit_frame(state_->options, frame, state_->options.region); }
+Geometry Preprocessor::geometry(Size frame) const {
+  return ops::fit_frame(state_->options, frame, state_->options.region);
+}
 
 Shape Preprocessor::shape(Size frame) const {
   const std::array shape = ops::shape_for(state_->options, geometry(frame).tensor);
@@ -117,11 +123,13 @@ Geometry Preprocessor::run(const ImageView& frame, const TensorView& out) {
   return state_->run(frame, state_->options.region, out, 0, 1);
 }
 
-std::vector<Geometry> Preprocessor::run(const ImageView& frame, std::span<const Box> boxes, const TensorView& out) {
+std::vector<Geometry> Preprocessor::run(const ImageView& frame, std::span<const Box> boxes,
+                                        const TensorView& out) {
   validate(frame);
   std::vector<Geometry> geometries(boxes.size());
   for (std::int64_t i = 0; i < std::ssize(boxes); ++i) {
-    geometries[i] = state_->run(frame, ops::region_around(boxes[i], frame.size()), out, i, std::ssize(boxes));
+    geometries[i] =
+        state_->run(frame, ops::region_around(boxes[i], frame.size()), out, i, std::ssize(boxes));
   }
   return geometries;
 }

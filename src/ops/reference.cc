@@ -116,7 +116,8 @@ Grid resize(const Grid& source, const ResizePlan& plan) {
 Samples<float> resize(const Samples<float>& source, const ResizePlan& plan) {
   return {plan.x.outputs(), plan.y.outputs(), [&](int x, int y) {
             return plan.gain() * weigh(plan.x, plan.x.weights, x, [&](int column) {
-                     return weigh(plan.y, plan.y.weights, y, [&](int row) { return source(column, row); });
+                     return weigh(plan.y, plan.y.weights, y,
+                                  [&](int row) { return source(column, row); });
                    });
           }};
 }
@@ -139,7 +140,8 @@ class ReferenceKernel final : public Kernel {
   template <class T>
   void fill(const ImageView& frame, int channel, const TensorRows& out) const {
     const PreprocessOptions& options = plan_.options;
-    const Samples<T> resized = resize(convert<T>(frame, plan_.pixels, channel), plan_.pixels.resize);
+    const Samples<T> resized =
+        resize(convert<T>(frame, plan_.pixels, channel), plan_.pixels.resize);
     for (int y = 0; y < plan_.geometry.tensor.height; ++y) {
       for (int x = 0; x < plan_.geometry.tensor.width; ++x) {
         const int u = x - plan_.content.x;

@@ -32,7 +32,9 @@ std::array<int, 3> from_bayer(const ImageView& frame, int x, int y) {
   x = std::clamp(x, 1, frame.width - 2);
   y = std::clamp(y, 1, frame.height - 2);
   const std::array red = red_site(frame.format);
-  const auto colour_at = [&](int column, int row) { return (column + red[0]) % 2 + (row + red[1]) % 2; };
+  const auto colour_at = [&](int column, int row) {
+    return (column + red[0]) % 2 + (row + red[1]) % 2;
+  };
   std::array<int, 3> sums{};
   std::array<int, 3> counts{};
   for (int row = y - 1; row <= y + 1; ++row) {
@@ -61,7 +63,8 @@ std::array<int, 3> rgb_at(const ImageView& frame, int x, int y, bool keep_depth)
   const int gray = sample_at(frame, x, y);
   std::array rgb = is_bayer(frame.format) ? from_bayer(frame, x, y) : std::array{gray, gray, gray};
   for (int& value : rgb) {
-    value = frame.dtype == DType::u8 || keep_depth ? value : std::min(value >> (frame.bits - 8), 255);
+    value =
+        frame.dtype == DType::u8 || keep_depth ? value : std::min(value >> (frame.bits - 8), 255);
   }
   return rgb;
 }

@@ -19,7 +19,8 @@ std::size_t pixel_size(const ImageSpec& image) { return row_bytes(image) / image
 
 Rect whole(const ImageSpec& image) { return {0, 0, image.width, image.height}; }
 
-void reorient(std::string_view op, const ImageView& in, const MutableImageView& out, const Orientation& orientation, Work work) {
+void reorient(std::string_view op, const ImageView& in, const MutableImageView& out,
+              const Orientation& orientation, Work work) {
   require_plain(op, in);
   require_output(op, out, in.format, orientation.size(), in.dtype);
   require_apart(op, in, out);
@@ -28,8 +29,9 @@ void reorient(std::string_view op, const ImageView& in, const MutableImageView& 
     return turn_pixels(in, out, orientation, work);
   }
   if (!keeps_rows && in.dtype == DType::u8) {
-    return orientation.transposed ? transform(in, out, {orientation}, work)
-                                  : swizzle(in, out, {.mirror_x = true, .mirror_y = orientation.mirror_y}, work);
+    return orientation.transposed
+               ? transform(in, out, {orientation}, work)
+               : swizzle(in, out, {.mirror_x = true, .mirror_y = orientation.mirror_y}, work);
   }
   for_each_band(out.height, work, kLeastRows, [&](int begin, int end) {
     // A float pixel is about a vector already, so it moves as one.
@@ -54,16 +56,19 @@ View cropped(View image, Rect region) {
   validate(ImageView(image));
   require(std::min(region.x, region.y) >= 0 && std::min(region.width, region.height) >= 1 &&
               region.width <= image.width - region.x && region.height <= image.height - region.y,
-          "a {} image has no region of {}x{} at ({}, {})", describe(image), region.width, region.height, region.x, region.y);
+          "a {} image has no region of {}x{} at ({}, {})", describe(image), region.width,
+          region.height, region.x, region.y);
   const bool in_pairs = is_yuv(image.format) || is_bayer(image.format);
   const bool rows_in_pairs = is_bayer(image.format) || plane_count(image.format) > 1;
   require(!(in_pairs && region.x % 2 == 1) && !(rows_in_pairs && region.y % 2 == 1),
-          "a region of {} cannot start at the odd ({}, {})", name(image.format), region.x, region.y);
+          "a region of {} cannot start at the odd ({}, {})", name(image.format), region.x,
+          region.y);
   ImageSpec skipped = image;
   skipped.width = region.x;
   skipped.height = region.y;
   for (std::size_t plane = 0; plane < plane_count(image.format); ++plane) {
-    image.planes[plane].data = image.row(row_count(skipped, plane), plane) + row_bytes(skipped, plane);
+    image.planes[plane].data =
+        image.row(row_count(skipped, plane), plane) + row_bytes(skipped, plane);
   }
   image.width = region.width;
   image.height = region.height;
@@ -87,12 +92,14 @@ void resize(const ImageView& in, const MutableImageView& out, Resize mode, Work 
 ImageView crop(const ImageView& image, Rect region) { return cropped(image, region); }
 MutableImageView crop(const MutableImageView& image, Rect region) { return cropped(image, region); }
 
-void pad(const ImageView& in, const MutableImageView& out, int left, int top, const Border& border, Work work) {
+void pad(const ImageView& in, const MutableImageView& out, int left, int top, const Border& border,
+         Work work) {
   require_plain("pad", in);
   require_output("pad", out, in.format, out.size(), in.dtype);
   require_apart("pad", in, out);
   require(left >= 0 && top >= 0 && left <= out.width - in.width && top <= out.height - in.height,
-          "{}x{} at ({}, {}) does not fit in {}x{}", in.width, in.height, left, top, out.width, out.height);
+          "{}x{} at ({}, {}) does not fit in {}x{}", in.width, in.height, left, top, out.width,
+          out.height);
   const std::size_t size = pixel_size(in);
   for_each_band(out.height, work, kLeastRows, [&](int begin, int end) {
     Arena arena;
@@ -109,11 +116,13 @@ void pad(const ImageView& in, const MutableImageView& out, int left, int top, co
           return;
         }
         for (int x = from; x < to; ++x) {
-          std::memcpy(out.row(y) + x * size, in.row(source) + border_index(x - left, in.width, border.mode) * size, size);
+          std::memcpy(out.row(y) + x * size,
+                      in.row(source) + border_index(x - left, in.width, border.mode) * size, size);
         }
       };
       fill(0, left);
-      std::memcpy(out.row(y) + left * size, source < 0 ? constant : in.row(source), in.width * size);
+      std::memcpy(out.row(y) + left * size, source < 0 ? constant : in.row(source),
+                  in.width * size);
       fill(left + in.width, out.width);
     }
   });
@@ -124,7 +133,8 @@ void flip(const ImageView& in, const MutableImageView& out, Flip axes, Work work
 }
 
 void rotate(const ImageView& in, const MutableImageView& out, int degrees, Work work) {
-  require(degrees % 90 == 0, "rotate takes a multiple of 90 degrees, not {}; warp_affine takes any", degrees);
+  require(degrees % 90 == 0, "rotate takes a multiple of 90 degrees, not {}; warp_affine takes any",
+          degrees);
   reorient("rotate", in, out, Orientation(whole(in), degrees), work);
 }
 

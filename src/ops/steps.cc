@@ -22,11 +22,14 @@ void apply(const Step& step, const ImageView& in, const MutableImageView& out, W
         return warp_affine(in, out, {m[0], m[1], m[2], m[3], m[4], m[5]}, {}, work);
       }
       return warp_perspective(in, out, m, {}, work);
-    case Step::Op::gaussian_blur: return gaussian_blur(in, out, side_of(step), step.sigma, {}, work);
+    case Step::Op::gaussian_blur:
+      return gaussian_blur(in, out, side_of(step), step.sigma, {}, work);
     case Step::Op::box_blur: return box_blur(in, out, step.size, {}, work);
-    case Step::Op::median_blur: return median_blur(in, out, side_of(step), {BorderMode::replicate}, work);
+    case Step::Op::median_blur:
+      return median_blur(in, out, side_of(step), {BorderMode::replicate}, work);
     case Step::Op::threshold:
-      return threshold(in, out, step.level ? *step.level : otsu_level(in, work), 255, Threshold::binary, work);
+      return threshold(in, out, step.level ? *step.level : otsu_level(in, work), 255,
+                       Threshold::binary, work);
     case Step::Op::erode: return erode(in, out, element, work);
     case Step::Op::dilate: return dilate(in, out, element, work);
     case Step::Op::open: return morph_open(in, out, element, work);
@@ -40,7 +43,8 @@ void apply(const Step& step, const ImageView& in, const MutableImageView& out, W
 void validate_step(const Step& step) {
   std::array<std::uint8_t, 2> pixels{};
   const ImageSpec one{PixelFormat::gray, 1, 1};
-  apply(step, ImageView::over(one, pixels.data(), 1), MutableImageView::over(one, &pixels[1], 1), {});
+  apply(step, ImageView::over(one, pixels.data(), 1), MutableImageView::over(one, &pixels[1], 1),
+        {});
 }
 
 PreprocessOptions after_steps(PreprocessOptions options) {
@@ -51,12 +55,14 @@ PreprocessOptions after_steps(PreprocessOptions options) {
   return options;
 }
 
-StepRunner::StepRunner(const PreprocessOptions& options, const ImageSpec& frame, Rect region, int threads)
+StepRunner::StepRunner(const PreprocessOptions& options, const ImageSpec& frame, Rect region,
+                       int threads)
     : steps_(options.steps),
       orientation_(region, options.rotate, options.flip),
       gray_(plan_color(options).gray),
       work_{threads} {
-  const PixelFormat format = frame.format == PixelFormat::gray ? frame.format : pixel_format(options.channels);
+  const PixelFormat format =
+      frame.format == PixelFormat::gray ? frame.format : pixel_format(options.channels);
   Size size = orientation_.size();
   images_.emplace_back(ImageSpec{format, size.width, size.height});
   for (const Step& step : steps_) {

@@ -126,9 +126,13 @@ std::vector<Key> geometry_keys() {
   using P = PreprocessOptions;
   return {
       preprocess<&P::region>("preprocess.region", Region(), "Use only this part of the frame."),
-      {"preprocess.rotate", "a multiple of 90", "Then turn it clockwise by these degrees.", assign_rotation},
+      {"preprocess.rotate", "a multiple of 90", "Then turn it clockwise by these degrees.",
+       assign_rotation},
       preprocess<&P::flip>("preprocess.flip",
-                           Choice<Flip>{{"none", Flip::none}, {"horizontal", Flip::horizontal}, {"vertical", Flip::vertical}, {"both", Flip::both}},
+                           Choice<Flip>{{"none", Flip::none},
+                                        {"horizontal", Flip::horizontal},
+                                        {"vertical", Flip::vertical},
+                                        {"both", Flip::both}},
                            "Then mirror it."),
       preprocess<&P::steps>("preprocess.steps", Steps(), "Then run these operators on it."),
       preprocess<&P::size>("preprocess.size", Dimensions(),
@@ -182,7 +186,9 @@ std::vector<Key> value_keys() {
               {"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
           "The channels that the model takes."),
       custom("preprocess.keep_depth", Flag(), "Give a float model all the bits of a 16-bit image.",
-             [](Settings& settings, bool keep) { settings.preprocess.keep_depth = settings.input.keep_depth = keep; }),
+             [](Settings& settings, bool keep) {
+               settings.preprocess.keep_depth = settings.input.keep_depth = keep;
+             }),
       preprocess<&P::divisor>("preprocess.divisor", kPositive,
                               "value = (pixel / divisor - mean) / std."),
       preprocess<&P::mean>("preprocess.mean", PerChannel{kAny}, "In the order of channels."),

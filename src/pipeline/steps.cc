@@ -48,7 +48,8 @@ Step read_step(const Entries& table, const Entry& list) {
   for (const Entry& entry : table) {
     const std::string key = entry.key.substr(list.key.size() + 1);
     if (&entry != op && std::ranges::count(allowed, key) == 0) {
-      entry.reject(fmt::format("is not a key of {}, which takes {}", op->text, alternatives(allowed)));
+      entry.reject(
+          fmt::format("is not a key of {}, which takes {}", op->text, alternatives(allowed)));
     }
     if (key == "size") {
       step.size = read_or_reject(Dimensions(), entry);
@@ -79,7 +80,8 @@ std::optional<std::vector<Step>> Steps::read(const Entry& entry) {
     return std::nullopt;
   }
   std::vector<Step> steps(entry.tables.size());
-  std::ranges::transform(entry.tables, steps.begin(), [&](const Entries& table) { return read_step(table, entry); });
+  std::ranges::transform(entry.tables, steps.begin(),
+                         [&](const Entries& table) { return read_step(table, entry); });
   return steps;
 }
 

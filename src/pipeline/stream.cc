@@ -75,7 +75,8 @@ const TensorView& Stream::input_for(Size tensor) {
   if (!std::ranges::equal(model_input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
         return fixed < 0 || fixed == given;
       })) {
-    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole), describe(model_input_.shape));
+    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole),
+         describe(model_input_.shape));
   }
   tensor_ = {};
   input_ = session_->input(0, whole);
@@ -109,7 +110,8 @@ Result Stream::run(const ImageView& frame, const Box* box) {
   const PreprocessOptions& options = recipe_.settings.preprocess;
   const Rect region = box != nullptr ? ops::region_around(*box, frame.size()) : options.region;
   const TensorView& input = input_for(ops::fit_frame(options, frame.size(), region).tensor);
-  const Geometry geometry = box != nullptr ? preprocessor_.run(frame, {box, 1}, input).front() : preprocessor_.run(frame, input);
+  const Geometry geometry = box != nullptr ? preprocessor_.run(frame, {box, 1}, input).front()
+                                           : preprocessor_.run(frame, input);
   result.ms.preprocess = stopwatch.lap();
   const std::span<const TensorView> outputs = session_->run();
   result.ms.infer = stopwatch.lap();

@@ -91,7 +91,8 @@ TEST(Pipeline, GivesTheSameAfterOtherFramesAndAnError) {
 TEST(Pipeline, GivesABoxesResultInTheWholeFrame) {
   const Image frame = read_image(std::string(kExample) + "images/part-2.jpg");
   Pipeline pipeline(example(1));
-  const std::vector results = pipeline.run(frame, std::array{Box{560, 100, 1000, 620}, Box{0, 0, 90, 90}});
+  const std::vector results =
+      pipeline.run(frame, std::array{Box{560, 100, 1000, 620}, Box{0, 0, 90, 90}});
   ASSERT_EQ(results.size(), 2);
   EXPECT_TRUE(results[1].detections.empty());
   const auto rust = std::ranges::find(results[0].detections, "rust", &Detection::label);

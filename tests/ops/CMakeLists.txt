@@ -1,5 +1,5 @@
 foveal_test(ops pixels_test.cc preprocess_test.cc targets_test.cc)
-foveal_test(ops_allocation allocation_test.cc)
+foveal_test(ops_allocation allocation_test.cc ../support/allocations.cc)
 
 add_library(ops_shim MODULE shim.cc pixels_shim.cc)
 set_target_properties(ops_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")

@@ -1,29 +1,9 @@
 // A program of its own, because it replaces the global allocator.
 
-#include <atomic>
-#include <cstdlib>
-#include <new>
-
 #include "foveal/ops.h"
+#include "support/allocations.h"
 #include "support/guarded.h"
 #include "support/support.h"
-
-namespace {
-std::atomic<int> allocations = 0;
-}
-
-void* operator new(std::size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  ++allocations;
-  const auto multiple = static_cast<std::size_t>(alignment);
-  return std::aligned_alloc(multiple, foveal::round_up(size, multiple));
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
 
 namespace foveal {
 namespace {
@@ -32,11 +12,11 @@ TEST(Preprocess, AllocatesNothingAfterItsFirstFrame) {
   const Image frame = test::Random(0).image({PixelFormat::bgr, 1300, 700});
   for (int mode = 0; mode <= static_cast<int>(Resize::pillow_lanczos); ++mode) {
     Preprocessor preprocessor({.size = {600, 600}, .resize = static_cast<Resize>(mode)}, 2);
-    const int at_start = allocations;
+    const int at_start = test::allocations();
     const Tensor tensor = preprocessor.run(frame);
-    const int when_planned = allocations;
+    const int when_planned = test::allocations();
     preprocessor.run(frame, tensor);
-    EXPECT_EQ(allocations, when_planned);
+    EXPECT_EQ(test::allocations(), when_planned);
     EXPECT_GT(when_planned, at_start);
   }
 }
@@ -58,9 +38,9 @@ TEST(Operators, AllocateNothingWhenCalledAgain) {
     ops::morph_open(a, b, {{9, 9}});
   };
   run_all();
-  const int before = allocations;
+  const int before = test::allocations();
   run_all();
-  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(test::allocations(), before);
 }
 
 }  // namespace

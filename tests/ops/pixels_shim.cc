@@ -5,7 +5,9 @@ namespace {
 
 void cvt_color(const Call& c) { ops::cvt_color(c.image(0), c.image(1), c.work); }
 
-void convert_type(const Call& c) { ops::convert_type(c.image(0), c.image(1), c.number(0), c.number(1), c.work); }
+void convert_type(const Call& c) {
+  ops::convert_type(c.image(0), c.image(1), c.number(0), c.number(1), c.work);
+}
 
 void to_planar(const Call& c) { ops::to_planar(c.image(0), c.tensor(1), c.work); }
 
@@ -18,7 +20,8 @@ void flip(const Call& c) { ops::flip(c.image(0), c.image(1), c.as<Flip>(0), c.wo
 void rotate(const Call& c) { ops::rotate(c.image(0), c.image(1), c.as(0), c.work); }
 
 void pad(const Call& c) {
-  ops::pad(c.image(0), c.image(1), c.as(0), c.as(1), {c.as<ops::BorderMode>(2), {1, 2, 3, 4}}, c.work);
+  ops::pad(c.image(0), c.image(1), c.as(0), c.as(1), {c.as<ops::BorderMode>(2), {1, 2, 3, 4}},
+           c.work);
 }
 
 const Offer cvt_color_offer("cvt_color", cvt_color);

@@ -31,7 +31,8 @@ template <class Holds>
 bool everywhere(const ImageView& image, const Holds& holds) {
   const std::size_t size = row_bytes(image) / image.width;
   for (int i = 0; i < image.width * image.height; ++i) {
-    if (!holds(i % image.width, i / image.width, image.row(i / image.width) + i % image.width * size)) {
+    if (!holds(i % image.width, i / image.width,
+               image.row(i / image.width) + i % image.width * size)) {
       return false;
     }
   }
@@ -39,20 +40,22 @@ bool everywhere(const ImageView& image, const Holds& holds) {
 }
 
 ImageSpec random_plain(test::Random& random) {
-  return {random.one_of({PixelFormat::gray, PixelFormat::rgb, PixelFormat::rgba}), random.side(), random.side(),
-          random.one_of({DType::u8, DType::f16, DType::f32})};
+  return {random.one_of({PixelFormat::gray, PixelFormat::rgb, PixelFormat::rgba}), random.side(),
+          random.side(), random.one_of({DType::u8, DType::f16, DType::f32})};
 }
 
 TEST(CvtColor, GivesTheReferencesPixels) {
   on_every_target([](test::Random& random, Work work) {
     const PixelFormat from = random.up_to(PixelFormat::bayer_gbrg);
     const Size size{2 * random.side() + 2, 2 * random.between(2, 9)};
-    const Image in = random.image({from == PixelFormat::hsv ? PixelFormat::bgr : from, size.width, size.height});
+    const Image in =
+        random.image({from == PixelFormat::hsv ? PixelFormat::bgr : from, size.width, size.height});
     const Image out = random.image({random.up_to(PixelFormat::bgra), size.width, size.height});
     cvt_color(in, out, work);
     EXPECT_TRUE(everywhere(out, [&](int x, int y, const std::uint8_t* pixel) {
       const int alpha = channel_count(in.format) == 4 ? in.row(y)[4 * x + 3] : 255;
-      return rgb_at(in, x, y, false) == rgb_at(out, x, y, false) && (channel_count(out.format) == 3 || pixel[3] == alpha);
+      return rgb_at(in, x, y, false) == rgb_at(out, x, y, false) &&
+             (channel_count(out.format) == 3 || pixel[3] == alpha);
     }));
   });
 }
@@ -61,8 +64,9 @@ TEST(CvtColor, ComesBackFromHsvAndNv12) {
   on_every_target([](test::Random& random, Work work) {
     const Size size{2 * random.side(), 2};
     const Image in = random.image({PixelFormat::bgr, size.width, size.height});
-    const Image between = random.image({random.one_of({PixelFormat::hsv, PixelFormat::nv12, PixelFormat::i420}), size.width, size.height,
-                                        DType::u8, 16, random.up_to(YuvMatrix::bt709), random.up_to(YuvRange::full)});
+    const Image between = random.image(
+        {random.one_of({PixelFormat::hsv, PixelFormat::nv12, PixelFormat::i420}), size.width,
+         size.height, DType::u8, 16, random.up_to(YuvMatrix::bt709), random.up_to(YuvRange::full)});
     const Image back = random.image({PixelFormat::rgb, size.width, size.height});
     cvt_color(in, between, work);
     cvt_color(between, back, work);
@@ -80,17 +84,22 @@ TEST(Reshape, TurnsFlipsAndPadsWholePixels) {
   on_every_target([](test::Random& random, Work work) {
     const Image in = random.image(random_plain(random));
     const std::size_t size = row_bytes(in) / in.width;
-    const auto is = [&](const std::uint8_t* pixel, int x, int y) { return std::memcmp(pixel, in.row(y) + x * size, size) == 0; };
+    const auto is = [&](const std::uint8_t* pixel, int x, int y) {
+      return std::memcmp(pixel, in.row(y) + x * size, size) == 0;
+    };
     const Image turned = random.image({in.format, in.height, in.width, in.dtype});
     rotate(in, turned, 90, work);
-    EXPECT_TRUE(everywhere(turned, [&](int x, int y, auto* pixel) { return is(pixel, y, in.height - 1 - x); }));
+    EXPECT_TRUE(everywhere(
+        turned, [&](int x, int y, auto* pixel) { return is(pixel, y, in.height - 1 - x); }));
 
     rotate(in, turned, 270, work);
-    EXPECT_TRUE(everywhere(turned, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - y, x); }));
+    EXPECT_TRUE(everywhere(
+        turned, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - y, x); }));
 
     const Image flipped = random.image(in);
     flip(in, flipped, Flip::horizontal, work);
-    EXPECT_TRUE(everywhere(flipped, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - x, y); }));
+    EXPECT_TRUE(everywhere(
+        flipped, [&](int x, int y, auto* pixel) { return is(pixel, in.width - 1 - x, y); }));
 
     const Image padded = random.image({in.format, in.width + 9, in.height + 4, in.dtype});
     pad(in, padded, 5, 3, {BorderMode::replicate}, work);
@@ -132,7 +141,8 @@ TEST(Crop, IsAViewOfEveryPlane) {
 TEST(Operators, NameWhatIsWrong) {
   const Image image({PixelFormat::rgb, 8, 6});
   EXPECT_FAILS(flip(image, image, Flip::both), bad_argument, "flip", "overlaps");
-  EXPECT_FAILS(flip(crop(image, {0, 0, 4, 4}), crop(image, {3, 2, 4, 4}), Flip::both), bad_argument, "overlaps");
+  EXPECT_FAILS(flip(crop(image, {0, 0, 4, 4}), crop(image, {3, 2, 4, 4}), Flip::both), bad_argument,
+               "overlaps");
   EXPECT_NO_THROW(flip(crop(image, {0, 0, 4, 4}), crop(image, {4, 2, 4, 4}), Flip::both));
   EXPECT_FAILS(rotate(image, Image::copy_of(image), 90), bad_argument, "6x8 rgb", "8x6 rgb");
   EXPECT_FAILS(rotate(image, Image::copy_of(image), 45), bad_argument, "45");

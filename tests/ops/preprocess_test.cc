@@ -94,7 +94,9 @@ TEST(Preprocess, APaddedDecoderFrameKeepsItsColourInEachStandard) {
   for (int pixel = 0; pixel < 8; ++pixel) {
     EXPECT_THAT(rgb_of(frame, pixel), ElementsAre(204, 94, 44));
   }
-  const auto near = [](std::vector<float> rgb) { return testing::Pointwise(testing::FloatNear(1), std::move(rgb)); };
+  const auto near = [](std::vector<float> rgb) {
+    return testing::Pointwise(testing::FloatNear(1), std::move(rgb));
+  };
   frame.range = YuvRange::full;
   EXPECT_THAT(rgb_of(frame), near({193, 96, 53}));
   frame.matrix = YuvMatrix::bt709;
@@ -126,7 +128,8 @@ TEST(Preprocess, EachBoxOfABatchEqualsItsOwnRegion) {
   }
   EXPECT_EQ(batch.to_floats(), expected);
   EXPECT_FLOAT_EQ(geometries[1].to_frame({2, 0, 8, 12}).x1, 100);
-  EXPECT_FAILS(Preprocessor(options).run(frame, std::array{Box{0, 0, NAN, 1}, Box{}}, batch), bad_argument, "nan");
+  EXPECT_FAILS(Preprocessor(options).run(frame, std::array{Box{0, 0, NAN, 1}, Box{}}, batch),
+               bad_argument, "nan");
   options.region.width = 21;
   EXPECT_FAILS(Preprocessor(options).run(frame), bad_image, "21x21 at (100, 0)", "120x80");
 }

@@ -18,7 +18,9 @@ auto& offers() {
 
 }  // namespace
 
-Offer::Offer(const char* name, double (*function)(const Call&)) noexcept { offers()[name] = function; }
+Offer::Offer(const char* name, double (*function)(const Call&)) noexcept {
+  offers()[name] = function;
+}
 
 Offer::Offer(const char* name, void (*function)(const Call&)) noexcept {
   offers()[name] = [function](const Call& call) { return function(call), 0.0; };
@@ -42,12 +44,17 @@ extern "C" const char* foveal_call(const char* name, const char* target, const A
     Call call{.numbers = std::span(numbers, number_count), .work = {threads, band_rows}};
     for (const Array& array : std::span(arrays, array_count)) {
       const auto dtype = static_cast<DType>(array.dtype);
-      call.tensors.push_back({array.data, dtype, Shape(array.shape.begin(), array.shape.begin() + array.rank),
+      call.tensors.push_back({array.data, dtype,
+                              Shape(array.shape.begin(), array.shape.begin() + array.rank),
                               Shape(array.strides.begin(), array.strides.begin() + array.rank)});
       MutableImageView& image = call.images.emplace_back();
       if (const auto format = parse_pixel_format(array.format)) {
-        const ImageSpec spec{*format, static_cast<int>(array.width), static_cast<int>(array.height), dtype,
-                             static_cast<int>(array.bits), static_cast<YuvMatrix>(array.matrix),
+        const ImageSpec spec{*format,
+                             static_cast<int>(array.width),
+                             static_cast<int>(array.height),
+                             dtype,
+                             static_cast<int>(array.bits),
+                             static_cast<YuvMatrix>(array.matrix),
                              static_cast<YuvRange>(array.range)};
         image = MutableImageView::over(spec, array.data, SIZE_MAX, array.strides[0]);
       }

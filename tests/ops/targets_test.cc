@@ -42,8 +42,8 @@ ImageSpec random_camera(test::Random& random) {
   ImageSpec spec{random.up_to(PixelFormat::bayer_gbrg), random.side(), random.side()};
   spec.format = spec.format == PixelFormat::hsv ? PixelFormat::gray : spec.format;
   if (is_yuv(spec.format)) {
-    spec = {spec.format, round_up(spec.width, 2), round_up(spec.height, 2), DType::u8, 16,
-            random.up_to(YuvMatrix::bt709), random.up_to(YuvRange::full)};
+    spec = {spec.format, round_up(spec.width, 2),        round_up(spec.height, 2),    DType::u8,
+            16,          random.up_to(YuvMatrix::bt709), random.up_to(YuvRange::full)};
   } else if (channel_count(spec.format) == 1) {
     const int least = is_bayer(spec.format) ? 3 : 1;
     spec = {spec.format, std::max(spec.width, least), std::max(spec.height, least),

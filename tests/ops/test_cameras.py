@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 import pytest
-from harness import constant_model, foveal, noise, preprocess, results, save_noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
 from PIL import Image
+
+from harness import constant_model, foveal, noise, preprocess, results, save_noise
+from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
 
 FLIPS = {"none": (), "horizontal": (1,), "vertical": (0,), "both": (0, 1)}
 FORMATS = [(name, 8) for name in YUV + BAYER] + [("bayer-grbg", 12), ("gray", 10), ("gray", 16)]
@@ -35,13 +36,19 @@ def upright(pixels, region, rotate, flip):
     rotate=st.sampled_from([0, 90, 180, 270]),
     flip=st.sampled_from(list(FLIPS)),
 )
-def test_fused_equals_converting_first(tmp_path, name, bits, half, size, mode, margin, rotate, flip):
+def test_fused_equals_converting_first(
+    tmp_path, name, bits, half, size, mode, margin, rotate, flip
+):
     width, height = 2 * half[0], 2 * half[1]
     samples, rgb = camera_frame(name, width, height, bits)
     region = (margin, 3 * margin, width - 2 * margin, height - 3 * margin)
-    keys = under_preprocess(fit="stretch", size=size, resize=mode, region=region, rotate=rotate, flip=flip)
+    keys = under_preprocess(
+        fit="stretch", size=size, resize=mode, region=region, rotate=rotate, flip=flip
+    )
     raw = name if name in YUV else f"{name}{bits}"
-    ours = preprocess(tmp_path, samples, "--preset", "raw", pixel_format=raw, size=(width, height), keys=keys)
+    ours = preprocess(
+        tmp_path, samples, "--preset", "raw", pixel_format=raw, size=(width, height), keys=keys
+    )
     picture = upright((rgb >> (bits - 8)).astype(np.uint8), region, rotate, flip)
     assert_array_equal(ours[0], resized_by_peer(picture, size, mode))
 
@@ -114,11 +121,18 @@ def test_boxes_and_masks_map_back_to_where_the_model_saw_them(tmp_path, rotate, 
     ys, xs = np.nonzero(seen[0])
 
     box = np.float32([[[xs.min(), ys.min(), xs.max() + 1, ys.max() + 1, 0.9, 0]]])
-    [result] = results(constant_model(tmp_path, 48, out=box), image, *flags, keys=keys | {"decode.layout": "end-to-end"})
+    [result] = results(
+        constant_model(tmp_path, 48, out=box),
+        image,
+        *flags,
+        keys=keys | {"decode.layout": "end-to-end"},
+    )
     assert result["detections"][0]["box"] == [30, 22, 44, 30]
 
     model = constant_model(tmp_path, 48, out=seen.astype(np.int64))
-    [result] = results(model, image, *flags, "-o", tmp_path / "out", keys=keys | {"decode.type": "segment"})
+    [result] = results(
+        model, image, *flags, "-o", tmp_path / "out", keys=keys | {"decode.type": "segment"}
+    )
     mask = np.asarray(Image.open(result["mask"]))
     assert_array_equal(mask == 1, frame[..., 0] == 255)
     assert mask[0, 0] == 255

@@ -7,11 +7,11 @@ import timm.data
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from peers import MODES, resized_by_peer
 from PIL import Image
 from torchvision import transforms
 
 from harness import noise, preprocess
+from peers import MODES, resized_by_peer
 
 PHOTO_SIZES = [(500, 375), (640, 427), (333, 1000), (1920, 1080), (224, 224), (97, 61)]
 

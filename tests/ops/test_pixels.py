@@ -3,12 +3,13 @@
 import cv2
 import numpy as np
 import pytest
-from harness import noise
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
 from PIL import Image
+
+from harness import noise
+from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
 from shim import TARGETS, Frame, call
 
 sides = st.integers(1, 9) | st.integers(1, 200)
@@ -29,7 +30,19 @@ def plain(size, channels, dtype=np.uint8):
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float16])
-@pytest.mark.parametrize("pair", ["bgr rgb", "rgb bgra", "rgba bgr", "bgra rgba", "gray rgb", "gray bgra", "bgr gray", "rgba gray"])
+@pytest.mark.parametrize(
+    "pair",
+    [
+        "bgr rgb",
+        "rgb bgra",
+        "rgba bgr",
+        "bgra rgba",
+        "gray rgb",
+        "gray bgra",
+        "bgr gray",
+        "rgba gray",
+    ],
+)
 @settings(max_examples=8)
 @given(size=sizes)
 def test_packed_formats(pair, dtype, size):
@@ -48,8 +61,15 @@ def test_camera_formats(name, size):
     pixels, rgb = camera_frame(name, 2 * size[0] + 2, 2 * size[1] + 2)
     check("cvt_color", Frame(pixels, name), rgb, to="rgb")
     check("cvt_color", Frame(pixels, name), cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA), to="bgra")
-    code = f"COLOR_YUV2GRAY_{name.upper()}" if name in YUV else f"COLOR_Bayer{name[6:].upper()}2GRAY"
-    check("cvt_color", Frame(pixels, name), cv2.cvtColor(pixels, getattr(cv2, code)), atol=int(name in BAYER))
+    code = (
+        f"COLOR_YUV2GRAY_{name.upper()}" if name in YUV else f"COLOR_Bayer{name[6:].upper()}2GRAY"
+    )
+    check(
+        "cvt_color",
+        Frame(pixels, name),
+        cv2.cvtColor(pixels, getattr(cv2, code)),
+        atol=int(name in BAYER),
+    )
 
 
 def every_colour():
@@ -66,7 +86,9 @@ def test_rgb_to_hsv_is_exact_for_every_colour():
 
 def test_hsv_both_ways():
     pixels = noise(301, 200)
-    check("cvt_color", Frame(pixels, "hsv"), cv2.cvtColor(pixels, cv2.COLOR_HSV2BGR), to="bgr", atol=1)
+    check(
+        "cvt_color", Frame(pixels, "hsv"), cv2.cvtColor(pixels, cv2.COLOR_HSV2BGR), to="bgr", atol=1
+    )
     floats = pixels / np.float32(255)
     hsv = cv2.cvtColor(floats, cv2.COLOR_RGB2HSV)
     check("cvt_color", Frame(floats), hsv, to="hsv", atol=1e-3)
@@ -82,14 +104,21 @@ def test_rgb_to_yuv(size):
     chroma = i420[height:].reshape(2, -1)
     check("cvt_color", Frame(pixels, "bgr"), i420, to="i420")
     for name, pairs in [("nv12", chroma.T), ("nv21", chroma[::-1].T)]:
-        check("cvt_color", Frame(pixels, "bgr"), np.vstack([i420[:height], pairs.reshape(-1, width)]), to=name)
+        check(
+            "cvt_color",
+            Frame(pixels, "bgr"),
+            np.vstack([i420[:height], pairs.reshape(-1, width)]),
+            to=name,
+        )
 
 
 @pytest.mark.parametrize(("bt709", "full_range"), [(False, True), (True, False), (True, True)])
 def test_other_standards_are_within_one_level_of_f64(bt709, full_range):
     red, blue = (0.2126, 0.0722) if bt709 else (0.299, 0.114)
     luma = np.array([red, 1 - red - blue, blue])
-    matrix = np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+    matrix = np.array(
+        [luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)]
+    )
     matrix *= 1 if full_range else np.array([[219], [224], [224]]) / 255
     offset = np.array([0 if full_range else 16, 128, 128])
     rgb = noise(64, 40).repeat(2, 0).repeat(2, 1)
@@ -135,9 +164,15 @@ def test_flip_rotate_and_pad(dtype, size, channels):
     pixels = plain(size, channels, dtype)
     for flip, code in enumerate([1, 0, -1], start=1):
         check("flip", Frame(pixels), cv2.flip(pixels, code), [flip])
-    for degrees, code in [(90, cv2.ROTATE_90_CLOCKWISE), (180, cv2.ROTATE_180), (-90, cv2.ROTATE_90_COUNTERCLOCKWISE)]:
+    for degrees, code in [
+        (90, cv2.ROTATE_90_CLOCKWISE),
+        (180, cv2.ROTATE_180),
+        (-90, cv2.ROTATE_90_COUNTERCLOCKWISE),
+    ]:
         check("rotate", Frame(pixels), cv2.rotate(pixels, code), [degrees])
-    for mode, code in enumerate([cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101]):
+    for mode, code in enumerate(
+        [cv2.BORDER_CONSTANT, cv2.BORDER_REPLICATE, cv2.BORDER_REFLECT_101]
+    ):
         expected = cv2.copyMakeBorder(pixels, 2, 11, 13, 0, code, value=(1, 2, 3, 4))
         check("pad", Frame(pixels), expected, [13, 2, mode])
 

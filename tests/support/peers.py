@@ -28,7 +28,11 @@ def camera_frame(name, width, height, bits=8):
     """Random samples of a format, and OpenCV's RGB of them."""
     shape = (height, width, 2) if name in ("yuyv", "uyvy") else (height * 3 // 2, width)
     shape = shape if name in YUV else (height, width)
-    samples = np.random.default_rng(0).integers(0, 1 << bits, shape, np.uint8 if bits == 8 else np.uint16)
+    samples = np.random.default_rng(0).integers(
+        0, 1 << bits, shape, np.uint8 if bits == 8 else np.uint16
+    )
     # OpenCV's four-letter Bayer names are the camera makers'; its two-letter ones are not.
     source = f"YUV2RGB_{name.upper()}" if name in YUV else f"Bayer{name[6:].upper()}2RGB"
-    return samples, cv2.cvtColor(samples, getattr(cv2, "COLOR_GRAY2RGB" if name == "gray" else f"COLOR_{source}"))
+    return samples, cv2.cvtColor(
+        samples, getattr(cv2, "COLOR_GRAY2RGB" if name == "gray" else f"COLOR_{source}")
+    )

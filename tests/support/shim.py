@@ -4,6 +4,7 @@ import ctypes
 from dataclasses import dataclass
 
 import numpy as np
+
 from harness import BIN, foveal
 
 TARGETS = foveal("simd", "--json").lines[0]["targets"]
@@ -39,7 +40,9 @@ def _describe(argument):
     frame = argument if is_image else Frame(argument)
     array, name, width, height = frame.pixels, "", 0, 0
     if is_image:
-        name = frame.format or {(): "gray", (1,): "gray", (3,): "rgb", (4,): "rgba"}[array.shape[2:]]
+        name = (
+            frame.format or {(): "gray", (1,): "gray", (3,): "rgb", (4,): "rgba"}[array.shape[2:]]
+        )
         height, width = array.shape[:2]
         height = height * 2 // 3 if name in ("nv12", "nv21", "i420") else height
     numbers = DTYPES.index(array.dtype.name), array.ndim, width, height, frame.bits

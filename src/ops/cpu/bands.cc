@@ -38,7 +38,8 @@ Banding::Banding(int rows, Work work, int least_rows)
   if (band_rows == 0) {
     // With a few bands each, a thread that starts late or is held up costs little.
     constexpr int kBandsEach = 8;
-    band_rows = std::max({threads == 1 ? rows : divide_up(rows, threads * kBandsEach), least_rows, 1});
+    band_rows =
+        std::max({threads == 1 ? rows : divide_up(rows, threads * kBandsEach), least_rows, 1});
   }
   threads = std::clamp((rows - 1) / band_rows + 1, 1, threads);
 }

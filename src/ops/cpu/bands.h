@@ -54,7 +54,8 @@ void for_each_band(int rows, Work work, int least_rows, const Band& band) {
   parallel_for(banding.threads, [&](int /*thread*/) {
     try {
       for (std::int64_t y = 0; (y = next.fetch_add(banding.band_rows)) < rows;) {
-        band(static_cast<int>(y), static_cast<int>(std::min<std::int64_t>(y + banding.band_rows, rows)));
+        band(static_cast<int>(y),
+             static_cast<int>(std::min<std::int64_t>(y + banding.band_rows, rows)));
       }
     } catch (...) {
       if (!failed.test_and_set()) {

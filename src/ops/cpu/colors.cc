@@ -67,8 +67,9 @@ void floats_to_hsv(const FloatPlanes& planes, int width) {
     const F32 tiny = hn::Set(kF32, FLT_EPSILON);
     const std::array colour = measure(r, g, b, tiny);
     const F32 hue = hn::Div(hn::Mul(colour[2], hn::Set(kF32, 60)), hn::Add(colour[1], tiny));
-    return std::array{hn::IfThenElse(hn::Lt(hue, hn::Zero(kF32)), hn::Add(hue, hn::Set(kF32, 360)), hue),
-                      hn::Div(colour[1], hn::Add(hn::Abs(colour[0]), tiny)), colour[0]};
+    return std::array{
+        hn::IfThenElse(hn::Lt(hue, hn::Zero(kF32)), hn::Add(hue, hn::Set(kF32, 360)), hue),
+        hn::Div(colour[1], hn::Add(hn::Abs(colour[0]), tiny)), colour[0]};
   });
 }
 
@@ -78,8 +79,10 @@ HWY_INLINE std::array<F32, 3> from_hue(F32 sixths, F32 saturation, F32 high) {
   const auto fall = [&](F32 amount) HWY_ATTR {
     return hn::Sub(high, hn::Mul(spread, hn::Clamp(amount, hn::Zero(kF32), hn::Set(kF32, 1))));
   };
-  const auto distance = [&](float from) HWY_ATTR { return hn::Abs(hn::Sub(sixths, hn::Set(kF32, from))); };
-  return {fall(hn::Sub(hn::Set(kF32, 2), distance(3))), fall(hn::Sub(distance(2), hn::Set(kF32, 1))),
+  const auto distance = [&](float from)
+                            HWY_ATTR { return hn::Abs(hn::Sub(sixths, hn::Set(kF32, from))); };
+  return {fall(hn::Sub(hn::Set(kF32, 2), distance(3))),
+          fall(hn::Sub(distance(2), hn::Set(kF32, 1))),
           fall(hn::Sub(distance(4), hn::Set(kF32, 1)))};
 }
 
@@ -87,9 +90,9 @@ void bytes_from_hsv(const BytePlanes& planes, int width) {
   map_planes(planes, width, [](I32 h, I32 s, I32 v) HWY_ATTR {
     const I32 turn = hn::Set(kI32, 180);
     const I32 hue = hn::IfThenElse(hn::Lt(h, turn), h, hn::Sub(h, turn));
-    const std::array rgb = from_hue(hn::Mul(hn::ConvertTo(kF32, hue), hn::Set(kF32, 1 / 30.F)),
-                                    hn::Mul(hn::ConvertTo(kF32, s), hn::Set(kF32, 1 / 255.F)),
-                                    hn::ConvertTo(kF32, v));
+    const std::array rgb =
+        from_hue(hn::Mul(hn::ConvertTo(kF32, hue), hn::Set(kF32, 1 / 30.F)),
+                 hn::Mul(hn::ConvertTo(kF32, s), hn::Set(kF32, 1 / 255.F)), hn::ConvertTo(kF32, v));
     return std::array{hn::NearestInt(rgb[0]), hn::NearestInt(rgb[1]), hn::NearestInt(rgb[2])};
   });
 }
@@ -101,15 +104,18 @@ void floats_from_hsv(const FloatPlanes& planes, int width) {
   });
 }
 
-void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_chroma, int width, const BytePlanes yuv) {
+void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_chroma, int width,
+            const BytePlanes yuv) {
   const auto weigh = [](const YuvRow& row, I32 r, I32 g, I32 b) HWY_ATTR {
-    const I32 sum = hn::Add(hn::Add(hn::Mul(r, hn::Set(kI32, row.red)), hn::Mul(g, hn::Set(kI32, row.green))),
-                            hn::Add(hn::Mul(b, hn::Set(kI32, row.blue)), hn::Set(kI32, row.bias)));
+    const I32 sum =
+        hn::Add(hn::Add(hn::Mul(r, hn::Set(kI32, row.red)), hn::Mul(g, hn::Set(kI32, row.green))),
+                hn::Add(hn::Mul(b, hn::Set(kI32, row.blue)), hn::Set(kI32, row.bias)));
     return hn::ShiftRight<kYuvBits>(sum);
   };
   for (std::ptrdiff_t x = 0; x < width; x += kBytes) {
     const auto at = [&](int i) HWY_ATTR { return hn::LoadU(kU8, rgb[i] + x); };
-    const auto luma = [&](I32 r, I32 g, I32 b) HWY_ATTR { return std::array{weigh(matrix[0], r, g, b)}; };
+    const auto luma = [&](I32 r, I32 g, I32 b)
+                          HWY_ATTR { return std::array{weigh(matrix[0], r, g, b)}; };
     hn::StoreU(map_widened(at(0), at(1), at(2), luma)[0], kU8, yuv[0] + x);
   }
   for (std::ptrdiff_t x = 0; with_chroma && x < width; x += 2 * kBytes) {
@@ -131,12 +137,21 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::ops {
 
-void rgb_to_hsv(const BytePlanes& planes, int width) { FOVEAL_DISPATCH(bytes_to_hsv)(planes, width); }
-void hsv_to_rgb(const BytePlanes& planes, int width) { FOVEAL_DISPATCH(bytes_from_hsv)(planes, width); }
-void rgb_to_hsv(const FloatPlanes& planes, int width) { FOVEAL_DISPATCH(floats_to_hsv)(planes, width); }
-void hsv_to_rgb(const FloatPlanes& planes, int width) { FOVEAL_DISPATCH(floats_from_hsv)(planes, width); }
+void rgb_to_hsv(const BytePlanes& planes, int width) {
+  FOVEAL_DISPATCH(bytes_to_hsv)(planes, width);
+}
+void hsv_to_rgb(const BytePlanes& planes, int width) {
+  FOVEAL_DISPATCH(bytes_from_hsv)(planes, width);
+}
+void rgb_to_hsv(const FloatPlanes& planes, int width) {
+  FOVEAL_DISPATCH(floats_to_hsv)(planes, width);
+}
+void hsv_to_rgb(const FloatPlanes& planes, int width) {
+  FOVEAL_DISPATCH(floats_from_hsv)(planes, width);
+}
 
-void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma, int width, const BytePlanes& yuv) {
+void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma,
+                int width, const BytePlanes& yuv) {
   FOVEAL_DISPATCH(to_yuv)(rgb, matrix, with_chroma, width, yuv);
 }
 

@@ -19,6 +19,7 @@ void rgb_to_hsv(const FloatPlanes& planes, int width);
 void hsv_to_rgb(const FloatPlanes& planes, int width);
 
 /// Writes Y to `yuv[0]`. If `with_chroma`, writes U and V of every other pixel to the other two.
-void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma, int width, const BytePlanes& yuv);
+void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma,
+                int width, const BytePlanes& yuv);
 
 }  // namespace foveal::ops

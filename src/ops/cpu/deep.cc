@@ -37,7 +37,8 @@ void DeepWorker::load(int row, float* samples) {
   }
   if (reader_->planes() / 2 > channels_) {
     for (int x = 0; x < width; ++x) {
-      planes_[0][x] = deep_gray(plan_.pixels.color.gray, planes_[0][x], planes_[1][x], planes_[2][x]);
+      planes_[0][x] =
+          deep_gray(plan_.pixels.color.gray, planes_[0][x], planes_[1][x], planes_[2][x]);
     }
   }
   pack_pixels({planes_[0], planes_[1], planes_[2]}, channels_, sizeof(float), width, samples);
@@ -58,13 +59,15 @@ void DeepWorker::write(std::span<const float> content, const TensorRows& out, in
   const bool planar = options.layout == Layout::nchw;
   for (int channel = 0; channel < plan_.channels(); ++channel) {
     float* const line = planes_[channel];
-    std::transform(line, line + width, line, [&](float pixel) { return normalize(options, channel, pixel); });
+    std::transform(line, line + width, line,
+                   [&](float pixel) { return normalize(options, channel, pixel); });
     if (planar) {
       store_samples(line, width, options.dtype, out.at(channel, y));
     }
   }
   if (!planar) {
-    pack_pixels({planes_[0], planes_[1], planes_[2]}, plan_.channels(), sizeof(float), width, packed_[0]);
+    pack_pixels({planes_[0], planes_[1], planes_[2]}, plan_.channels(), sizeof(float), width,
+                packed_[0]);
     store_samples(packed_[0], width * plan_.channels(), options.dtype, out.at(0, y));
   }
 }

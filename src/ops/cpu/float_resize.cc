@@ -28,7 +28,8 @@ void sum_taps(const float* row, const Lines<std::int32_t>& indices, const Lines<
       const F32 weight = hn::Load(kF32, weights[tap] + i);
       const F32 samples = hn::GatherIndex(kF32, row, hn::Load(kI32, indices[tap] + i));
       // An unused tap must not bring in a neighbour's NaN.
-      sum = hn::Add(sum, hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(kF32)), hn::Mul(samples, weight)));
+      sum = hn::Add(sum,
+                    hn::IfThenZeroElse(hn::Eq(weight, hn::Zero(kF32)), hn::Mul(samples, weight)));
     }
     hn::Store(hn::Mul(sum, hn::Set(kF32, gain)), kF32, out + i);
   }
@@ -64,10 +65,12 @@ std::span<const float> FloatResizer::blend(int y) {
   std::fill_n(column_sums_[0], source_samples_, 0);
   for (int tap = 0; tap < taps.count; ++tap) {
     if (const float weight = taps.weights[taps.at(y, tap)]; weight != 0) {
-      FOVEAL_DISPATCH(add_row)(ring_[taps.index(y, tap) % taps.count], weight, source_samples_, column_sums_[0]);
+      FOVEAL_DISPATCH(add_row)(ring_[taps.index(y, tap) % taps.count], weight, source_samples_,
+                               column_sums_[0]);
     }
   }
-  FOVEAL_DISPATCH(sum_taps)(column_sums_[0], indices_, weights_, plan_.x.count, plan_.gain(), samples_, result_[0]);
+  FOVEAL_DISPATCH(sum_taps)(column_sums_[0], indices_, weights_, plan_.x.count, plan_.gain(),
+                            samples_, result_[0]);
   return {result_[0], static_cast<std::size_t>(samples_)};
 }
 

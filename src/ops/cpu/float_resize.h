@@ -20,7 +20,8 @@ class FloatResizer {
   template <class Load>
   std::span<const float> read(int y, const Load& load) {
     const Taps& taps = plan_.y;
-    for (int row = std::max(next_row_, taps.index(y, 0)); row <= taps.index(y, taps.count - 1); ++row) {
+    for (int row = std::max(next_row_, taps.index(y, 0)); row <= taps.index(y, taps.count - 1);
+         ++row) {
       load(row, ring_[row % taps.count]);
       next_row_ = row + 1;
     }

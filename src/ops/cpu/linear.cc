@@ -171,7 +171,8 @@ RowSourcePtr linear_stage(RowSourcePtr input, const ResizePlan& plan) {
   return std::make_unique<LinearStage>(std::move(input), plan);
 }
 
-RowSourcePtr packed_linear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns) {
+RowSourcePtr packed_linear(const PixelPlan& plan, std::span<const int> order,
+                           std::span<const int> columns) {
   return std::make_unique<PackedLinear>(plan, order, columns);
 }
 
@@ -186,7 +187,8 @@ RowSourcePtr make_linear_stage(RowSourcePtr input, const ResizePlan& plan) {
   return FOVEAL_DISPATCH(linear_stage)(std::move(input), plan);
 }
 
-RowSourcePtr make_packed_linear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns) {
+RowSourcePtr make_packed_linear(const PixelPlan& plan, std::span<const int> order,
+                                std::span<const int> columns) {
   return FOVEAL_DISPATCH(packed_linear)(plan, order, columns);
 }
 

@@ -31,7 +31,8 @@ template <class From, class To>
 void convert(const From* in, To* out, std::ptrdiff_t count, float scale, float offset) {
   const auto step = [=](const From* from, To* to) HWY_ATTR {
     for (int i = 0; i < kBytes; i += kLanes) {
-      store_as(hn::Add(hn::Mul(load_as_f32(from + i), hn::Set(kF32, scale)), hn::Set(kF32, offset)), to + i);
+      store_as(hn::Add(hn::Mul(load_as_f32(from + i), hn::Set(kF32, scale)), hn::Set(kF32, offset)),
+               to + i);
     }
   };
   if (!cover_exactly<kBytes>(count, [&](std::ptrdiff_t i) HWY_ATTR { step(in + i, out + i); })) {
@@ -43,7 +44,8 @@ void convert(const From* in, To* out, std::ptrdiff_t count, float scale, float o
   }
 }
 
-void convert_any(const void* in, DType from, void* out, DType to, std::size_t count, float scale, float offset) {
+void convert_any(const void* in, DType from, void* out, DType to, std::size_t count, float scale,
+                 float offset) {
   with_type(from, [&]<class From>(From*) HWY_ATTR {
     with_type(to, [&]<class To>(To*) HWY_ATTR {
       convert(static_cast<const From*>(in), static_cast<To*>(out), count, scale, offset);
@@ -63,10 +65,12 @@ HWY_INLINE void with_size(std::size_t size, const Use& use) {
 
 template <class T, class Void>
 std::array<T*, 4> typed(const std::array<Void*, 4>& planes) {
-  return {static_cast<T*>(planes[0]), static_cast<T*>(planes[1]), static_cast<T*>(planes[2]), static_cast<T*>(planes[3])};
+  return {static_cast<T*>(planes[0]), static_cast<T*>(planes[1]), static_cast<T*>(planes[2]),
+          static_cast<T*>(planes[3])};
 }
 
-void pack(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size, int width, void* out) {
+void pack(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size,
+          int width, void* out) {
   if (channels == 2) {
     return interleave<2>(typed<const std::uint8_t>(planes), width, static_cast<std::uint8_t*>(out));
   }
@@ -79,7 +83,8 @@ void pack(const std::array<const void*, 4>& planes, int channels, std::size_t sa
   });
 }
 
-void unpack(const void* in, int channels, std::size_t sample_size, int width, const std::array<void*, 4>& planes) {
+void unpack(const void* in, int channels, std::size_t sample_size, int width,
+            const std::array<void*, 4>& planes) {
   with_size(sample_size, [&]<class T>(T*) HWY_ATTR {
     if (channels == 3) {
       deinterleave<3>(static_cast<const T*>(in), width, typed<T>(planes));
@@ -96,11 +101,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::ops {
 
-void convert_samples(const void* in, DType from, void* out, DType to, std::size_t count, float scale, float offset) {
+void convert_samples(const void* in, DType from, void* out, DType to, std::size_t count,
+                     float scale, float offset) {
   FOVEAL_DISPATCH(convert_any)(in, from, out, to, count, scale, offset);
 }
 
-void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size, int width, void* out) {
+void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size,
+                 int width, void* out) {
   if (channels == 1) {
     std::memcpy(out, planes[0], width * sample_size);
   } else {
@@ -108,7 +115,8 @@ void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::si
   }
 }
 
-void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width, const std::array<void*, 4>& planes) {
+void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width,
+                   const std::array<void*, 4>& planes) {
   if (channels == 1) {
     std::memcpy(planes[0], in, width * sample_size);
   } else {

@@ -20,8 +20,11 @@ inline void store_samples(const float* in, std::size_t count, DType to, void* ou
   convert_samples(in, DType::f32, out, to, count);
 }
 
-/// Between 1 to 4 planes and packed pixels, for samples of 1, 2 or 4 bytes. Only bytes pack in twos.
-void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size, int width, void* out);
-void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width, const std::array<void*, 4>& planes);
+/// Between 1 to 4 planes and packed pixels, for samples of 1, 2 or 4 bytes. Only bytes pack in
+/// twos.
+void pack_pixels(const std::array<const void*, 4>& planes, int channels, std::size_t sample_size,
+                 int width, void* out);
+void unpack_pixels(const void* in, int channels, std::size_t sample_size, int width,
+                   const std::array<void*, 4>& planes);
 
 }  // namespace foveal::ops

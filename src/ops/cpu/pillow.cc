@@ -40,20 +40,33 @@ void append_pairs(const Taps& taps, int output, int lead, int count,
   }
 }
 
-struct Sum {
-  HWY_INLINE Sum() : high(hn::Set(kI32, 1 << (kPillowBits - kLowBits - 1))), low(hn::Zero(kI32)) {}
+/// A sum of dot_pairs. NEON keeps its two halves apart until the end, which halves its work.
+struct PairSum {
+  HWY_INLINE PairSum() : first(hn::Zero(kI32)), second(hn::Zero(kI32)) {}
 
+  HWY_INLINE void add(U8 samples, std::int32_t weights) {
+    first = hn::ReorderWidenMulAccumulate(kI32, hn::BitCast(kI16, samples),
+                                          hn::BitCast(kI16, hn::Set(kI32, weights)), first, second);
+  }
+  [[nodiscard]] HWY_INLINE I32 total() const { return hn::RearrangeToOddPlusEven(first, second); }
+
+  I32 first;
+  I32 second;
+};
+
+struct Sum {
   HWY_INLINE void add(U8 samples, WeightPair weights) {
-    high = hn::Add(high, dot_pairs(samples, hn::Set(kI32, weights.high)));
-    low = hn::Add(low, dot_pairs(samples, hn::Set(kI32, weights.low)));
+    high.add(samples, weights.high);
+    low.add(samples, weights.low);
   }
 
   [[nodiscard]] HWY_INLINE I32 rounded() const {
-    return hn::ShiftRight<kPillowBits>(hn::Add(hn::ShiftLeft<kLowBits>(high), low));
+    const I32 sum = hn::Add(hn::ShiftLeft<kLowBits>(high.total()), low.total());
+    return hn::ShiftRight<kPillowBits>(hn::Add(sum, hn::Set(kI32, 1 << (kPillowBits - 1))));
   }
 
-  I32 high;
-  I32 low;
+  PairSum high;
+  PairSum low;
 };
 
 class PillowXStage final : public RowStage {

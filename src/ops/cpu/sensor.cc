@@ -21,7 +21,8 @@ template <class T>
 class SampleGather {
  public:
   /// The line holds `length` columns from `first` on.
-  SampleGather(const ImageSpec& spec, const ColorPlan& color, std::span<const int> columns, int first, int length)
+  SampleGather(const ImageSpec& spec, const ColorPlan& color, std::span<const int> columns,
+               int first, int length)
       : width_(std::ssize(columns)),
         shift_(spec.bits - 8),
         keep_depth_(color.keep_depth),
@@ -33,7 +34,8 @@ class SampleGather {
       gather_(line, next, out[channel]);
     } else {
       const std::uint16_t* wide = wide_[0];
-      gather_(reinterpret_cast<const std::uint8_t*>(line), reinterpret_cast<const std::uint8_t*>(next),
+      gather_(reinterpret_cast<const std::uint8_t*>(line),
+              reinterpret_cast<const std::uint8_t*>(next),
               reinterpret_cast<std::uint8_t*>(wide_[0]));
       const auto narrow = [&](int shift, std::uint16_t mask, std::uint8_t* to) HWY_ATTR {
         const auto bytes = [&](std::ptrdiff_t x) HWY_ATTR {
@@ -112,7 +114,8 @@ class BayerReader final : public FrameReader {
     y = std::clamp(y, 1, frame().height - 2);
     for (int row = y - 1; row <= y + 1; ++row) {
       if (std::exchange(held_[row % 3], row) != row) {
-        std::memcpy(mosaic_[row % 3], frame().row(row) + (first_ - 1) * sizeof(T), (count_ + 2) * sizeof(T));
+        std::memcpy(mosaic_[row % 3], frame().row(row) + (first_ - 1) * sizeof(T),
+                    (count_ + 2) * sizeof(T));
       }
     }
     const bool has_red = (y + red_[1]) % 2 == 0;
@@ -136,7 +139,8 @@ class BayerReader final : public FrameReader {
     const T* const above = mosaic_[(y - 1) % 3];
     const T* const middle = mosaic_[y % 3];
     const T* const below = mosaic_[(y + 1) % 3];
-    const auto is_own = hn::Eq(hn::And(hn::Iota(d, starts_with_own ? 0 : 1), hn::Set(d, 1)), hn::Zero(d));
+    const auto is_own =
+        hn::Eq(hn::And(hn::Iota(d, starts_with_own ? 0 : 1), hn::Set(d, 1)), hn::Zero(d));
     for (std::ptrdiff_t x = 0, end = count_; x < end; x += kBytes / sizeof(T)) {
       const auto at = [&](const T* row, int i) HWY_ATTR { return hn::LoadU(d, row + x + i); };
       const auto centre = at(middle, 1);
@@ -161,7 +165,8 @@ class BayerReader final : public FrameReader {
   std::array<int, 3> held_{};
 };
 
-RowSourcePtr sensor_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns) {
+RowSourcePtr sensor_reader(const ImageSpec& frame, const ColorPlan& color,
+                           std::span<const int> columns) {
   if (!is_bayer(frame.format)) {
     return std::make_unique<DeepGrayReader>(frame, color, columns);
   }
@@ -178,7 +183,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::ops {
 
-RowSourcePtr make_sensor_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns) {
+RowSourcePtr make_sensor_reader(const ImageSpec& frame, const ColorPlan& color,
+                                std::span<const int> columns) {
   return FOVEAL_DISPATCH(sensor_reader)(frame, color, columns);
 }
 

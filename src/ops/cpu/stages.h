@@ -12,9 +12,11 @@ RowSourcePtr make_packed_reader(const ImageSpec& frame, std::span<const int> ord
                                 std::span<const int> columns);
 
 /// These two give red, green and blue, or the reverse if `color.to` starts with blue.
-RowSourcePtr make_yuv_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns);
+RowSourcePtr make_yuv_reader(const ImageSpec& frame, const ColorPlan& color,
+                             std::span<const int> columns);
 /// For Bayer frames, and for grey ones of more than 8 bits.
-RowSourcePtr make_sensor_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns);
+RowSourcePtr make_sensor_reader(const ImageSpec& frame, const ColorPlan& color,
+                                std::span<const int> columns);
 
 /// Reads these columns of a picture that is a quarter turn from its frame.
 RowSourcePtr make_turned_reader(const PixelPlan& plan, std::span<const int> columns);
@@ -26,7 +28,8 @@ RowSourcePtr make_gray_stage(RowSourcePtr input, GrayWeights weights);
 RowSourcePtr make_linear_stage(RowSourcePtr input, const ResizePlan& plan);
 
 /// The same as a linear stage after a packed reader of three planes, in one loop.
-RowSourcePtr make_packed_linear(const PixelPlan& plan, std::span<const int> order, std::span<const int> columns);
+RowSourcePtr make_packed_linear(const PixelPlan& plan, std::span<const int> order,
+                                std::span<const int> columns);
 
 /// `input` has the columns from `x.lowest_index()` to `x.highest_index()`, and rows up to
 /// `last_row`.

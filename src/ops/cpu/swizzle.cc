@@ -34,14 +34,16 @@ struct Pattern {
     }
     const int a = source_pixel(16 * block);
     const int b = source_pixel(16 * block + 15);
-    return std::clamp(second ? (std::max(a, b) + 1) * kIn - 16 : std::min(a, b) * kIn, 0, kBytes * kIn - 16);
+    return std::clamp(second ? (std::max(a, b) + 1) * kIn - 16 : std::min(a, b) * kIn, 0,
+                      kBytes * kIn - 16);
   }
 
   static constexpr bool kOneWindow = kIn < kOut || (kIn == kOut && kIn != 3);
 };
 
 template <int kIn, int kOut, bool kMirror>
-void move_rows(const ImageView& in, const MutableImageView& out, const Swizzle& how, int begin, int end) {
+void move_rows(const ImageView& in, const MutableImageView& out, const Swizzle& how, int begin,
+               int end) {
   using P = Pattern<kIn, kOut, kMirror>;
   alignas(kBytes) std::array<std::array<std::uint8_t, kOut * kBytes>, 3> tables{};
   auto& [firsts, seconds, opaque] = tables;
@@ -70,7 +72,8 @@ void move_rows(const ImageView& in, const MutableImageView& out, const Swizzle& 
         const auto part = [&](bool second) HWY_ATTR {
           const int low = P::window(v * kBlocks, second);
           const int high = P::window(v * kBlocks + kBlocks - 1, second);
-          const U8 bytes = high == low + 16 ? hn::LoadU(kU8, run + low) : load_blocks(run + low, run + high);
+          const U8 bytes =
+              high == low + 16 ? hn::LoadU(kU8, run + low) : load_blocks(run + low, run + high);
           return hn::TableLookupBytesOr0(bytes, masks[v][second ? 1 : 0]);
         };
         const U8 moved = P::kOneWindow ? part(false) : hn::Or(part(false), part(true));
@@ -88,7 +91,8 @@ void move_rows(const ImageView& in, const MutableImageView& out, const Swizzle& 
 
 /// Turns tiles of four output rows. A pixel becomes a 32-bit lane, and the lanes are transposed.
 template <int kSize>
-void turn_rows(const ImageView& in, const MutableImageView& out, const Orientation& how, int begin, int end) {
+void turn_rows(const ImageView& in, const MutableImageView& out, const Orientation& how, int begin,
+               int end) {
   constexpr int kTileRows = 64;
   // A block of three-byte pixels is loaded and stored whole, which reaches into two more.
   constexpr int kOverrun = kSize == 3 ? 2 : 0;
@@ -108,14 +112,18 @@ void turn_rows(const ImageView& in, const MutableImageView& out, const Orientati
     const int bottom = std::min(top + kTileRows, end);
     // Rows from `first` to `last` go by vectors; the frame's last columns cannot.
     const int first = std::min(std::max(top, how.mirror_x ? kOverrun : 0), bottom);
-    const int last = first + std::max(std::min(bottom, in.width - (how.mirror_x ? 0 : kOverrun)) - first, 0) / 4 * 4;
+    const int last =
+        first +
+        std::max(std::min(bottom, in.width - (how.mirror_x ? 0 : kOverrun)) - first, 0) / 4 * 4;
     int u = 0;
     for (; first < last && u + kLanes + kOverrun <= out.width; u += kLanes) {
-      const std::uint8_t* from = in.row(how.frame_y(u)) + how.frame_x(how.mirror_x ? first + 3 : first) * kSize;
+      const std::uint8_t* from =
+          in.row(how.frame_y(u)) + how.frame_x(how.mirror_x ? first + 3 : first) * kSize;
       std::uint8_t* to = out.row(first) + u * kSize;
       for (int v = first; v < last; v += 4, from += x_step) {
         const auto line = [&](int i) HWY_ATTR {
-          return hn::TableLookupBytes(load_blocks(from + i * in_step, from + (i + kLanes - 4) * in_step), to_lanes);
+          return hn::TableLookupBytes(
+              load_blocks(from + i * in_step, from + (i + kLanes - 4) * in_step), to_lanes);
         };
         const std::ptrdiff_t ahead = 2 * kLanes + v % 16 / 4 * kBlocks;
         __builtin_prefetch(from + ahead * in_step);
@@ -134,7 +142,8 @@ void turn_rows(const ImageView& in, const MutableImageView& out, const Orientati
   }
 }
 
-void turn(const ImageView& in, const MutableImageView& out, const Orientation& how, int begin, int end) {
+void turn(const ImageView& in, const MutableImageView& out, const Orientation& how, int begin,
+          int end) {
   (row_bytes(in) / in.width == 3 ? turn_rows<3> : turn_rows<4>)(in, out, how, begin, end);
 }
 
@@ -169,12 +178,15 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::ops {
 
-void turn_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how, Work work) {
-  for_each_band(out.height, work, 64, [&](int begin, int end) { FOVEAL_DISPATCH(turn)(in, out, how, begin, end); });
+void turn_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how,
+                 Work work) {
+  for_each_band(out.height, work, 64,
+                [&](int begin, int end) { FOVEAL_DISPATCH(turn)(in, out, how, begin, end); });
 }
 
 void swizzle(const ImageView& in, const MutableImageView& out, const Swizzle& how, Work work) {
-  const auto move = FOVEAL_DISPATCH(mover)(channel_count(in.format), channel_count(out.format), how.mirror_x);
+  const auto move =
+      FOVEAL_DISPATCH(mover)(channel_count(in.format), channel_count(out.format), how.mirror_x);
   for_each_band(in.height, work, 32, [&](int begin, int end) { move(in, out, how, begin, end); });
 }
 

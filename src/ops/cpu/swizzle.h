@@ -21,11 +21,13 @@ struct Swizzle {
 void swizzle(const ImageView& in, const MutableImageView& out, const Swizzle& how, Work work);
 
 /// A quarter turn of a whole image whose pixels have 3 or 4 bytes.
-void turn_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how, Work work);
+void turn_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how,
+                 Work work);
 
 /// Fills part of `out` a pixel at a time, in tiles that stay in the cache.
 template <std::size_t kSize>
-void move_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how, Rect part) {
+void move_pixels(const ImageView& in, const MutableImageView& out, const Orientation& how,
+                 Rect part) {
   const int tile = how.transposed ? 32 : part.width;
   for (int left = part.x, end = part.x + part.width; left < end; left += tile) {
     for (int v = part.y; v < part.y + part.height; ++v) {

@@ -22,7 +22,8 @@ struct Job {
   std::string_view target = simd_target();
 
   [[nodiscard]] ResizePlan resize_plan() const {
-    return plan_resize(how.resize, how.orientation.size(), out.size(), {0, 0, out.width, out.height});
+    return plan_resize(how.resize, how.orientation.size(), out.size(),
+                       {0, 0, out.width, out.height});
   }
   bool operator==(const Job&) const = default;
 };
@@ -46,7 +47,8 @@ struct ByteChain {
 struct FloatChain {
   using Key = Job;
 
-  explicit FloatChain(const Job& job) : plan(job.resize_plan()), resizer(plan, channel_count(job.in.format)) {}
+  explicit FloatChain(const Job& job)
+      : plan(job.resize_plan()), resizer(plan, channel_count(job.in.format)) {}
 
   ResizePlan plan;
   FloatResizer resizer;
@@ -69,7 +71,8 @@ void transform(const ImageView& in, const MutableImageView& out, const Transform
     chain.source->start(in);
     for (int y = begin; y < end; ++y) {
       chain.source->read(y, row);
-      pack_pixels({row[0], row[step], row[2 * step], row[3]}, channel_count(out.format), 1, out.width, out.row(y));
+      pack_pixels({row[0], row[step], row[2 * step], row[3]}, channel_count(out.format), 1,
+                  out.width, out.row(y));
     }
   });
 }
@@ -82,7 +85,8 @@ void resize_floats(const ImageView& in, const MutableImageView& out, Resize mode
     const int first = chain.plan.x.lowest_index();
     const int columns = chain.plan.x.highest_index() - first + 1;
     const auto load = [&](int y, float* samples) {
-      convert_samples(in.row(y) + first * channels * size_of(in.dtype), in.dtype, samples, DType::f32, columns * channels);
+      convert_samples(in.row(y) + first * channels * size_of(in.dtype), in.dtype, samples,
+                      DType::f32, columns * channels);
     };
     chain.resizer.forget();
     for (int y = begin; y < end; ++y) {

@@ -54,7 +54,8 @@ std::vector<int> rows_in_use(const Taps& y) {
 
 class TurnedReader final : public RowSource {
  public:
-  TurnedReader(std::vector<int> rows, std::vector<RowSourcePtr> readers, std::vector<int> frame_rows)
+  TurnedReader(std::vector<int> rows, std::vector<RowSourcePtr> readers,
+               std::vector<int> frame_rows)
       : RowSource(std::ssize(frame_rows), readers.front()->planes()),
         rows_(std::move(rows)),
         readers_(std::move(readers)),

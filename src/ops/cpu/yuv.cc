@@ -18,18 +18,22 @@ namespace {
 /// What a U and a V add to red, green and blue, with the rounding.
 struct Chroma {
   HWY_INLINE Chroma(const YuvToRgb& k, I32 u, I32 v) {
-    const auto times = [](I32 values, int gain) HWY_ATTR { return hn::Mul(values, hn::Set(kI32, gain)); };
+    const auto times = [](I32 values, int gain)
+                           HWY_ATTR { return hn::Mul(values, hn::Set(kI32, gain)); };
     // U and V stay unsigned; their offset of 128 goes into the constant.
-    const auto rest = [](int gains) HWY_ATTR { return hn::Set(kI32, (1 << (kYuvBits - 1)) - 128 * gains); };
-    terms = {hn::Add(times(v, k.red_v), rest(k.red_v)),
-             hn::Add(hn::Add(times(u, k.green_u), times(v, k.green_v)), rest(k.green_u + k.green_v)),
-             hn::Add(times(u, k.blue_u), rest(k.blue_u))};
+    const auto rest = [](int gains)
+                          HWY_ATTR { return hn::Set(kI32, (1 << (kYuvBits - 1)) - 128 * gains); };
+    terms = {
+        hn::Add(times(v, k.red_v), rest(k.red_v)),
+        hn::Add(hn::Add(times(u, k.green_u), times(v, k.green_v)), rest(k.green_u + k.green_v)),
+        hn::Add(times(u, k.blue_u), rest(k.blue_u))};
   }
 
   /// `y` is above black.
   [[nodiscard]] HWY_INLINE std::array<I32, 3> with_luma(const YuvToRgb& k, I32 y) const {
     const I32 luma = hn::Mul(y, hn::Set(kI32, k.luma));
-    const auto sum = [&](int i) HWY_ATTR { return hn::ShiftRight<kYuvBits>(hn::Add(luma, terms[i])); };
+    const auto sum = [&](int i)
+                         HWY_ATTR { return hn::ShiftRight<kYuvBits>(hn::Add(luma, terms[i])); };
     return {sum(0), sum(1), sum(2)};
   }
 
@@ -59,7 +63,8 @@ class YuvReader final : public FrameReader {
       const bool alternates = paired && i == 1;
       std::vector<int> bytes(alternates ? round_up(width(), 2) : width());
       for (std::size_t x = 0; x < bytes.size(); ++x) {
-        bytes[x] = alternates ? sites_[1 + x % 2].byte(columns[x - x % 2]) : sites_[i].byte(columns[x]);
+        bytes[x] =
+            alternates ? sites_[1 + x % 2].byte(columns[x - x % 2]) : sites_[i].byte(columns[x]);
       }
       gathers_.emplace_back(std::move(bytes), row_bytes(spec, sites_[i].plane));
     }
@@ -71,7 +76,8 @@ class YuvReader final : public FrameReader {
       const SampleSite& site = sites_[i];
       const int row = y >> site.y_shift;
       if (std::exchange(held_[i], row) != row) {
-        gathers_[i](frame().row(row, site.plane), frame().row(next >> site.y_shift, site.plane), samples_[i]);
+        gathers_[i](frame().row(row, site.plane), frame().row(next >> site.y_shift, site.plane),
+                    samples_[i]);
       }
     }
     const YuvToRgb k = matrix_;
@@ -80,7 +86,8 @@ class YuvReader final : public FrameReader {
     if (gathers_.size() == 3) {
       return convert(out, [&](U8 luma, std::ptrdiff_t x) HWY_ATTR {
         return map_widened(luma, hn::Load(kU8, first + x), hn::Load(kU8, second + x),
-                           [&](I32 one, I32 u, I32 v) HWY_ATTR { return Chroma(k, u, v).with_luma(k, one); });
+                           [&](I32 one, I32 u, I32 v)
+                               HWY_ATTR { return Chroma(k, u, v).with_luma(k, one); });
       });
     }
     convert(out, [&](U8 luma, std::ptrdiff_t x) HWY_ATTR {
@@ -90,7 +97,9 @@ class YuvReader final : public FrameReader {
       const Chroma right(k, uv[2], uv[3]);
       const std::array rgb{left.with_luma(k, four[0]), left.with_luma(k, four[1]),
                            right.with_luma(k, four[2]), right.with_luma(k, four[3])};
-      const auto plane = [&](int i) HWY_ATTR { return pack_lanes(rgb[0][i], rgb[1][i], rgb[2][i], rgb[3][i]); };
+      const auto plane = [&](int i) HWY_ATTR {
+        return pack_lanes(rgb[0][i], rgb[1][i], rgb[2][i], rgb[3][i]);
+      };
       return std::array{plane(0), plane(1), plane(2)};
     });
   }
@@ -121,7 +130,8 @@ class YuvReader final : public FrameReader {
   std::array<int, 3> held_{};
 };
 
-RowSourcePtr yuv_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns) {
+RowSourcePtr yuv_reader(const ImageSpec& frame, const ColorPlan& color,
+                        std::span<const int> columns) {
   return std::make_unique<YuvReader>(frame, color, columns);
 }
 
@@ -132,7 +142,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace foveal::ops {
 
-RowSourcePtr make_yuv_reader(const ImageSpec& frame, const ColorPlan& color, std::span<const int> columns) {
+RowSourcePtr make_yuv_reader(const ImageSpec& frame, const ColorPlan& color,
+                             std::span<const int> columns) {
   return FOVEAL_DISPATCH(yuv_reader)(frame, color, columns);
 }
 

@@ -134,7 +134,7 @@ void morph_in_strips(std::string_view op, const ImageView& in, const MutableImag
     const int rows = std::max(32, 16 * (element.size.height - 1));
     for (int y = tile.y, end = tile.y + tile.height; y < end; y += rows) {
       const Rect strip{tile.x, y, tile.width, std::min(rows, end - y)};
-      filter(strip, part_of(out, strip));
+      filter(strip, crop(out, strip));
     }
   });
 }

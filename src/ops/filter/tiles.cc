@@ -18,14 +18,6 @@ void require_valid(std::string_view op, const Neighbourhoods& source) {
   }
 }
 
-MutableImageView part_of(const MutableImageView& image, Rect region) {
-  MutableImageView part = image;
-  part.width = region.width;
-  part.height = region.height;
-  part.planes[0].data = image.row(region.y) + region.x * (row_bytes(image) / image.width);
-  return part;
-}
-
 int tile_width(const Neighbourhoods& source, int sample_bytes) {
   // Half of a small L2. Tiles that fit L1 were slower: their short rows defeat the prefetcher.
   constexpr int kRingBytes = 256 << 10;

@@ -24,8 +24,6 @@ struct Neighbourhoods {
 /// The kernel's size is within limits, and a constant border is finite.
 void require_valid(std::string_view op, const Neighbourhoods& source);
 
-MutableImageView part_of(const MutableImageView& image, Rect region);
-
 /// How many columns to filter at a time, for a kernel's rows to stay in the cache as samples of
 /// this many bytes. A multiple of 32.
 int tile_width(const Neighbourhoods& source, int sample_bytes);
@@ -40,7 +38,7 @@ void for_each_tile(const Neighbourhoods& source, int sample_bytes, const Mutable
   for_each_band(out.height, work, least_rows, [&](int first, int end) {
     for (int x = 0; x < out.width; x += columns) {
       const Rect tile{x, first, std::min(columns, out.width - x), end - first};
-      filter(tile, part_of(out, tile));
+      filter(tile, crop(out, tile));
     }
   });
 }

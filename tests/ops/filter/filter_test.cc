@@ -1,38 +1,16 @@
 // Each operator against its definition, on random images that lie against guard pages.
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
-#include <cstdlib>
 #include <cstring>
-#include <new>
 #include <numeric>
 
 #include "core/half.h"
 #include "foveal/ops.h"
 #include "foveal/simd.h"
+#include "support/allocations.h"
 #include "support/guarded.h"
 #include "support/support.h"
-
-namespace {
-std::atomic<int> allocations = 0;
-}
-
-void* operator new(std::size_t size) {
-  ++allocations;
-  return std::malloc(size);
-}
-void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return operator new(size);
-}
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  ++allocations;
-  const auto multiple = static_cast<std::size_t>(alignment);
-  return std::aligned_alloc(multiple, foveal::round_up(size, multiple));
-}
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, std::size_t /*size*/) noexcept { std::free(memory); }
-void operator delete(void* memory, std::align_val_t /*alignment*/) noexcept { std::free(memory); }
 
 namespace foveal::ops {
 namespace {
@@ -162,9 +140,9 @@ struct Case {
       ASSERT_EQ(padding(), before);
       const Values values = values_of(out);
       if (work.threads == 1) {
-        const int so_far = allocations;
+        const int so_far = test::allocations();
         run(out, work);
-        ASSERT_EQ(allocations, so_far);
+        ASSERT_EQ(test::allocations(), so_far);
       }
       first = first.empty() ? values : first;
       ASSERT_TRUE(values == first) << target << ", bands of " << work.band_rows;
