@@ -10,9 +10,11 @@ namespace foveal {
 template <class Value, std::size_t kMost>
 class Recent {
  public:
+  using Key = Value::Key;
+
   /// Makes `Value(key, args...)` unless it is kept. The reference holds until the next call.
   template <class... Args>
-  Value& get(const typename Value::Key& key, const Args&... args) {
+  Value& get(const Key& key, const Args&... args) {
     const auto found = std::ranges::find(items_, key, &Item::key);
     if (found != items_.end()) {
       items_.splice(items_.begin(), items_, found);
@@ -27,10 +29,9 @@ class Recent {
  private:
   struct Item {
     template <class... Args>
-    explicit Item(const typename Value::Key& its, const Args&... args)
-        : key(its), value(key, args...) {}
+    explicit Item(const Key& its, const Args&... args) : key(its), value(key, args...) {}
 
-    typename Value::Key key;
+    Key key;
     Value value;
   };
 

@@ -74,6 +74,20 @@ void reorder_bytes(const ImageView& in, const MutableImageView& out, Work work) 
   swizzle(in, out, how, work);
 }
 
+template <class T>
+void recolor(const std::array<T*, 3> planes, PixelFormat from, PixelFormat to, int width) {
+  if (from == PixelFormat::hsv) {
+    hsv_to_rgb(planes, width);
+  }
+  if (to == PixelFormat::hsv) {
+    rgb_to_hsv(planes, width);
+  } else if (to == PixelFormat::gray) {
+    for (int x = 0; x < width; ++x) {
+      planes[0][x] = planes[0][x] * 0.299F + planes[1][x] * 0.587F + planes[2][x] * 0.114F;
+    }
+  }
+}
+
 /// Any conversion among rgb, grey and hsv. f16 goes through f32.
 template <class T>
 void convert_planes(const ImageView& in, const MutableImageView& out, Work work) {
@@ -89,16 +103,7 @@ void convert_planes(const ImageView& in, const MutableImageView& out, Work work)
                         in.width * channel_count(in.format));
       }
       row.unpack(widened != nullptr ? static_cast<const void*>(widened) : in.row(y), in.format);
-      const std::array planes = row.colours();
-      if (in.format == PixelFormat::hsv) {
-        hsv_to_rgb(planes, in.width);
-      }
-      if (out.format == PixelFormat::hsv) {
-        rgb_to_hsv(planes, in.width);
-      }
-      for (int x = 0; x < in.width && out.format == PixelFormat::gray; ++x) {
-        planes[0][x] = planes[0][x] * 0.299F + planes[1][x] * 0.587F + planes[2][x] * 0.114F;
-      }
+      recolor(row.colours(), in.format, out.format, in.width);
       row.pack(widened != nullptr ? static_cast<void*>(widened) : out.row(y), out.format);
       if (widened != nullptr) {
         store_samples(widened, in.width * channel_count(out.format), out.dtype, out.row(y));

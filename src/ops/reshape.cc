@@ -60,7 +60,7 @@ View cropped(View image, Rect region) {
           region.height, region.x, region.y);
   const bool in_pairs = is_yuv(image.format) || is_bayer(image.format);
   const bool rows_in_pairs = is_bayer(image.format) || plane_count(image.format) > 1;
-  require(!(in_pairs && region.x % 2 == 1) && !(rows_in_pairs && region.y % 2 == 1),
+  require((!in_pairs || region.x % 2 == 0) && (!rows_in_pairs || region.y % 2 == 0),
           "a region of {} cannot start at the odd ({}, {})", name(image.format), region.x,
           region.y);
   ImageSpec skipped = image;

@@ -53,7 +53,7 @@ TEST(CvtColor, GivesTheReferencesPixels) {
     const Image out = random.image({random.up_to(PixelFormat::bgra), size.width, size.height});
     cvt_color(in, out, work);
     EXPECT_TRUE(everywhere(out, [&](int x, int y, const std::uint8_t* pixel) {
-      const int alpha = channel_count(in.format) == 4 ? in.row(y)[4 * x + 3] : 255;
+      const std::uint8_t alpha = channel_count(in.format) == 4 ? in.row(y)[4 * x + 3] : 255;
       return rgb_at(in, x, y, false) == rgb_at(out, x, y, false) &&
              (channel_count(out.format) == 3 || pixel[3] == alpha);
     }));

@@ -94,8 +94,8 @@ TEST(Preprocess, APaddedDecoderFrameKeepsItsColourInEachStandard) {
   for (int pixel = 0; pixel < 8; ++pixel) {
     EXPECT_THAT(rgb_of(frame, pixel), ElementsAre(204, 94, 44));
   }
-  const auto near = [](std::vector<float> rgb) {
-    return testing::Pointwise(testing::FloatNear(1), std::move(rgb));
+  const auto near = [](const std::vector<float>& rgb) {
+    return testing::Pointwise(testing::FloatNear(1), rgb);
   };
   frame.range = YuvRange::full;
   EXPECT_THAT(rgb_of(frame), near({193, 96, 53}));

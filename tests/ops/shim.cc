@@ -11,6 +11,14 @@
 namespace foveal::shim {
 namespace {
 
+/// Array in shim.py.
+struct Array {
+  std::uint8_t* data;
+  const char* format;
+  std::int64_t dtype, rank, width, height, bits, matrix, range;
+  std::array<std::int64_t, 4> shape, strides;
+};
+
 auto& offers() {
   static std::map<std::string, std::function<double(const Call&)>> all;
   return all;
@@ -25,14 +33,6 @@ Offer::Offer(const char* name, double (*function)(const Call&)) noexcept {
 Offer::Offer(const char* name, void (*function)(const Call&)) noexcept {
   offers()[name] = [function](const Call& call) { return function(call), 0.0; };
 }
-
-/// Array in shim.py.
-struct Array {
-  std::uint8_t* data;
-  const char* format;
-  std::int64_t dtype, rank, width, height, bits, matrix, range;
-  std::array<std::int64_t, 4> shape, strides;
-};
 
 /// Returns an error's message, or null.
 extern "C" const char* foveal_call(const char* name, const char* target, const Array* arrays,

@@ -7,7 +7,7 @@
 #define FOVEAL_OPS_CPU_INTERLEAVE_INL_H
 #endif
 
-#include <cstring>
+#include <algorithm>
 
 #include "ops/cpu/blocks-inl.h"
 
@@ -21,10 +21,9 @@ HWY_INLINE bool cover_exactly(std::ptrdiff_t count, const Step& step) {
   if (count < kStep) {
     return false;
   }
-  for (std::ptrdiff_t i = 0; i < count - kStep; i += kStep) {
-    step(i);
+  for (std::ptrdiff_t i = 0; i < count; i += kStep) {
+    step(std::min(i, count - kStep));
   }
-  step(count - kStep);
   return true;
 }
 

@@ -120,7 +120,7 @@ RowSourcePtr make_reader(const ImageSpec& frame, const ColorPlan& color,
 /// Reads the columns from `x.lowest_index()` to `x.highest_index()` of the upright picture.
 RowSourcePtr make_span_reader(const PixelPlan& plan);
 
-/// Gives the rows of the resized picture. `plan` must outlive it.
-RowSourcePtr make_resizer(const PixelPlan& plan);
+/// Gives the rows of the resized picture. `pixels` must outlive it.
+RowSourcePtr make_resizer(const PixelPlan& pixels);
 
 }  // namespace foveal::ops

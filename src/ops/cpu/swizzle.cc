@@ -39,51 +39,64 @@ struct Pattern {
   }
 
   static constexpr bool kOneWindow = kIn < kOut || (kIn == kOut && kIn != 3);
+
+  explicit Pattern(const std::array<int, 4>& order) {
+    constexpr int kZero = 0x80;
+    std::array<std::array<std::uint8_t, kOut * kBytes>, 3> tables{};
+    for (int i = 0; i < kOut * kBytes; ++i) {
+      const int byte = source_pixel(i) * kIn + order[i % kOut];
+      const bool second = byte >= window(i / 16, false) + 16;
+      tables[0][i] = tables[1][i] = kZero;
+      if (order[i % kOut] < 0) {
+        tables[2][i] = 255;
+      } else {
+        tables[second ? 1 : 0][i] = byte - window(i / 16, second);
+      }
+    }
+    for (int v = 0; v < kOut; ++v) {
+      masks[v] = {hn::LoadU(kU8, &tables[0][v * kBytes]), hn::LoadU(kU8, &tables[1][v * kBytes])};
+    }
+    opaque = hn::LoadU(kU8, tables[2].data());
+  }
+
+  HWY_INLINE void move(const std::uint8_t* in, std::uint8_t* out) const {
+#pragma GCC unroll 4
+    for (int v = 0; v < kOut; ++v) {
+      const auto part = [&](bool second) HWY_ATTR {
+        const int low = window(v * kBlocks, second);
+        const int high = window(v * kBlocks + kBlocks - 1, second);
+        const U8 bytes =
+            high == low + 16 ? hn::LoadU(kU8, in + low) : load_blocks(in + low, in + high);
+        return hn::TableLookupBytesOr0(bytes, masks[v][second ? 1 : 0]);
+      };
+      const U8 moved = kOneWindow ? part(false) : hn::Or(part(false), part(true));
+      hn::StoreU(kOut == 4 ? hn::Or(moved, opaque) : moved, kU8, out + v * kBytes);
+    }
+  }
+
+  /// For each output vector, one for each window.
+  std::array<std::array<U8, 2>, kOut> masks{};
+  U8 opaque;
 };
 
 template <int kIn, int kOut, bool kMirror>
 void move_rows(const ImageView& in, const MutableImageView& out, const Swizzle& how, int begin,
                int end) {
-  using P = Pattern<kIn, kOut, kMirror>;
-  alignas(kBytes) std::array<std::array<std::uint8_t, kOut * kBytes>, 3> tables{};
-  auto& [firsts, seconds, opaque] = tables;
-  for (int i = 0; i < kOut * kBytes; ++i) {
-    const int byte = P::source_pixel(i) * kIn + how.order[i % kOut];
-    const bool is_opaque = how.order[i % kOut] < 0;
-    const bool in_first = byte < P::window(i / 16, false) + 16;
-    firsts[i] = !is_opaque && in_first ? byte - P::window(i / 16, false) : 0x80;
-    seconds[i] = !is_opaque && !in_first ? byte - P::window(i / 16, true) : 0x80;
-    opaque[i] = is_opaque ? 255 : 0;
-  }
-  std::array<std::array<U8, 2>, kOut> masks{};
-  for (int v = 0; v < kOut; ++v) {
-    masks[v] = {hn::Load(kU8, &firsts[v * kBytes]), hn::Load(kU8, &seconds[v * kBytes])};
-  }
-  const U8 alpha = hn::Load(kU8, opaque.data());
-
+  const Pattern<kIn, kOut, kMirror> pattern(how.order);
   const std::ptrdiff_t width = in.width;
+  // Where the source of `count` pixels from x on starts.
+  const auto source = [width](std::ptrdiff_t x, int count) {
+    return (kMirror ? width - count - x : x) * kIn;
+  };
   for (int y = begin; y < end; ++y) {
     const std::uint8_t* const from = in.row(how.mirror_y ? in.height - 1 - y : y);
     std::uint8_t* const to = out.row(y);
-    const auto step = [&](std::ptrdiff_t x) HWY_ATTR {
-      const std::uint8_t* const run = from + (kMirror ? width - kBytes - x : x) * kIn;
-#pragma GCC unroll 4
-      for (int v = 0; v < kOut; ++v) {
-        const auto part = [&](bool second) HWY_ATTR {
-          const int low = P::window(v * kBlocks, second);
-          const int high = P::window(v * kBlocks + kBlocks - 1, second);
-          const U8 bytes =
-              high == low + 16 ? hn::LoadU(kU8, run + low) : load_blocks(run + low, run + high);
-          return hn::TableLookupBytesOr0(bytes, masks[v][second ? 1 : 0]);
-        };
-        const U8 moved = P::kOneWindow ? part(false) : hn::Or(part(false), part(true));
-        hn::StoreU(kOut == 4 ? hn::Or(moved, alpha) : moved, kU8, to + x * kOut + v * kBytes);
-      }
-    };
+    const auto step = [&](std::ptrdiff_t x)
+                          HWY_ATTR { pattern.move(from + source(x, kBytes), to + x * kOut); };
     if (!cover_exactly<kBytes>(width, step)) {
       for (int i = 0; i < width * kOut; ++i) {
         const int byte = how.order[i % kOut];
-        to[i] = byte < 0 ? 255 : from[(kMirror ? width - 1 - i / kOut : i / kOut) * kIn + byte];
+        to[i] = byte < 0 ? 255 : from[source(i / kOut, 1) + byte];
       }
     }
   }
