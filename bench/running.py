@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.common import FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, output_of, show
+from bench.common import FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
 from bench.python_loop import Yolox
 
 
@@ -30,22 +30,41 @@ def _link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
     return links
 
 
+def _run_folder(folder: str, threads: int) -> tuple[list[str], float, float]:
+    """The results, the seconds for each image once they flow, and the whole process's seconds."""
+    flags = ["--preset", "yolox", "--threads", str(threads), "--json"]
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [FOVEAL, "run", YOLOX, folder, *flags],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as run:
+        arrivals = [(line, time.perf_counter()) for line in run.stdout or []]
+    # When the first result arrives, each thread has all but finished an image.
+    each = (arrivals[-1][1] - arrivals[0][1]) / (len(arrivals) - threads)
+    return [line for line, _ in arrivals], each, time.perf_counter() - start
+
+
 def folder() -> bool:
-    """Foveal's time is its whole process's. Python's leaves out imports and loading the model."""
+    """Neither side's start-up counts. Foveal's time with its own is shown too."""
     count, threads = 200, len(os.sched_getaffinity(0))
     loop = Yolox(YOLOX, threads)
     loop(PHOTO_1080P)
-    contest = Contest(f"Each of {count} images", {"Foveal": [], "Python loop": []})
+    ours, theirs, with_start_up = [], [], []
     with tempfile.TemporaryDirectory() as name:
         images = _link_copies([PHOTO_1080P], count, Path(name))
-        flags = ["--preset", "yolox", "--threads", str(threads), "--json"]
         for _ in range(5):
+            lines, each, whole = _run_folder(name, threads)
+            ours.append(1e3 * each)
+            with_start_up.append(1e3 * whole / count)
             start = time.perf_counter()
-            lines = output_of(FOVEAL, "run", YOLOX, name, *flags).splitlines()
-            middle = time.perf_counter()
             expected = [loop(image) for image in images]
-            contest.ms["Foveal"].append(1e3 * (middle - start) / count)
-            contest.ms["Python loop"].append(1e3 * (time.perf_counter() - middle) / count)
+            theirs.append(1e3 * (time.perf_counter() - start) / count)
+    contest = Contest(
+        f"Each of {count} images",
+        {"Foveal": ours, "Python loop": theirs, "Foveal with start-up": with_start_up},
+    )
     for line, rows in zip(lines, expected, strict=True):
         found = [[d["class"], d["score"], *d["box"]] for d in json.loads(line)["detections"]]
         np.testing.assert_allclose(found, rows, atol=0.01)

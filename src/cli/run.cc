@@ -42,6 +42,7 @@ Inputs find_inputs(const RunCommand& command, const Saver& saver) {
     }
     FolderListing listing = list_folder(given, {!command.raw.empty(), saver.folders()});
     inputs.passed_over += listing.passed_over;
+    inputs.files.reserve(inputs.files.size() + listing.files.size());
     for (std::string& file : listing.files) {
       const std::size_t folder_length = file.find_first_not_of('/', given.size());
       inputs.files.push_back({std::move(file), folder_length});

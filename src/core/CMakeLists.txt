@@ -1,3 +1,3 @@
 foveal_layer(core
-  SOURCES error.cc formats.cc image.cc parallel.cc tensor.cc text.cc threads.cc
+  SOURCES error.cc formats.cc image.cc memory.cc parallel.cc tensor.cc text.cc threads.cc
   LINKS Threads::Threads)

@@ -9,10 +9,7 @@ namespace foveal {
 inline constexpr std::align_val_t kCacheLine{64};
 
 /// Unset memory that starts on a cache line.
-inline std::shared_ptr<void> allocate_shared_bytes(std::size_t size) {
-  return {::operator new(size, kCacheLine),
-          [](void* bytes) { ::operator delete(bytes, kCacheLine); }};
-}
+std::shared_ptr<void> allocate_shared_bytes(std::size_t size);
 
 template <class T>
 constexpr T divide_up(T value, T divisor) {

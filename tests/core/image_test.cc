@@ -54,6 +54,17 @@ TEST(Image, ReleasesAnAdoptedBufferAfterItsLastCopy) {
   EXPECT_EQ(releases, 1);
 }
 
+TEST(Image, ALargeOneReusesOnlyMemoryThatIsFree) {
+  const ImageSpec spec{PixelFormat::rgb, 640, 480};
+  const Image kept(spec);
+  const void* const freed = Image(spec).row(0);
+  const Image larger({PixelFormat::rgba, 640, 480});
+  const Image reused(spec);
+  EXPECT_EQ(reused.row(0), freed);
+  EXPECT_NE(larger.row(0), freed);
+  EXPECT_NE(Image(spec).row(0), kept.row(0));
+}
+
 TEST(Image, CopiesEveryPlaneWithoutItsPadding) {
   const std::vector<std::uint8_t> bytes = {1, 2, 99, 99, 3, 4, 99, 99, 5, 6};
   const Image copy =

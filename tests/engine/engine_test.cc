@@ -92,9 +92,9 @@ TEST(Pipeline, GivesABoxesResultInTheWholeFrame) {
   const Image frame = read_image(std::string(kExample) + "images/part-2.jpg");
   Pipeline pipeline(example(1));
   const std::vector results =
-      pipeline.run(frame, std::array{Box{560, 100, 1000, 620}, Box{0, 0, 90, 90}});
+      pipeline.run(frame, std::array{Box{560, 100, 1000, 620}, Box{0, 0, 960, 720}});
   ASSERT_EQ(results.size(), 2);
-  EXPECT_TRUE(results[1].detections.empty());
+  EXPECT_EQ(results[1].detections.at(0).box, pipeline.run(frame).detections.at(0).box);
   const auto rust = std::ranges::find(results[0].detections, "rust", &Detection::label);
   ASSERT_NE(rust, results[0].detections.end());
   EXPECT_NEAR(rust->box.x1, 600, 15);

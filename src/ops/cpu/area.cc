@@ -110,9 +110,9 @@ class AreaStage final : public RowStage {
     for (std::ptrdiff_t x = 0, end = width(); x < end; x += kLanes) {
       const F32 total = hn::Load(kF32, totals + x);
       const F32 value = hn::Load(kF32, row + x);
-      hn::Store(integers
-                    ? hn::BitCast(kF32, hn::Add(hn::BitCast(kI32, total), hn::NearestInt(value)))
-                    : hn::Add(total, hn::Mul(value, hn::Set(kF32, weight))),
+      hn::Store(integers ? hn::BitCast(kF32, hn::Add(hn::BitCast(kI32, total),
+                                                     hn::ConvertInRangeTo(kI32, value)))
+                         : hn::Add(total, hn::Mul(value, hn::Set(kF32, weight))),
                 kF32, totals + x);
     }
   }
@@ -123,8 +123,8 @@ class AreaStage final : public RowStage {
     const auto take = [&](float* at) HWY_ATTR {
       const F32 total = hn::Load(kF32, at);
       hn::Store(hn::Zero(kF32), kF32, at);
-      return hn::NearestInt(integers ? hn::Mul(hn::ConvertTo(kF32, hn::BitCast(kI32, total)), share)
-                                     : total);
+      return round_small(integers ? hn::Mul(hn::ConvertTo(kF32, hn::BitCast(kI32, total)), share)
+                                  : total);
     };
     for (std::ptrdiff_t x = 0, end = width(); x < end; x += kBytes) {
       float* at = totals + x;

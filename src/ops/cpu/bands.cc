@@ -36,8 +36,8 @@ Banding::Banding(int rows, Work work, int least_rows)
     : threads(resolve_threads(work.threads)), band_rows(work.band_rows) {
   require(band_rows >= 0, "band_rows cannot be {}", band_rows);
   if (band_rows == 0) {
-    // With a few bands each, a thread that starts late or is held up costs little.
-    constexpr int kBandsEach = 8;
+    // With many bands each, threads finish together even if one starts late or is held up.
+    constexpr int kBandsEach = 32;
     band_rows =
         std::max({threads == 1 ? rows : divide_up(rows, threads * kBandsEach), least_rows, 1});
   }

@@ -36,7 +36,7 @@ class Arena {
 
 /// How `rows` are cut into bands.
 struct Banding {
-  /// Unless `work` says otherwise, one thread takes all rows at once, and several take a few bands
+  /// Unless `work` says otherwise, one thread takes all rows at once, and several take many bands
   /// each, of at least `least_rows`.
   Banding(int rows, Work work, int least_rows);
 

@@ -148,6 +148,13 @@ HWY_INLINE auto map_widened(U8 a, U8 b, U8 c, const Map& map) {
   return packed;
 }
 
+/// Rounds values from 0 to 2^23 to even. Adding 2^23 leaves them in the low bits, which is quicker
+/// than a conversion that saturates.
+HWY_INLINE I32 round_small(F32 values) {
+  const F32 bias = hn::Set(kF32, 0x1p23F);
+  return hn::BitCast(kI32, hn::Xor(hn::Add(values, bias), bias));
+}
+
 /// Two 16-bit values as one 32-bit lane, for WidenMulPairwiseAdd.
 constexpr std::int32_t pair_of(int first, int second) {
   return static_cast<std::int32_t>((static_cast<std::uint32_t>(second) << 16) | (first & 0xffff));

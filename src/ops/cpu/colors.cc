@@ -51,7 +51,7 @@ void bytes_to_hsv(const BytePlanes& planes, int width) {
   // OpenCV looks up reciprocals of 12 bits. Dividing in f32 gives the same ones, faster.
   const auto share = [](I32 part, I32 whole, float full_scale) HWY_ATTR {
     const F32 divisor = hn::Max(hn::ConvertTo(kF32, whole), hn::Set(kF32, 1));
-    const I32 reciprocal = hn::NearestInt(hn::Div(hn::Set(kF32, full_scale * 4096), divisor));
+    const I32 reciprocal = round_small(hn::Div(hn::Set(kF32, full_scale * 4096), divisor));
     return hn::ShiftRight<12>(hn::Add(hn::Mul(part, reciprocal), hn::Set(kI32, 2048)));
   };
   map_planes(planes, width, [&](I32 r, I32 g, I32 b) HWY_ATTR {
@@ -92,8 +92,8 @@ void bytes_from_hsv(const BytePlanes& planes, int width) {
     const I32 hue = hn::IfThenElse(hn::Lt(h, turn), h, hn::Sub(h, turn));
     const std::array rgb =
         from_hue(hn::Mul(hn::ConvertTo(kF32, hue), hn::Set(kF32, 1 / 30.F)),
-                 hn::Mul(hn::ConvertTo(kF32, s), hn::Set(kF32, 1 / 255.F)), hn::ConvertTo(kF32, v));
-    return std::array{hn::NearestInt(rgb[0]), hn::NearestInt(rgb[1]), hn::NearestInt(rgb[2])};
+                 hn::Div(hn::ConvertTo(kF32, s), hn::Set(kF32, 255)), hn::ConvertTo(kF32, v));
+    return std::array{round_small(rgb[0]), round_small(rgb[1]), round_small(rgb[2])};
   });
 }
 

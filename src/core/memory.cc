@@ -1,0 +1,67 @@
+#include "core/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <mutex>
+#include <utility>
+
+namespace foveal {
+namespace {
+
+// Frames come and go on many threads. In malloc's heaps they would leave holes that make the
+// process's size a matter of luck, while fresh pages for each would cost a fault apiece. So large
+// blocks are mapped, and the last few that were freed wait here for the next frame.
+constexpr std::size_t kSmallestMapped = 256 << 10;
+constexpr std::size_t kLargestSpare = 64 << 20;
+
+struct Block {
+  void* start = nullptr;
+  std::size_t size = 0;
+};
+
+std::mutex spares_mutex;
+/// The latest first.
+std::array<Block, 4> spares;
+
+Block take(std::size_t size) {
+  // A fork may leave the lock held for good, so nobody waits for it.
+  if (const std::unique_lock lock(spares_mutex, std::try_to_lock); lock) {
+    auto* const spare = std::ranges::find_if(
+        spares, [&](const Block& block) { return block.size >= size && block.size / 2 <= size; });
+    if (spare != spares.end()) {
+      std::rotate(spare, spare + 1, spares.end());
+      return std::exchange(spares.back(), {});
+    }
+  }
+  void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  return {start, size};
+}
+
+void give_back(Block block) {
+  if (const std::unique_lock lock(spares_mutex, std::try_to_lock);
+      lock && block.size <= kLargestSpare) {
+    std::swap(block, spares.back());
+    std::ranges::rotate(spares, spares.end() - 1);
+  }
+  if (block.start != nullptr) {
+    munmap(block.start, block.size);
+  }
+}
+
+}  // namespace
+
+std::shared_ptr<void> allocate_shared_bytes(std::size_t size) {
+  if (size < kSmallestMapped) {
+    return {::operator new(size, kCacheLine),
+            [](void* bytes) { ::operator delete(bytes, kCacheLine); }};
+  }
+  const Block block = take(size);
+  return {block.start, [block](void*) { give_back(block); }};
+}
+
+}  // namespace foveal
