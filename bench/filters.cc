@@ -20,7 +20,7 @@ class Match {
 
   void play(const std::string& job, const std::function<void()>& foveal,
             const std::function<void()>& opencv, double tolerance = 0) const {
-    contest(job, {{"Foveal", foveal}, {"OpenCV", opencv}}, 0.3);
+    contest(job, {{"Foveal", foveal}, {"OpenCV", opencv}}, 0.6);
     require_equal(job, ours, theirs, tolerance);
   }
 

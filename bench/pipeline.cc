@@ -8,6 +8,7 @@
 namespace foveal::bench {
 namespace {
 
+namespace ort = onnxruntime;
 using ort::api;
 
 /// ONNX Runtime's Run and nothing else, with its default options and both buffers bound.
@@ -60,7 +61,7 @@ void pipeline_suite(const std::string& model, const std::string& image) {
     const Result raw = Pipeline(recipe.set("decode.type", "raw")).run(frame);
     const std::vector<float> ours = raw.outputs[0].tensor.to_floats();
     require(std::equal(ours.begin(), ours.end(), bare.run()), "{}: the outputs differ", job);
-    contest(job, {{"Foveal", [&] { pipeline.run(frame); }}, {"Run alone", [&] { bare.run(); }}}, 4);
+    contest(job, {{"Foveal", [&] { pipeline.run(frame); }}, {"Run alone", [&] { bare.run(); }}}, 8);
   }
 }
 

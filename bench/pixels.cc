@@ -19,7 +19,7 @@ void compare(const std::string& job, PixelFormat format,
   theirs(expected);
   const cv::Mat out(expected.size(), expected.type());
   const MutableImageView view = view_of(out, format);
-  contest(job, {{"Foveal", [&] { ours(view); }}, {"OpenCV", [&] { theirs(expected); }}}, 0.3);
+  contest(job, {{"Foveal", [&] { ours(view); }}, {"OpenCV", [&] { theirs(expected); }}}, 0.6);
   require_equal(job, out, expected, tolerance);
 }
 

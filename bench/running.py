@@ -90,7 +90,8 @@ def _peak_megabytes(count: int) -> float:
 
 
 def memory() -> bool:
-    few, many = _peak_megabytes(1_000), _peak_megabytes(10_000)
+    peaks = [(_peak_megabytes(1_000), _peak_megabytes(10_000)) for _ in range(3)]
+    few, many = np.median(peaks, axis=0)
     print("\n### Peak memory, the bundled example\n")
     print(f"{few:.1f} MiB for 1,000 images, and {many:.1f} MiB for 10,000.\n")
     return judge("Growth", many / few, at_most=1.05)

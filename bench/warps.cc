@@ -12,7 +12,7 @@
 namespace foveal::bench {
 namespace {
 
-constexpr double kSeconds = 0.3;
+constexpr double kSeconds = 0.6;
 
 /// Straightens a part that lies 15 degrees askew about the centre.
 std::array<double, 6> rotation(Size size) {

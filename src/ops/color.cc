@@ -149,6 +149,11 @@ bool convert_to_bytes(const ImageView& in, const MutableImageView& out, Work wor
     swizzle(in, out, {{yuv_sites(in.format)[0].offset}}, work);
   } else if (from_bytes && is_rgb_or_gray(in.format) && is_rgb(out.format)) {
     reorder_bytes(in, out, work);
+  } else if (from_bytes && is_rgb(in.format) && out.format == PixelFormat::gray) {
+    for_each_row(in, work, [&](int y) { rgb_to_gray(in.row(y), in.format, in.width, out.row(y)); });
+  } else if (is_yuv(in.format) && is_rgb(out.format) && in.width >= kLeastYuvWidth) {
+    const YuvToRgb matrix(in.matrix, in.range);
+    for_each_row(in, work, [&](int y) { yuv_to_rgb(in, matrix, y, out); });
   } else if (is_readable(in) && in.format != PixelFormat::hsv && is_rgb_or_gray(out.format)) {
     transform(in, out, {Orientation({0, 0, in.width, in.height})}, work);
   } else if (from_bytes && is_rgb_or_gray(in.format) && plane_count(out.format) > 1) {

@@ -2,7 +2,6 @@ foveal_test(ops pixels_test.cc preprocess_test.cc targets_test.cc)
 foveal_test(ops_allocation allocation_test.cc ../support/allocations.cc)
 
 add_library(ops_shim MODULE shim.cc pixels_shim.cc)
-set_target_properties(ops_shim PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 target_include_directories(ops_shim PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 target_link_libraries(ops_shim PRIVATE foveal_ops)
 target_compile_options(ops_shim PRIVATE -O0)

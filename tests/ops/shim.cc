@@ -35,9 +35,9 @@ Offer::Offer(const char* name, void (*function)(const Call&)) noexcept {
 }
 
 /// Returns an error's message, or null.
-extern "C" const char* foveal_call(const char* name, const char* target, const Array* arrays,
-                                   int array_count, const double* numbers, int number_count,
-                                   int threads, int band_rows, double* result) {
+extern "C" [[gnu::visibility("default")]] const char* foveal_call(
+    const char* name, const char* target, const Array* arrays, int array_count,
+    const double* numbers, int number_count, int threads, int band_rows, double* result) {
   static std::string message;
   try {
     set_simd_target(target);

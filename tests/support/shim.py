@@ -10,7 +10,7 @@ from harness import BIN, foveal
 TARGETS = foveal("simd", "--json").lines[0]["targets"]
 DTYPES = ["float32", "float16", "uint8", "int8", "uint16", "int16", "int32", "int64", "float64"]
 
-library = ctypes.CDLL(BIN / "libops_shim.so")
+library = ctypes.CDLL(BIN.parent / "lib" / "libops_shim.so")
 library.foveal_call.restype = ctypes.c_char_p
 
 

@@ -1,13 +1,14 @@
 #include "ops/cpu/colors.h"
 
 #include <cfloat>
+#include "core/formats.h"
 #include "ops/cpu/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/cpu/colors.cc"
 #include <hwy/foreach_target.h>
 
-#include "ops/cpu/blocks-inl.h"
+#include "ops/cpu/interleave-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
@@ -113,10 +114,11 @@ void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_
     return hn::ShiftRight<kYuvBits>(sum);
   };
   for (std::ptrdiff_t x = 0; x < width; x += kBytes) {
-    const auto at = [&](int i) HWY_ATTR { return hn::LoadU(kU8, rgb[i] + x); };
-    const auto luma = [&](I32 r, I32 g, I32 b)
-                          HWY_ATTR { return std::array{weigh(matrix[0], r, g, b)}; };
-    hn::StoreU(map_widened(at(0), at(1), at(2), luma)[0], kU8, yuv[0] + x);
+    const auto at = [&](int i) HWY_ATTR { return lane_bytes(hn::LoadU(kU8, rgb[i] + x)); };
+    const std::array wide{at(0), at(1), at(2)};
+    const auto luma = [&](int i)
+                          HWY_ATTR { return weigh(matrix[0], wide[0][i], wide[1][i], wide[2][i]); };
+    hn::StoreU(pack_lanes(luma(0), luma(1), luma(2), luma(3)), kU8, yuv[0] + x);
   }
   for (std::ptrdiff_t x = 0; with_chroma && x < width; x += 2 * kBytes) {
     const auto at = [&](int i) HWY_ATTR {
@@ -128,6 +130,53 @@ void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_
     hn::StoreU(chroma[0], kU8, yuv[1] + x / 2);
     hn::StoreU(chroma[1], kU8, yuv[2] + x / 2);
   }
+}
+
+/// Weighs four pixels in each block, as pairs of 16-bit samples.
+template <int kChannels>
+void weigh_pixels(const std::uint8_t* in, std::array<int, 3> weights, int width,
+                  std::uint8_t* out) {
+  constexpr int kHalf = 1 << 14;
+  // The last four pixels are loaded from this far before them, so that nothing after is read.
+  constexpr int kEarly = 16 - 4 * kChannels;
+  const auto picks = [](int first, int second, int shift) HWY_ATTR {
+    std::array<std::uint8_t, 16> bytes{};
+    bytes.fill(0x80);
+    for (int i = 0; i < 4; ++i) {
+      bytes[4 * i] = i * kChannels + first + shift;
+      bytes[4 * i + 2] = second < 0 ? 0x80 : i * kChannels + second + shift;
+    }
+    return hn::LoadDup128(kU8, bytes.data());
+  };
+  const std::array masks{picks(0, 1, 0), picks(2, -1, 0), picks(0, 1, kEarly),
+                         picks(2, -1, kEarly)};
+  const I32 first_two = hn::Set(kI32, pair_of(weights[0], weights[1]));
+  const I32 third = hn::Set(kI32, weights[2]);
+  const auto step = [&](std::ptrdiff_t x) HWY_ATTR {
+    const auto four = [&](int i) HWY_ATTR {
+      const int early = i == 3 ? 1 : 0;
+      const std::uint8_t* const from = in + (x + 4 * i) * kChannels - early * kEarly;
+      const U8 bytes = load_blocks(from, from + 16 * kChannels);
+      const I32 sum =
+          hn::Add(dot_pairs(hn::TableLookupBytesOr0(bytes, masks[2 * early]), first_two),
+                  dot_pairs(hn::TableLookupBytesOr0(bytes, masks[2 * early + 1]), third));
+      return hn::ShiftRight<15>(hn::Add(sum, hn::Set(kI32, kHalf)));
+    };
+    hn::StoreU(pack_blocks(four(0), four(1), four(2), four(3)), kU8, out + x);
+  };
+  if (!cover_exactly<kBytes>(width, step)) {
+    for (int x = 0; x < width; ++x, in += kChannels) {
+      out[x] = (in[0] * weights[0] + in[1] * weights[1] + in[2] * weights[2] + kHalf) >> 15;
+    }
+  }
+}
+
+void to_gray(const std::uint8_t* in, PixelFormat format, int width, std::uint8_t* out) {
+  std::array weights{kOpenCvGray.red / 2, kOpenCvGray.green / 2, kOpenCvGray.blue / 2};
+  if (starts_with_blue(format)) {
+    std::swap(weights[0], weights[2]);
+  }
+  (channel_count(format) == 3 ? weigh_pixels<3> : weigh_pixels<4>)(in, weights, width, out);
 }
 
 }  // namespace
@@ -148,6 +197,10 @@ void rgb_to_hsv(const FloatPlanes& planes, int width) {
 }
 void hsv_to_rgb(const FloatPlanes& planes, int width) {
   FOVEAL_DISPATCH(floats_from_hsv)(planes, width);
+}
+
+void rgb_to_gray(const std::uint8_t* in, PixelFormat format, int width, std::uint8_t* out) {
+  FOVEAL_DISPATCH(to_gray)(in, format, width, out);
 }
 
 void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma,

@@ -2,6 +2,8 @@
 // pixels are those of converting the whole frame first.
 
 #include <algorithm>
+#include "core/formats.h"
+#include "ops/cpu/colors.h"
 #include "ops/cpu/dispatch.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -9,6 +11,7 @@
 #include <hwy/foreach_target.h>
 
 #include "ops/cpu/gather-inl.h"
+#include "ops/cpu/interleave-inl.h"
 #include "ops/cpu/stages.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -39,6 +42,65 @@ struct Chroma {
 
   std::array<I32, 3> terms{};
 };
+
+/// `luma` is above black, and `chroma` has a U and a V for each two of it.
+HWY_INLINE std::array<U8, 3> convert_pairs(const YuvToRgb& k, U8 luma, U8 chroma) {
+  const std::array four = lane_bytes(luma);
+  const std::array uv = lane_bytes(chroma);
+  const Chroma left(k, uv[0], uv[1]);
+  const Chroma right(k, uv[2], uv[3]);
+  const std::array rgb{left.with_luma(k, four[0]), left.with_luma(k, four[1]),
+                       right.with_luma(k, four[2]), right.with_luma(k, four[3])};
+  const auto plane = [&](int i) HWY_ATTR {
+    return pack_lanes(rgb[0][i], rgb[1][i], rgb[2][i], rgb[3][i]);
+  };
+  return {plane(0), plane(1), plane(2)};
+}
+
+/// Y, and alternating U and V, for a vector of pixels from an even `x` on.
+HWY_INLINE std::array<U8, 2> load_pairs(PixelFormat format,
+                                        const std::array<const std::uint8_t*, 3>& rows,
+                                        std::ptrdiff_t x) {
+  if (format == PixelFormat::yuyv || format == PixelFormat::uyvy) {
+    U8 even;
+    U8 odd;
+    hn::LoadInterleaved2(kU8, rows[0] + 2 * x, even, odd);
+    return format == PixelFormat::yuyv ? std::array{even, odd} : std::array{odd, even};
+  }
+  const U8 luma = hn::LoadU(kU8, rows[0] + x);
+  if (format == PixelFormat::i420) {
+    const auto spread = [&](int i) HWY_ATTR {
+      return hn::PromoteTo(kU16, hn::LoadU(hn::Half<decltype(kU8)>(), rows[i] + x / 2));
+    };
+    return {luma, hn::BitCast(kU8, hn::Or(spread(1), hn::ShiftLeft<8>(spread(2))))};
+  }
+  const U8 chroma = hn::LoadU(kU8, rows[1] + x);
+  return {luma, format == PixelFormat::nv12 ? chroma : hn::Reverse2(kU8, chroma)};
+}
+
+void convert_row(const ImageView& in, const YuvToRgb k, int y, const MutableImageView& out) {
+  static_assert(kBytes <= kLeastYuvWidth);
+  const PixelFormat format = in.format;
+  std::array<const std::uint8_t*, 3> rows{in.row(y)};
+  for (std::size_t plane = 1; plane < plane_count(format); ++plane) {
+    rows[plane] = in.row(y / 2, plane);
+  }
+  std::uint8_t* const to = out.row(y);
+  const bool blue_first = starts_with_blue(out.format);
+  const bool has_alpha = channel_count(out.format) == 4;
+  const U8 black = hn::Set(kU8, static_cast<std::uint8_t>(k.black));
+  cover_exactly<kBytes>(in.width, [&](std::ptrdiff_t x) HWY_ATTR {
+    const std::array yuv = load_pairs(format, rows, x);
+    const std::array rgb = convert_pairs(k, hn::SaturatedSub(yuv[0], black), yuv[1]);
+    const U8 first = blue_first ? rgb[2] : rgb[0];
+    const U8 third = blue_first ? rgb[0] : rgb[2];
+    if (has_alpha) {
+      hn::StoreInterleaved4(first, rgb[1], third, hn::Set(kU8, 255), kU8, to + 4 * x);
+    } else {
+      hn::StoreInterleaved3(first, rgb[1], third, kU8, to + 3 * x);
+    }
+  });
+}
 
 /// Whether each two columns share their U and V, as in a whole row.
 bool comes_in_pairs(std::span<const int> columns) {
@@ -90,18 +152,8 @@ class YuvReader final : public FrameReader {
                                HWY_ATTR { return Chroma(k, u, v).with_luma(k, one); });
       });
     }
-    convert(out, [&](U8 luma, std::ptrdiff_t x) HWY_ATTR {
-      const std::array four = lane_bytes(luma);
-      const std::array uv = lane_bytes(hn::Load(kU8, first + x));
-      const Chroma left(k, uv[0], uv[1]);
-      const Chroma right(k, uv[2], uv[3]);
-      const std::array rgb{left.with_luma(k, four[0]), left.with_luma(k, four[1]),
-                           right.with_luma(k, four[2]), right.with_luma(k, four[3])};
-      const auto plane = [&](int i) HWY_ATTR {
-        return pack_lanes(rgb[0][i], rgb[1][i], rgb[2][i], rgb[3][i]);
-      };
-      return std::array{plane(0), plane(1), plane(2)};
-    });
+    convert(out, [&](U8 luma, std::ptrdiff_t x)
+                     HWY_ATTR { return convert_pairs(k, luma, hn::Load(kU8, first + x)); });
   }
 
  private:
@@ -145,6 +197,10 @@ namespace foveal::ops {
 RowSourcePtr make_yuv_reader(const ImageSpec& frame, const ColorPlan& color,
                              std::span<const int> columns) {
   return FOVEAL_DISPATCH(yuv_reader)(frame, color, columns);
+}
+
+void yuv_to_rgb(const ImageView& in, const YuvToRgb& matrix, int y, const MutableImageView& out) {
+  FOVEAL_DISPATCH(convert_row)(in, matrix, y, out);
 }
 
 }  // namespace foveal::ops

@@ -43,41 +43,69 @@ HWY_INLINE V middle(V a, V b, V c) {
 }
 
 /// Two rows of output at a time, from four of input, so that both use the sorts of the inner two.
+/// Long rows of bytes are read where they lie, but for the first and the last vector.
 template <class T>
 class Median3 {
  public:
   static constexpr int kRows = 2;
 
-  Median3(Arena& arena, const BorderedRows<T>& rows)
-      : channels_(rows.channels()), ring_(arena, rows, 4, Margins::before) {}
+  Median3(Arena& /*arena*/, const BorderedRows<T>& rows)
+      : rows_(rows),
+        in_place_(sizeof(T) == 1 && rows.inside_count() >= 4 * kBytes),
+        lines_(rows.new_lines(4)) {
+    take_two_rows();
+  }
 
   HWY_FLATTEN void write(std::array<T*, kRows> out, std::ptrdiff_t count) {
-    if (std::exchange(started_, true)) {
-      ring_.advance();
-    }
-    const auto rows = hold(ring_.advance(), std::integral_constant<int, 4>());
-    const std::ptrdiff_t channels = channels_;
-    for (std::ptrdiff_t next = 0; next < count; next += kLanesOf<T>) {
-      const std::ptrdiff_t x = std::min(next, count - kLanesOf<T>);
-      const auto sorted_row = [&](int y) HWY_ATTR {
-        return sorted<3>([&](int i)
-                             HWY_ATTR { return hn::LoadU(kTag<T>, rows[y] + x + i * channels); });
-      };
-      const auto a = sorted_row(1);
-      const auto b = sorted_row(2);
-      const auto median_with = [&](const auto& c) HWY_ATTR {
-        return middle(hn::Max(hn::Max(a[0], b[0]), c[0]), middle(a[1], b[1], c[1]),
-                      hn::Min(hn::Min(a[2], b[2]), c[2]));
-      };
-      hn::StoreU(median_with(sorted_row(0)), kTag<T>, out[0] + x);
-      hn::StoreU(median_with(sorted_row(3)), kTag<T>, out[1] + x);
+    constexpr std::ptrdiff_t kStep = kLanesOf<T>;
+    take_two_rows();
+    const std::ptrdiff_t channels = rows_.channels();
+    const auto cover = [=](const std::array<const T*, 4> rows, std::ptrdiff_t shift,
+                           std::ptrdiff_t begin, std::ptrdiff_t end) HWY_ATTR {
+      for (std::ptrdiff_t next = begin; next < end; next += kStep) {
+        const std::ptrdiff_t x = std::min(next, end - kStep);
+        const auto sorted_row = [&](int y) HWY_ATTR {
+          return sorted<3>([&](int i) HWY_ATTR {
+            return hn::LoadU(kTag<T>, rows[y] + (x - shift) + i * channels);
+          });
+        };
+        const auto a = sorted_row(1);
+        const auto b = sorted_row(2);
+        const auto median_with = [&](const auto& c) HWY_ATTR {
+          return middle(hn::Max(hn::Max(a[0], b[0]), c[0]), middle(a[1], b[1], c[1]),
+                        hn::Min(hn::Min(a[2], b[2]), c[2]));
+        };
+        hn::StoreU(median_with(sorted_row(0)), kTag<T>, out[0] + x);
+        hn::StoreU(median_with(sorted_row(3)), kTag<T>, out[1] + x);
+      }
+    };
+    const std::array<const T*, 4> copied{lines_[0], lines_[1], lines_[2], lines_[3]};
+    cover(copied, 0, 0, in_place_ ? kStep : count);
+    if (in_place_) {
+      cover(insides_, rows_.inside_begin(), kStep, count - kStep);
+      cover(copied, 0, count - kStep, count);
     }
   }
 
  private:
-  int channels_;
-  Ring<T> ring_;
-  bool started_ = false;
+  void take_two_rows() {
+    for (int i = 2; i < 4; ++i, ++next_row_) {
+      std::swap(lines_[i - 2], lines_[i]);
+      insides_[i - 2] = insides_[i];
+      if (in_place_) {
+        insides_[i] = reinterpret_cast<const T*>(rows_.inside(next_row_));
+        rows_.read_ends(next_row_, 2 * kBytes, lines_[i]);
+      } else {
+        rows_.read(next_row_, lines_[i]);
+      }
+    }
+  }
+
+  const BorderedRows<T>& rows_;
+  bool in_place_;
+  std::span<T*> lines_;
+  std::array<const T*, 4> insides_{};
+  int next_row_ = 0;
 };
 
 /// Each column is sorted once, into five lines, for all five windows that hold it.

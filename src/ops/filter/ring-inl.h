@@ -8,6 +8,7 @@
 #endif
 
 #include <cmath>
+#include <cstring>
 #include <span>
 
 #include "core/half.h"
@@ -81,6 +82,15 @@ class BorderedRows {
       read_row_as(source_.image.dtype, inside(y), inside_count(), line + inside_begin_);
       fill_margins(line);
     }
+  }
+
+  /// As `read`, but only the margins and `count` samples at each end of the inside, which has at
+  /// least that many. The image has the type T.
+  void read_ends(int y, int count, T* line) const {
+    const auto* const from = reinterpret_cast<const T*>(inside(y));
+    std::memcpy(line + inside_begin_, from, count * sizeof(T));
+    std::memcpy(line + inside_end_ - count, from + inside_count() - count, count * sizeof(T));
+    fill_margins(line);
   }
 
   /// With a constant border, U must be T.
