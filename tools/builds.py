@@ -6,7 +6,7 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from tools.environments import prefix
+from tools.environments import HOME, prefix, section, site_packages
 from tools.shell import JOBS, ROOT, announce, call
 
 
@@ -27,6 +27,9 @@ class Tree:
             *self.options,
             f"-DCMAKE_CXX_COMPILER={prefix(self.compiler)}/bin/{self.machine}-conda-linux-gnu-g++",
             f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
+            # Packages are built in a folder of their own, from the same objects.
+            f"-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_DIR={HOME.resolve()}/ccache;"
+            f"CCACHE_BASEDIR={ROOT};CCACHE_NOHASHDIR=1;{tools}/bin/ccache",
             f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
             "-DFOVEAL_WERROR=ON",
         ]
@@ -39,6 +42,14 @@ class Tree:
         if not applied.issuperset(options):
             call(tools / "bin" / "cmake", "-GNinja", "-B", self.folder, *options, quiet=True)
             stamp.write_text("\n".join(sorted(applied.union(options))))
+
+    def link_runtimes(self) -> None:
+        """Lets what is built here find the optional runtimes with no variables set."""
+        folder = self.folder / "lib" / "foveal"
+        folder.mkdir(parents=True, exist_ok=True)
+        for package in section("runtimes")["link"].split():
+            (folder / package).unlink(missing_ok=True)
+            (folder / package).symlink_to(site_packages("runtimes") / package)
 
     def build(self, *targets: str, quiet: bool = False) -> None:
         ninja = prefix("build") / "bin" / "ninja"

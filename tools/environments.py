@@ -5,6 +5,7 @@ from __future__ import annotations
 import configparser
 import fcntl
 import importlib.util
+import platform
 import shutil
 import sys
 from pathlib import Path
@@ -13,37 +14,54 @@ from tools.shell import ROOT, announce, call
 
 HOME = ROOT / ".dev"
 RATTLER = "py-rattler==0.26.0"
+CONDA_MACHINE = platform.machine().replace("x86_64", "64")
+
+
+def section(name: str) -> configparser.SectionProxy:
+    pins = configparser.ConfigParser({"machine": CONDA_MACHINE})
+    pins.read(ROOT / "tools" / "dependencies.ini")
+    return pins[name]
 
 
 def prefix(name: str) -> Path:
     """The folder of one section, installed first if it is missing or its pins have changed."""
-    pins = configparser.ConfigParser()
-    pins.read(ROOT / "tools" / "dependencies.ini")
-    channel = pins[name]["channel"]
-    platform = pins[name].get("platform", "")
-    conda = pins[name]["conda"].strip().splitlines()
-    pip = pins[name].get("pip", "").split()
+    pins = section(name)
+    conda = pins.get("conda", "").strip().splitlines()
+    pip = pins.get("pip", "").split()
+    base = prefix(pins["base"]) if "base" in pins else None
 
     folder = HOME / name
-    stamp = folder / "foveal-pins.txt"
+    stamp, pip_stamp = folder / "foveal-pins.txt", folder / "foveal-pip.txt"
     # An environment records its own path, so a moved checkout needs a new one.
-    wanted = "\n".join([str(folder.resolve()), channel, *conda, *pip])
+    wanted = "\n".join([str(folder.resolve()), pins["channel"], *conda])
     HOME.mkdir(exist_ok=True)
     with (HOME / f"{name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not stamp.exists() or stamp.read_text() != wanted:
             announce(f"installing the {name} dependencies into .dev/{name} (once)")
             shutil.rmtree(folder, ignore_errors=True)
-            _install_conda(folder, channel, platform, conda)
-            if pip:
-                call(folder / "bin" / "python", "-I", "-m", "pip", "install", *pip, quiet=True)
+            if base:
+                call(base / "bin" / "python", "-m", "venv", "--system-site-packages", folder)
+            else:
+                _install_conda(folder.resolve(), pins["channel"], pins.get("platform", ""), conda)
             stamp.write_text(wanted)
-    return folder.resolve()
+        installed = pip_stamp.read_text().split() if pip_stamp.exists() else []
+        if not set(pip).issubset(installed):
+            python = folder.resolve() / "bin" / "python"
+            call(python, "-I", "-m", "pip", "install", "--no-compile", *pip, quiet=True)
+            names = {pin.split("==")[0] for pin in pip}
+            others = [pin for pin in installed if pin.split("==")[0] not in names]
+            pip_stamp.write_text("\n".join(pip + others))
+    return folder
 
 
-def _install_conda(folder: Path, channel: str, platform: str, specs: list[str]) -> None:
-    """`platform` is empty for this machine's."""
-    foreign = {"CONDA_SUBDIR": platform, "CONDA_OVERRIDE_GLIBC": "2.28"} if platform else {}
+def site_packages(name: str) -> Path:
+    return next(prefix(name).glob("lib/python3.*/site-packages"))
+
+
+def _install_conda(folder: Path, channel: str, subdir: str, specs: list[str]) -> None:
+    """`subdir` is conda's name of a platform, and is empty for this machine's."""
+    foreign = {"CONDA_SUBDIR": subdir, "CONDA_OVERRIDE_GLIBC": "2.28"} if subdir else {}
     client = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
     if client:
         source = ["--override-channels", "--channel", channel]
@@ -51,13 +69,14 @@ def _install_conda(folder: Path, channel: str, platform: str, specs: list[str]) 
             client, "create", "--yes", "--prefix", folder, *source, *specs, env=foreign, quiet=True
         )
         return
-    library = HOME / "rattler"
-    if not library.exists():
-        call(*_pip(), "install", "--target", library, RATTLER, quiet=True)
+    environment = dict(foreign)
+    if not importlib.util.find_spec("rattler"):
+        library = HOME / "rattler"
+        if not library.exists():
+            call(*_pip(), "install", "--target", library, RATTLER, quiet=True)
+        environment["PYTHONPATH"] = str(library)
     installer = [sys.executable, "-m", "tools.rattler_install"]
-    call(
-        *installer, folder, channel, *specs, env={"PYTHONPATH": str(library), **foreign}, quiet=True
-    )
+    call(*installer, folder, channel, *specs, env=environment, quiet=True)
 
 
 def _pip() -> list[str | Path]:

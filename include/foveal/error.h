@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// Whose fault a failure is, and so what can be done about it.
@@ -25,12 +26,16 @@ std::string_view name(ErrorCode code);
 /// The one exception that Foveal throws. Its message names the cause and, if any, the remedy.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorCode code, const std::string& message) : std::runtime_error(message), code_(code) {}
+  Error(ErrorCode code, const std::string& message, int system_error = 0)
+      : std::runtime_error(message), code_(code), system_error_(system_error) {}
 
   [[nodiscard]] ErrorCode code() const noexcept { return code_; }
+  /// The errno of a file that could not be read, or 0.
+  [[nodiscard]] int system_error() const noexcept { return system_error_; }
 
  private:
   ErrorCode code_;
+  int system_error_;
 };
 
 /// Sends warnings to `handler`; an empty one restores the default, which is standard error.
@@ -38,3 +43,4 @@ class Error : public std::runtime_error {
 void set_warning_handler(std::function<void(std::string_view)> handler);
 
 }  // namespace foveal
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 
 #include "foveal/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 struct Size {
@@ -132,3 +133,4 @@ class Image : public MutableImageView {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

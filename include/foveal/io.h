@@ -10,6 +10,7 @@
 #include "foveal/result.h"
 #include "foveal/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 // Every function here may be called from any thread. A file is written whole or not at all.
@@ -48,3 +49,4 @@ std::vector<std::string> read_labels(const std::filesystem::path& path);
 Image draw(const ImageView& frame, const Result& result);
 
 }  // namespace foveal
+#pragma GCC visibility pop

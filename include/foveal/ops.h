@@ -11,6 +11,7 @@
 #include "foveal/preprocess.h"
 #include "foveal/tensor.h"
 
+#pragma GCC visibility push(default)
 /// Image operators. docs/operators.md has the types that each takes and how exact it is.
 ///
 /// Each writes `out`, which has the format and the type of `in`, and its size unless the operator
@@ -193,3 +194,4 @@ void grid_sample(const TensorView& in, const TensorView& grid, const TensorView&
                  const GridSample& options = {}, Work work = {});
 
 }  // namespace foveal::ops
+#pragma GCC visibility pop

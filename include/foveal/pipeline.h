@@ -10,6 +10,7 @@
 #include "foveal/recipe.h"
 #include "foveal/result.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// Takes one frame at a time to its result, with all of the recipe's threads.
@@ -39,3 +40,4 @@ class Pipeline {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

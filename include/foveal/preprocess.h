@@ -10,6 +10,7 @@
 #include "foveal/image.h"
 #include "foveal/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// Whose resize to reproduce. Each gives that library's 8-bit pixels exactly.
@@ -167,3 +168,4 @@ class Preprocessor {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include "foveal/io.h"
 #include "foveal/preprocess.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// How to run one model: the keys of docs/recipe.md. A wrong key or value is `bad_recipe`, and the
@@ -38,3 +39,4 @@ class Recipe {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

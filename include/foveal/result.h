@@ -7,6 +7,7 @@
 #include "foveal/image.h"
 #include "foveal/tensor.h"
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 // Every struct here may gain members, so name the ones that you use.
@@ -70,3 +71,4 @@ struct Result {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

@@ -3,6 +3,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// The instruction sets that this build can use on this CPU, best first. The last is always
@@ -17,3 +18,4 @@ std::string_view simd_target();
 void set_simd_target(std::string_view name);
 
 }  // namespace foveal
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace foveal {
 
 /// The type of a tensor's elements or of an image's samples.
@@ -73,3 +74,4 @@ class Tensor {
 };
 
 }  // namespace foveal
+#pragma GCC visibility pop

@@ -1,10 +1,10 @@
-# Only the headers: the library is loaded when a model needs it.
-find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h REQUIRED
-          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+foveal_layer(backends SOURCES backend.cc shared_library.cc USES graph LINKS ${CMAKE_DL_LIBS})
 
-foveal_layer(backends
-  SOURCES backend.cc shared_library.cc
-          onnxruntime/model.cc onnxruntime/runtime.cc onnxruntime/session.cc
-  USES core
-  LINKS ${CMAKE_DL_LIBS})
-target_include_directories(foveal_backends SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
+# Each folder with a CMakeLists.txt is a backend, and adds its sources to the layer.
+file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  add_subdirectory(${folder})
+  string(APPEND backends "BACKEND(${folder})")
+endforeach()
+set_source_files_properties(backend.cc PROPERTIES COMPILE_DEFINITIONS "FOVEAL_BACKENDS=${backends}")

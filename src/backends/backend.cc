@@ -1,63 +1,59 @@
 #include "backends/backend.h"
 
-#include <array>
-#include <cerrno>
-#include <fstream>
-#include <system_error>
+#include <algorithm>
 
-#include "backends/onnxruntime/model.h"
 #include "core/fail.h"
 #include "core/text.h"
 
 namespace foveal {
+
+// The build defines FOVEAL_BACKENDS as BACKEND(folder) for each backend that it has.
+#define BACKEND(folder)     \
+  namespace folder {        \
+  const Backend& backend(); \
+  }
+FOVEAL_BACKENDS
+#undef BACKEND
+
+std::vector<const Backend*> all_backends() {
+#define BACKEND(folder) &folder::backend(),
+  return {FOVEAL_BACKENDS};
+#undef BACKEND
+}
+
 namespace {
 
-namespace fs = std::filesystem;
-
-/// A kind of file that no backend of this build runs.
-struct ForeignFormat {
-  std::size_t offset;
-  std::string_view magic;
-  ErrorCode code;
-  std::string_view explanation;
-};
-
-constexpr std::array kForeignFormats = std::to_array<ForeignFormat>({
-    {4, "TFL3", ErrorCode::runtime_missing, "a TFLite model, and this build runs only ONNX"},
-    {4, "ET12", ErrorCode::runtime_missing, "an ExecuTorch model, and this build runs only ONNX"},
-    {0, "RKNN", ErrorCode::runtime_missing, "an RKNN model, and this build runs only ONNX"},
-    {0, "PK\3\4", ErrorCode::bad_model,
-     "a ZIP archive, such as a PyTorch checkpoint; export the model to ONNX"},
-    {0, "version https://git-lfs", ErrorCode::bad_model,
-     "a Git LFS pointer; get the model with `git lfs pull`"},
-});
-
-void check_format(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::array<char, 32> head{};
-  errno = file ? 0 : errno;
-  if (file.read(head.data(), head.size()).gcount() == 0) {
-    fail(ErrorCode::bad_model, "{}: cannot read the model: {}", path.string(),
-         errno != 0 ? std::generic_category().message(errno) : "the file is empty");
-  }
-  for (const ForeignFormat& format : kForeignFormats) {
-    if (std::string_view(head.data(), head.size())
-            .substr(format.offset)
-            .starts_with(format.magic)) {
-      fail(format.code, "{} is {}", path.string(), format.explanation);
+const Backend& named_backend(const std::string& wanted) {
+  std::vector<std::string_view> names;
+  for (const Backend* backend : all_backends()) {
+    if (backend->name == lowercase(wanted)) {
+      return *backend;
     }
+    names.push_back(backend->name);
   }
+  fail(ErrorCode::runtime_missing, "this build has no backend '{}'; use {}", wanted,
+       alternatives(names));
 }
 
 }  // namespace
 
-std::unique_ptr<Model> load_model(const fs::path& path, const RunOptions& options) {
-  if (!options.backend.empty() && options.backend != "onnxruntime") {
-    fail(ErrorCode::runtime_missing, "this build has no backend '{}'; it has onnxruntime",
-         options.backend);
+std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options) {
+  const ModelFormat format = detect_model_format(path);
+  if (!options.backend.empty()) {
+    const Backend& backend = named_backend(options.backend);
+    if (backend.format != format) {
+      fail(ErrorCode::bad_recipe, "the backend {} runs {} models, but the format of {} is {}",
+           backend.name, name(backend.format), path.string(), name(format));
+    }
+    return backend.load(path, options);
   }
-  check_format(path);
-  return ort::load_model(path, options);
+  for (const Backend* backend : all_backends()) {
+    if (backend->format == format && (backend->suits == nullptr || backend->suits(options))) {
+      return backend->load(path, options);
+    }
+  }
+  fail(ErrorCode::runtime_missing, "{}: this build has no backend for {} models", path.string(),
+       name(format));
 }
 
 }  // namespace foveal

@@ -8,7 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "backends/shared_library.h"
 #include "foveal/tensor.h"
+#include "graph/model_format.h"
 
 namespace foveal {
 
@@ -20,9 +22,14 @@ enum class Optimization { none, basic, extended, all };
 struct RunOptions {
   /// Empty: by the model's format.
   std::string backend;
-  std::string device = "cpu";
-  std::string provider;
+  /// "cpu", "cuda", "gpu" or "npu". Empty: whatever the model or the provider runs on.
+  std::string device;
+  int device_index = 0;
+  /// Execution providers or delegates by name or by path, best first.
+  std::vector<std::string> providers;
   std::map<std::string, std::string> options;
+  /// Libraries of custom operators.
+  std::vector<std::filesystem::path> custom_ops;
   /// In all, and how many of them each drive a Session. A backend gets both resolved, and starts
   /// no more than their difference.
   int threads = 0;
@@ -30,7 +37,14 @@ struct RunOptions {
   Spinning spinning = Spinning::during_run;
   Optimization optimization = Optimization::all;
   int warmup = 1;
+  /// The caller will ask for the placement, which may make loading and running slower.
+  bool record_placement = false;
 };
+
+/// Whether a provider is given as a path. Any other is a name, or a file for the loader to find.
+inline bool is_library_path(std::string_view provider) {
+  return provider.find('/') != std::string_view::npos;
+}
 
 struct TensorInfo {
   std::string name;
@@ -49,6 +63,19 @@ struct ModelInfo {
   std::map<std::string, std::string, std::less<>> metadata;
   /// The mean and std were compiled into the model, which takes plain pixels.
   bool normalizes = false;
+};
+
+/// Where one operator runs.
+struct PlacedNode {
+  /// As in the model file, as far as the runtime tells. Either may be empty.
+  std::string name;
+  std::optional<int> index;
+  std::string type;
+  /// The execution provider, delegate or runtime that took it.
+  std::string provider;
+  /// "cpu", "cuda", "gpu" or "npu". A provider that computes on the CPU, as XNNPACK does, is "cpu".
+  std::string device;
+  std::optional<double> microseconds;
 };
 
 /// One thread's buffers for a Model, which must outlive it.
@@ -81,7 +108,25 @@ class Model {
   /// The hardware that really runs it.
   [[nodiscard]] virtual std::string device() const = 0;
   [[nodiscard]] virtual std::unique_ptr<Session> open_session() const = 0;
+  /// Empty where the runtime does not tell. It needs `record_placement`.
+  [[nodiscard]] virtual std::vector<PlacedNode> placement() const { return {}; }
 };
+
+/// What each folder of backends/ defines, as `foveal::FOLDER::backend()`.
+struct Backend {
+  std::string_view name;
+  ModelFormat format;
+  const LibrarySpec& library;
+  /// Loads the runtime and returns its version, or "" if it tells none.
+  std::string (*version)();
+  /// Refuses what it cannot honour: a device, a provider, an option or a custom operator.
+  std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
+  /// Among the backends for one format, the default is the first that suits. Null always does.
+  bool (*suits)(const RunOptions&) = nullptr;
+};
+
+/// Those in this build.
+std::vector<const Backend*> all_backends();
 
 /// Loads the backend that the options or the file's format call for, and then the model.
 std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options);

@@ -26,7 +26,8 @@ namespace fs = std::filesystem;
 constexpr std::size_t kSmallestMapping = std::size_t{256} << 20;
 
 [[noreturn]] void fail_to_read(ErrorCode code, std::string_view name) {
-  fail(code, "{}: cannot be read: {}", name, std::generic_category().message(errno));
+  const std::error_code cause(errno, std::generic_category());
+  throw Error(code, fmt::format("{}: cannot be read: {}", name, cause.message()), cause.value());
 }
 
 void check(bool succeeded) {

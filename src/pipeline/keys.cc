@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cfloat>
+#include <charconv>
 #include <cmath>
 
 #include "core/fail.h"
@@ -88,11 +89,33 @@ bool assign_rotation(const Entry& entry, Settings& settings) {
 }
 
 bool assign_device(const Entry& entry, Settings& settings) {
-  const std::string device = settings.run.device = read_word(entry);
-  const std::string kind = device.substr(0, device.find(':'));
+  const std::string device = read_word(entry);
+  const std::string kind = settings.run.device = device.substr(0, device.find(':'));
   const std::string index = kind == device ? "0" : device.substr(kind.size() + 1);
-  return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") && !index.empty() &&
-         index.find_first_not_of("0123456789") == std::string::npos;
+  const auto [end, error] =
+      std::from_chars(index.data(), index.data() + index.size(), settings.run.device_index);
+  return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") &&
+         error == std::errc() && *end == '\0' && settings.run.device_index >= 0;
+}
+
+bool assign_providers(const Entry& entry, Settings& settings) {
+  const std::optional names = Texts::read(entry);
+  std::vector<std::string>& providers = settings.run.providers;
+  providers = names.value_or(std::vector<std::string>());
+  std::erase(providers, "");
+  for (std::string& provider : providers) {
+    provider = is_library_path(provider) ? (entry.folder / provider).string() : provider;
+  }
+  return names.has_value();
+}
+
+bool assign_custom_ops(const Entry& entry, Settings& settings) {
+  const std::optional files = Texts::read(entry);
+  settings.run.custom_ops.clear();
+  for (const std::string& file : files.value_or(std::vector<std::string>())) {
+    settings.run.custom_ops.push_back(entry.folder / file);
+  }
+  return files.has_value();
 }
 
 bool assign_option(const Entry& entry, Settings& settings) {
@@ -267,8 +290,11 @@ std::vector<Key> run_keys() {
   return {
       run<&R::backend>("run.backend", Text(), "The runtime. Default: by the model's format."),
       {"run.device", "cpu, cuda, gpu or npu, with an optional :N",
-       "The hardware. This build has only cpu.", assign_device},
-      run<&R::provider>("run.provider", Text(), "The execution provider. Default: by the device."),
+       "The hardware. Default: what the model or the provider runs on.", assign_device},
+      {"run.provider", "a name or a path, or a list of them",
+       "Execution providers or delegates, best first. Default: by the device.", assign_providers},
+      {"run.custom_ops", "a path, or a list of them", "Libraries of custom operators.",
+       assign_custom_ops},
       {"run.options", "a table of single values", "Passed on to the provider.", assign_option},
       run<&R::threads>("run.threads", whole(0, 1024),
                        "Threads for Foveal and the runtime together; 0 is all that it may use."),

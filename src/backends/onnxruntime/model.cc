@@ -1,5 +1,3 @@
-#include "backends/onnxruntime/model.h"
-
 #include <onnxruntime_session_options_config_keys.h>
 
 #include <cstdlib>
@@ -8,21 +6,21 @@
 #include "backends/onnxruntime/session.h"
 #include "core/fail.h"
 
-namespace foveal::ort {
+namespace foveal::onnxruntime {
 namespace {
 
 namespace fs = std::filesystem;
 
 void require_cpu(const RunOptions& options) {
-  if (options.device != "cpu" && options.device != "cpu:0") {
+  if (!options.device.empty() && options.device != "cpu") {
     fail(ErrorCode::device_missing,
          "the device '{}' is not available: this build has no execution provider for it in ONNX "
          "Runtime {}; use the device 'cpu', or list it as a [[fallback]]",
          options.device, runtime().version);
   }
-  if (!options.provider.empty() && options.provider != "cpu") {
+  if (!options.providers.empty() && options.providers.front() != "cpu") {
     fail(ErrorCode::runtime_missing, "this build has no execution provider '{}'; it has cpu",
-         options.provider);
+         options.providers.front());
   }
   if (!options.options.empty()) {
     fail(ErrorCode::bad_recipe, "the cpu provider takes no options, but run.options has '{}'",
@@ -50,6 +48,10 @@ Owned<OrtSessionOptions> session_options(const RunOptions& options) {
   check(api().SetSessionGraphOptimizationLevel(result.get(), level_of(options.optimization)));
   set_flag(kOrtSessionOptionsConfigAllowIntraOpSpinning, options.spinning != Spinning::never);
   set_flag(kOrtSessionOptionsConfigForceSpinningStop, options.spinning == Spinning::during_run);
+  for (const fs::path& library : options.custom_ops) {
+    check(api().RegisterCustomOpsLibrary_V2(result.get(), library.c_str()),
+          ErrorCode::runtime_missing);
+  }
   return result;
 }
 
@@ -136,11 +138,17 @@ class OrtModel final : public Model {
   ModelInfo info_;
 };
 
-}  // namespace
-
-std::unique_ptr<Model> load_model(const fs::path& path, const RunOptions& options) {
+std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   require_cpu(options);
   return std::make_unique<OrtModel>(path, options);
 }
 
-}  // namespace foveal::ort
+}  // namespace
+
+const Backend& backend() {
+  static const Backend instance{"onnxruntime", ModelFormat::onnx, library_spec(),
+                                [] { return runtime().version; }, load};
+  return instance;
+}
+
+}  // namespace foveal::onnxruntime

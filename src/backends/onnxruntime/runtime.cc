@@ -10,7 +10,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 
-namespace foveal::ort {
+namespace foveal::onnxruntime {
 namespace {
 
 /// We ask for this version of the API, whatever the headers', so that a board's older library
@@ -51,8 +51,7 @@ int minor_of(const std::string& version) {
 Runtime load() {
   // Official builds report usage from the moment that they load, unless this is set.
   setenv("ORT_DISABLE_TELEMETRY", "1", /*overwrite=*/0);
-  const SharedLibrary library("ONNX Runtime", "FOVEAL_ONNXRUNTIME",
-                              {"libonnxruntime.so.1", "libonnxruntime.so"});
+  const SharedLibrary library(library_spec());
   const OrtApiBase* base = library.function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
   Runtime loaded{.version = base->GetVersionString()};
   loaded.api = minor_of(loaded.version) >= kApiVersion ? base->GetApi(kApiVersion) : nullptr;
@@ -70,6 +69,17 @@ Runtime load() {
 }
 
 }  // namespace
+
+const LibrarySpec& library_spec() {
+  static const LibrarySpec spec{
+      .title = "ONNX Runtime",
+      .variable = "FOVEAL_ONNXRUNTIME",
+      .files = {"libonnxruntime.so.1", "libonnxruntime.so", "libonnxruntime.so.1.*"},
+      .package = "onnxruntime/capi",
+      .folders = {"/usr/local/lib", "/usr/lib"},
+      .remedy = "install it (for Python, `pip install onnxruntime`)"};
+  return spec;
+}
 
 const Runtime& runtime() {
   static const Runtime instance = load();
@@ -94,4 +104,4 @@ ONNXTensorElementDataType element_type(DType dtype) {
   return std::ranges::find(kTypes, dtype, &TypePair::second)->first;
 }
 
-}  // namespace foveal::ort
+}  // namespace foveal::onnxruntime

@@ -10,7 +10,7 @@
 #include "backends/backend.h"
 #include "foveal/error.h"
 
-namespace foveal::ort {
+namespace foveal::onnxruntime {
 
 /// The process's one copy of ONNX Runtime.
 struct Runtime {
@@ -19,6 +19,8 @@ struct Runtime {
   OrtAllocator* allocator;
   std::string version;
 };
+
+const LibrarySpec& library_spec();
 
 /// Loads it on first use.
 const Runtime& runtime();
@@ -64,4 +66,4 @@ void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to);
 
 ONNXTensorElementDataType element_type(DType dtype);
 
-}  // namespace foveal::ort
+}  // namespace foveal::onnxruntime

@@ -5,7 +5,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 
-namespace foveal::ort {
+namespace foveal::onnxruntime {
 namespace {
 
 /// Names and values side by side, as Run takes them.
@@ -108,4 +108,4 @@ std::unique_ptr<Session> bind_buffers(OrtSession* session, const ModelInfo& info
   return std::make_unique<BoundSession>(session, info);
 }
 
-}  // namespace foveal::ort
+}  // namespace foveal::onnxruntime

@@ -1,0 +1,6 @@
+# Only the headers: the library is loaded when a model needs it.
+find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h REQUIRED
+          PATH_SUFFIXES onnxruntime onnxruntime/core/session)
+
+target_sources(foveal_backends PRIVATE model.cc runtime.cc session.cc)
+target_include_directories(foveal_backends SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")

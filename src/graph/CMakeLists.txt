@@ -1,0 +1,1 @@
+foveal_layer(graph SOURCES model_format.cc USES io)
