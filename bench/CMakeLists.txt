@@ -4,3 +4,6 @@ add_executable(foveal_bench contest.cc filters.cc letterbox.cc main.cc pipeline.
                             warps.cc)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
+
+add_library(letterbox_loop MODULE letterbox_loop.cc)
+target_link_libraries(letterbox_loop PRIVATE foveal::foveal)

@@ -12,3 +12,16 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture],
 )
 settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--packages", action="store_true", help="test the packages in dist/")
+    parser.addoption("--all", action="store_true", help="those, and the slow tests")
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items if not config.option.all else []:
+        if item.get_closest_marker("slow"):
+            item.add_marker(pytest.mark.skip("slow: ./dev test --all"))
+        elif item.get_closest_marker("packages") and not config.option.packages:
+            item.add_marker(pytest.mark.skip("needs the packages: ./dev test --packages"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import platform
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from tools.shell import JOBS, ROOT, announce, call
 
 @dataclass(frozen=True)
 class Tree:
-    """One build folder. Tests and benchmarks stay switched on once a command has needed them."""
+    """One build folder. A part stays switched on once a command has needed it."""
 
     folder: Path
     options: tuple[str, ...] = ()
@@ -21,18 +22,26 @@ class Tree:
     libraries: str = "build"
     machine: str = platform.machine()
 
-    def configure(self, *, tests: bool = False, benchmarks: bool = False) -> None:
+    def cmake_options(self) -> list[str]:
         tools = prefix("build")
-        options = [
+        return [
             *self.options,
             f"-DCMAKE_CXX_COMPILER={prefix(self.compiler)}/bin/{self.machine}-conda-linux-gnu-g++",
             f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
-            # Packages are built in a folder of their own, from the same objects.
+            # The wheel is built in a folder of its own, from the same objects.
             f"-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_DIR={HOME.resolve()}/ccache;"
             f"CCACHE_BASEDIR={ROOT};CCACHE_NOHASHDIR=1;{tools}/bin/ccache",
             f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
             "-DFOVEAL_WERROR=ON",
         ]
+
+    def configure(
+        self, *, tests: bool = False, benchmarks: bool = False, python: bool = False
+    ) -> None:
+        tools = prefix("build")
+        options = self.cmake_options()
+        if python:
+            options += ["-DFOVEAL_PYTHON=ON", f"-DPython_EXECUTABLE={prefix('python')}/bin/python"]
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:
@@ -50,6 +59,11 @@ class Tree:
         for package in section("runtimes")["link"].split():
             (folder / package).unlink(missing_ok=True)
             (folder / package).symlink_to(site_packages("runtimes") / package)
+        # For `foveal export`.
+        (folder / "python").write_text(
+            f'#!/bin/sh\nexec {shlex.quote(str(ROOT))}/dev python "$@"\n'
+        )
+        (folder / "python").chmod(0o755)
 
     def build(self, *targets: str, quiet: bool = False) -> None:
         ninja = prefix("build") / "bin" / "ninja"
@@ -59,6 +73,8 @@ class Tree:
 
 
 RELEASE = Tree(ROOT / "build", ("-DCMAKE_BUILD_TYPE=Release",))
+# As deep as RELEASE, so that the compiler's cache sees the same relative paths.
+WHEEL = Tree(ROOT / "build-wheel", RELEASE.options)
 SANITIZED = Tree(
     ROOT / "build" / "sanitized",
     (

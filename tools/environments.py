@@ -73,13 +73,13 @@ def _install_conda(folder: Path, channel: str, subdir: str, specs: list[str]) ->
     if not importlib.util.find_spec("rattler"):
         library = HOME / "rattler"
         if not library.exists():
-            call(*_pip(), "install", "--target", library, RATTLER, quiet=True)
+            call(*pip_command(), "install", "--target", library, RATTLER, quiet=True)
         environment["PYTHONPATH"] = str(library)
     installer = [sys.executable, "-m", "tools.rattler_install"]
     call(*installer, folder, channel, *specs, env=environment, quiet=True)
 
 
-def _pip() -> list[str | Path]:
+def pip_command() -> list[str | Path]:
     """This Python's pip, or that of a new virtual environment where it has none."""
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip"]

@@ -16,7 +16,7 @@ from tools.shell import JOBS, ROOT, announce, call
 # A folder of src/ may use only those before it.
 LAYERS = ["core", "ops", "io", "graph", "backends", "decode", "pipeline", "engine", "bringup"]
 LAYERS += ["serve", "cli"]
-SOURCE_FOLDERS = ["include", "src", "tests", "bench", "examples", "tools"]
+SOURCE_FOLDERS = ["include", "src", "python", "tests", "bench", "examples", "tools"]
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 
 
@@ -48,7 +48,8 @@ def _check_layers(files: list[Path]) -> None:
 
 
 def _clang_tidy(files: list[Path]) -> None:
-    RELEASE.configure(tests=True, benchmarks=any(path.parts[0] == "bench" for path in files))
+    folders = {path.parts[0] for path in files}
+    RELEASE.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
     commands = json.loads((RELEASE.folder / "compile_commands.json").read_text())
     compiler = Path(commands[0]["command"].split()[0])
     target = compiler.name.removesuffix("-g++")
@@ -79,12 +80,13 @@ def lint(paths: list[Path], *, fix: bool) -> None:
     def chosen(files: list[Path]) -> list[Path]:
         return [file for file in files if not paths or any(map(file.is_relative_to, paths))]
 
-    if python := chosen([Path("dev"), *_files(".py")]):
+    if python := chosen([Path("dev"), *_files(".py", ".pyi")]):
         announce("ruff and mypy")
         tools = prefix("python") / "bin"
         call(tools / "ruff", "format", *([] if fix else ["--diff"]), *python)
         call(tools / "ruff", "check", *(["--fix"] if fix else []), *python)
-        if source := [path for path in python if path.parts[0] != "tests"]:
+        stubbed = {path.with_suffix(".py") for path in python if path.suffix == ".pyi"}
+        if source := [path for path in python if path.parts[0] != "tests" and path not in stubbed]:
             call(tools / "mypy", "--scripts-are-modules", *source)
     if cpp := chosen(_files(".h", ".cc")):
         announce("clang-format, the layer check and clang-tidy")

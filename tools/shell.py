@@ -34,3 +34,7 @@ def call(*command: str | Path, env: Mapping[str, str] | None = None, quiet: bool
         print(done.stdout or "", end="", file=sys.stderr)
         announce(f"{Path(command[0]).name} failed with status {done.returncode}")
         sys.exit(done.returncode)
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -31,6 +31,7 @@ enum class Fit {
   crop,       ///< Resize, then keep the centre.
   letterbox,  ///< Resize to fit inside, then pad.
   none,       ///< Keep the frame's size.
+  short_side, ///< Resize to `short_side` and keep the shape, as DETR does.
 };
 
 /// What a crop resizes before it keeps the centre, as in timm.
@@ -76,7 +77,7 @@ struct Step {
 
 /// The recipe's [preprocess] table; docs/recipe.md explains each member.
 struct PreprocessOptions {
-  /// The tensor's width and height. `Fit::none` needs none.
+  /// The tensor's width and height. `Fit::none` and `Fit::short_side` need none.
   Size size;
   Fit fit = Fit::stretch;
   /// A crop first resizes to this, or with 0 to `size / crop_pct`.
@@ -111,6 +112,10 @@ struct PreprocessOptions {
   std::vector<Step> steps;
   /// Resize u16 samples in f32, for a float tensor, instead of cutting them to 8 bits.
   bool keep_depth = false;
+  /// For `Fit::short_side`: shrink further until the long side is at most this. 0 is no limit.
+  int max_side = 0;
+  /// Of half the margin that a crop cuts off: to even in torchvision, down in Transformers.
+  Rounding crop_rounding = Rounding::even;
 };
 
 /// How a frame was placed in a tensor.

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "foveal/error.h"
@@ -21,9 +22,17 @@ class Recipe {
   /// Reads a TOML recipe, or starts one for a bare model file.
   static Recipe load(const std::filesystem::path& path);
 
+  /// From TOML text. Paths are relative to the working directory.
+  static Recipe parse(std::string_view toml);
+
   /// Overrides a key, as `--set key=value` does: `value` is TOML, and a bare word is a string. A
-  /// path is relative to the working directory.
-  Recipe& set(std::string_view key, std::string_view value);
+  /// path is relative to the working directory. An error about the key starts with `origin`.
+  Recipe& set(std::string_view key, std::string_view value, std::string_view origin = "set");
+
+  /// The keys that count, with absolute paths.
+  [[nodiscard]] std::string to_toml() const;
+  /// Writes them with paths relative to the file, so that a folder with both can move.
+  void save(const std::filesystem::path& path) const;
 
   /// The [input] table.
   [[nodiscard]] ReadOptions read_options() const;
@@ -35,6 +44,8 @@ class Recipe {
   [[nodiscard]] const Keys& keys() const { return *keys_; }
 
  private:
+  explicit Recipe(Keys keys);
+
   std::shared_ptr<const Keys> keys_;
 };
 

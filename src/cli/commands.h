@@ -3,6 +3,7 @@
 // Each command is a struct that main.cc fills from the command line, and a function that returns
 // the exit status.
 
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +44,9 @@ int run(const RunCommand& command, bool json);
 int preprocess(const PreprocessCommand& command, bool json);
 int list_keys(bool json);
 int list_simd_targets(bool json);
+
+/// Becomes `python -m foveal ARGUMENTS`.
+[[noreturn]] void run_in_python(std::span<char*> arguments);
 
 int exit_status(ErrorCode code);
 

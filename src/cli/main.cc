@@ -68,6 +68,9 @@ void declare(CLI::App& app, PreprocessCommand& command) {
 }
 
 int dispatch(int argc, char** argv, bool json) {
+  if (argc > 1 && std::string_view(argv[1]) == "export") {
+    run_in_python({argv + 1, argv + argc});
+  }
   CLI::App app("Runs vision models with the preprocessing that they were trained with.", "foveal");
   app.set_version_flag("--version", "foveal " FOVEAL_VERSION);
   const auto add = [&](const char* name, const char* help) -> CLI::App& {
@@ -79,6 +82,7 @@ int dispatch(int argc, char** argv, bool json) {
   PreprocessCommand preprocess_command;
   declare(add("run", "What is in these images?"), run_command);
   declare(add("preprocess", "What does the model see?"), preprocess_command);
+  add("export", "Bring a PyTorch model over, with its labels and its recipe");
   add("keys", "Which keys and presets can a recipe have?");
   add("simd", "Which SIMD targets can this CPU run?");
   app.require_subcommand(0, 1);

@@ -13,26 +13,6 @@ namespace {
 constexpr std::string_view kExpected =
     "decode.type boxes-scores needs boxes [1,N,4] and scores [1,N,classes]";
 
-/// The boxes' index and the scores', told apart by the recipe, by shape, or by name.
-std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
-  std::vector<std::size_t> order = choose_outputs(context, 2);
-  if (!context.options.outputs.empty()) {
-    return order;
-  }
-  const auto likeness = [&](std::size_t index) {
-    const TensorInfo& output = context.outputs[index];
-    return std::pair(!output.shape.empty() && output.shape.back() == 4,
-                     lowercase(output.name).find("box") != std::string::npos);
-  };
-  if (likeness(0) == likeness(1)) {
-    fail(ErrorCode::bad_recipe,
-         "cannot tell whether '{}' or '{}' holds the boxes; set decode.outputs to [boxes, scores]",
-         context.outputs[0].name, context.outputs[1].name);
-  }
-  std::ranges::sort(order, std::greater(), likeness);
-  return order;
-}
-
 std::optional<int> named_background(const std::vector<std::string>& labels) {
   const auto found = std::ranges::find_if(labels, [](const std::string& label) {
     const std::string name = lowercase(label);

@@ -30,6 +30,7 @@ std::unique_ptr<Decoder> make_decoder(const DecodeContext& context) {
     case DecodeType::yolo: return make_yolo_decoder(context);
     case DecodeType::yolox: return make_yolox_decoder(context);
     case DecodeType::boxes_scores: return make_boxes_scores_decoder(context);
+    case DecodeType::detr: return make_detr_decoder(context);
     case DecodeType::segment: return make_segment_decoder(context);
     case DecodeType::raw: break;
   }

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "core/text.h"
 
 namespace foveal {
 namespace {
@@ -48,6 +49,25 @@ std::vector<std::size_t> choose_outputs(const DecodeContext& context, std::size_
          count, chosen.size(), list_outputs(outputs));
   }
   return chosen;
+}
+
+std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
+  std::vector<std::size_t> order = choose_outputs(context, 2);
+  if (!context.options.outputs.empty()) {
+    return order;
+  }
+  const auto likeness = [&](std::size_t index) {
+    const TensorInfo& output = context.outputs[index];
+    return std::pair(!output.shape.empty() && output.shape.back() == 4,
+                     lowercase(output.name).find("box") != std::string::npos);
+  };
+  if (likeness(0) == likeness(1)) {
+    fail(ErrorCode::bad_recipe,
+         "cannot tell whether '{}' or '{}' holds the boxes; set decode.outputs to [boxes, scores]",
+         context.outputs[0].name, context.outputs[1].name);
+  }
+  std::ranges::sort(order, std::greater(), likeness);
+  return order;
 }
 
 void FloatOutput::load(std::span<const TensorView> outputs) {

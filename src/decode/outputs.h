@@ -12,6 +12,9 @@ namespace foveal {
 /// `count` of them; 0 allows any number.
 std::vector<std::size_t> choose_outputs(const DecodeContext& context, std::size_t count);
 
+/// The boxes' index and the scores', told apart by the recipe, by shape, or by name.
+std::vector<std::size_t> boxes_then_scores(const DecodeContext& context);
+
 /// Reads one output as floats, whatever its type and strides.
 class FloatOutput {
  public:

@@ -71,20 +71,28 @@ void set_option(RawFormat& format, std::string_view key, std::string_view value)
   }
 }
 
-RawFormat parse_fields(std::string_view text) {
+RawFormat parse_fields(std::string_view text, bool needs_size) {
   RawFormat format{parse_format(take_until(text, ':'))};
-  std::string_view size = take_until(text, ':');
-  require(size.find('x') != std::string_view::npos, "a size must follow the format, as in {}",
-          "nv12:1920x1080");
-  format.spec.width = parse_count("the width", take_until(size, 'x'));
-  format.spec.height = parse_count("the height", size);
+  const bool has_size = text.find_first_of("0123456789") == 0;
+  if (has_size || needs_size) {
+    std::string_view size = take_until(text, ':');
+    require(size.find('x') != std::string_view::npos, "a size must follow the format, as in {}",
+            "nv12:1920x1080");
+    format.spec.width = parse_count("the width", take_until(size, 'x'));
+    format.spec.height = parse_count("the height", size);
+  }
   while (!text.empty()) {
     std::string_view value = take_until(text, ':');
     const std::string_view key = take_until(value, '=');
     set_option(format, key, value);
   }
-  // Throws unless a buffer can be laid out like this.
-  buffer_size(format.spec, format.stride, format.rows);
+  if (has_size) {
+    // Throws unless a buffer can be laid out like this.
+    buffer_size(format.spec, format.stride, format.rows);
+  } else {
+    require(format.stride == 0 && format.rows == 0, "stride and rows go with a size, as in {}",
+            "nv12:1920x1080:stride=1984");
+  }
   return format;
 }
 
@@ -98,9 +106,17 @@ std::size_t used_size(const MutableImageView& frame) {
 
 RawFormat RawFormat::parse(std::string_view text) {
   try {
-    return parse_fields(lowercase(text));
+    return parse_fields(lowercase(text), true);
   } catch (const Error& error) {
     fail(error.code(), "--raw {}: {}", text, error.what());
+  }
+}
+
+RawFormat RawFormat::parse_unsized(std::string_view text) {
+  try {
+    return parse_fields(lowercase(text), false);
+  } catch (const Error& error) {
+    fail(error.code(), "format {}: {}", text, error.what());
   }
 }
 

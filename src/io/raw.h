@@ -20,6 +20,8 @@ struct RawFormat {
 
   /// Reads FORMAT:WxH[:stride=BYTES][:rows=N][:matrix=bt601|bt709][:range=limited|full].
   static RawFormat parse(std::string_view text);
+  /// The same for an array, which has its own size: with none, the width and the height stay 0.
+  static RawFormat parse_unsized(std::string_view text);
 };
 
 /// Reads the frames of a file, or of standard input for "-", one after another.

@@ -54,17 +54,19 @@ Size resized_for_crop(const PreprocessOptions& options, Size frame) {
   return {to_length(frame.width / ratio, rounding), to_length(frame.height / ratio, rounding)};
 }
 
-/// torchvision's CenterCrop rounds a margin's half to even, and pads a shortfall's half down.
-int centre_offset(int length, int crop) {
-  return length >= crop ? -static_cast<int>(std::nearbyint((length - crop) / 2.0))
-                        : (crop - length) / 2;
-}
-
 Geometry crop(const PreprocessOptions& options, Size frame) {
+  // torchvision pads half of a shortfall rounded down, and Transformers rounded up.
+  const auto offset = [&](int length, int kept) {
+    const double half = (length - kept) / 2.0;
+    if (options.crop_rounding == Rounding::down) {
+      return -static_cast<int>(std::floor(half));
+    }
+    return -static_cast<int>(half >= 0 ? std::nearbyint(half) : std::trunc(half));
+  };
   const Size resized = resized_for_crop(options, frame);
   return place(frame, options.size,
-               {centre_offset(resized.width, options.size.width),
-                centre_offset(resized.height, options.size.height), resized.width, resized.height});
+               {offset(resized.width, options.size.width),
+                offset(resized.height, options.size.height), resized.width, resized.height});
 }
 
 Geometry pad(const PreprocessOptions& options, Size frame, Size resized, Size tensor) {
@@ -89,13 +91,36 @@ Geometry letterbox(const PreprocessOptions& options, Size frame) {
   return geometry;
 }
 
-Geometry keep(const PreprocessOptions& options, Size frame) {
-  const Geometry geometry = pad(options, frame, frame, frame);
+/// Rounding down, this is torchvision's Resize with a max_size. Otherwise it is DETR's rule.
+Size resized_by_short_side(const PreprocessOptions& options, Size frame) {
+  const double least = std::min(frame.width, frame.height);
+  const double most = std::max(frame.width, frame.height);
+  const double limit = options.max_side > 0 ? options.max_side : INFINITY;
+  int short_side = options.short_side;
+  int long_side = to_length(std::min(short_side * most / least, limit + 1), Rounding::down);
+  if (options.rounding == Rounding::down) {
+    if (long_side > limit) {
+      const double unlimited = std::trunc(short_side * most / least);
+      short_side = to_length(limit * short_side / unlimited, Rounding::down);
+      long_side = options.max_side;
+    }
+  } else if (most / least * short_side > limit) {
+    const double exact = limit * least / most;
+    short_side = to_length(exact, Rounding::even);
+    long_side = to_length(short_side == least ? most : exact * most / least, Rounding::down);
+  }
+  return frame.width < frame.height ? Size{short_side, long_side} : Size{long_side, short_side};
+}
+
+/// The tensor's size follows the picture's.
+Geometry follow(const PreprocessOptions& options, Size frame, Size resized) {
+  const Geometry geometry = pad(options, frame, resized, resized);
   if (options.size != Size{} && options.size != geometry.tensor) {
     fail(ErrorCode::bad_image,
-         "the image is {}x{} and the model takes {}x{}; set preprocess.fit to stretch, crop or "
+         "the image {} {}x{} and the model takes {}x{}; set preprocess.fit to stretch, crop or "
          "letterbox",
-         frame.width, frame.height, options.size.width, options.size.height);
+         resized == frame ? "is" : "becomes", resized.width, resized.height, options.size.width,
+         options.size.height);
   }
   return geometry;
 }
@@ -104,7 +129,8 @@ Geometry fit_picture(const PreprocessOptions& options, Size picture) {
   switch (options.fit) {
     case Fit::crop: return crop(options, picture);
     case Fit::letterbox: return letterbox(options, picture);
-    case Fit::none: return keep(options, picture);
+    case Fit::none: return follow(options, picture, picture);
+    case Fit::short_side: return follow(options, picture, resized_by_short_side(options, picture));
     case Fit::stretch: break;
   }
   return place(picture, options.size, {0, 0, options.size.width, options.size.height});

@@ -4,6 +4,9 @@
 
 namespace foveal::ops {
 
+/// Whether the tensor's size comes from the frame's, and not from the options.
+constexpr bool follows_frame(Fit fit) { return fit == Fit::none || fit == Fit::short_side; }
+
 /// Where the options place this region of a frame in the tensor. An empty region is all of it.
 Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region);
 

@@ -37,11 +37,15 @@ PreprocessOptions as_pixels(PreprocessOptions options, DType dtype, Layout layou
 
 void validate(const PreprocessOptions& options) {
   const auto [width, height] = options.size;
-  require((options.fit == Fit::none && options.size == Size{}) ||
+  require((follows_frame(options.fit) && options.size == Size{}) ||
               (std::min(width, height) >= 1 && std::max(width, height) <= kMaxSide),
           "size cannot be {}x{}", width, height);
   require(options.short_side >= 0 && options.short_side <= kMaxSide, "short_side cannot be {}",
           options.short_side);
+  require(options.fit != Fit::short_side || options.short_side > 0,
+          "the fit short-side needs a short_side");
+  require(options.max_side >= 0 && options.max_side <= kMaxSide, "max_side cannot be {}",
+          options.max_side);
   require(options.crop_pct > 0 && std::isfinite(options.crop_pct), "crop_pct cannot be {}",
           options.crop_pct);
   require(options.stride >= 0 && options.stride <= kMaxSide, "stride cannot be {}", options.stride);

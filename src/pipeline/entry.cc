@@ -136,7 +136,7 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
   return keys;
 }
 
-Entries parse_override(std::string_view key, std::string_view value) {
+Entries parse_override(std::string_view key, std::string_view value, std::string_view origin) {
   // A list may go without its brackets, which a shell would want quoted.
   std::optional<toml::table> parsed = try_parse(fmt::format("value = {}", value));
   if (!parsed && value.find(',') != std::string_view::npos) {
@@ -147,7 +147,7 @@ Entries parse_override(std::string_view key, std::string_view value) {
   }
   Entries entries;
   flatten(
-      *parsed->get("value"), std::string(key), [](const toml::node&) { return "--set"; }, entries);
+      *parsed->get("value"), std::string(key), [&](const toml::node&) { return std::string(origin); }, entries);
   return entries;
 }
 

@@ -49,6 +49,6 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
                           const std::filesystem::path& folder);
 
 /// Reads the right side of `--set key=value`. A table gives an entry for each of its keys.
-Entries parse_override(std::string_view key, std::string_view value);
+Entries parse_override(std::string_view key, std::string_view value, std::string_view origin);
 
 }  // namespace foveal

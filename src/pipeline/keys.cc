@@ -147,16 +147,13 @@ std::vector<Key> general_keys() {
 
 std::vector<Key> geometry_keys() {
   using P = PreprocessOptions;
+  const Choice<Rounding> roundings{{"down", Rounding::down}, {"even", Rounding::even}};
   return {
       preprocess<&P::region>("preprocess.region", Region(), "Use only this part of the frame."),
       {"preprocess.rotate", "a multiple of 90", "Then turn it clockwise by these degrees.",
        assign_rotation},
       preprocess<&P::flip>("preprocess.flip",
-                           Choice<Flip>{{"none", Flip::none},
-                                        {"horizontal", Flip::horizontal},
-                                        {"vertical", Flip::vertical},
-                                        {"both", Flip::both}},
-                           "Then mirror it."),
+                           flips(), "Then mirror it."),
       preprocess<&P::steps>("preprocess.steps", Steps(), "Then run these operators on it."),
       preprocess<&P::size>("preprocess.size", Dimensions(),
                            "The tensor's size. Default: the model's."),
@@ -164,10 +161,13 @@ std::vector<Key> geometry_keys() {
                           Choice<Fit>{{"stretch", Fit::stretch},
                                       {"crop", Fit::crop},
                                       {"letterbox", Fit::letterbox},
-                                      {"none", Fit::none}},
+                                      {"short-side", Fit::short_side},
+ {"none", Fit::none}},
                           "How a frame comes to that size."),
       preprocess<&P::short_side>("preprocess.short_side", whole(0, kMaxSide),
-                                 "Crop: resize to this first; 0 leaves it to crop_pct."),
+                                 "Resize the short side to this. In a crop, 0 leaves it to crop_pct."),
+      preprocess<&P::max_side>("preprocess.max_side", whole(0, kMaxSide),
+                               "Short-side: keep the long side within this; 0 is no limit."),
       preprocess<&P::crop_pct>("preprocess.crop_pct", kPositive,
                                "Crop: resize to size / crop_pct first."),
       preprocess<&P::crop_mode>("preprocess.crop_mode",
@@ -175,12 +175,14 @@ std::vector<Key> geometry_keys() {
                                                  {"squash", CropMode::squash},
                                                  {"border", CropMode::border}},
                                 "Crop: resize the short side, both sides or the long side."),
+      preprocess<&P::crop_rounding>("preprocess.crop_rounding", roundings,
+                                    "Crop: how half of the margin is rounded."),
       preprocess<&P::anchor>(
           "preprocess.anchor",
           Choice<Anchor>{{"center", Anchor::center}, {"top-left", Anchor::top_left}},
           "Where the picture lies within padding."),
       preprocess<&P::rounding>("preprocess.rounding",
-                               Choice<Rounding>{{"down", Rounding::down}, {"even", Rounding::even}},
+                               roundings,
                                "How the resized size is rounded."),
       preprocess<&P::upscale>("preprocess.upscale", Flag(), "Letterbox: enlarge a small frame."),
       preprocess<&P::stride>("preprocess.stride", whole(0, kMaxSide),
@@ -188,15 +190,7 @@ std::vector<Key> geometry_keys() {
       preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 65535)},
                           "The padding's pixel value, normalised like the others."),
       preprocess<&P::resize>("preprocess.resize",
-                             Choice<Resize>{{"opencv-nearest", Resize::opencv_nearest},
-                                            {"opencv-linear", Resize::opencv_linear},
-                                            {"opencv-area", Resize::opencv_area},
-                                            {"pillow-nearest", Resize::pillow_nearest},
-                                            {"pillow-box", Resize::pillow_box},
-                                            {"pillow-bilinear", Resize::pillow_bilinear},
-                                            {"pillow-bicubic", Resize::pillow_bicubic},
-                                            {"pillow-lanczos", Resize::pillow_lanczos}},
-                             "Whose resize to reproduce."),
+                             resize_modes(), "Whose resize to reproduce."),
   };
 }
 
@@ -245,7 +239,8 @@ std::vector<Key> decode_keys() {
                                           {"yolo", DecodeType::yolo},
                                           {"yolox", DecodeType::yolox},
                                           {"boxes-scores", DecodeType::boxes_scores},
-                                          {"segment", DecodeType::segment},
+                                          {"detr", DecodeType::detr},
+{"segment", DecodeType::segment},
                                           {"raw", DecodeType::raw}},
                        "What the model's outputs mean."),
       decode<&D::outputs>("decode.outputs", Texts(), "The outputs to decode. Default: all."),
@@ -319,11 +314,14 @@ std::vector<Key> run_keys() {
 std::string_view suggest(std::string_view unknown) {
   const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
   std::vector<std::string_view> names;
+  std::vector<std::string_view> leaves;
   for (const Key& known : all_keys()) {
     names.push_back(known.name);
+    leaves.push_back(leaf(known.name));
   }
   const std::string_view mistyped = nearest(unknown, names);
-  const auto misplaced = std::ranges::find(names, leaf(unknown), leaf);
+  const std::string_view meant = mistyped.empty() ? nearest(leaf(unknown), leaves) : leaf(unknown);
+  const auto misplaced = std::ranges::find(names, meant, leaf);
   return misplaced == names.end() || leaf(mistyped) == leaf(unknown) ? mistyped : *misplaced;
 }
 

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/threads.h"
+#include "pipeline/ultralytics.h"
 
 namespace foveal {
 namespace {
@@ -17,6 +18,7 @@ OpenModel open_entries(Entries entries, int most_streams) {
   run.threads = resolve_threads(run.threads);
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
   std::unique_ptr<Model> model = load_model(settings.model, run);
+  add_ultralytics_defaults(model->info(), entries);
   return {std::move(entries), std::move(settings), std::move(model)};
 }
 

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/tensors.h"
+#include "ops/fit.h"
 
 namespace foveal {
 namespace {
@@ -68,7 +69,7 @@ void read_metadata(const ModelInfo& model, const Entries& entries, PreprocessOpt
   };
   char punctuation = 0;
   Size size;
-  if (options.fit != Fit::none && noted("imgsz", "preprocess.size") >> punctuation >> size.height >>
+  if (!ops::follows_frame(options.fit) && noted("imgsz", "preprocess.size") >> punctuation >> size.height >>
                                       punctuation >> size.width) {
     options.size = size;
   }

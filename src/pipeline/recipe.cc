@@ -8,6 +8,7 @@
 #include "io/files.h"
 #include "pipeline/keys.h"
 #include "pipeline/loaded.h"
+#include "pipeline/recipe_text.h"
 
 namespace foveal {
 namespace {
@@ -42,27 +43,35 @@ void check(const Entries& entries) {
 
 Recipe::Recipe() : keys_(std::make_shared<Keys>()) {}
 
-Recipe Recipe::load(const fs::path& path) {
-  Keys keys;
-  if (is_recipe(path)) {
-    keys = parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path());
-  } else {
-    keys.main = {{.key = "model.path", .items = {path.string()}, .origin = "the command line"}};
-  }
-  check(keys.main);
-  std::ranges::for_each(keys.fallbacks, check);
-  Recipe recipe;
-  recipe.keys_ = std::make_shared<Keys>(std::move(keys));
-  return recipe;
+Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(std::move(keys))) {
+  check(keys_->main);
+  std::ranges::for_each(keys_->fallbacks, check);
 }
 
-Recipe& Recipe::set(std::string_view key, std::string_view value) {
-  const Entries added = parse_override(key, value);
+Recipe Recipe::load(const fs::path& path) {
+  if (is_recipe(path)) {
+    return Recipe(
+        parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path()));
+  }
+  return Recipe(Keys{{{.key = "model.path", .items = {path.string()}, .origin = "the model"}}});
+}
+
+Recipe Recipe::parse(std::string_view toml) { return Recipe(parse_recipe(toml, "recipe", {})); }
+
+Recipe& Recipe::set(std::string_view key, std::string_view value, std::string_view origin) {
+  const Entries added = parse_override(key, value, origin);
   check(added);
   const auto keys = std::make_shared<Keys>(*keys_);
   keys->main.insert(keys->main.end(), added.begin(), added.end());
   keys_ = keys;
   return *this;
+}
+
+std::string Recipe::to_toml() const { return write_recipe(*keys_, {}); }
+
+void Recipe::save(const fs::path& path) const {
+  const std::string text = write_recipe(*keys_, fs::absolute(path).parent_path());
+  write_file(path, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
 ReadOptions Recipe::read_options() const { return resolve(keys_->main).input; }

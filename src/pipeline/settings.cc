@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "io/labels.h"
+#include "ops/fit.h"
 #include "ops/plan.h"
 #include "pipeline/keys.h"
 #include "pipeline/model_input.h"
@@ -89,14 +90,14 @@ PreprocessOptions resolve_preprocess(const Entries& entries, const ModelInfo* mo
          "this build preprocesses only on the CPU; set preprocess.device to cpu");
   }
   PreprocessOptions options = settings.preprocess;
-  if (options.fit == Fit::none && !has_any(entries, {"preprocess.size"})) {
+  if (ops::follows_frame(options.fit) && !has_any(entries, {"preprocess.size"})) {
     options.size = {};
   }
   if (model != nullptr) {
     fit_to_model(*model, entries, options);
   }
   if (std::min(options.size.width, options.size.height) == 0) {
-    if (options.fit != Fit::none) {
+    if (!ops::follows_frame(options.fit)) {
       fail(ErrorCode::bad_recipe, "no model fixes the input's size; set preprocess.size");
     }
     options.size = {};

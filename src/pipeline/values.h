@@ -93,8 +93,9 @@ struct Choice {
 
   [[nodiscard]] std::string expects() const { return alternatives(words); }
 
-  [[nodiscard]] std::optional<T> read(const Entry& entry) const {
-    const std::string word = read_word(entry);
+  [[nodiscard]] std::optional<T> read(const Entry& entry) const { return find(read_word(entry)); }
+
+  [[nodiscard]] std::optional<T> find(std::string_view word) const {
     for (std::size_t i = 0; i < words.size(); ++i) {
       if (words[i] == word) {
         return meanings[i];
@@ -106,5 +107,8 @@ struct Choice {
   std::vector<std::string_view> words;
   std::vector<T> meanings;
 };
+
+const Choice<Resize>& resize_modes();
+const Choice<Flip>& flips();
 
 }  // namespace foveal::values

@@ -197,3 +197,37 @@ def test_one_of_several_outputs_must_be_chosen(arguments):
     foveal("run", *flags).assert_refused(2, "'extra'", "decode.outputs")
     [result] = results(*flags, keys={"decode.outputs": "out"})
     assert result["detections"][0]["score"] == approx(0.72)
+
+
+def detr_outputs():
+    """Two queries on one box, and a third that is sure of its last column."""
+    logits = floats([[[0, 3, -1], [2, 1.5, -9], [0, 0, 5]]])
+    return {"logits": logits, "pred_boxes": floats([[[0.5, 0.5, 0.25, 0.5]] * 3])}
+
+
+def test_detr_has_a_column_for_no_object_and_suppresses_nothing(arguments):
+    keys = {"decode.type": "detr", "preprocess.fit": "stretch", "model.labels": ["a", "b"]}
+    [result] = results(*arguments(frame=(800, 400), **detr_outputs()), keys=keys)
+    scores = torch.from_numpy(detr_outputs()["logits"][0]).softmax(1).numpy()
+    assert [(d["label"], d["score"], d["box"]) for d in result["detections"]] == [
+        ("b", approx(scores[0, 1], abs=1e-4), [300, 100, 500, 300]),
+        ("a", approx(scores[1, 0], abs=1e-4), [300, 100, 500, 300]),
+    ]
+
+
+def test_detr_with_a_label_for_each_column_takes_a_sigmoid(arguments):
+    keys = {"decode.type": "detr", "decode.score": 0.6}
+    given = arguments(**detr_outputs())
+    [result] = results(*given, keys={**keys, "model.labels": ["a", "b", "c"]})
+    assert [d["label"] for d in result["detections"]] == ["c", "b", "a", "b"]
+    foveal("run", *given, keys=keys).assert_refused(2, "softmax", "sigmoid")
+
+
+def test_an_ultralytics_export_needs_no_flags(arguments):
+    metadata = {"author": "Ultralytics", "task": "detect", "names": "{0: 'nut', 1: 'bolt'}"}
+    given = arguments(frame=(1280, 640), metadata=metadata, output=yolo_output("v8"))[:2]
+    [found] = results(*given)[0]["detections"]
+    assert (found["label"], found["box"]) == ("bolt", [540, 270, 740, 370])
+    given = arguments(metadata={**metadata, "task": "pose"}, output=yolo_output("v8"))[:2]
+    foveal("run", *given).assert_refused(2, "Ultralytics pose model", "raw")
+    assert results(*given, keys={"decode.type": "raw"})[0]["outputs"]

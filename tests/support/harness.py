@@ -36,7 +36,7 @@ class Done:
             assert word in self.err
 
 
-def foveal(*args, keys=None, stdin=b"", env=None):
+def foveal(*args, keys=None, stdin=b"", env=None, timeout=120):
     """`keys` become --set flags."""
     flags = [f"--set={key}={json.dumps(value)}" for key, value in (keys or {}).items()]
     done = subprocess.run(
@@ -44,7 +44,7 @@ def foveal(*args, keys=None, stdin=b"", env=None):
         input=stdin,
         capture_output=True,
         env={**os.environ, **(env or {})},
-        timeout=120,
+        timeout=timeout,
         check=False,
     )
     assert b"Sanitizer" not in done.stderr, done.stderr.decode()

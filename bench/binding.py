@@ -1,0 +1,71 @@
+"""What calling from Python costs, and what a second Python thread gains."""
+
+from __future__ import annotations
+
+import ctypes
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+import foveal
+from bench.common import ROOT, Contest, judge, one_cpu, show
+
+CALLS = 20
+
+
+def _letterbox() -> tuple[Callable[[], None], Callable[[], None]]:
+    """CALLS letterboxes from Python, and as many in C++, with the same frame and the same output."""
+    frame = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
+    preprocessor = foveal.Preprocessor(preset="ultralytics")
+    out = preprocessor(frame, "bgr")
+    expected = out.copy()
+    library = ctypes.CDLL(str(ROOT / "build" / "lib" / "libletterbox_loop.so"))
+    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (frame, out)]
+
+    def in_python() -> None:
+        for _ in range(CALLS):
+            preprocessor(frame, "bgr", out=out)
+
+    def in_cpp() -> None:
+        library.letterbox_loop(*pointers, CALLS)
+
+    out.fill(0)
+    in_cpp()
+    np.testing.assert_array_equal(out, expected)
+    return in_python, in_cpp
+
+
+def _contest(job: str, rounds: int, calls: int, **contenders: Callable[[], object]) -> Contest:
+    contest = Contest(job, {name.replace("_", " "): [] for name in contenders})
+    for _ in range(rounds):
+        for run, times in zip(contenders.values(), contest.ms.values()):
+            start = time.perf_counter()
+            run()
+            times.append(1e3 * (time.perf_counter() - start) / calls)
+    return contest
+
+
+def python() -> bool:
+    with one_cpu():
+        in_python, in_cpp = _letterbox()
+        contest = _contest("1920x1080", 1000, CALLS, Python=in_python, **{"C++": in_cpp})
+    show("A 640 letterbox, called from Python", [contest])
+    is_cheap = judge("Time", 1 / contest.speedup("C++"), at_most=1.02)
+
+    def repeat(job: Callable[[], None]) -> None:
+        for _ in range(20):
+            job()
+
+    jobs = [_letterbox()[0] for _ in range(2)]
+    with ThreadPoolExecutor(2) as pool:
+        contest = _contest(
+            "1920x1080",
+            40,
+            2 * 20 * CALLS,
+            Two_threads=lambda: list(pool.map(repeat, jobs)),
+            One_thread=lambda: list(map(repeat, jobs)),
+        )
+    show("The same from two Python threads, each with its own frames", [contest])
+    return judge("Speed", contest.speedup("One thread"), at_least=1.7) and is_cheap

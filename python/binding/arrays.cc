@@ -1,0 +1,164 @@
+#include "arrays.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/fail.h"
+
+namespace foveal::python {
+namespace {
+
+struct ElementType {
+  DType dtype;
+  const char* name;
+  nb::dlpack::dtype_code code;
+
+  [[nodiscard]] nb::dlpack::dtype dlpack() const {
+    return {static_cast<std::uint8_t>(code), static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+  }
+};
+
+using Code = nb::dlpack::dtype_code;
+constexpr std::array kTypes = std::to_array<ElementType>({
+    {DType::u8, "uint8", Code::UInt},
+    {DType::f32, "float32", Code::Float},
+    {DType::f16, "float16", Code::Float},
+    {DType::i8, "int8", Code::Int},
+    {DType::u16, "uint16", Code::UInt},
+    {DType::i16, "int16", Code::Int},
+    {DType::i32, "int32", Code::Int},
+    {DType::i64, "int64", Code::Int},
+    {DType::f64, "float64", Code::Float},
+    {DType::boolean, "bool", Code::Bool},
+});
+
+const ElementType& element_type(DType dtype) {
+  return *std::ranges::find(kTypes, dtype, &ElementType::dtype);
+}
+
+[[noreturn]] void refuse(nb::handle object, const char* name) {
+  if (const nb::object dtype = nb::getattr(object, "dtype", nb::none()); !dtype.is_none()) {
+    raise_type_error(fmt::format(
+        "{} must be a dense array of uint8, uint16, int16, float16 or float32 in the machine's byte "
+        "order, not of {}",
+        name, nb::str(dtype).c_str()));
+  }
+  raise_type_error(fmt::format("{} must be a NumPy array, a PyTorch tensor or another DLPack array, not {}",
+                               name, nb::inst_name(object).c_str()));
+}
+
+}  // namespace
+
+Array view_array(nb::handle object, const char* name) {
+  Array array;
+  if (object.is_none() || !nb::try_cast(object, array.lease, /*convert=*/false)) {
+    refuse(object, name);
+  }
+  const nb::ndarray<nb::ro>& lease = array.lease;
+  const auto* type = std::ranges::find(kTypes, lease.dtype(), &ElementType::dlpack);
+  if (type == kTypes.end()) {
+    refuse(object, name);
+  }
+  require(lease.device_type() == nb::device::cpu::value ||
+              lease.device_type() == nb::device::cuda_host::value,
+          "{} must be in the CPU's memory, not on a device; call .cpu()", name);
+  array.object = nb::borrow(object);
+  array.data = const_cast<void*>(lease.data());
+  array.dtype = type->dtype;
+  array.shape.assign(lease.shape_ptr(), lease.shape_ptr() + lease.ndim());
+  array.strides.resize(lease.ndim());
+  // An axis of one element may have any stride, so it gets the one that a dense array has.
+  auto dense = static_cast<std::int64_t>(size_of(array.dtype));
+  for (std::size_t axis = lease.ndim(); axis-- > 0;) {
+    array.strides[axis] = array.shape[axis] > 1 ? lease.stride(axis) * std::int64_t(lease.itemsize()) : dense;
+    dense = array.strides[axis] * array.shape[axis];
+  }
+  return array;
+}
+
+Array output_array(nb::handle out, DType dtype, const Shape& shape) {
+  if (out.is_none()) {
+    const Tensor tensor(dtype, shape);
+    return {tensor.view(), to_numpy(tensor)};
+  }
+  Array array = view_array(out, "out");
+  if (array.dtype != dtype) {
+    raise_type_error(
+        fmt::format("out must be {}, not {}", numpy_name(dtype), numpy_name(array.dtype)));
+  }
+  if (array.shape != shape) {
+    fail(ErrorCode::bad_argument, "out must have the shape {}, not {}", tuple_text(shape),
+         tuple_text(array.shape));
+  }
+  nb::ndarray<> writable;
+  require(nb::try_cast(out, writable, /*convert=*/false), "out must be writable, and is read-only");
+  return array;
+}
+
+Array small_array(nb::handle object, const char* name, DType dtype, const Shape& shape) {
+  nb::object dense;
+  try {
+    dense = nb::module_::import_("numpy").attr("asarray")(
+        nb::hasattr(object, "detach") ? object.attr("detach")() : nb::borrow(object),
+        numpy_name(dtype), "C");
+  } catch (const nb::python_error& error) {
+    raise_type_error(fmt::format("{} must be numbers in the shape {}: {}", name, tuple_text(shape),
+                                 nb::str(error.value()).c_str()));
+  }
+  Array array = view_array(dense, name);
+  const bool is_empty_list = array.shape == Shape{0} && shape.front() <= 0;
+  require(is_empty_list || std::ranges::equal(shape, array.shape,
+                                              [](std::int64_t wanted, std::int64_t given) {
+                                                return wanted < 0 || wanted == given;
+                                              }),
+          "{} must have the shape {}, not {}", name, tuple_text(shape), tuple_text(array.shape));
+  return array;
+}
+
+std::vector<Box> to_boxes(nb::handle object, const char* name) {
+  const Array array = small_array(object, name, DType::f32, {-1, 4});
+  const auto* first = static_cast<const Box*>(array.data);
+  return {first, first + array.shape[0]};
+}
+
+nb::object to_numpy(const TensorView& view, std::shared_ptr<const void> owner) {
+  using Owner = std::shared_ptr<const void>;
+  const nb::capsule keeper(new Owner(std::move(owner)),
+                           [](void* kept) noexcept { delete static_cast<Owner*>(kept); });
+  const std::vector<std::size_t> shape(view.shape.begin(), view.shape.end());
+  std::vector<std::int64_t> strides = view.strides;
+  for (std::int64_t& stride : strides) {
+    stride /= static_cast<std::int64_t>(size_of(view.dtype));
+  }
+  return nb::ndarray<nb::numpy>(view.data, shape.size(), shape.data(), keeper, strides.data(),
+                                element_type(view.dtype).dlpack())
+      .cast();
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  return to_numpy(tensor.view(), std::make_shared<Tensor>(tensor));
+}
+
+DType to_dtype(nb::handle dtype) {
+  const nb::str text(nb::module_::import_("numpy").attr("dtype")(dtype));
+  const auto* type = std::ranges::find(kTypes, std::string_view(text.c_str()), &ElementType::name);
+  if (type == kTypes.end()) {
+    raise_type_error(
+        fmt::format("dtype must be uint8, uint16, int16, float16 or float32, not {}", text.c_str()));
+  }
+  return type->dtype;
+}
+
+const char* numpy_name(DType dtype) { return element_type(dtype).name; }
+
+std::string tuple_text(const Shape& shape) {
+  std::string text;
+  for (const std::int64_t length : shape) {
+    text += (text.empty() ? "" : ", ") + (length < 0 ? "n" : std::to_string(length));
+  }
+  return fmt::format("({}{})", text, shape.size() == 1 ? "," : "");
+}
+
+void raise_type_error(const std::string& message) { throw nb::type_error(message.c_str()); }
+
+}  // namespace foveal::python

@@ -1,0 +1,44 @@
+#pragma once
+
+// Between Python's images and Foveal's.
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "arrays.h"
+#include "foveal/io.h"
+
+namespace foveal::python {
+
+/// A format as `--raw` takes it, where the size may be left out.
+using Format = std::optional<std::string_view>;
+
+/// An image that stays valid while this lives.
+struct Pixels : Image {
+  /// None for a decoded file.
+  std::vector<Array> arrays;
+  double read_ms = 0;
+
+  /// Whether it is grey in the shape (height, width, 1), which an operator's result keeps.
+  [[nodiscard]] bool has_lone_channel() const;
+};
+
+/// From a path, a file's bytes, a Pillow image, an array, or a tuple of planes. A colour array must
+/// name its format.
+Pixels frame_of(nb::handle image, Format format, const ReadOptions& options = {});
+
+/// The same where the channels' order does not matter.
+Pixels pixels_of(nb::handle image, const char* name = "image");
+
+ImageSpec parse_spec(std::string_view format);
+
+/// The shape of the one array that holds such an image, as in OpenCV.
+Shape array_shape(const ImageSpec& spec);
+/// Lays `spec` over an array of that shape, whose rows may be padded.
+MutableImageView image_over(const TensorView& array, const ImageSpec& spec, const char* name);
+
+/// For an image of one plane.
+nb::object to_numpy(const Image& image);
+
+}  // namespace foveal::python

@@ -1,0 +1,175 @@
+// What the Python classes Recipe, Preprocessor and Pipeline are built on.
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+
+#include <algorithm>
+
+#include "arguments.h"
+#include "ops/fit.h"
+#include "ops/plan.h"
+#include "pipeline/keys.h"
+#include "pipeline/stream.h"
+#include "results.h"
+
+namespace foveal::python {
+namespace {
+
+using namespace nb::literals;
+using nb::handle;
+
+void bind_recipe(nb::module_& module) {
+  nb::class_<Recipe>(module, "Recipe")
+      .def(nb::init<>())
+      .def_static("load", Recipe::load, "path"_a)
+      .def_static("parse", Recipe::parse, "toml"_a)
+      .def(
+          "with_key",
+          [](Recipe recipe, Word key, Word value) { return Recipe(recipe.set(key, value, "Python")); },
+          "key"_a, "toml"_a)
+      .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
+      .def("save", &Recipe::save, "path"_a);
+  module.def("key_names", [] {
+    std::vector<Word> names(all_keys().size());
+    std::ranges::transform(all_keys(), names.begin(), &Key::name);
+    return names;
+  });
+}
+
+template <Box (Geometry::*kMap)(const Box&) const>
+nb::object map_boxes(const Geometry& geometry, handle boxes) {
+  const std::vector all = to_boxes(boxes);
+  const Tensor mapped(DType::f32, {std::ssize(all), 4});
+  std::ranges::transform(all, static_cast<Box*>(mapped.view().data),
+                         [&](const Box& box) { return (geometry.*kMap)(box); });
+  return to_numpy(mapped);
+}
+
+void bind_geometry(nb::module_& module) {
+  using G = const Geometry&;
+  nb::class_<Geometry>(module, "Geometry", "How a frame was placed in a tensor.")
+      .def_prop_ro("frame", [](G g) { return std::pair(g.frame.width, g.frame.height); })
+      .def_prop_ro("tensor", [](G g) { return std::pair(g.tensor.width, g.tensor.height); })
+      .def_prop_ro("resized", [](G g) { return std::pair(g.placed.width, g.placed.height); })
+      .def_prop_ro("offset", [](G g) { return std::pair(g.placed.x, g.placed.y); })
+      .def("to_frame", map_boxes<&Geometry::to_frame>, "boxes"_a,
+           "Maps (n, 4) boxes from the tensor's pixels to the frame's, without clipping them.")
+      .def("to_tensor", map_boxes<&Geometry::to_tensor>, "boxes"_a)
+      .def("__repr__", [](G g) {
+        return fmt::format("Geometry(frame=({}, {}), tensor=({}, {}), resized=({}, {}), offset=({}, {}))",
+                           g.frame.width, g.frame.height, g.tensor.width, g.tensor.height,
+                           g.placed.width, g.placed.height, g.placed.x, g.placed.y);
+      });
+}
+
+/// A Preprocessor that any number of threads may call.
+class SharedPreprocessor {
+ public:
+  SharedPreprocessor(const Recipe& recipe, int threads)
+      : reading_(recipe.read_options()), threads_(threads) {
+    without_gil([&] {
+      options_ = recipe.preprocess_options();
+      workers_.borrow(options_, threads_);
+    });
+  }
+
+  [[nodiscard]] Geometry geometry(const Sides& size) const {
+    return ops::fit_frame(options_, to_size(size), options_.region);
+  }
+
+  nb::object run(handle image, Format format, handle out) {
+    const Pixels frame = frame_of(image, format, reading_);
+    const Array result = output_array(out, options_.dtype, shape(1, frame.size(), options_.region));
+    without_gil([&] { workers_.borrow(options_, threads_)->run(frame, result); });
+    return result.object;
+  }
+
+  nb::tuple regions(handle image, handle boxes, Format format, handle out) {
+    const Pixels frame = frame_of(image, format, reading_);
+    const std::vector all = to_boxes(boxes);
+    const Rect first = all.empty() ? Rect{} : ops::region_around(all.front(), frame.size());
+    const Array result =
+        output_array(out, options_.dtype, shape(std::ssize(all), frame.size(), first));
+    std::vector<Geometry> geometries;
+    without_gil([&] { geometries = workers_.borrow(options_, threads_)->run(frame, all, result); });
+    return nb::make_tuple(result.object, geometries);
+  }
+
+ private:
+  [[nodiscard]] Shape shape(std::int64_t batch, Size frame, Rect region) const {
+    const std::array axes = ops::shape_for(options_, ops::fit_frame(options_, frame, region).tensor);
+    return {batch, axes[1], axes[2], axes[3]};
+  }
+
+  ReadOptions reading_;
+  PreprocessOptions options_;
+  int threads_;
+  Pool<Preprocessor> workers_;
+};
+
+/// A Pipeline that any number of threads may call. They share the model's weights.
+class SharedPipeline {
+ public:
+  explicit SharedPipeline(const Recipe& recipe) {
+    without_gil([&] {
+      loaded_ = std::make_unique<LoadedRecipe>(recipe, 1);
+      streams_.borrow(*loaded_);
+    });
+  }
+
+  nb::object run(handle image, Format format) {
+    const Pixels frame = frame_of(image, format, loaded_->settings.input);
+    return result_for(frame, nullptr);
+  }
+
+  nb::list regions(handle image, handle boxes, Format format) {
+    const Pixels frame = frame_of(image, format, loaded_->settings.input);
+    nb::list results;
+    for (const Box& box : to_boxes(boxes)) {
+      results.append(result_for(frame, &box));
+    }
+    return results;
+  }
+
+  [[nodiscard]] nb::list labels() const {
+    nb::list names;
+    for (const std::string& label : loaded_->settings.labels) {
+      names.append(to_str(label));
+    }
+    return names;
+  }
+
+ private:
+  nb::object result_for(const Pixels& frame, const Box* box) {
+    Result result;
+    without_gil([&] { result = streams_.borrow(*loaded_)->run(frame, box); });
+    result.ms.read = frame.read_ms;
+    return to_python(result);
+  }
+
+  std::unique_ptr<LoadedRecipe> loaded_;
+  Pool<Stream> streams_;
+};
+
+}  // namespace
+
+void bind_pipeline(nb::module_& module) {
+  bind_recipe(module);
+  bind_geometry(module);
+  nb::class_<SharedPreprocessor>(module, "Preprocessor")
+      .def(nb::init<const Recipe&, int>(), "recipe"_a, "threads"_a)
+      .def("__call__", &SharedPreprocessor::run, "image"_a.none(), "format"_a = nb::none(), nb::kw_only(),
+           "out"_a = nb::none(), "The model's input for an image, as a batch of one.")
+      .def("regions", &SharedPreprocessor::regions, "image"_a, "boxes"_a, "format"_a = nb::none(),
+           nb::kw_only(), "out"_a = nb::none(),
+           "A batch with an input for each of (n, 4) boxes, and the Geometry of each.")
+      .def("geometry", &SharedPreprocessor::geometry, "size"_a,
+           "Where an image of (width, height) is placed.");
+  nb::class_<SharedPipeline>(module, "Pipeline")
+      .def(nb::init<const Recipe&>(), "recipe"_a)
+      .def("run", &SharedPipeline::run, "image"_a.none(), "format"_a.none())
+      .def("regions", &SharedPipeline::regions, "image"_a.none(), "boxes"_a, "format"_a.none())
+      .def("labels", &SharedPipeline::labels);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,61 @@
+#include "results.h"
+
+#include <nanobind/stl/string.h>
+
+#include "images.h"
+
+namespace foveal::python {
+
+using namespace nb::literals;
+
+nb::object to_python(const Result& result) {
+  const nb::module_ types = nb::module_::import_("foveal.results");
+  nb::list classes;
+  for (const Classification& one : result.classes) {
+    classes.append(types.attr("Classification")(one.class_id, to_str(one.label), one.score));
+  }
+  nb::list detections;
+  for (const Detection& one : result.detections) {
+    const auto [x1, y1, x2, y2] = one.box;
+    detections.append(types.attr("Detection")(one.class_id, to_str(one.label), one.score,
+                                              nb::make_tuple(x1, y1, x2, y2)));
+  }
+  nb::list segments;
+  for (const Segment& one : result.segments) {
+    segments.append(types.attr("Segment")(one.class_id, to_str(one.label), one.pixels));
+  }
+  const nb::dict outputs;
+  for (const auto& [output, tensor] : result.outputs) {
+    outputs[to_str(output)] = to_numpy(tensor);
+  }
+  const Timings& ms = result.ms;
+  return types.attr("Result")(
+      "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
+      "detections"_a = detections, "segments"_a = segments,
+      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
+      "backend"_a = result.backend, "device"_a = result.device,
+      "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode));
+}
+
+Result findings_of(nb::handle result) {
+  const auto id = [](nb::handle one) { return nb::cast<int>(one.attr("class_id")); };
+  const auto label = [](nb::handle one) { return nb::cast<std::string>(one.attr("label")); };
+  const auto score = [](nb::handle one) { return nb::cast<float>(one.attr("score")); };
+  Result found;
+  for (const nb::handle one : result.attr("classes")) {
+    found.classes.push_back({id(one), label(one), score(one)});
+  }
+  for (const nb::handle one : result.attr("detections")) {
+    found.detections.push_back(
+        {id(one), label(one), score(one), to_boxes(nb::make_tuple(one.attr("box"))).front()});
+  }
+  for (const nb::handle one : result.attr("segments")) {
+    found.segments.push_back({id(one), label(one), nb::cast<std::int64_t>(one.attr("pixels"))});
+  }
+  if (const nb::object mask = result.attr("mask"); !mask.is_none()) {
+    found.mask = Image::copy_of(pixels_of(mask, "mask"));
+  }
+  return found;
+}
+
+}  // namespace foveal::python

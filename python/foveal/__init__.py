@@ -1,0 +1,61 @@
+"""Runs vision models with the preprocessing that they were trained with.
+
+pipeline = foveal.Pipeline("yolox_nano.onnx", preset="yolox")
+pipeline("cat.jpg").detections
+"""
+
+from foveal import ops
+from foveal._core import (
+    VERSION,
+    Geometry,
+    read_image,
+    read_labels,
+    set_simd_target,
+    simd_target,
+    simd_targets,
+    write_image,
+)
+from foveal._export import Export, export
+from foveal.errors import (
+    ArgumentError,
+    BackendError,
+    Error,
+    FileError,
+    FovealWarning,
+    ImageError,
+    ModelError,
+    RecipeError,
+)
+from foveal.pipeline import Pipeline, Preprocessor
+from foveal.recipe import Recipe
+from foveal.results import Classification, Detection, Result, Segment, Timings
+
+__version__ = VERSION
+__all__ = [
+    "ArgumentError",
+    "BackendError",
+    "Classification",
+    "Detection",
+    "Error",
+    "Export",
+    "FileError",
+    "FovealWarning",
+    "Geometry",
+    "ImageError",
+    "ModelError",
+    "Pipeline",
+    "Preprocessor",
+    "Recipe",
+    "RecipeError",
+    "Result",
+    "Segment",
+    "Timings",
+    "export",
+    "ops",
+    "read_image",
+    "read_labels",
+    "set_simd_target",
+    "simd_target",
+    "simd_targets",
+    "write_image",
+]

@@ -1,0 +1,93 @@
+"""Compares Foveal with PyTorch on one image."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from PIL import Image, ImageDraw
+
+from foveal._export.report import Check
+from foveal._export.source import Source
+from foveal.pipeline import Pipeline, Preprocessor
+from foveal.recipe import Recipe
+
+if TYPE_CHECKING:
+    from foveal._types import Array
+    from foveal.results import Result
+
+INPUT_LIMIT = 1e-5
+# Times the largest output, or 1 if that is more.
+OUTPUT_LIMIT = 1e-4
+BOX_LIMIT = 0.5
+
+
+def drawn_image() -> Image.Image:
+    """Shapes with sharp edges, at a size that shows how a resize and a crop round."""
+    random = np.random.default_rng(0)
+    image = Image.new("RGB", (643, 427), (110, 130, 150))
+    canvas = ImageDraw.Draw(image)
+    for size in range(300, 0, -3):
+        x, y = random.integers(-50, 600), random.integers(-50, 400)
+        shape = canvas.ellipse if size % 2 else canvas.rectangle
+        shape((int(x), int(y), int(x) + size, int(y) + size), tuple(random.integers(0, 256, 3)))
+    return image
+
+
+def _within(name: str, ours: Sequence[Array], theirs: Sequence[Array], limit: float) -> Check:
+    shapes = [[one.shape for one in side] for side in (ours, theirs)]
+    if shapes[0] != shapes[1]:
+        return Check(name, False, f"Foveal has the shape {shapes[0]}, and PyTorch {shapes[1]}")
+    error = float(np.max([np.abs(a.astype(float) - b).max() for a, b in zip(ours, theirs)]))
+    detail = f"the largest difference is {error:.1e}, and the limit {limit:.1e}"
+    return Check(name, error <= limit, detail, error if np.isfinite(error) else None)
+
+
+def _same_class(result: Result, scores: torch.Tensor) -> Check:
+    top, theirs = result.classes[0], int(scores.argmax())
+    detail = f"{top.label} ({top.class_id})"
+    same = top.class_id == theirs
+    return Check("top class", same, detail if same else f"{detail}, and PyTorch has {theirs}")
+
+
+def _same_boxes(result: Result, rows: Array) -> Check:
+    if len(rows) != len(result.detections):
+        return Check("boxes", False, f"{len(result.detections)}, and PyTorch has {len(rows)}")
+    boxes = rows[:, 2:].clip(0, [result.width, result.height] * 2)
+    distances = np.abs(result.boxes[:, None] - boxes).max(axis=2)
+    distances[result.class_ids[:, None] != rows[:, 0]] = max(result.width, result.height)
+    error = float(distances.min(axis=1).max()) if len(rows) else 0.0
+    detail = f"{len(rows)} on both sides" + (f", within {error:.2f} px" if len(rows) else "")
+    return Check("boxes", error <= BOX_LIMIT, detail, error)
+
+
+def compare(
+    source: Source,
+    recipe: Recipe,
+    image: Image.Image,
+    example: torch.Tensor,
+    outputs: Sequence[torch.Tensor],
+) -> list[Check]:
+    """`example` is what PyTorch was given, and `outputs` what it gave."""
+    checks = []
+    if source.transform:
+        checks.append(
+            _within("input", [Preprocessor(recipe)(image)], [example.numpy()], INPUT_LIMIT)
+        )
+        if checks[0].max_abs is None:
+            return checks
+    theirs = [output.numpy() for output in outputs]
+    ours = list(Pipeline(recipe, type="raw")(image).outputs.values())
+    largest = max(1.0, *(float(np.abs(output).max()) for output in theirs))
+    checks.append(_within("outputs", ours, theirs, OUTPUT_LIMIT * largest))
+    if not checks[-1].agrees and checks[-1].max_abs is None:
+        return checks
+    if source.find_boxes:
+        score = source.decode["score"]
+        rows = source.find_boxes(outputs, image.size, score).numpy()
+        checks.append(_same_boxes(Pipeline(recipe, score=score)(image), rows))
+    elif (result := Pipeline(recipe)(image)).classes:
+        checks.append(_same_class(result, outputs[0]))
+    return checks

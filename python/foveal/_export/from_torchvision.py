@@ -1,0 +1,47 @@
+"""torchvision's classifiers and segmenters."""
+
+from __future__ import annotations
+
+import functools
+import os
+
+from torchvision import models
+
+from foveal._export.checkpoints import with_checkpoint
+from foveal._export.source import Source
+from foveal._export.transforms import read_transform
+from foveal.errors import ArgumentError, ModelError
+
+
+def load(name: str, weights: str | None) -> Source:
+    segments = name in models.list_models(models.segmentation)
+    if not segments and name not in models.list_models(models):
+        raise ArgumentError(
+            f"of torchvision's models, Foveal exports classifiers and segmenters, and {name} is neither"
+        )
+    published = models.get_model_weights(name).__members__
+    chosen = published.get(weights or "DEFAULT")
+    described = chosen or published["DEFAULT"]
+    labels = described.meta["categories"]
+    blank = {"weights_backbone": None} if segments else {}
+    build = functools.partial(models.get_model, name, **blank)
+    if chosen:
+        try:
+            module = build(weights=chosen)
+        except OSError as error:
+            raise ModelError(
+                f"cannot download the weights of {name}: {error}; --weights takes a file"
+            ) from error
+    elif weights == "none":
+        module = build()
+    elif weights and os.path.exists(weights):
+        module, classes = with_checkpoint(weights, name, build)
+        labels = labels if classes == len(labels) else None
+    else:
+        raise ArgumentError(
+            f"the weights of {name} are {', '.join(published)}, none or a file, not {weights}"
+        )
+    transform = described.transforms()
+    decode = {"type": "segment"} if segments else {"type": "classify", "activation": "softmax"}
+    outputs = ["out"] if segments else None
+    return Source(name, module, transform, read_transform(transform), decode, labels, outputs)

@@ -1,0 +1,120 @@
+"""Reads torchvision's and timm's transforms as [preprocess] keys."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+from foveal._export.source import Keys
+from foveal.errors import ArgumentError
+
+# By their values in Pillow.
+PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
+_PASSED_OVER = {"Identity", "ToPureTensor", "RGB", "MaybeConvertMode"}
+_TO_BYTES = {"ToImage", "PILToTensor", "MaybePILToTensor"}
+
+
+def resize_mode(interpolation: object) -> str:
+    name = getattr(interpolation, "value", interpolation)
+    name = PILLOW_FILTERS.get(name, name) if isinstance(name, int) else str(name)
+    name = "nearest" if name == "nearest-exact" else name
+    if name not in PILLOW_FILTERS.values():
+        raise ArgumentError(f"Foveal has no resize like Pillow's {name}")
+    return f"pillow-{name}"
+
+
+def numbers(values: object) -> list[float]:
+    """With the digits that they were written with, though they may have been through f32."""
+    return [float(str(value)) for value in torch.as_tensor(values).float().flatten().numpy()]
+
+
+def _sides(size: int | list[int]) -> list[int]:
+    """Width first, and one number where torchvision takes that for the short side."""
+    return [size] if isinstance(size, int) else list(reversed(size))
+
+
+def _flatten(transform: Any) -> Iterator[Any]:
+    if type(transform).__name__ in ("Compose", "Sequential"):
+        for step in getattr(transform, "transforms", transform):
+            yield from _flatten(step)
+    else:
+        yield transform
+
+
+class _Reader:
+    """Each step may come once, in the order of the recipe's own steps."""
+
+    def __init__(self) -> None:
+        self.keys: Keys = {"fit": "none", "channels": "rgb"}
+        self.is_tensor = False
+
+    def resize(self, size: int | list[int], interpolation: object, max_size: int | None) -> None:
+        if self.is_tensor or self.keys["fit"] != "none":
+            raise ArgumentError(
+                "Foveal reproduces one Resize of a Pillow image, before any crop or ToTensor; "
+                "PyTorch's resize of a tensor gives other pixels"
+            )
+        sides = _sides(size)
+        self.keys["resize"] = resize_mode(interpolation)
+        if len(sides) == 2:
+            self.keys.update(fit="stretch", size=sides)
+        else:
+            self.keys.update(fit="short-side", short_side=sides[0])
+        if max_size:
+            self.keys.update(max_side=max_size, rounding="down")
+
+    def crop(self, size: int | list[int]) -> None:
+        sides = _sides(size)
+        resized = self.keys.get("size", [1, 1])
+        is_plain = self.keys["fit"] in ("stretch", "short-side") and "max_side" not in self.keys
+        if not is_plain or resized[0] != resized[1]:
+            raise ArgumentError("Foveal crops once, after a Resize to a short side or to a square")
+        if self.keys["fit"] == "stretch":
+            self.keys.update(short_side=resized[0], crop_mode="squash")
+        self.keys.update(fit="crop", size=[sides[0], sides[-1]])
+
+    def scale(self) -> None:
+        self.keys["divisor"] = 255
+        self.is_tensor = True
+
+    def normalize(self, mean: object, std: object) -> None:
+        self.keys.update(mean=numbers(mean), std=numbers(std))
+
+    def add(self, step: Any) -> None:
+        kind = type(step).__name__
+        if kind in ("ImageClassification", "SemanticSegmentation"):
+            if step.resize_size:
+                self.resize(step.resize_size, step.interpolation, None)
+            if kind == "ImageClassification":
+                self.crop(step.crop_size)
+            self.scale()
+            self.normalize(step.mean, step.std)
+        elif kind == "Resize":
+            self.resize(step.size or step.max_size, step.interpolation, step.max_size)
+        elif kind == "CenterCrop":
+            self.crop(step.size)
+        elif kind == "Grayscale" and step.num_output_channels == 1:
+            self.keys["channels"] = "gray"
+        elif kind in ("ToTensor", "MaybeToTensor", "ConvertImageDtype"):
+            self.scale()
+        elif kind == "ToDtype":
+            if step.scale:
+                self.scale()
+        elif kind == "Normalize":
+            self.normalize(step.mean, step.std)
+        elif kind in _TO_BYTES:
+            self.is_tensor = True
+        elif kind not in _PASSED_OVER:
+            raise ArgumentError(
+                f"the transform has a {kind}, which no recipe key expresses; pass the one for "
+                "evaluation, or give the keys instead"
+            )
+
+
+def read_transform(transform: object) -> Keys:
+    reader = _Reader()
+    for step in _flatten(transform):
+        reader.add(step)
+    return reader.keys

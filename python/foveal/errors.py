@@ -1,0 +1,86 @@
+"""Foveal's exceptions. Each is also the built-in one that a Python programmer would catch."""
+
+from __future__ import annotations
+
+import errno
+import os
+import sys
+import warnings
+
+
+class Error(Exception):
+    """`code` is as in the command's JSON, and `exit_status` is what the command would give."""
+
+    code: str
+    exit_status: int
+
+
+class ArgumentError(Error, ValueError):
+    """A call's argument has a wrong value or shape."""
+
+    code, exit_status = "bad-argument", 2
+
+
+class RecipeError(Error, ValueError):
+    """A recipe is wrong, incomplete, or does not fit its model."""
+
+    code, exit_status = "bad-recipe", 2
+
+
+class FileError(Error, OSError):
+    """A file could not be read or written."""
+
+    code, exit_status = "bad-file", 3
+
+
+class ImageError(FileError, ValueError):
+    """An image is missing, cut off, unsupported or too large."""
+
+    code = "bad-image"
+
+
+class ModelError(FileError):
+    """A model is missing, damaged or too new for its runtime."""
+
+    code = "bad-model"
+
+
+class BackendError(Error, RuntimeError):
+    """A runtime or a device is missing, or failed. `code` says which."""
+
+    code, exit_status = "runtime-failed", 4
+
+
+class RecipeNotFoundError(RecipeError, FileNotFoundError): ...
+
+
+class ImageNotFoundError(ImageError, FileNotFoundError): ...
+
+
+class ModelNotFoundError(ModelError, FileNotFoundError): ...
+
+
+class OtherFileNotFoundError(FileError, FileNotFoundError): ...
+
+
+class FovealWarning(UserWarning):
+    """What the command would print as a warning, such as that a fallback runs."""
+
+
+_USUAL = [ArgumentError, RecipeError, FileError, ImageError, ModelError]
+_NOT_FOUND = [RecipeNotFoundError, OtherFileNotFoundError, ImageNotFoundError, ModelNotFoundError]
+
+
+def _from_native(code: str, message: str, system_error: int = 0) -> Error:
+    kinds = _NOT_FOUND + _USUAL if system_error == errno.ENOENT else _USUAL
+    error = next((kind for kind in kinds if kind.code == code), BackendError)(message)
+    error.code = code
+    return error
+
+
+def _warn(message: str) -> None:
+    """Blames the first caller outside the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(os.path.dirname(__file__)):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, FovealWarning, stacklevel=level)

@@ -1,0 +1,91 @@
+"""A whole model, and its preprocessing alone."""
+
+from __future__ import annotations
+
+import functools
+import sys
+from typing import TYPE_CHECKING, Any
+
+from foveal import _core
+from foveal.recipe import Recipe
+from foveal.results import Result, _Shown
+
+if TYPE_CHECKING:
+    from foveal._types import Image, Numbers, Path
+
+
+def _find_runtimes_on_sys_path() -> None:
+    """Never in the working directory, which is the empty entry."""
+    _core.set_package_path([entry for entry in sys.path if isinstance(entry, str) and entry])
+
+
+class Pipeline:
+    """Loads a model, checks that its recipe fits it, and warms it up.
+
+    It takes what Recipe takes. Any number of threads may call one Pipeline at once. It pickles as
+    its recipe, so the model's file must be at the same path where it is unpickled.
+    """
+
+    def __init__(self, recipe: Path | Recipe, /, **keys: object) -> None:
+        chosen = Recipe(recipe, **keys)
+        _find_runtimes_on_sys_path()
+        self._native = _core.Pipeline(chosen._native)
+        self._reading = chosen._native
+        # Relative paths mean what they meant now, wherever the process goes later.
+        self._toml = str(chosen)
+
+    def __call__(self, image: Image, format: str | None = None) -> Result:
+        """Takes a path, a file's bytes, a Pillow image, or an array with its `format`."""
+        result = self._native.run(image, format)
+        result._shown = _Shown(image, format, self._reading)
+        return result
+
+    def regions(self, image: Image, boxes: Numbers, format: str | None = None) -> list[Result]:
+        """A Result for each of (n, 4) boxes, such as a detector's, in the image's coordinates."""
+        results = self._native.regions(image, boxes, format)
+        for result in results:
+            result._shown = _Shown(image, format, self._reading)
+        return results
+
+    @property
+    def labels(self) -> list[str]:
+        """Class names by class; empty if neither the recipe nor the model has any."""
+        return self._native.labels()
+
+    @property
+    def recipe(self) -> Recipe:
+        """A copy."""
+        return Recipe.parse(self._toml)
+
+    def __repr__(self) -> str:
+        return f"Pipeline({self.recipe!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Pipeline, (self.recipe,)
+
+
+class Preprocessor(_core.Preprocessor):
+    """Takes images to a model's input in one pass, for training or for a runtime of your own.
+
+    It takes what Recipe takes, and needs no model. Any number of threads may call it at once.
+    """
+
+    def __init__(
+        self, recipe: Path | Recipe | None = None, /, *, threads: int = 1, **keys: object
+    ) -> None:
+        chosen = Recipe(recipe, **{"preprocess.device": keys.pop("device", None)}, **keys)
+        _find_runtimes_on_sys_path()
+        super().__init__(chosen._native, threads)
+        self._toml = str(chosen)
+        self._threads = threads
+
+    @property
+    def recipe(self) -> Recipe:
+        """A copy."""
+        return Recipe.parse(self._toml)
+
+    def __repr__(self) -> str:
+        return f"Preprocessor({self.recipe!r}, threads={self._threads})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return functools.partial(Preprocessor, threads=self._threads), (self.recipe,)

@@ -1,0 +1,167 @@
+"""What a model found."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from foveal import _core, ops
+from foveal.errors import ArgumentError, ImageError
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from foveal._types import Array, Image
+
+_LONGEST_REPR = 10
+_WIDEST_PICTURE = 1280
+
+
+@dataclass(frozen=True)
+class Classification:
+    class_id: int
+    label: str
+    score: float
+
+    def __repr__(self) -> str:
+        return f"Classification({self.class_id}, {self.label!r}, score={self.score:.3f})"
+
+
+@dataclass(frozen=True)
+class Detection:
+    class_id: int
+    label: str
+    score: float
+    box: tuple[float, float, float, float]
+    """x1, y1, x2, y2 in the image's pixels."""
+
+    def __repr__(self) -> str:
+        box = ", ".join(f"{side:.1f}" for side in self.box)
+        return f"Detection({self.class_id}, {self.label!r}, score={self.score:.3f}, box=({box}))"
+
+
+@dataclass(frozen=True)
+class Segment:
+    """One class that occurs in a mask."""
+
+    class_id: int
+    label: str
+    pixels: int
+
+
+@dataclass(frozen=True)
+class Timings:
+    """Milliseconds in each stage."""
+
+    read: float
+    preprocess: float
+    infer: float
+    decode: float
+
+    def __repr__(self) -> str:
+        return f"Timings({', '.join(f'{stage}={ms:.2f}' for stage, ms in vars(self).items())})"
+
+
+class _Shown(NamedTuple):
+    """What a Pipeline was given, and how it read that."""
+
+    image: Image
+    format: str | None
+    recipe: _core.Recipe | None
+
+
+@dataclass(eq=False)
+class Result:
+    """The recipe's decoder says which members are filled. Lists have the best first.
+
+    A Result refers to the image that it came from, to draw it. A pickled one does not.
+    """
+
+    width: int
+    height: int
+    classes: list[Classification]
+    detections: list[Detection]
+    segments: list[Segment]
+    mask: Array | None
+    """Each pixel's class, or the type's largest value where the model did not see it."""
+    outputs: dict[str, Array]
+    """From the `raw` decoder."""
+    backend: str
+    device: str
+    ms: Timings
+    _shown: _Shown | None = field(default=None, init=False)
+
+    @property
+    def _scored(self) -> Sequence[Classification | Detection]:
+        return self.detections or self.classes
+
+    @property
+    def boxes(self) -> NDArray[np.float32]:
+        """(n, 4): x1, y1, x2, y2."""
+        return np.array([one.box for one in self.detections], np.float32).reshape(-1, 4)
+
+    @property
+    def scores(self) -> NDArray[np.float32]:
+        return np.array([one.score for one in self._scored], np.float32)
+
+    @property
+    def class_ids(self) -> NDArray[np.int64]:
+        return np.array([one.class_id for one in self._scored], np.int64)
+
+    @property
+    def labels(self) -> list[str]:
+        return [one.label for one in self._scored]
+
+    def draw(self, image: Image | None = None, format: str | None = None) -> Array:
+        """An RGB copy of the image with the classes, the boxes and the mask on it."""
+        if image is not None:
+            return _core.draw(self, image, format, None)
+        if self._shown is None:
+            raise ArgumentError("this Result has lost its image; pass it to draw()")
+        return _core.draw(self, *self._shown)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, with the names of `foveal run --json`. Arrays are left out."""
+
+        def plain(one: Classification | Detection | Segment) -> dict[str, Any]:
+            members = dataclasses.asdict(one)
+            return {"class": members.pop("class_id"), **members}
+
+        return {
+            "width": self.width,
+            "height": self.height,
+            "backend": self.backend,
+            "device": self.device,
+            "classes": [plain(one) for one in self.classes],
+            "detections": [{**plain(one), "box": list(one.box)} for one in self.detections],
+            "segments": [plain(one) for one in self.segments],
+            "ms": dataclasses.asdict(self.ms),
+        }
+
+    def __repr__(self) -> str:
+        found = [repr(one) for one in (*self._scored, *self.segments)]
+        found += [f"{name!r}: {one.dtype} {one.shape}" for name, one in self.outputs.items()]
+        if len(found) > _LONGEST_REPR:
+            found[_LONGEST_REPR:] = [f"and {len(found) - _LONGEST_REPR} more"]
+        lines = "".join(f"\n  {one}" for one in found) or " nothing found"
+        ms = sum(dataclasses.astuple(self.ms))
+        where = f"{self.backend} on {self.device}"
+        return f"<Result for {self.width}x{self.height}, {where}, {ms:.1f} ms:{lines}>"
+
+    def _repr_png_(self) -> bytes | None:
+        """What a notebook shows."""
+        try:
+            picture = self.draw()
+        except (ArgumentError, ImageError):
+            return None
+        if (scale := _WIDEST_PICTURE / max(self.width, self.height)) < 1:
+            size = [max(1, round(side * scale)) for side in (self.width, self.height)]
+            picture = ops.resize(picture, size, "opencv-area")
+        return _core.encode_png(picture)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_shown": None}

@@ -1,0 +1,100 @@
+#include "pipeline/recipe_text.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "pipeline/keys.h"
+
+namespace foveal {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kOptions = "run.options";
+
+std::string in_quotes(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte < ' ' || byte == 0x7f) {
+      escaped += fmt::format("\\u{:04x}", byte);
+    } else {
+      escaped += c == '"' || c == '\\' ? std::string{'\\', c} : std::string{c};
+    }
+  }
+  return '"' + escaped + '"';
+}
+
+bool is_path(const Entry& entry, std::string_view item) {
+  return entry.key == "model.path" || entry.key == "run.custom_ops" ||
+         (entry.key == "model.labels" && !entry.is_list) ||
+         (entry.key == "run.provider" && is_library_path(item));
+}
+
+std::string path_text(const fs::path& path, const fs::path& folder, bool needs_slash) {
+  // Links are resolved in the folder alone: a model's external weights lie beside its link.
+  const fs::path whole = fs::weakly_canonical(fs::absolute(path).parent_path()) / path.filename();
+  if (folder.empty()) {
+    return whole;
+  }
+  const std::string relative = whole.lexically_relative(fs::weakly_canonical(folder));
+  return needs_slash && !is_library_path(relative) ? "./" + relative : relative;
+}
+
+std::string value_text(const Entry& entry, const fs::path& folder) {
+  std::vector<std::string> parts;
+  for (const Entries& table : entry.tables) {
+    std::vector<std::string> members;
+    for (const Entry& member : table) {
+      members.push_back(fmt::format("{} = {}", member.key.substr(entry.key.size() + 1), member.text));
+    }
+    parts.push_back(fmt::format("{{ {} }}", fmt::join(members, ", ")));
+  }
+  for (const Scalar& item : entry.items) {
+    const auto* text = std::get_if<std::string>(&item);
+    if (text == nullptr) {
+      return entry.text;
+    }
+    parts.push_back(in_quotes(is_path(entry, *text) ? path_text(entry.folder / *text, folder,
+                                                             entry.key == "run.provider")
+                                                 : *text));
+  }
+  return entry.is_list ? fmt::format("[{}]", fmt::join(parts, ", ")) : parts.front();
+}
+
+/// Calls `line(table, "key = value")` in the order of the manual.
+template <class Line>
+void for_each_line(const Entries& entries, const fs::path& folder, const Line& line) {
+  for (const Key& key : all_keys()) {
+    const std::size_t dot = key.name.find('.');
+    const std::string_view table = dot == std::string_view::npos ? "" : key.name.substr(0, dot);
+    for (const Entry& entry : entries) {
+      const bool is_option = key.name == kOptions && entry.key.starts_with(kOptions);
+      if ((is_option || entry.key == key.name) && find_entry(entries, entry.key) == &entry) {
+        line(table, fmt::format("{}{} = {}\n", key.name.substr(dot + 1),
+                                is_option ? '.' + in_quotes(entry.key.substr(kOptions.size() + 1)) : "",
+                                value_text(entry, folder)));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::string write_recipe(const Recipe::Keys& keys, const fs::path& folder) {
+  std::string text = find_entry(keys.main, "version") == nullptr ? "version = 1\n" : "";
+  std::string_view open_table;
+  for_each_line(keys.main, folder, [&](std::string_view table, const std::string& line) {
+    text += std::exchange(open_table, table) == table ? line : fmt::format("\n[{}]\n{}", table, line);
+  });
+  for (const Entries& fallback : keys.fallbacks) {
+    text += "\n[[fallback]]\n";
+    for_each_line(fallback, folder, [&](std::string_view table, const std::string& line) {
+      text += table.empty() ? line : fmt::format("{}.{}", table, line);
+    });
+  }
+  return text;
+}
+
+}  // namespace foveal

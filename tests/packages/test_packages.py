@@ -1,0 +1,197 @@
+"""The wheel, the git URL and the tarball: outside the checkout, with an empty environment."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+import tarfile
+import zipfile
+
+import pytest
+
+from harness import EXAMPLE, ROOT, results
+
+pytestmark = pytest.mark.packages
+JOB = ["example/recipe.toml", "example/images/part-1.jpg"]
+# The Python that ./dev ran with, and so built the wheel for.
+PYTHON = os.environ.get("FOVEAL_DEV_PYTHON", "python3")
+
+PROJECT = """\
+cmake_minimum_required(VERSION 3.16)
+project(app CXX)
+find_package(foveal 0.1 REQUIRED)
+add_executable(app app.cc)
+target_link_libraries(app PRIVATE foveal::foveal)
+"""
+
+
+@pytest.fixture(scope="module")
+def away(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("away")
+    shutil.copytree(EXAMPLE, folder / "example")
+    return folder
+
+
+def run(folder, *command, env=None):
+    done = subprocess.run(
+        command, cwd=folder, env=env or {}, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(folder, name, *requirements):
+    """A new environment's bin folder. Only pip sees this one's variables, to find its index."""
+    outside = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    run(folder, PYTHON, "-m", "venv", name, env=outside)
+    run(
+        folder, folder / name / "bin" / "pip", "install", "--no-compile", *requirements, env=outside
+    )
+    return folder / name / "bin"
+
+
+def assert_runs_the_main_job(folder, program):
+    [expected] = results(EXAMPLE / "recipe.toml", EXAMPLE / "images" / "part-1.jpg")
+    done = subprocess.run(
+        [program, "run", *JOB, "--json"],
+        cwd=folder,
+        env={"LD_DEBUG": "files"},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "libonnxruntime" in done.stderr
+    assert str(ROOT) not in done.stderr
+    found = json.loads(run(folder, program, "run", *JOB, "--json"))["detections"]
+    assert [one["label"] for one in found] == [one["label"] for one in expected["detections"]] != []
+    for ours, theirs in zip(found, expected["detections"]):
+        assert ours["box"] == pytest.approx(theirs["box"], abs=0.05)
+
+
+@pytest.fixture(scope="module")
+def wheel():
+    [file] = (ROOT / "dist").glob("*.whl")
+    return file
+
+
+@pytest.fixture(scope="module")
+def installed(away, wheel):
+    return install(away, "venv", wheel)
+
+
+@pytest.fixture(scope="module")
+def unpacked(away):
+    [file] = (ROOT / "dist").glob("*.tar.gz")
+    with tarfile.open(file) as archive:
+        archive.extractall(away / "unpacked", filter="data")
+    return next((away / "unpacked").iterdir()).rename(away / "moved")
+
+
+def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
+    assert wheel.stat().st_size < 15e6
+    names = "\n".join(zipfile.ZipFile(wheel).namelist())
+    for wanted in (
+        "foveal/py.typed",
+        "foveal/ops.pyi",
+        "foveal/_core.pyi",
+        "foveal/lib/foveal/libjpeg-",
+    ):
+        assert wanted in names
+    for package in (
+        "libjpeg-turbo",
+        "libpng",
+        "libtiff",
+        "libwebp-base",
+        "libhwy",
+        "fmt",
+        "nanobind",
+    ):
+        assert re.search(f"dist-info/licenses/{package}/.", names)
+    assert "libonnxruntime" not in names
+
+
+def test_the_wheel_runs_the_main_job(away, installed):
+    assert_runs_the_main_job(away, installed / "foveal")
+    script = "import foveal, sys; print(len(foveal.Pipeline(sys.argv[1])(sys.argv[2]).detections))"
+    assert run(away, installed / "python", "-c", script, *JOB) == "4\n"
+
+
+@pytest.mark.parametrize("package", ["installed", "unpacked"])
+def test_export_says_what_to_install(away, package, request):
+    program = request.getfixturevalue(package) / (
+        "foveal" if package == "installed" else "bin/foveal"
+    )
+    done = subprocess.run(
+        [program, "export", "resnet18"], env={}, capture_output=True, text=True, check=False
+    )
+    assert done.returncode == 4
+    assert "foveal[export]" in done.stderr
+
+
+def assert_loads_in_either_order(away, python, modules, env=None):
+    uses = {
+        "foveal": f"assert foveal.Pipeline('{JOB[0]}')('{JOB[1]}').detections",
+        "cv2": f"assert cv2.imread('{JOB[1]}').any()",
+        "torch": "assert torch.ones(2, 2).mm(torch.ones(2, 2)).sum() == 8",
+        "onnxruntime": "onnxruntime.InferenceSession('example/model.onnx')"
+        ".run(None, {'images': __import__('numpy').zeros((1, 3, 320, 320), 'f4')})",
+    }
+    for order in (["foveal", *modules], [*modules, "foveal"]):
+        lines = [f"import {name}; {uses[name]}" for name in order] + [uses[name] for name in order]
+        run(away, python, "-c", "\n".join(lines), env=env)
+
+
+def test_the_wheel_loads_before_or_after_opencv_and_onnxruntime(away, installed):
+    install(away, "venv", "opencv-python-headless")
+    assert_loads_in_either_order(away, installed / "python", ["cv2", "onnxruntime"])
+
+
+def test_the_built_module_loads_before_or_after_pytorch_too(away):
+    python = ROOT / ".dev" / "python" / "bin" / "python"
+    assert_loads_in_either_order(away, python, ["cv2", "torch", "onnxruntime"], env=os.environ)
+
+
+@pytest.mark.slow
+def test_the_git_url_runs_the_main_job(away):
+    assert_runs_the_main_job(away, install(away, "from-git", f"git+file://{ROOT}") / "foveal")
+
+
+def test_the_tarball_runs_the_main_job(away, unpacked):
+    assert_runs_the_main_job(away, unpacked / "bin" / "foveal")
+    assert (unpacked / "share/licenses/foveal/onnxruntime/LICENSE").exists()
+
+
+@pytest.mark.parametrize("tool", ["cmake", "pkg-config"])
+def test_the_systems_compiler_links_the_tarball(away, unpacked, tool):
+    if not all(shutil.which(name, path=os.defpath) for name in (tool, "c++")):
+        pytest.skip(f"the system has no {tool} or no compiler")
+    project = away / tool
+    project.mkdir()
+    shutil.copy(ROOT / "examples" / "cpp" / "detect.cc", project / "app.cc")
+    env = {"PATH": os.defpath, "PKG_CONFIG_PATH": unpacked / "lib" / "pkgconfig"}
+    if tool == "cmake":
+        (project / "CMakeLists.txt").write_text(PROJECT)
+        run(project, "cmake", f"-DCMAKE_PREFIX_PATH={unpacked}", ".", env=env)
+        run(project, "cmake", "--build", ".", env=env)
+    else:
+        flags = run(project, "pkg-config", "--cflags", "--libs", "foveal", env=env).split()
+        run(project, "c++", "-std=c++20", "app.cc", *flags, "-o", "app", env=env)
+    assert "scratch" in run(away, project / "app", *JOB)
+    caught = subprocess.run(
+        [project / "app", "absent.toml", "a"], capture_output=True, text=True, check=False
+    )
+    assert caught.returncode > 0
+    assert "absent.toml" in caught.stderr
+
+
+def test_the_library_exports_the_public_api_and_nothing_else(unpacked):
+    headers = "".join(file.read_text() for file in (unpacked / "include" / "foveal").iterdir())
+    nm = next((ROOT / ".dev" / "build" / "bin").glob("*-gnu-nm"))
+    lines = run(unpacked, nm, "-DC", "--defined-only", "lib/libfoveal.so").splitlines()
+    names = {
+        re.sub(r"^\S+ . (.* for )?|\[abi:\w+\]|<.*>", "", line.split("(")[0]) for line in lines
+    }
+    assert {"foveal::Pipeline::run", "foveal::ops::erode", "foveal::Error"} <= names
+    for name in names:
+        assert re.search(rf"\b{name.split('::')[-1].lstrip('~')}( :|\()", headers), name

@@ -1,0 +1,228 @@
+"""`foveal export`, against each library's own preprocessing and outputs."""
+
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+import torch
+import torchvision
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+from torchvision import transforms
+from torchvision.transforms import v2
+
+import foveal
+import harness
+from foveal._export import from_transformers
+from foveal._export.transforms import read_transform
+from harness import DATA, EXAMPLE, needs_data, noise
+
+IMAGE = EXAMPLE / "images" / "part-1.jpg"
+NORMALIZE = transforms.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.25])
+sizes = st.tuples(st.integers(20, 300), st.integers(20, 300))
+
+
+def small_classifier():
+    torch.manual_seed(0)
+    layers = torch.nn.Conv2d(3, 4, 3), torch.nn.BatchNorm2d(4), torch.nn.AdaptiveAvgPool2d(1)
+    return torch.nn.Sequential(*layers, torch.nn.Flatten())
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [transforms.Resize(40), transforms.CenterCrop(33), transforms.ToTensor(), NORMALIZE],
+        [transforms.Resize((30, 50), transforms.InterpolationMode.BICUBIC), transforms.ToTensor()],
+        [transforms.Resize((40, 40)), transforms.CenterCrop((20, 30)), transforms.ToTensor()],
+        [transforms.Resize(60, max_size=91), transforms.ToTensor()],
+        [transforms.Grayscale(), transforms.Resize(25), transforms.ToTensor()],
+        [v2.Resize(40), v2.CenterCrop(32), v2.ToImage(), v2.ToDtype(torch.float32, scale=True)],
+        [torchvision.models.ResNet50_Weights.DEFAULT.transforms()],
+    ],
+)
+@settings(max_examples=15)
+@given(size=sizes)
+def test_a_transform_becomes_keys_that_equal_it(steps, size):
+    transform, image = transforms.Compose(steps), Image.fromarray(noise(*size))
+    ours = foveal.Preprocessor(preprocess=read_transform(transform))(image)
+    np.testing.assert_allclose(ours[0], transform(image), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("Detr", {"size": {"shortest_edge": 80, "longest_edge": 133}}),
+        ("ConvNext", {"size": {"shortest_edge": 56}, "crop_pct": 0.875}),
+        ("ViT", {"size": {"height": 40, "width": 48}}),
+        ("CLIP", {"size": {"shortest_edge": 32}, "crop_size": {"height": 35, "width": 29}}),
+    ],
+)
+@given(size=sizes)
+def test_a_processor_becomes_keys_that_equal_it(kind, options, size):
+    import transformers
+
+    processor = getattr(transformers, f"{kind}ImageProcessorPil")(**options)
+    source = from_transformers.describe(torch.nn.Identity(), kind, processor)
+    image = Image.fromarray(noise(*size))
+    ours = foveal.Preprocessor(preprocess=source.preprocess)(image)
+    np.testing.assert_allclose(ours[0], source.transform(image), rtol=0, atol=1e-5)
+
+
+@settings(max_examples=500)
+@given(size=st.tuples(st.integers(50, 6000), st.integers(50, 6000)))
+def test_detrs_sizes(size):
+    from transformers.image_transforms import get_size_with_aspect_ratio
+
+    geometry = foveal.Preprocessor(fit="short-side", short_side=800, max_side=1333).geometry(size)
+    assert geometry.tensor[::-1] == get_size_with_aspect_ratio(size[::-1], 800, 1333)
+
+
+def test_a_module_is_exported_with_a_dynamic_batch(tmp_path):
+    module = small_classifier()
+    transform = transforms.Compose([transforms.Resize(40), transforms.ToTensor(), NORMALIZE])
+    labels = ["1 a", "b", "b", "ü"]
+    done = foveal.export(module, tmp_path / "new" / "m.onnx", transform=transform, labels=labels)
+    assert [(one.name, one.agrees) for one in done.checks] == [
+        ("input", True),
+        ("outputs", True),
+        ("top class", True),
+    ]
+    assert module.training
+    assert sorted(file.name for file in done.model.parent.iterdir()) == [
+        "m.labels.json",
+        "m.onnx",
+        "m.toml",
+    ]
+    onnx.checker.check_model(done.model, full_check=True)
+    assert onnx.load(done.model).ir_version == 8
+    assert b".py" not in done.model.read_bytes()
+    batch = torch.rand(3, 3, 20, 31)
+    [outputs] = onnxruntime.InferenceSession(done.model).run(None, {"image": batch.numpy()})
+    np.testing.assert_allclose(outputs, module.eval()(batch).detach(), atol=1e-5)
+    [result] = harness.results(done.model.parent.rename(tmp_path / "moved") / "m.toml", IMAGE)
+    assert sorted(one["label"] for one in result["classes"]) == labels
+
+
+def test_keys_that_differ_from_the_transform_do_not_agree(tmp_path):
+    transform = transforms.Compose([transforms.Resize((32, 32)), transforms.ToTensor()])
+    done = foveal.export(small_classifier(), tmp_path, transform=transform, resize="opencv-linear")
+    assert not done.agrees
+    assert "input      DIFFERS" in str(done)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({}, "nothing says how"),
+        ({"transform": transforms.RandomResizedCrop(8)}, "RandomResizedCrop"),
+        ({"transform": v2.Compose([v2.ToImage(), v2.Resize(8)])}, "resize of a tensor"),
+        (
+            {"preset": "yolox", "channels": "gray"},
+            r"does not run on an input of \(1, 1, 416, 416\)",
+        ),
+        ({"preset": "torchvision", "labels": ["one"]}, "4 classes, but there are 1 labels"),
+        ({"model": "mobilenet_v22"}, "did you mean mobilenet_v2"),
+        ({"model": "resnet18", "weights": "BEST"}, "IMAGENET1K_V1"),
+        ({"model": "resnet18", "weights": IMAGE}, "no state_dict"),
+        ({"model": "fasterrcnn_resnet50_fpn"}, "classifiers and segmenters"),
+    ],
+)
+def test_what_cannot_be_exported_is_refused_and_leaves_no_file(tmp_path, arguments, words):
+    with pytest.raises(foveal.Error, match=words):
+        foveal.export(**{"model": small_classifier(), "output": tmp_path, **arguments})
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_command_exports_torchvisions_mobilenet_v2(tmp_path):
+    torch.manual_seed(0)
+    module = torchvision.models.mobilenet_v2(num_classes=10)
+    # With the initial statistics every output would be 0, and any export would agree.
+    for layer in module.modules():
+        layer.momentum = 1.0
+    with torch.no_grad():
+        module(torch.randn(4, 3, 96, 96))
+        torch.save(module.state_dict(), tmp_path / "weights.pt")
+        transform = torchvision.models.MobileNet_V2_Weights.DEFAULT.transforms()
+        expected = module.eval()(transform(Image.open(IMAGE))[None]).numpy()
+    flags = ["--weights", tmp_path / "weights.pt", "-o", tmp_path, "--image", IMAGE, "--json"]
+    done = harness.foveal("export", "mobilenet_v2", *flags)
+    assert done.status == 0, done.out + done.err
+    assert done.lines[0]["agrees"]
+    outputs = foveal.Pipeline(done.lines[0]["recipe"], type="raw")(IMAGE).outputs["output"]
+    assert expected.std() > 0.01
+    np.testing.assert_allclose(outputs, expected, rtol=0, atol=1e-4)
+
+
+def photographs():
+    return [
+        (path, Image.fromarray(foveal.read_image(path)).convert("RGB"))
+        for path in sorted((DATA / "photos").iterdir())
+    ]
+
+
+def exported(name, folder):
+    done = harness.foveal("export", name, "-o", folder, "--json", timeout=900)
+    assert done.status == 0, done.out + done.err
+    recipe = json.loads(done.out)["recipe"]
+    return foveal.Pipeline(recipe), foveal.Preprocessor(recipe)
+
+
+@pytest.mark.slow
+@needs_data
+@torch.no_grad()
+def test_timms_resnet(tmp_path):
+    import timm
+
+    pipeline, preprocessor = exported("timm/resnet18.a1_in1k", tmp_path)
+    module = timm.create_model("resnet18.a1_in1k", pretrained=True).eval()
+    transform = timm.data.create_transform(**timm.data.resolve_model_data_config(module))
+    for path, image in photographs():
+        tensor = transform(image)[None]
+        np.testing.assert_allclose(preprocessor(path), tensor, rtol=0, atol=1e-5)
+        assert pipeline(path).class_ids[0] == module(tensor).argmax()
+    assert pipeline(DATA / "photos" / "coffee.png").labels[0] == "espresso"
+
+
+@pytest.mark.slow
+@needs_data
+@torch.no_grad()
+def test_transformers_resnet(tmp_path):
+    from transformers import AutoImageProcessor, AutoModelForImageClassification
+
+    name = "microsoft/resnet-50"
+    pipeline, preprocessor = exported(name, tmp_path)
+    module = AutoModelForImageClassification.from_pretrained(name)
+    processor = AutoImageProcessor.from_pretrained(name, backend="pil")
+    for path, image in photographs():
+        inputs = processor(image, return_tensors="pt")
+        np.testing.assert_allclose(preprocessor(path), inputs["pixel_values"], rtol=0, atol=1e-5)
+        top = int(module(**inputs).logits.argmax())
+        assert pipeline(path).labels[0] == module.config.id2label[top]
+
+
+@pytest.mark.slow
+@needs_data
+@torch.no_grad()
+def test_transformers_detr(tmp_path):
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection
+
+    name = "facebook/detr-resnet-50"
+    pipeline, preprocessor = exported(name, tmp_path)
+    module = AutoModelForObjectDetection.from_pretrained(name)
+    processor = AutoImageProcessor.from_pretrained(name, backend="pil")
+    count = 0
+    for path, image in photographs():
+        inputs = processor(image, return_tensors="pt")
+        np.testing.assert_allclose(preprocessor(path), inputs["pixel_values"], rtol=0, atol=1e-5)
+        [found] = processor.post_process_object_detection(module(**inputs), 0.5, [image.size[::-1]])
+        order = found["scores"].argsort(descending=True)
+        result = pipeline(path)
+        assert result.labels == [module.config.id2label[int(i)] for i in found["labels"][order]]
+        np.testing.assert_allclose(result.scores, found["scores"][order], atol=0.002)
+        boxes = found["boxes"][order].numpy().clip(0, image.size * 2)
+        np.testing.assert_allclose(result.boxes, boxes, rtol=0, atol=0.5)
+        count += len(boxes)
+    assert count > 5

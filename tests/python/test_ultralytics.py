@@ -1,0 +1,66 @@
+"""Models that the real `ultralytics` package exports run with no flags, and give its results."""
+
+import numpy as np
+import pytest
+import torch
+
+from harness import EXAMPLE, results
+
+pytestmark = pytest.mark.slow
+IMAGES = sorted((EXAMPLE / "images").iterdir())[:3]
+
+
+@pytest.fixture
+def yolo(tmp_path, monkeypatch):
+    """Makes a model with seeded weights, whose outputs depend on the image."""
+    for name, value in {"CONFIG_DIR": tmp_path, "OFFLINE": "true", "AUTOINSTALL": "false"}.items():
+        monkeypatch.setenv(f"YOLO_{name}", str(value))
+    monkeypatch.chdir(tmp_path)
+    import ultralytics
+
+    ultralytics.settings.update(sync=False)
+
+    def make(architecture, **options):
+        torch.manual_seed(0)
+        model = ultralytics.YOLO(f"{architecture}.yaml")
+        for name, layer in model.model.named_modules():
+            layer.momentum = 1.0
+            if (
+                "cv3" in name
+                and getattr(layer, "bias", None) is not None
+                and hasattr(layer, "stride")
+            ):
+                layer.bias.data.fill_(-2)
+        with torch.no_grad():
+            model.model.train()(torch.rand(2, 3, 320, 320))
+        path = model.export(format="onnx", imgsz=320, simplify=False, **options)
+        return path, ultralytics.YOLO(path, task=model.task)
+
+    return make
+
+
+@pytest.mark.parametrize(
+    ("architecture", "options"), [("yolo11n", {}), ("yolov8n", {"dynamic": True}), ("yolo26n", {})]
+)
+def test_a_detector(yolo, tmp_path, architecture, options):
+    from PIL import Image
+
+    path, theirs = yolo(architecture, **options)
+    for number, image in enumerate(IMAGES):
+        wide = tmp_path / f"{number}.png"
+        Image.open(image).resize((701, 333)).save(wide)
+        expected = theirs(wide, imgsz=320, verbose=False)[0].boxes.data.numpy()
+        found = results(path, wide)[0]["detections"]
+        assert len(found) == len(expected) > 0
+        rows = np.array([[*one["box"], one["score"], one["class"]] for one in found])
+        # Equal scores may come in either order.
+        errors = np.abs(rows[:, None] - expected) / [0.5, 0.5, 0.5, 0.5, 0.002, 0.5]
+        assert errors.max(axis=2).min(axis=0).max() <= 1
+
+
+def test_a_classifier(yolo):
+    path, theirs = yolo("yolo11n-cls")
+    expected = theirs(IMAGES[0], imgsz=320, verbose=False)[0].probs
+    found = results(path, IMAGES[0])[0]["classes"]
+    assert [one["class"] for one in found] == expected.top5
+    np.testing.assert_allclose([one["score"] for one in found], expected.top5conf, atol=1e-4)

@@ -1,0 +1,73 @@
+"""Makes an installed tree stand alone: it gets the libraries that it needs, and their licences."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import os
+import shutil
+from pathlib import Path
+from typing import Any
+
+from tools.environments import prefix
+from tools.shell import ROOT, call, output_of
+
+# The process must have one copy of these, and that is the system's.
+SYSTEM_LIBRARIES = {"libstdc++.so.6", "libgcc_s.so.1"}
+# Compiled in from their headers.
+HEADER_PACKAGES = ["cli11", "flatbuffers", "nlohmann_json", "tomlplusplus"]
+
+
+def _is_elf(path: Path) -> bool:
+    if path.is_symlink() or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(4) == b"\x7fELF"
+
+
+def _private_name(library: Path) -> str:
+    """With its own name, a library is never mistaken for another package's copy."""
+    stem, _, rest = library.name.partition(".so")
+    return f"{stem}-{hashlib.sha256(library.read_bytes()).hexdigest()[:8]}.so{rest}"
+
+
+def _copy_licences(package: dict[str, Any], folder: Path) -> None:
+    licences = Path(package["extracted_package_dir"]) / "info" / "licenses"
+    if not licences.is_dir():
+        raise SystemExit(f"dev: the package {package['name']} has no licence to bundle")
+    shutil.copytree(licences, folder / package["name"], dirs_exist_ok=True)
+
+
+def bundle(root: Path, licences: Path) -> None:
+    """`root` is the folder that has bin/ and lib/."""
+    tools = prefix("build")
+    patchelf = prefix("patchelf") / "bin" / "patchelf"
+    private = root / "lib" / "foveal"
+    private.mkdir(parents=True, exist_ok=True)
+    pending = [path for path in root.rglob("*") if _is_elf(path)]
+    bundled: set[str] = set()
+    while pending:
+        binary = pending.pop()
+        for name in output_of(patchelf, "--print-needed", binary).split():
+            library = tools / "lib" / name
+            if name in SYSTEM_LIBRARIES or not library.exists():
+                continue
+            copy = private / _private_name(library)
+            if not copy.exists():
+                shutil.copyfile(library, copy)
+                copy.chmod(0o755)
+                call(next(tools.glob("bin/*-strip")), "--strip-unneeded", copy)
+                call(patchelf, "--set-soname", copy.name, copy)
+                bundled.add(f"lib/{library.resolve().name}")
+                pending.append(copy)
+            call(patchelf, "--replace-needed", name, copy.name, binary)
+        # Removing it first wipes the build's own path from the file.
+        call(patchelf, "--remove-rpath", binary)
+        call(patchelf, "--set-rpath", f"$ORIGIN/{os.path.relpath(private, binary.parent)}", binary)
+
+    licences.mkdir(parents=True, exist_ok=True)
+    shutil.copy(ROOT / "LICENSE", licences)
+    for record in (tools / "conda-meta").glob("*.json"):
+        package = json.loads(record.read_text())
+        if package["name"] in HEADER_PACKAGES or bundled.intersection(package["files"]):
+            _copy_licences(package, licences)
