@@ -193,5 +193,6 @@ def test_the_library_exports_the_public_api_and_nothing_else(unpacked):
         re.sub(r"^\S+ . (.* for )?|\[abi:\w+\]|<.*>", "", line.split("(")[0]) for line in lines
     }
     assert {"foveal::Pipeline::run", "foveal::ops::erode", "foveal::Error"} <= names
-    for name in names:
+    # nm cannot spell a function with a `requires` clause, which one public template has.
+    for name in (name for name in names if "6foveal14BasicImageView" not in name):
         assert re.search(rf"\b{name.split('::')[-1].lstrip('~')}( :|\()", headers), name

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
+import foveal
 from harness import EXAMPLE, results
 
 pytestmark = pytest.mark.slow
@@ -11,7 +13,14 @@ IMAGES = sorted((EXAMPLE / "images").iterdir())[:3]
 
 
 @pytest.fixture
-def yolo(tmp_path, monkeypatch):
+def images(tmp_path):
+    for image in IMAGES:
+        Image.open(image).resize((701, 333)).save(tmp_path / f"{image.stem}.png")
+    return sorted(tmp_path.glob("*.png"))
+
+
+@pytest.fixture
+def yolo(tmp_path, monkeypatch, images):
     """Makes a model with seeded weights, whose outputs depend on the image."""
     for name, value in {"CONFIG_DIR": tmp_path, "OFFLINE": "true", "AUTOINSTALL": "false"}.items():
         monkeypatch.setenv(f"YOLO_{name}", str(value))
@@ -32,7 +41,9 @@ def yolo(tmp_path, monkeypatch):
             ):
                 layer.bias.data.fill_(-2)
         with torch.no_grad():
-            model.model.train()(torch.rand(2, 3, 320, 320))
+            # Statistics from other pictures would saturate all scores, and ties have no order.
+            letterbox = foveal.Preprocessor(preset="ultralytics", size=320)
+            model.model.train()(torch.cat([torch.from_numpy(letterbox(one)) for one in images]))
         path = model.export(format="onnx", imgsz=320, simplify=False, **options)
         return path, ultralytics.YOLO(path, task=model.task)
 
@@ -40,15 +51,12 @@ def yolo(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("architecture", "options"), [("yolo11n", {}), ("yolov8n", {"dynamic": True}), ("yolo26n", {})]
+    ("architecture", "options"),
+    [("yolo11n", {}), ("yolov8n", {"dynamic": True}), ("yolo26n", {}), ("yolo26n", {"nms": False})],
 )
-def test_a_detector(yolo, tmp_path, architecture, options):
-    from PIL import Image
-
+def test_a_detector(yolo, images, architecture, options):
     path, theirs = yolo(architecture, **options)
-    for number, image in enumerate(IMAGES):
-        wide = tmp_path / f"{number}.png"
-        Image.open(image).resize((701, 333)).save(wide)
+    for wide in images:
         expected = theirs(wide, imgsz=320, verbose=False)[0].boxes.data.numpy()
         found = results(path, wide)[0]["detections"]
         assert len(found) == len(expected) > 0
