@@ -26,18 +26,6 @@ std::string variable(const std::string& name) {
   return value != nullptr ? value : "";
 }
 
-std::vector<fs::path> package_path() {
-  if (const std::scoped_lock lock(package_path_mutex); chosen_package_path) {
-    return *chosen_package_path;
-  }
-  std::vector<fs::path> folders;
-  std::istringstream list(variable("FOVEAL_PACKAGE_PATH"));
-  for (std::string folder; std::getline(list, folder, ':');) {
-    folders.emplace_back(folder);
-  }
-  return folders;
-}
-
 /// The existing paths under `root` that `pattern` matches, latest version first.
 std::vector<fs::path> matches(const fs::path& root, const fs::path& pattern) {
   std::vector<fs::path> found{root};
@@ -65,6 +53,18 @@ std::vector<fs::path> matches(const fs::path& root, const fs::path& pattern) {
 }
 
 }  // namespace
+
+std::vector<fs::path> package_path() {
+  if (const std::scoped_lock lock(package_path_mutex); chosen_package_path) {
+    return *chosen_package_path;
+  }
+  std::vector<fs::path> folders;
+  std::istringstream list(variable("FOVEAL_PACKAGE_PATH"));
+  for (std::string folder; std::getline(list, folder, ':');) {
+    folders.emplace_back(folder);
+  }
+  return folders;
+}
 
 void set_package_path(std::vector<fs::path> folders) {
   const std::scoped_lock lock(package_path_mutex);

@@ -28,6 +28,7 @@ struct LibrarySpec {
 std::vector<std::string> library_candidates(const LibrarySpec& spec);
 
 /// Where Python's packages are. The default is $FOVEAL_PACKAGE_PATH.
+std::vector<std::filesystem::path> package_path();
 void set_package_path(std::vector<std::filesystem::path> folders);
 
 /// A runtime's library. It is never unloaded, because runtimes leave threads and exit handlers.

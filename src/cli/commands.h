@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "bringup/doctor/doctor.h"
 #include "foveal/recipe.h"
 
 namespace foveal::cli {
@@ -39,8 +40,15 @@ struct PreprocessCommand {
   int repeat = 0;
 };
 
+struct DoctorCommand {
+  doctor::Options options;
+  /// Set in the child process that tries one library.
+  std::vector<std::string> probe;
+};
+
 int run(const RunCommand& command, bool json);
 int preprocess(const PreprocessCommand& command, bool json);
+int diagnose(const DoctorCommand& command, bool json);
 int list_keys(bool json);
 int list_simd_targets(bool json);
 

@@ -67,6 +67,15 @@ void declare(CLI::App& app, PreprocessCommand& command) {
   add_recipe_flags(app, command.recipe, "preprocess.device");
 }
 
+void declare(CLI::App& app, DoctorCommand& command) {
+  app.add_option("--sysroot", command.options.sysroot, "Read this tree instead, and load nothing")
+      ->type_name("DIR");
+  app.add_option("--timeout", command.options.timeout_seconds,
+                 "How long a library may take to load and run its test; default: 30")
+      ->type_name("SECONDS");
+  app.add_option("--probe", command.probe)->expected(3)->group("");
+}
+
 int dispatch(int argc, char** argv, bool json) {
   CLI::App app("Runs vision models with the preprocessing that they were trained with.", "foveal");
   app.set_version_flag("--version", "foveal " FOVEAL_VERSION);
@@ -79,6 +88,8 @@ int dispatch(int argc, char** argv, bool json) {
   PreprocessCommand preprocess_command;
   declare(add("run", "What is in these images?"), run_command);
   declare(add("preprocess", "What does the model see?"), preprocess_command);
+  DoctorCommand doctor_command;
+  declare(add("doctor", "What can this box run, and what is missing?"), doctor_command);
   add("keys", "Which keys and presets can a recipe have?");
   add("simd", "Which SIMD targets can this CPU run?");
   app.require_subcommand(0, 1);
@@ -95,6 +106,9 @@ int dispatch(int argc, char** argv, bool json) {
   }
   if (app.got_subcommand("preprocess")) {
     return preprocess(preprocess_command, json);
+  }
+  if (app.got_subcommand("doctor")) {
+    return diagnose(doctor_command, json);
   }
   if (app.got_subcommand("keys")) {
     return list_keys(json);

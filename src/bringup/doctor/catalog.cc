@@ -1,0 +1,132 @@
+#include "bringup/doctor/catalog.h"
+
+#include <algorithm>
+
+#include "backends/backend.h"
+
+namespace foveal::doctor {
+namespace {
+
+using Kind = Wanted::Kind;
+
+Wanted delegate(const char* name, const char* title, const char* file, const char* remedy) {
+  return {.name = name,
+          .kind = Kind::delegate,
+          .spec = {.title = title, .files = {file}, .remedy = remedy},
+          .function = "tflite_plugin_create_delegate"};
+}
+
+Wanted provider(const std::string& name, const std::string& title, const char* accelerator,
+                const char* device, const std::string& package) {
+  return {.name = "onnxruntime-" + name,
+          .kind = Kind::provider,
+          .spec = {.title = "ONNX Runtime's " + title + " provider",
+                   .files = {"libonnxruntime_providers_" + name + ".so"},
+                   .remedy = "use an ONNX Runtime that has it, such as PyPI's " + package},
+          .accelerator = accelerator,
+          .device = device};
+}
+
+std::vector<Wanted> other_libraries() {
+  const Strings cuda_folders{"/usr/local/cuda*/lib64", "/usr/local/cuda*/targets/*/lib"};
+  return {
+      delegate("vx", "NXP's VX delegate", "libvx_delegate.so", "use an NXP image with eIQ"),
+      delegate("ethosu", "NXP's Ethos-U delegate", "libethosu_delegate.so",
+               "use an NXP image with eIQ"),
+      delegate("neutron", "NXP's Neutron delegate", "libneutron_delegate.so",
+               "use an NXP image with eIQ"),
+      delegate("tidl", "TI's TIDL delegate", "libtidl_tfl_delegate.so", "use TI's Edge AI image"),
+      delegate("teflon", "Mesa's Teflon delegate", "libteflon.so",
+               "install Teflon (Debian's mesa-teflon-delegate)"),
+      {.name = "cuda",
+       .spec = {.title = "libcuda",
+                .files = {"libcuda.so.1"},
+                .remedy = "install the NVIDIA driver's libraries, or start the container with "
+                          "`--gpus all`"},
+       .function = "cuInit"},
+      provider("cuda", "CUDA", "nvidia", "cuda", "onnxruntime-gpu"),
+      provider("tensorrt", "TensorRT", "", "", "onnxruntime-gpu"),
+      provider("cann", "CANN", "ascend", "", "onnxruntime-cann"),
+      {.name = "cudart",
+       .spec = {.title = "CUDA",
+                .files = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"},
+                .package = "nvidia/*/lib",
+                .folders = cuda_folders,
+                .remedy = "install the CUDA runtime"},
+       .loaded_by = "onnxruntime-cuda"},
+      {.name = "cudnn",
+       .spec = {.title = "cuDNN",
+                .files = {"libcudnn.so.9", "libcudnn.so.8"},
+                .package = "nvidia/*/lib",
+                .folders = cuda_folders,
+                .remedy = "install cuDNN"},
+       .loaded_by = "onnxruntime-cuda"},
+      {.name = "tensorrt",
+       .spec = {.title = "TensorRT",
+                .files = {"libnvinfer.so.10", "libnvinfer.so.8"},
+                .package = "tensorrt_libs",
+                .remedy = "install TensorRT"},
+       .loaded_by = "onnxruntime-tensorrt"},
+      {.name = "intel-npu",
+       .spec = {.title = "Intel's NPU library",
+                .files = {"libze_intel_npu.so.1", "libze_intel_vpu.so.1"},
+                .remedy = "install Intel's linux-npu-driver"}},
+      {.name = "amd-xdna",
+       .spec = {.title = "AMD's XDNA library",
+                .files = {"libxrt_driver_xdna.so.2"},
+                .folders = {"/opt/xilinx/xrt/lib"},
+                .remedy = "install XRT with its XDNA plugin"}},
+      {.name = "opencl",
+       .spec = {.title = "OpenCL",
+                .files = {"libOpenCL.so.1"},
+                .remedy = "install an OpenCL loader and the GPU's OpenCL driver"},
+       .function = "clGetPlatformIDs"},
+  };
+}
+
+/// Each .icd file names one driver's library.
+void add_opencl_drivers(const Sysroot& root, std::vector<Wanted>& wanted) {
+  const bool is_moved = !root.glob("$OCL_ICD_VENDORS/*.icd").empty();
+  for (const std::string& file :
+       root.glob(is_moved ? "$OCL_ICD_VENDORS/*.icd" : "/etc/OpenCL/vendors/*.icd")) {
+    const std::string vendor = std::filesystem::path(file).stem();
+    if (const Strings lines = split(root.value(file), "\r\n"); !lines.empty()) {
+      wanted.push_back({.name = "opencl-" + vendor,
+                        .spec = {.title = "OpenCL driver " + vendor,
+                                 .files = {lines.front()},
+                                 .remedy = "install that driver, or remove " + file},
+                        .promised_by = file});
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Wanted> wanted_libraries(const Sysroot& root) {
+  std::vector<Wanted> wanted;
+  for (const Backend* backend : all_backends()) {
+    wanted.push_back({std::string(backend->name), Kind::backend, backend->library});
+  }
+  std::ranges::move(other_libraries(), std::back_inserter(wanted));
+  add_opencl_drivers(root, wanted);
+  return wanted;
+}
+
+Strings python_folders(const Sysroot& root) {
+  Strings found = root.glob("$FOVEAL_PACKAGE_PATH");
+  if (root.is_live()) {
+    found.clear();
+    std::ranges::copy(package_path(), std::back_inserter(found));
+  }
+  for (const std::string prefix : {"$VIRTUAL_ENV", "$CONDA_PREFIX", "$HOME/.local", "/usr/local",
+                                   "/usr/local/python3*", "/usr", "/opt/conda"}) {
+    std::ranges::copy(root.glob(prefix + "/lib*/python3*/*-packages"), std::back_inserter(found));
+  }
+  Strings folders;
+  for (const std::string& folder : found) {
+    add_once(folders, root.resolve(folder));
+  }
+  return folders;
+}
+
+}  // namespace foveal::doctor

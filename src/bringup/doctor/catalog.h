@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backends/shared_library.h"
+#include "bringup/doctor/sysroot.h"
+
+namespace foveal::doctor {
+
+/// A library to look for.
+struct Wanted {
+  /// Who opens it, which decides where it is looked for and how it is tried.
+  enum class Kind {
+    /// Foveal, by its spec.
+    backend,
+    delegate,
+    /// The system's loader, so that the spec's package and folders are only places where a copy
+    /// may lie out of reach.
+    dependency,
+    /// ONNX Runtime, from its own folder. It cannot be loaded alone.
+    provider,
+  };
+
+  std::string name;
+  Kind kind = Kind::dependency;
+  LibrarySpec spec;
+  /// A function that it must have.
+  std::string function;
+  /// For a dependency, the provider that would load it.
+  std::string loaded_by;
+  /// For a provider, the accelerator that it is for, and Foveal's name of that device.
+  std::string accelerator;
+  std::string device;
+  /// A file that says that it is installed.
+  std::string promised_by;
+};
+
+/// The backends of this build, and what they may load. Each comes after those that it names.
+std::vector<Wanted> wanted_libraries(const Sysroot& root);
+
+/// The folders of Python packages: those that Foveal was given, then those of the active
+/// environment, the user and the system.
+Strings python_folders(const Sysroot& root);
+
+}  // namespace foveal::doctor

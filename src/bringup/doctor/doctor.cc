@@ -1,0 +1,84 @@
+#include "bringup/doctor/doctor.h"
+
+#include <algorithm>
+#include <array>
+
+#include "bringup/doctor/accelerators.h"
+#include "bringup/doctor/copies.h"
+#include "bringup/doctor/host.h"
+#include "bringup/doctor/libraries.h"
+#include "core/fail.h"
+
+namespace foveal::doctor {
+namespace {
+
+/// "3.11" for a folder below lib/python3.11.
+std::string python_of(const std::string& folder) {
+  const std::string parent = file_name(folder_of(folder));
+  return parent.starts_with("python") ? version_in(parent.substr(6)) : "";
+}
+
+/// Each Python environment that has torch_npu must suit the box's CANN.
+void examine_packages(const Sysroot& root, const Components& of_box, Report& report) {
+  for (const std::string& folder : python_folders(root)) {
+    if (package_version(root, folder, "torch_npu").empty()) {
+      continue;
+    }
+    Components components{{"python", {"Python", python_of(folder)}}};
+    if (const auto cann = of_box.find("ascend"); cann != of_box.end()) {
+      components["ascend"] = {"CANN", cann->second.version};
+    }
+    for (const std::string name : {"torch_npu", "torch"}) {
+      if (const std::string version = package_version(root, folder, name); !version.empty()) {
+        components[name] = {name, version};
+        report.packages.push_back({name, version, python_of(folder), folder});
+      }
+    }
+    std::ranges::move(mismatches(components), std::back_inserter(report.findings));
+  }
+}
+
+}  // namespace
+
+Report diagnose(const Options& options) {
+  require(options.timeout_seconds > 0, "the timeout must be more than 0 seconds, not {}",
+          options.timeout_seconds);
+  const Sysroot root(options.sysroot);
+  Report report{.sysroot = options.sysroot};
+  Components components;
+  examine_host(root, report);
+  examine_accelerators(root, report, components);
+  examine_libraries(root, options.timeout_seconds, report, components);
+  std::ranges::move(mismatches(components), std::back_inserter(report.findings));
+  examine_packages(root, components, report);
+  judge_accelerators(report);
+  std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);
+  return report;
+}
+
+const LibraryCopy* Library::chosen() const {
+  const auto found = std::ranges::find_if(copies, &LibraryCopy::chosen);
+  return found != copies.end() ? &*found : nullptr;
+}
+
+bool Report::has_problem() const {
+  return std::ranges::count(findings, Finding::Severity::problem, &Finding::severity) > 0;
+}
+
+const Library* Report::library(std::string_view name) const {
+  const auto found = std::ranges::find(libraries, name, &Library::name);
+  return found != libraries.end() ? &*found : nullptr;
+}
+
+std::string_view name(Accelerator::State state) {
+  constexpr std::array kNames = {"absent",    "disabled",   "no-driver", "no-node",
+                                 "no-access", "no-runtime", "broken",    "ready"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name(Library::State state) {
+  constexpr std::array kNames = {"absent", "broken", "found", "loads", "works"};
+  return kNames.at(static_cast<std::size_t>(state));
+}
+
+}  // namespace foveal::doctor

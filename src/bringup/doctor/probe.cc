@@ -1,0 +1,178 @@
+#include "bringup/doctor/probe.h"
+
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+
+#include "backends/backend.h"
+#include "bringup/doctor/child.h"
+#include "bringup/doctor/sysroot.h"
+#include "bringup/doctor/tiny_models.h"
+#include "core/fail.h"
+#include "core/own_files.h"
+
+namespace foveal::doctor {
+namespace {
+
+/// The answer is a run of "key=value" with a NUL after each, written as the child goes, so that
+/// the parent knows how far it got.
+void tell(std::string_view key, std::string_view value) {
+  const std::string record = fmt::format("{}={}{}", key, value, '\0');
+  if (write(kAnswerDescriptor, record.data(), record.size()) < 0) {
+    _exit(EXIT_FAILURE);
+  }
+}
+
+void run_tiny_model(const Backend& backend, const std::string& device) {
+  const std::string bytes = tiny_model(backend.format);
+  if (bytes.empty()) {
+    return;
+  }
+  tell("doing", "running a test model");
+  const MemoryFile file(bytes);
+  const auto model = backend.load(fmt::format("/proc/self/fd/{}", file.descriptor()),
+                                  {.device = device, .threads = 1, .streams = 1});
+  const auto session = model->open_session();
+  const std::array<float, kTinyModelSize> input{1, -2, 0.5, 8};
+  std::memcpy(session->input(0, {1, kTinyModelSize}).data, input.data(), sizeof input);
+  const std::span<const TensorView> outputs = session->run();
+  if (outputs.empty() || !std::ranges::equal(Tensor::copy_of(outputs[0]).to_floats(), input,
+                                             [](float y, float x) { return y == x + x; })) {
+    fail(ErrorCode::runtime_failed, "it gave a wrong answer for a test model");
+  }
+  tell("proof", "ran a test model on " + model->device());
+}
+
+void try_backend(const std::string& name, const std::string& device) {
+  const std::vector<const Backend*> backends = all_backends();
+  const auto backend = std::ranges::find(backends, name, &Backend::name);
+  require(backend != backends.end(), "{} has no backend '{}'", own_command(), name);
+  tell("version", (*backend)->version());
+  tell("path", SharedLibrary((*backend)->library).path());
+  run_tiny_model(**backend, device);
+}
+
+/// Starting CUDA is what shows that the library, the driver and the nodes work together.
+Strings cuda_devices(const SharedLibrary& cuda) {
+  constexpr int kNoDevice = 100;
+  const int status = cuda.function<int(unsigned)>("cuInit")(0);
+  if (status == kNoDevice) {
+    return {};
+  }
+  if (status != 0) {
+    const char* meaning = nullptr;
+    cuda.function<int(int, const char**)>("cuGetErrorString")(status, &meaning);
+    fail(ErrorCode::runtime_failed, "cuInit gave error {}: {}", status,
+         meaning != nullptr ? meaning : "unknown");
+  }
+  Strings names;
+  for (int i = 0, device = 0; cuda.function<int(int*, int)>("cuDeviceGet")(&device, i) == 0; ++i) {
+    std::array<char, 256> name{};
+    cuda.function<int(char*, int, int)>("cuDeviceGetName")(name.data(), name.size() - 1, device);
+    add_once(names, name.data());
+  }
+  return names;
+}
+
+Strings opencl_devices(const SharedLibrary& opencl) {
+  constexpr std::uint64_t kAllTypes = 0xffffffff;
+  constexpr unsigned kDeviceName = 0x102b;
+  auto* list_platforms = opencl.function<int(unsigned, void**, unsigned*)>("clGetPlatformIDs");
+  auto* list_devices =
+      opencl.function<int(void*, std::uint64_t, unsigned, void**, unsigned*)>("clGetDeviceIDs");
+  auto* describe =
+      opencl.function<int(void*, unsigned, std::size_t, void*, std::size_t*)>("clGetDeviceInfo");
+  // Having no platform or no device is an error to OpenCL, which leaves the lists as they were.
+  Strings names;
+  std::array<void*, 16> platforms{};
+  list_platforms(platforms.size(), platforms.data(), nullptr);
+  for (void* platform : std::span(platforms.begin(), std::ranges::find(platforms, nullptr))) {
+    std::array<void*, 16> devices{};
+    list_devices(platform, kAllTypes, devices.size(), devices.data(), nullptr);
+    for (void* device : std::span(devices.begin(), std::ranges::find(devices, nullptr))) {
+      std::array<char, 256> name{};
+      describe(device, kDeviceName, name.size() - 1, name.data(), nullptr);
+      add_once(names, name.data());
+    }
+  }
+  return names;
+}
+
+void try_library(const std::string& path, const std::string& function) {
+  const SharedLibrary library({.title = "it", .files = {path}, .remedy = "install it anew"});
+  tell("path", library.path());
+  if (!function.empty() && !library.has(function.c_str())) {
+    fail(ErrorCode::runtime_missing, "{} has no function {}", path, function);
+  }
+  if (function == "cuInit" || function == "clGetPlatformIDs") {
+    tell("doing", "looking for devices");
+    const Strings devices = function == "cuInit" ? cuda_devices(library) : opencl_devices(library);
+    tell("proof", devices.empty() ? "" : "sees " + join(devices));
+  }
+}
+
+ProbeResult ask(const Strings& request, double seconds) {
+  Strings command{own_command(), "doctor", "--probe"};
+  command.insert(command.end(), request.begin(), request.end());
+  Strings packages;
+  std::ranges::copy(package_path(), std::back_inserter(packages));
+  const ChildResult child = run_child(
+      command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"}, seconds);
+
+  ProbeResult result;
+  std::map<std::string, std::string> told{{"doing", "loading"}};
+  for (const std::string& record : split(child.answer, std::string_view("\0", 1))) {
+    const std::string key = record.substr(0, record.find('='));
+    told[key] = record.substr(record.find('=') + 1);
+    if (key == "warning") {
+      result.warnings.push_back(told[key]);
+    }
+  }
+  result.path = told["path"];
+  result.version = told["version"];
+  result.proof = told["proof"];
+  result.error = told["error"];
+  result.fatal = !told.contains("done");
+  if (result.fatal) {
+    const Strings lines = split(child.output, "\r\n");
+    result.error = fmt::format("{} while {}{}", child.ending, told["doing"],
+                               lines.empty() ? "" : ", after: " + lines.back().substr(0, 200));
+  }
+  return result;
+}
+
+}  // namespace
+
+std::string own_command() { return (own_folder() / "../../bin/foveal").lexically_normal(); }
+
+ProbeResult probe_backend(const std::string& name, const std::string& device, double seconds) {
+  return ask({"backend", name, device}, seconds);
+}
+
+ProbeResult probe_library(const std::string& path, const std::string& function, double seconds) {
+  return ask({"library", std::filesystem::absolute(path), function}, seconds);
+}
+
+void answer_probe(const std::vector<std::string>& request) {
+  // This process has a group of its own, which a Ctrl-C does not reach.
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core_file{};
+  setrlimit(RLIMIT_CORE, &no_core_file);
+  set_warning_handler([](std::string_view text) { tell("warning", text); });
+  try {
+    (request.at(0) == "backend" ? try_backend : try_library)(request.at(1), request.at(2));
+  } catch (const std::exception& error) {
+    tell("error", error.what());
+  }
+  tell("done", "");
+  // Skips the libraries' exit handlers, which are not on trial.
+  _exit(EXIT_SUCCESS);
+}
+
+}  // namespace foveal::doctor
