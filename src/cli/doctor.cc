@@ -150,7 +150,7 @@ void show_the_rest(const Report& report, Page& page) {
                                            &Accelerator::state) == std::ssize(report.accelerators);
   if (has_none || !backends.empty()) {
     page.heading("Not here");
-    page.row("hardware", has_none ? "no NPU, and no NVIDIA GPU" : "");
+    page.row("hardware", has_none ? "no known NPU, and no NVIDIA GPU" : "");
     page.row("runtimes", join(backends));
   }
 }

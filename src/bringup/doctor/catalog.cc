@@ -3,18 +3,12 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "backends/tflite/delegates.h"
 
 namespace foveal::doctor {
 namespace {
 
 using Kind = Wanted::Kind;
-
-Wanted delegate(const char* name, const char* title, const char* file, const char* remedy) {
-  return {.name = name,
-          .kind = Kind::delegate,
-          .spec = {.title = title, .files = {file}, .remedy = remedy},
-          .function = "tflite_plugin_create_delegate"};
-}
 
 Wanted provider(const std::string& name, const std::string& title, const char* accelerator,
                 const char* device, const std::string& package) {
@@ -30,14 +24,6 @@ Wanted provider(const std::string& name, const std::string& title, const char* a
 std::vector<Wanted> other_libraries() {
   const Strings cuda_folders{"/usr/local/cuda*/lib64", "/usr/local/cuda*/targets/*/lib"};
   return {
-      delegate("vx", "NXP's VX delegate", "libvx_delegate.so", "use an NXP image with eIQ"),
-      delegate("ethosu", "NXP's Ethos-U delegate", "libethosu_delegate.so",
-               "use an NXP image with eIQ"),
-      delegate("neutron", "NXP's Neutron delegate", "libneutron_delegate.so",
-               "use an NXP image with eIQ"),
-      delegate("tidl", "TI's TIDL delegate", "libtidl_tfl_delegate.so", "use TI's Edge AI image"),
-      delegate("teflon", "Mesa's Teflon delegate", "libteflon.so",
-               "install Teflon (Debian's mesa-teflon-delegate)"),
       {.name = "cuda",
        .spec = {.title = "libcuda",
                 .files = {"libcuda.so.1"},
@@ -53,6 +39,7 @@ std::vector<Wanted> other_libraries() {
                 .package = "nvidia/*/lib",
                 .folders = cuda_folders,
                 .remedy = "install the CUDA runtime"},
+       .function = "cudaRuntimeGetVersion",
        .loaded_by = "onnxruntime-cuda"},
       {.name = "cudnn",
        .spec = {.title = "cuDNN",
@@ -60,6 +47,7 @@ std::vector<Wanted> other_libraries() {
                 .package = "nvidia/*/lib",
                 .folders = cuda_folders,
                 .remedy = "install cuDNN"},
+       .function = "cudnnGetVersion",
        .loaded_by = "onnxruntime-cuda"},
       {.name = "tensorrt",
        .spec = {.title = "TensorRT",
@@ -106,6 +94,10 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
   std::vector<Wanted> wanted;
   for (const Backend* backend : all_backends()) {
     wanted.push_back({std::string(backend->name), Kind::backend, backend->library});
+  }
+  for (const tflite::KnownDelegate& delegate : tflite::known_delegates()) {
+    wanted.push_back({std::string(delegate.name), Kind::delegate, delegate.library,
+                      "tflite_plugin_create_delegate"});
   }
   std::ranges::move(other_libraries(), std::back_inserter(wanted));
   add_opencl_drivers(root, wanted);

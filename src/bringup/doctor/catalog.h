@@ -25,7 +25,7 @@ struct Wanted {
   std::string name;
   Kind kind = Kind::dependency;
   LibrarySpec spec;
-  /// A function that it must have.
+  /// A function that it must have, which also tells the probe what to ask it.
   std::string function;
   /// For a dependency, the provider that would load it.
   std::string loaded_by;

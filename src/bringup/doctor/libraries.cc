@@ -1,6 +1,7 @@
 #include "bringup/doctor/libraries.h"
 
 #include <algorithm>
+#include <span>
 
 #include "bringup/doctor/copies.h"
 #include "bringup/doctor/probe.h"
@@ -146,8 +147,9 @@ class Examination {
     LibraryCopy& facts = copies_[chosen_].facts;
     facts.missing.clear();
     facts.fault.clear();
-    // AscendCL tells the version of its interface, and the table needs CANN's.
-    if (!result.version.empty() && (wanted_.name != "ascend" || facts.version.empty())) {
+    // A file's name may have more digits. AscendCL tells the version of one of CANN's parts.
+    if (!facts.version.starts_with(result.version) &&
+        (wanted_.name != "ascend" || facts.version.empty())) {
       facts.version = result.version;
     }
   }

@@ -104,12 +104,27 @@ Strings opencl_devices(const SharedLibrary& opencl) {
   return names;
 }
 
+/// Neither call needs a GPU.
+std::string nvidia_version(const SharedLibrary& library, const std::string& function) {
+  if (function == "cudnnGetVersion") {
+    const std::size_t number = library.function<std::size_t()>(function.c_str())();
+    // Version 9 made room for a second digit in the minor number.
+    const std::size_t major = number >= 90000 ? 10000 : 1000;
+    return fmt::format("{}.{}.{}", number / major, number % major / 100, number % 100);
+  }
+  int number = 0;
+  const bool tells = function == "cudaRuntimeGetVersion" &&
+                     library.function<int(int*)>(function.c_str())(&number) == 0;
+  return tells ? fmt::format("{}.{}", number / 1000, number % 1000 / 10) : "";
+}
+
 void try_library(const std::string& path, const std::string& function) {
   const SharedLibrary library({.title = "it", .files = {path}, .remedy = "install it anew"});
   tell("path", library.path());
   if (!function.empty() && !library.has(function.c_str())) {
     fail(ErrorCode::runtime_missing, "{} has no function {}", path, function);
   }
+  tell("version", nvidia_version(library, function));
   if (function == "cuInit" || function == "clGetPlatformIDs") {
     tell("doing", "looking for devices");
     const Strings devices = function == "cuInit" ? cuda_devices(library) : opencl_devices(library);

@@ -1,0 +1,2 @@
+add_library(doctor_stand_in MODULE doctor_stand_in.cc)
+add_dependencies(test_programs doctor_stand_in)
