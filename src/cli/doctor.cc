@@ -192,7 +192,9 @@ int diagnose(const DoctorCommand& command, bool json) {
   if (!command.probe.empty()) {
     doctor::answer_probe(command.probe);
   }
-  const Report report = doctor::diagnose(command.options);
+  doctor::Options options = command.options;
+  options.command = "/proc/self/exe";
+  const Report report = doctor::diagnose(options);
   console().print(json ? to_json(report) + '\n' : to_text(report));
   return report.has_problem() ? 1 : 0;
 }

@@ -69,6 +69,7 @@ void declare(CLI::App& app, PreprocessCommand& command) {
 
 void declare(CLI::App& app, DoctorCommand& command) {
   app.add_option("--sysroot", command.options.sysroot, "Read this tree instead, and load nothing")
+      ->check([](const std::string& folder) { return folder.empty() ? "names no folder" : ""; })
       ->type_name("DIR");
   app.add_option("--timeout", command.options.timeout_seconds,
                  "How long a library may take to load and run its test; default: 30")

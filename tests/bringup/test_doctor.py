@@ -84,6 +84,7 @@ def test_a_tree_takes_nothing_from_this_box(box):
 def test_bad_arguments(tmp_path):
     foveal("doctor", "--sysroot", tmp_path / "none").assert_refused(3, "none", "No such file")
     foveal("doctor", "--sysroot", __file__).assert_refused(3, "Not a directory")
+    foveal("doctor", "--sysroot", "").assert_refused(2, "names no folder")
     foveal("doctor", "--timeout", "0").assert_refused(2, "timeout")
 
 

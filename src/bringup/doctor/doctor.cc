@@ -48,7 +48,7 @@ Report diagnose(const Options& options) {
   Components components;
   examine_host(root, report);
   examine_accelerators(root, report, components);
-  examine_libraries(root, options.timeout_seconds, report, components);
+  examine_libraries(root, options, report, components);
   std::ranges::move(mismatches(components), std::back_inserter(report.findings));
   examine_packages(root, components, report);
   judge_accelerators(report);

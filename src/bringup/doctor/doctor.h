@@ -130,6 +130,8 @@ struct Options {
   std::filesystem::path sysroot;
   /// How long one library may take to load and to run its test.
   double timeout_seconds = 30;
+  /// The `foveal` command, in which libraries are tried. Empty: that of this build or package.
+  std::filesystem::path command;
 };
 
 /// Loads no library into this process, and may be called from any thread.

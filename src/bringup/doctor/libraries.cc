@@ -18,7 +18,7 @@ using Severity = Finding::Severity;
 struct Box {
   const Sysroot& root;
   CopyFinder& finder;
-  double timeout_seconds;
+  const Options& options;
   Report& report;
 
   [[nodiscard]] std::string chosen_path(std::string_view name) const {
@@ -116,19 +116,18 @@ class Examination {
   }
 
   [[nodiscard]] std::optional<ProbeResult> probe() const {
-    const double seconds = box_.timeout_seconds;
     if (!box_.root.is_live()) {
       return std::nullopt;
     }
     if (wanted_.kind == Kind::backend) {
-      return probe_backend(wanted_.name, "", seconds);
+      return probe_backend(wanted_.name, "", box_.options);
     }
     if (has_chosen() && wanted_.kind != Kind::provider) {
-      return probe_library(copies_[chosen_].facts.path, wanted_.function, seconds);
+      return probe_library(copies_[chosen_].facts.path, wanted_.function, box_.options);
     }
     if (has_chosen() && !wanted_.device.empty() &&
         box_.state_of(wanted_.accelerator) == Accelerator::State::ready) {
-      ProbeResult result = probe_backend("onnxruntime", wanted_.device, seconds);
+      ProbeResult result = probe_backend("onnxruntime", wanted_.device, box_.options);
       // Both are about ONNX Runtime itself.
       result.path.clear();
       result.warnings.clear();
@@ -237,11 +236,11 @@ Component component_of(const Library& library, const std::vector<Wanted>& all, L
 
 }  // namespace
 
-void examine_libraries(const Sysroot& root, double timeout_seconds, Report& report,
+void examine_libraries(const Sysroot& root, const Options& options, Report& report,
                        Components& components) {
-  Loader loader(root, report.host.architecture, root.is_live() ? own_command() : "");
+  Loader loader(root, report.host.architecture, root.is_live() ? command_of(options) : "");
   CopyFinder finder(root, loader, report.host.architecture);
-  const Box box{root, finder, timeout_seconds, report};
+  const Box box{root, finder, options, report};
   const std::vector<Wanted> all = wanted_libraries(root);
   for (const Wanted& wanted : all) {
     const Library& library = report.libraries.emplace_back(Examination(box, wanted).run());

@@ -139,7 +139,7 @@ std::vector<Sighting> Loader::search_from(const Strings& chain, const std::strin
   }
   const std::string runpath = chain.empty() ? "" : elf(chain.front()).runpath;
   for (const std::string& asker : runpath.empty() ? chain : Strings()) {
-    look_in(expand(elf(asker).rpath, folder_of(asker)), "RPATH");
+    look_in(expand(elf(asker).runpath.empty() ? elf(asker).rpath : "", folder_of(asker)), "RPATH");
   }
   look_in(split(root_.variable("LD_LIBRARY_PATH"), ":;"), "LD_LIBRARY_PATH");
   if (!runpath.empty()) {

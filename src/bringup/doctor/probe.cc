@@ -52,7 +52,7 @@ void run_tiny_model(const Backend& backend, const std::string& device) {
 void try_backend(const std::string& name, const std::string& device) {
   const std::vector<const Backend*> backends = all_backends();
   const auto backend = std::ranges::find(backends, name, &Backend::name);
-  require(backend != backends.end(), "{} has no backend '{}'", own_command(), name);
+  require(backend != backends.end(), "the foveal command has no backend '{}'", name);
   tell("version", (*backend)->version());
   tell("path", SharedLibrary((*backend)->library).path());
   run_tiny_model(**backend, device);
@@ -132,13 +132,13 @@ void try_library(const std::string& path, const std::string& function) {
   }
 }
 
-ProbeResult ask(const Strings& request, double seconds) {
-  Strings command{own_command(), "doctor", "--probe"};
+ProbeResult ask(const Strings& request, const Options& options) {
+  Strings command{command_of(options), "doctor", "--probe"};
   command.insert(command.end(), request.begin(), request.end());
   Strings packages;
   std::ranges::copy(package_path(), std::back_inserter(packages));
   const ChildResult child = run_child(
-      command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"}, seconds);
+      command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"}, options.timeout_seconds);
 
   ProbeResult result;
   std::map<std::string, std::string> told{{"doing", "loading"}};
@@ -164,14 +164,17 @@ ProbeResult ask(const Strings& request, double seconds) {
 
 }  // namespace
 
-std::string own_command() { return (own_folder() / "../../bin/foveal").lexically_normal(); }
-
-ProbeResult probe_backend(const std::string& name, const std::string& device, double seconds) {
-  return ask({"backend", name, device}, seconds);
+std::string command_of(const Options& options) {
+  return options.command.empty() ? (own_folder() / "../../bin/foveal").lexically_normal()
+                                 : options.command;
 }
 
-ProbeResult probe_library(const std::string& path, const std::string& function, double seconds) {
-  return ask({"library", std::filesystem::absolute(path), function}, seconds);
+ProbeResult probe_backend(const std::string& name, const std::string& device, const Options& options) {
+  return ask({"backend", name, device}, options);
+}
+
+ProbeResult probe_library(const std::string& path, const std::string& function, const Options& options) {
+  return ask({"library", std::filesystem::absolute(path), function}, options);
 }
 
 void answer_probe(const std::vector<std::string>& request) {
