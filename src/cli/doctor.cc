@@ -76,13 +76,14 @@ void show_host(const Report& report, Page& page) {
   page.row("SoC", host.soc);
   page.row("system", join({host.system, after("Linux ", host.kernel), host.architecture}));
   page.row("CPU", join({host.cpu, counted(host.cpus, "CPU")}));
-  page.row("SIMD", join({after("Foveal uses ", host.simd),
-                         after("the CPU has ", join(host.features, " "))},
-                        "; "));
+  page.row("SIMD",
+           join({after("Foveal uses ", host.simd), after("the CPU has ", join(host.features, " "))},
+                "; "));
   page.row("budget", counted(host.thread_budget, "thread"));
   page.row("governor", join(host.governors));
-  page.row("memory", join({gibibytes(host.memory, ""), gibibytes(host.memory_available, " available"),
-                           gibibytes(host.memory_limit, " for this cgroup")}));
+  page.row("memory",
+           join({gibibytes(host.memory, ""), gibibytes(host.memory_available, " available"),
+                 gibibytes(host.memory_limit, " for this cgroup")}));
 }
 
 std::string verdict_of(const Library& library) {
@@ -97,9 +98,11 @@ void show(const Accelerator& accelerator, const Report& report, Page& page) {
   using State = Accelerator::State;
   std::string verdict(name(accelerator.state));
   std::ranges::replace(verdict, '-', ' ');
-  const bool is_idle = accelerator.state == State::disabled || accelerator.state == State::no_runtime;
+  const bool is_idle =
+      accelerator.state == State::disabled || accelerator.state == State::no_runtime;
   const Style unready = is_idle ? Style::yellow : Style::red;
-  page.heading(accelerator.title, verdict, accelerator.state == State::ready ? Style::green : unready);
+  page.heading(accelerator.title, verdict,
+               accelerator.state == State::ready ? Style::green : unready);
   page.row("device", join(accelerator.devices));
   page.row("driver", join({accelerator.driver, accelerator.driver_version}, " "));
   // Eight cards have eight nodes that are all alike.
@@ -117,7 +120,8 @@ void show(const Accelerator& accelerator, const Report& report, Page& page) {
   }
   for (const std::string& name : accelerator.libraries) {
     if (const Library* library = report.library(name)) {
-      page.row("library", join({library->title, library->version}, " ") + ": " + verdict_of(*library));
+      page.row("library",
+               join({library->title, library->version}, " ") + ": " + verdict_of(*library));
     }
   }
 }
@@ -138,7 +142,8 @@ void show_the_rest(const Report& report, Page& page) {
     page.heading("Python");
   }
   for (const doctor::Package& package : report.packages) {
-    page.row(package.python, fmt::format("{} {} ({})", package.name, package.version, package.folder));
+    page.row(package.python,
+             fmt::format("{} {} ({})", package.name, package.version, package.folder));
   }
   Strings backends;
   for (const Library& library : report.libraries) {

@@ -1,5 +1,5 @@
-// Passes for an old ONNX Runtime, for NVIDIA's libraries or for an OpenCL loader, by the name that a
-// test gives it. The variable STAND_IN makes it misbehave.
+// Passes for an old ONNX Runtime, for NVIDIA's libraries or for an OpenCL loader, by the name that
+// a test gives it. The variable STAND_IN makes it misbehave.
 
 #include <unistd.h>
 

@@ -8,6 +8,7 @@ import struct
 import time
 
 import pytest
+
 from boxes import Box, Report, assert_one, elf
 from harness import BIN, foveal
 
@@ -247,7 +248,13 @@ def test_a_library_cannot_take_doctor_down(misbehaviour, words):
 
 
 def test_gpu_libraries_are_asked_for_their_devices(tmp_path):
-    for name in ("libcuda.so.1", "libcudart.so.13", "libcudnn.so.9", "libOpenCL.so.1", "libteflon.so"):
+    for name in (
+        "libcuda.so.1",
+        "libcudart.so.13",
+        "libcudnn.so.9",
+        "libOpenCL.so.1",
+        "libteflon.so",
+    ):
         install(tmp_path, name)
     report = Report(env={"LD_LIBRARY_PATH": str(tmp_path)})
     assert report.libraries["cuda"]["proof"] == "sees GPU 0, GPU 1"

@@ -1,6 +1,7 @@
 """`foveal doctor` on described boards, healthy and broken."""
 
 import pytest
+
 from boxes import Box, assert_one
 from harness import foveal
 
@@ -109,7 +110,9 @@ def ascend_server(box, torch_npu="2.1.0.post6", torch="2.1.0+cpu", packages=PACK
     box.package(packages, "torch", torch)
 
 
-def cuda_machine(box, driver="550.54.15", libcuda=None, cuda="12.4.127", cudnn="9.1.0", linked=True):
+def cuda_machine(
+    box, driver="550.54.15", libcuda=None, cuda="12.4.127", cudnn="9.1.0", linked=True
+):
     box.pci_device("0000:01:00.0", "10de", "2684", "030000", "nvidia")
     box.pci_device("0000:01:00.1", "10de", "22ba", "040300", "snd_hda_intel")
     box.write("/proc/driver/nvidia/gpus/0000:01:00.0/information", "Model: \t\t NVIDIA RTX 4090\n")

@@ -145,8 +145,9 @@ Evidence gather(const Sysroot& root, const std::vector<Device>& all, const Stack
   } else {
     // The driver may have another name, or bind to a device above this one, as galcore does.
     // A node alone proves nothing, since it can outlive its driver.
-    evidence.driven = !evidence.nodes.empty() && (std::ranges::any_of(evidence.devices, has_driver) ||
-                                                  !root.glob(drivers).empty());
+    evidence.driven =
+        !evidence.nodes.empty() &&
+        (std::ranges::any_of(evidence.devices, has_driver) || !root.glob(drivers).empty());
   }
   return evidence;
 }
@@ -235,7 +236,8 @@ class Examination {
     for (const Device& device : evidence_.devices) {
       accelerator_.devices.push_back(device.label);
       add_once(chips, std::string(chip_of(join(device.ids))));
-      const std::string notes = fmt::format("/proc/driver/nvidia/gpus/{}/information", device.label);
+      const std::string notes =
+          fmt::format("/proc/driver/nvidia/gpus/{}/information", device.label);
       add_once(chips, field(root_.read(notes), "Model"));
       add_once(drivers_, device.driver);
     }
@@ -306,7 +308,8 @@ class Examination {
       if (node.mode.substr(6, 2) == "rw") {
         add_once(remedies, "its mode allows it, so let the container or the service use it");
       } else if (node.mode.substr(3, 2) == "rw" && node.group != "root" && node.group != "0") {
-        add_once(remedies, fmt::format("run `sudo usermod -aG {} $USER`, and log in again", node.group));
+        add_once(remedies,
+                 fmt::format("run `sudo usermod -aG {} $USER`, and log in again", node.group));
       } else {
         add_once(remedies, fmt::format(R"(add the udev rule KERNEL=="{}", GROUP="video", )"
                                        R"(MODE="0660", and join that group)",
@@ -399,7 +402,8 @@ State judge_libraries(const Accelerator& accelerator, Report& report) {
   }
   const bool is_broken = std::ranges::any_of(report.findings, [&](const Finding& finding) {
     return finding.severity == Severity::problem &&
-           (finding.subject == accelerator.name || contains(accelerator.libraries, finding.subject));
+           (finding.subject == accelerator.name ||
+            contains(accelerator.libraries, finding.subject));
   });
   if (is_broken || (lacks_last && has_wrong_runtime(accelerator, remedies, report))) {
     return State::broken;
@@ -407,10 +411,10 @@ State judge_libraries(const Accelerator& accelerator, Report& report) {
   if (absent.empty()) {
     return State::ready;
   }
-  report.findings.push_back({Severity::note, accelerator.name,
-                             fmt::format("{}: to use it, this box needs {}", accelerator.title,
-                                         join(absent)),
-                             join(remedies, "; ")});
+  report.findings.push_back(
+      {Severity::note, accelerator.name,
+       fmt::format("{}: to use it, this box needs {}", accelerator.title, join(absent)),
+       join(remedies, "; ")});
   return State::no_runtime;
 }
 

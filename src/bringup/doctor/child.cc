@@ -76,8 +76,8 @@ MemoryFile::MemoryFile(std::string_view contents) {
   const int first = memfd_create("foveal", MFD_CLOEXEC);
   // Above those that a child is given, so that placing one does not overwrite another.
   descriptor_ = first < 0 ? first : fcntl(first, F_DUPFD_CLOEXEC, kAnswerDescriptor + 1);
-  const bool made = descriptor_ >= 0 && write(descriptor_, contents.data(), contents.size()) ==
-                                            std::ssize(contents);
+  const bool made = descriptor_ >= 0 &&
+                    write(descriptor_, contents.data(), contents.size()) == std::ssize(contents);
   const int error = errno;
   close(first);
   if (!made) {

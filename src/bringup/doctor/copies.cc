@@ -80,9 +80,10 @@ CopyFinder::CopyFinder(const Sysroot& root, Loader& loader, std::string architec
 void CopyFinder::look_in(const std::string& folder, const LibrarySpec& spec, const Sighting& like,
                          std::vector<Sighting>& found) const {
   for (const std::string& file : spec.files) {
-    const Strings paths = root_.glob(fmt::format("{}/{}", folder, file));
-    for (auto path = paths.rbegin(); path != paths.rend(); ++path) {
-      found.push_back({*path, like.source, like.reachable});
+    Strings latest_first = root_.glob(fmt::format("{}/{}", folder, file));
+    std::ranges::reverse(latest_first);
+    for (const std::string& path : latest_first) {
+      found.push_back({path, like.source, like.reachable});
     }
   }
 }
@@ -111,7 +112,8 @@ std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
     } else if (!spec.package.empty() && matches("*/" + spec.package, folder_of(candidate))) {
       found.push_back({candidate, kPython});
     } else {
-      found.push_back({candidate, folder_of(candidate) == own_folder() ? "Foveal's folder" : kMaker});
+      found.push_back(
+          {candidate, folder_of(candidate) == own_folder() ? "Foveal's folder" : kMaker});
     }
   }
   return found;
@@ -215,7 +217,8 @@ Copy CopyFinder::describe(const Wanted& wanted, const Sighting& sighting) {
     copy.remedy = "remove it, or install it anew";
   } else if (file_name(folder_of(root_.resolve(path))) == "stubs") {
     copy.facts.fault = "is a stub, made only for linking";
-    copy.remedy = fmt::format("take {} off the library path, and link nothing to it", folder_of(path));
+    copy.remedy =
+        fmt::format("take {} off the library path, and link nothing to it", folder_of(path));
   } else {
     Strings remedies;
     for (const Lack& lack : loader_.lacks(path)) {

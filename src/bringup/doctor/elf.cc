@@ -64,7 +64,7 @@ void read_needed_versions(Bytes& bytes, std::uint64_t at, std::uint64_t strings,
   for (std::uint64_t count = 0; count < kMostEntries;) {
     const auto library = bytes.at<Elf64_Verneed>(at);
     std::uint64_t version_at = at + library.vn_aux;
-    for (int i = 0; i < library.vn_cnt && ++count < kMostEntries; ++i) {
+    for (unsigned i = 0; i < library.vn_cnt && ++count < kMostEntries; ++i) {
       const auto version = bytes.at<Elf64_Vernaux>(version_at);
       if ((version.vna_flags & VER_FLG_WEAK) == 0) {
         elf.needed_versions.push_back(
@@ -132,6 +132,9 @@ void read_dynamic_section(Bytes& bytes, Elf& elf) {
       case DT_VERDEF: read_defined_versions(bytes, offset_of(value), strings, elf); break;
       default: break;
     }
+  }
+  if (!elf.runpath.empty()) {
+    elf.rpath.clear();
   }
 }
 

@@ -19,6 +19,7 @@ struct Elf {
   std::vector<std::string> needed;
   std::vector<Need> needed_versions;
   std::vector<std::string> defined_versions;
+  /// Empty beside a runpath, which overrides it.
   std::string rpath;
   std::string runpath;
   /// Such as "is cut off". The rest may then be incomplete.

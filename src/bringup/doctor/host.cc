@@ -28,8 +28,9 @@ constexpr std::array kArmCores = std::to_array<std::pair<std::string_view, std::
     {"0x48 0xd01", "Kunpeng 920"},
 });
 
-constexpr std::array kFeatures = {"avx2",  "avx_vnni", "avx512f", "avx512_vnni", "amx_int8", "neon",
-                                  "asimd", "asimdhp",  "asimddp", "i8mm",        "sve",      "sve2"};
+constexpr std::array kFeatures = {"avx2",     "avx_vnni", "avx512f", "avx512_vnni",
+                                  "amx_int8", "neon",     "asimd",   "asimdhp",
+                                  "asimddp",  "i8mm",     "sve",     "sve2"};
 
 template <class Number>
 std::optional<Number> leading_number(std::string_view text) {

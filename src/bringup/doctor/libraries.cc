@@ -46,14 +46,15 @@ class Examination {
 
   Library run() {
     const bool is_provider = wanted_.kind == Kind::provider;
-    copies_ =
-        box_.finder.find(wanted_, box_.chosen_path(is_provider ? "onnxruntime" : wanted_.loaded_by));
+    copies_ = box_.finder.find(wanted_,
+                               box_.chosen_path(is_provider ? "onnxruntime" : wanted_.loaded_by));
     for (Copy& copy : copies_) {
       if (is_provider) {
         copy.facts.version = box_.report.library("onnxruntime")->version;
       }
     }
-    chosen_ = index_where([](const Copy& copy) { return copy.reachable && copy.facts.fault.empty(); });
+    chosen_ =
+        index_where([](const Copy& copy) { return copy.reachable && copy.facts.fault.empty(); });
     if (std::ranges::none_of(copies_, &Copy::reachable)) {
       report_absence();
     } else {

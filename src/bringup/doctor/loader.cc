@@ -33,8 +33,8 @@ bool is_multiarch_folder(const std::string& folder, const std::string& architect
 Loader::Loader(const Sysroot& root, std::string architecture, const std::string& program)
     : root_(root), architecture_(std::move(architecture)), program_(root.resolve(program)) {
   const std::string triplet = (architecture_.empty() ? "*" : architecture_) + "-linux-*";
-  for (const std::string& pattern :
-       Strings{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib"}) {
+  for (const std::string& pattern : Strings{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64",
+                                            "/usr/lib64", "/lib", "/usr/lib"}) {
     std::ranges::copy(root_.glob(pattern), std::back_inserter(defaults_));
   }
   Strings files_read;
@@ -139,7 +139,7 @@ std::vector<Sighting> Loader::search_from(const Strings& chain, const std::strin
   }
   const std::string runpath = chain.empty() ? "" : elf(chain.front()).runpath;
   for (const std::string& asker : runpath.empty() ? chain : Strings()) {
-    look_in(expand(elf(asker).runpath.empty() ? elf(asker).rpath : "", folder_of(asker)), "RPATH");
+    look_in(expand(elf(asker).rpath, folder_of(asker)), "RPATH");
   }
   look_in(split(root_.variable("LD_LIBRARY_PATH"), ":;"), "LD_LIBRARY_PATH");
   if (!runpath.empty()) {

@@ -137,8 +137,9 @@ ProbeResult ask(const Strings& request, const Options& options) {
   command.insert(command.end(), request.begin(), request.end());
   Strings packages;
   std::ranges::copy(package_path(), std::back_inserter(packages));
-  const ChildResult child = run_child(
-      command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"}, options.timeout_seconds);
+  const ChildResult child =
+      run_child(command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"},
+                options.timeout_seconds);
 
   ProbeResult result;
   std::map<std::string, std::string> told{{"doing", "loading"}};
@@ -169,11 +170,13 @@ std::string command_of(const Options& options) {
                                  : options.command;
 }
 
-ProbeResult probe_backend(const std::string& name, const std::string& device, const Options& options) {
+ProbeResult probe_backend(const std::string& name, const std::string& device,
+                          const Options& options) {
   return ask({"backend", name, device}, options);
 }
 
-ProbeResult probe_library(const std::string& path, const std::string& function, const Options& options) {
+ProbeResult probe_library(const std::string& path, const std::string& function,
+                          const Options& options) {
   return ask({"library", std::filesystem::absolute(path), function}, options);
 }
 

@@ -25,10 +25,12 @@ struct ProbeResult {
 std::string command_of(const Options& options);
 
 /// Loads a backend as `foveal run` would, and runs a tiny model if its format has one.
-ProbeResult probe_backend(const std::string& name, const std::string& device, const Options& options);
+ProbeResult probe_backend(const std::string& name, const std::string& device,
+                          const Options& options);
 
 /// Loads one file, which must have `function`. A GPU's API is also asked for its devices.
-ProbeResult probe_library(const std::string& path, const std::string& function, const Options& options);
+ProbeResult probe_library(const std::string& path, const std::string& function,
+                          const Options& options);
 
 /// The child's side, given the words after `--probe`.
 [[noreturn]] void answer_probe(const std::vector<std::string>& request);

@@ -136,12 +136,11 @@ std::vector<Finding> mismatches(const Components& components) {
     }
     const bool same = pairing.wanted == kSame;
     if (same ? is_older(version, has) || is_older(has, version) : !is_among(has, pairing.wanted)) {
-      found.push_back(
-          {pairing.severity, subject->first.substr(0, subject->first.rfind("-chip")),
-           fmt::format("{} goes with {} {}, and this box has {}", join({title, version}, " "),
-                       partner->second.title,
-                       same ? "of the same version" : in_words(pairing.wanted), has),
-           std::string(pairing.remedy)});
+      found.push_back({pairing.severity, subject->first.substr(0, subject->first.rfind("-chip")),
+                       fmt::format("{} goes with {} {}, and this box has {}",
+                                   join({title, version}, " "), partner->second.title,
+                                   same ? "of the same version" : in_words(pairing.wanted), has),
+                       std::string(pairing.remedy)});
     }
   }
   return found;
