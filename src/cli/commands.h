@@ -3,6 +3,7 @@
 // Each command is a struct that main.cc fills from the command line, and a function that returns
 // the exit status.
 
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -51,6 +52,9 @@ int preprocess(const PreprocessCommand& command, bool json);
 int diagnose(const DoctorCommand& command, bool json);
 int list_keys(bool json);
 int list_simd_targets(bool json);
+
+/// Becomes `python -m foveal ARGUMENTS`.
+[[noreturn]] void run_in_python(std::span<char*> arguments);
 
 int exit_status(ErrorCode code);
 

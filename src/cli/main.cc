@@ -78,6 +78,9 @@ void declare(CLI::App& app, DoctorCommand& command) {
 }
 
 int dispatch(int argc, char** argv, bool json) {
+  if (argc > 1 && std::string_view(argv[1]) == "export") {
+    run_in_python({argv + 1, argv + argc});
+  }
   CLI::App app("Runs vision models with the preprocessing that they were trained with.", "foveal");
   app.set_version_flag("--version", "foveal " FOVEAL_VERSION);
   const auto add = [&](const char* name, const char* help) -> CLI::App& {
@@ -91,6 +94,7 @@ int dispatch(int argc, char** argv, bool json) {
   declare(add("preprocess", "What does the model see?"), preprocess_command);
   DoctorCommand doctor_command;
   declare(add("doctor", "What can this box run, and what is missing?"), doctor_command);
+  add("export", "Bring a PyTorch model over, with its labels and its recipe");
   add("keys", "Which keys and presets can a recipe have?");
   add("simd", "Which SIMD targets can this CPU run?");
   app.require_subcommand(0, 1);
