@@ -1,0 +1,282 @@
+#include "graph/tflite.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/fail.h"
+#include "graph/appended_zip.h"
+#include "graph/flat_table.h"
+#include "graph/tflite_operators.h"
+#include "io/files.h"
+
+namespace foveal {
+namespace {
+
+// The ids of the fields that we read, from TFLite's schema.
+// clang-format off
+struct ModelField { enum { version, codes, subgraphs, description, buffers, metadata = 6 }; };
+struct SubgraphField { enum { tensors, inputs, outputs, operators }; };
+struct TensorField {
+  enum { shape, type, buffer, name, quantization, signature = 7, has_rank, external_buffer = 10 };
+};
+struct QuantizationField { enum { scales = 2, zero_points }; };
+struct OperatorField { enum { code, inputs, outputs }; };
+struct CodeField { enum { short_builtin, custom, builtin = 3 }; };
+struct BufferField { enum { data, offset, size }; };
+struct EntryField { enum { name, buffer }; };
+
+// And from the schema of TFLite metadata.
+struct NotesField { enum { name, description, version, subgraphs, author, license }; };
+struct SubgraphNotesField { enum { inputs = 2, outputs }; };
+struct TensorNotesField { enum { steps = 4, files = 6 }; };
+struct StepField { enum { kind, options }; };
+struct NormalizationField { enum { mean, std }; };
+struct FileField { enum { name, kind = 2 }; };
+// clang-format on
+
+constexpr int kCustomOperator = 32;
+constexpr int kNormalizationStep = 1;
+constexpr int kAxisLabelsFile = 2;
+constexpr int kValueLabelsFile = 3;
+
+std::optional<DType> dtype_of(int type) {
+  switch (type) {
+    case 0: return DType::f32;
+    case 1: return DType::f16;
+    case 2: return DType::i32;
+    case 3: return DType::u8;
+    case 4: return DType::i64;
+    case 6: return DType::boolean;
+    case 7: return DType::i16;
+    case 9: return DType::i8;
+    case 10: return DType::f64;
+    case 16: return DType::u16;
+    default: return std::nullopt;
+  }
+}
+
+std::string_view accelerator_of(std::string_view custom_operator) {
+  if (custom_operator == "ethos-u") {
+    return "Ethos-U";
+  }
+  if (custom_operator == "edgetpu-custom-op") {
+    return "Edge TPU";
+  }
+  return custom_operator == "NeutronGraph" ? "Neutron" : "";
+}
+
+std::string operator_name(const FlatTable& code) {
+  // Codes were one byte until they passed 127.
+  const int builtin = std::max<int>(code.number<std::int8_t>(CodeField::short_builtin),
+                                    code.number<std::int32_t>(CodeField::builtin));
+  if (builtin == kCustomOperator) {
+    return std::string(code.text(CodeField::custom));
+  }
+  std::string_view names = kTfliteOperators;
+  for (int i = 0; i < builtin && !names.empty(); ++i) {
+    names.remove_prefix(names.find(' ') + 1);
+  }
+  return builtin < 0 || names.empty() ? fmt::format("BUILTIN_{}", builtin)
+                                      : std::string(names.substr(0, names.find(' ')));
+}
+
+template <class T>
+const T& item(const std::vector<T>& items, std::size_t index) {
+  FlatTable::check(index < items.size());
+  return items[index];
+}
+
+std::vector<Bytes> read_buffers(const FlatTable& model, Bytes file) {
+  std::vector<Bytes> buffers;
+  for (const FlatTable& buffer : model.tables(ModelField::buffers)) {
+    const auto offset = buffer.number<std::uint64_t>(BufferField::offset);
+    const auto size = buffer.number<std::uint64_t>(BufferField::size);
+    // An offset of 1 is a placeholder.
+    const bool lies_behind = offset > 1;
+    FlatTable::check(!lies_behind || (offset <= file.size() && size <= file.size() - offset));
+    buffers.push_back(lies_behind ? file.subspan(offset, size) : buffer.bytes(BufferField::data));
+  }
+  return buffers;
+}
+
+std::optional<Shape> read_shape(const FlatTable& tensor, bool is_weight) {
+  std::vector axes = tensor.numbers<std::int32_t>(TensorField::signature);
+  if (axes.empty()) {
+    axes = tensor.numbers<std::int32_t>(TensorField::shape);
+  }
+  FlatTable::check(std::ranges::all_of(axes, [](int axis) { return axis >= -1; }));
+  // Older converters write no axes both for a scalar and for a shape that they do not know.
+  if (axes.empty() && !is_weight && tensor.number<std::uint8_t>(TensorField::has_rank) == 0) {
+    return std::nullopt;
+  }
+  return Shape(axes.begin(), axes.end());
+}
+
+std::optional<Quantization> read_quantization(const FlatTable& tensor) {
+  const std::optional table = tensor.table(TensorField::quantization);
+  if (!table) {
+    return std::nullopt;
+  }
+  const std::vector scales = table->numbers<float>(QuantizationField::scales);
+  const std::vector zero_points = table->numbers<std::int64_t>(QuantizationField::zero_points);
+  if (scales.size() != 1 || scales[0] == 0) {
+    return std::nullopt;
+  }
+  const std::int64_t zero_point = zero_points.empty() ? 0 : zero_points[0];
+  FlatTable::check(std::isfinite(scales[0]) && std::in_range<int>(zero_point));
+  return Quantization{scales[0], static_cast<int>(zero_point)};
+}
+
+GraphTensor read_tensor(const FlatTable& tensor, const std::vector<Bytes>& buffers) {
+  const auto buffer = tensor.number<std::uint32_t>(TensorField::buffer);
+  const bool is_weight = (buffer != 0 && !item(buffers, buffer).empty()) ||
+                         tensor.number<std::uint32_t>(TensorField::external_buffer) != 0;
+  const std::optional dtype = dtype_of(tensor.number<std::int8_t>(TensorField::type));
+  // Some converters leave a scale on a float tensor, where it means nothing.
+  const bool is_float = dtype == DType::f32 || dtype == DType::f16 || dtype == DType::f64;
+  return {.name = std::string(tensor.text(TensorField::name)),
+          .dtype = dtype,
+          .shape = read_shape(tensor, is_weight),
+          .quantization = is_float ? std::nullopt : read_quantization(tensor),
+          .is_weight = is_weight};
+}
+
+void read_main_graph(const FlatTable& model, const std::vector<Bytes>& buffers, Graph& graph) {
+  const FlatTable main = item(model.tables(ModelField::subgraphs), 0);
+  for (const FlatTable& tensor : main.tables(SubgraphField::tensors)) {
+    graph.tensors.push_back(read_tensor(tensor, buffers));
+  }
+  const auto indices = [&](const FlatTable& table, int field) {
+    std::vector list = table.numbers<int>(field);
+    std::erase(list, -1);
+    FlatTable::check(
+        std::ranges::all_of(list, [&](std::size_t index) { return index < graph.tensors.size(); }));
+    return list;
+  };
+  graph.inputs = indices(main, SubgraphField::inputs);
+  graph.outputs = indices(main, SubgraphField::outputs);
+
+  std::vector<std::string> types;
+  std::ranges::transform(model.tables(ModelField::codes), std::back_inserter(types), operator_name);
+  for (const FlatTable& node : main.tables(SubgraphField::operators)) {
+    const std::string& type = item(types, node.number<std::uint32_t>(OperatorField::code));
+    graph.nodes.push_back({.type = type,
+                           .inputs = indices(node, OperatorField::inputs),
+                           .outputs = indices(node, OperatorField::outputs),
+                           .compiled_for = std::string(accelerator_of(type))});
+  }
+}
+
+void read_normalization(const FlatTable& input, Graph& graph) {
+  for (const FlatTable& step : input.tables(TensorNotesField::steps)) {
+    const std::optional options = step.table(StepField::options);
+    if (options && step.number<std::uint8_t>(StepField::kind) == kNormalizationStep) {
+      const auto list = [&](int field) {
+        return fmt::format("{}", options->numbers<float>(field));
+      };
+      graph.metadata.emplace("mean", list(NormalizationField::mean));
+      graph.metadata.emplace("std", list(NormalizationField::std));
+    }
+  }
+}
+
+/// Reads TFLite metadata, and returns the names of the outputs' label files.
+std::vector<std::string> read_notes(Bytes bytes, Graph& graph) {
+  const std::vector aligned(bytes.begin(), bytes.end());
+  FlatTable::Buffer buffer(aligned);
+  const FlatTable notes = buffer.root();
+  for (const auto& [key, field] : {std::pair("name", NotesField::name),
+                                   {"description", NotesField::description},
+                                   {"version", NotesField::version},
+                                   {"author", NotesField::author},
+                                   {"license", NotesField::license}}) {
+    if (!notes.text(field).empty()) {
+      graph.metadata[key] = notes.text(field);
+    }
+  }
+  const std::vector subgraphs = notes.tables(NotesField::subgraphs);
+  if (subgraphs.empty()) {
+    return {};
+  }
+  for (const FlatTable& input : subgraphs[0].tables(SubgraphNotesField::inputs)) {
+    read_normalization(input, graph);
+  }
+  std::vector<std::string> label_files;
+  for (const FlatTable& output : subgraphs[0].tables(SubgraphNotesField::outputs)) {
+    for (const FlatTable& file : output.tables(TensorNotesField::files)) {
+      const auto kind = file.number<std::uint8_t>(FileField::kind);
+      if (kind == kAxisLabelsFile || kind == kValueLabelsFile) {
+        label_files.emplace_back(file.text(FileField::name));
+      }
+    }
+  }
+  return label_files;
+}
+
+/// An entry's text, which may be padded with zeros. Empty if it is binary.
+std::string_view as_text(Bytes bytes) {
+  const std::string_view text = text_of(bytes).substr(0, text_of(bytes).find_last_not_of('\0') + 1);
+  const auto is_control = [](unsigned char byte) { return byte < ' ' && byte != '\n'; };
+  return std::ranges::any_of(text, is_control) ? "" : text;
+}
+
+void read_metadata(const FlatTable& model, const std::vector<Bytes>& buffers, Bytes file,
+                   Graph& graph) {
+  std::vector<std::string> label_files;
+  for (const FlatTable& entry : model.tables(ModelField::metadata)) {
+    const std::string name(entry.text(EntryField::name));
+    const Bytes value = item(buffers, entry.number<std::uint32_t>(EntryField::buffer));
+    const std::string_view text = as_text(value);
+    if (name == "TFLITE_METADATA") {
+      label_files = read_notes(value, graph);
+    } else if (!text.empty() && name == "min_runtime_version") {
+      graph.versions.emplace_back("oldest runtime", text);
+    } else if (!text.empty()) {
+      graph.metadata[name] = text;
+    }
+  }
+  // Ultralytics appends this file, which has the names, and writes no TFLite metadata.
+  label_files.emplace_back("metadata.json");
+  for (const std::string& name : label_files) {
+    if (const std::optional labels = read_appended_member(file, name)) {
+      graph.metadata["labels"] = *labels;
+      return;
+    }
+  }
+}
+
+Graph read_graph(Bytes file) {
+  FlatTable::check(file.size() >= 8 && text_of(file.subspan(4, 4)) == "TFL3");
+  FlatTable::Buffer buffer(file);
+  const FlatTable model = buffer.root();
+  Graph graph;
+  graph.versions.emplace_back("schema",
+                              std::to_string(model.number<std::uint32_t>(ModelField::version)));
+  if (const std::string_view producer = model.text(ModelField::description); !producer.empty()) {
+    graph.versions.emplace_back("producer", producer);
+  }
+  const std::vector<Bytes> buffers = read_buffers(model, file);
+  read_main_graph(model, buffers, graph);
+  read_metadata(model, buffers, file, graph);
+  return graph;
+}
+
+}  // namespace
+
+Graph read_tflite_graph(const std::filesystem::path& path) {
+  InputFile file(path, ErrorCode::bad_model);
+  const Bytes bytes = file.whole();
+  try {
+    return read_graph(bytes);
+  } catch (const FlatTable::Damaged&) {
+    fail(ErrorCode::bad_model, "{}: the file is cut off or damaged, or is not a TFLite model",
+         file.name());
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", file.name(), error.what());
+  }
+}
+
+}  // namespace foveal

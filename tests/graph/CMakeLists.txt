@@ -1,0 +1,3 @@
+add_executable(print_tflite_graph print_tflite_graph.cc)
+target_link_libraries(print_tflite_graph PRIVATE foveal_graph)
+target_compile_options(print_tflite_graph PRIVATE -O0)
