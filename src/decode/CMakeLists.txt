@@ -1,4 +1,4 @@
 foveal_layer(decode
   SOURCES activation.cc boxes_scores.cc candidates.cc classify.cc decoder.cc mask.cc outputs.cc
-          raw.cc segment.cc yolo.cc yolo_layout.cc yolox.cc
+          raw.cc segment.cc ssd.cc yolo.cc yolo_layout.cc yolox.cc
   USES ops)

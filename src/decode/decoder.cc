@@ -31,6 +31,7 @@ std::unique_ptr<Decoder> make_decoder(const DecodeContext& context) {
     case DecodeType::yolox: return make_yolox_decoder(context);
     case DecodeType::boxes_scores: return make_boxes_scores_decoder(context);
     case DecodeType::segment: return make_segment_decoder(context);
+    case DecodeType::ssd: return make_ssd_decoder(context);
     case DecodeType::raw: break;
   }
   return make_raw_decoder(context);

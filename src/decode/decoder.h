@@ -12,7 +12,7 @@
 
 namespace foveal {
 
-enum class DecodeType { classify, yolo, yolox, boxes_scores, segment, raw };
+enum class DecodeType { classify, yolo, yolox, ssd, boxes_scores, segment, raw };
 enum class YoloLayout { automatic, v5, v8, end_to_end };
 enum class Activation { automatic, softmax, sigmoid, none };
 enum class Coordinates { automatic, pixels, fractions };

@@ -244,6 +244,7 @@ std::vector<Key> decode_keys() {
                        Choice<DecodeType>{{"classify", DecodeType::classify},
                                           {"yolo", DecodeType::yolo},
                                           {"yolox", DecodeType::yolox},
+                                          {"ssd", DecodeType::ssd},
                                           {"boxes-scores", DecodeType::boxes_scores},
                                           {"segment", DecodeType::segment},
                                           {"raw", DecodeType::raw}},
