@@ -48,7 +48,7 @@ std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOp
     return backend.load(path, options);
   }
   for (const Backend* backend : all_backends()) {
-    if (backend->format == format && (backend->suits == nullptr || backend->suits(options))) {
+    if (backend->format == format && (backend->suits == nullptr || backend->suits(path, options))) {
       return backend->load(path, options);
     }
   }

@@ -122,7 +122,7 @@ struct Backend {
   /// Refuses what it cannot honour: a device, a provider, an option or a custom operator.
   std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
   /// Among the backends for one format, the default is the first that suits. Null always does.
-  bool (*suits)(const RunOptions&) = nullptr;
+  bool (*suits)(const std::filesystem::path&, const RunOptions&) = nullptr;
 };
 
 /// Those in this build.

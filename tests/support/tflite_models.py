@@ -1,9 +1,13 @@
-"""Makes small TFLite models, and runs any in LiteRT's own Python interpreter."""
+"""Makes small TFLite models, runs any in LiteRT's own interpreter, and asks where nodes run."""
+
+import subprocess
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
+
+from harness import BIN
 
 
 class Model:
@@ -72,16 +76,20 @@ def chain(*kinds, shape=(1, 8, 8, 3)):
 
 
 def interpret(path, tensor):
-    """The outputs by name, as floats."""
+    """The outputs by name."""
     interpreter = Interpreter(str(path), num_threads=1)
     index = interpreter.get_input_details()[0]["index"]
     interpreter.resize_tensor_input(index, tensor.shape)
     interpreter.allocate_tensors()
     interpreter.set_tensor(index, tensor)
     interpreter.invoke()
-    outputs = {}
-    for output in interpreter.get_output_details():
-        scale, zero_point = output["quantization"]
-        values = interpreter.get_tensor(output["index"]).astype(np.float32)
-        outputs[output["name"]] = (values - zero_point) * (scale or 1)
-    return outputs
+    outputs = interpreter.get_output_details()
+    return {output["name"]: interpreter.get_tensor(output["index"]) for output in outputs}
+
+
+def load(path, **keys):
+    """Loads it into a backend. Gives "INDEX TYPE PROVIDER DEVICE" of each node, and the threads."""
+    arguments = [str(word) for pair in keys.items() for word in pair]
+    output = subprocess.check_output([BIN / "print_placement", path, *arguments], text=True)
+    *nodes, threads = output.splitlines()
+    return nodes, int(threads)
