@@ -11,7 +11,7 @@ from pathlib import Path
 from bench import operators, preprocessing, running
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
-NEED_DATA = [running.frame, running.folder]
+NEED_DATA = [running.frame, running.folder, running.litert]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 

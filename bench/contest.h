@@ -37,6 +37,7 @@ void warps_suite();
 void filters_suite();
 void copy_suite();
 void threads_suite();
+void litert_suite(const std::string& name, const std::string& path);
 void pipeline_suite(const std::string& model, const std::string& image);
 
 }  // namespace foveal::bench

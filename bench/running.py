@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.common import FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
+from bench.common import DATA, FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
 from bench.python_loop import Yolox
 
 
@@ -20,6 +20,21 @@ def frame() -> bool:
     show("A decoded 1080p frame to boxes, YOLOX-nano", contests)
     overheads = {contest.job: 1 / contest.speedup("Run alone") for contest in contests}
     verdicts = [judge(f"Time, {job}", time, at_most=1.05) for job, time in overheads.items()]
+    return all(verdicts)
+
+
+def litert() -> bool:
+    """The small model shows any cost that each call has."""
+    models = {
+        "MobileNetV1 0.25": "mobilenet_v1_0.25_224_1_metadata_1.tflite",
+        "YOLOX-nano": "yolox_nano_float16_quantize.tflite",
+    }
+    contests = []
+    for name, file in models.items():
+        contests += native("litert", name, DATA / "models" / "tflite" / file)
+    show("The backend litert against LiteRT itself", contests)
+    overheads = {contest.job: 1 / contest.speedup("Run alone") for contest in contests}
+    verdicts = [judge(f"Time, {job}", time, at_most=1.03) for job, time in overheads.items()]
     return all(verdicts)
 
 
