@@ -63,6 +63,9 @@ struct ModelInfo {
   std::map<std::string, std::string, std::less<>> metadata;
   /// The mean and std were compiled into the model, which takes plain pixels.
   bool normalizes = false;
+  /// The runtime has decoded and suppressed the boxes. The one output is [1,N,6]: corners in the
+  /// input's pixels, a score and a class.
+  bool detects = false;
 };
 
 /// Where one operator runs.

@@ -1,1 +1,1 @@
-foveal_layer(graph SOURCES model_format.cc USES io)
+foveal_layer(graph SOURCES compiled_model.cc model_format.cc USES io)

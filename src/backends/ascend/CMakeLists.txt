@@ -1,0 +1,2 @@
+target_sources(foveal_backends PRIVATE instance.cc model.cc runtime.cc)
+foveal_check_sdk(ascend acl/acl.h)

@@ -1,0 +1,78 @@
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <deque>
+
+#include "backends/ascend/instance.h"
+#include "core/fail.h"
+#include "graph/compiled_model.h"
+
+namespace foveal::ascend {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// One copy's transfers overlap the other's run, and more would cost the weights' memory again.
+constexpr int kDefaultCopies = 2;
+
+class AscendSession final : public Session {
+ public:
+  explicit AscendSession(Instance& instance)
+      : instance_(instance), inputs_(instance.info().inputs), outputs_(instance.info().outputs) {}
+
+  const TensorView& input(std::size_t index, const Shape& shape) override {
+    return fixed_input(inputs_.views, index, shape);
+  }
+
+  std::span<const TensorView> run() override {
+    instance_.run(inputs_.storage, outputs_.storage);
+    return outputs_.views;
+  }
+
+ private:
+  Instance& instance_;
+  HostBuffers inputs_;
+  HostBuffers outputs_;
+};
+
+class AscendModel final : public Model {
+ public:
+  AscendModel(const fs::path& path, int device, int copies) {
+    for (int i = 0; i < copies; ++i) {
+      instances_.emplace_back(path, device);
+    }
+  }
+
+  [[nodiscard]] const ModelInfo& info() const override { return instances_.front().info(); }
+  [[nodiscard]] std::string backend() const override { return "ascend"; }
+  [[nodiscard]] std::string device() const override { return "npu"; }
+  [[nodiscard]] std::unique_ptr<Session> open_session() const override {
+    return std::make_unique<AscendSession>(instances_[sessions_++ % instances_.size()]);
+  }
+
+ private:
+  mutable std::deque<Instance> instances_;
+  mutable std::atomic<std::size_t> sessions_ = 0;
+};
+
+std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
+  read_compiled_model(path, ModelFormat::ascend);
+  return loading(path.string() + " is compiled for an Ascend NPU", [&] {
+    refuse_unsupported(options, "ascend", "npu", {"copies"});
+    const double copies = number_option(options, "copies", 1, 64).value_or(kDefaultCopies);
+    if (copies != std::floor(copies)) {
+      fail(ErrorCode::bad_recipe, "run.options.copies must be a whole number, not {}", copies);
+    }
+    return std::make_unique<AscendModel>(path, options.device_index,
+                                         std::clamp(options.streams, 1, static_cast<int>(copies)));
+  });
+}
+
+}  // namespace
+
+const Backend& backend() {
+  static const Backend instance{"ascend", ModelFormat::ascend, library_spec(), version, load};
+  return instance;
+}
+
+}  // namespace foveal::ascend

@@ -1,0 +1,2 @@
+target_sources(foveal_backends PRIVATE layers.cc model.cc runtime.cc session.cc)
+foveal_check_sdk(rknn rknn_api.h)

@@ -1,0 +1,116 @@
+#include "graph/compiled_model.h"
+
+#include <bit>
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+
+#include "core/fail.h"
+#include "io/files.h"
+
+namespace foveal {
+namespace {
+
+/// A model's bytes. Whatever lies beyond their end shows that the file is cut off.
+class Container {
+ public:
+  explicit Container(const std::filesystem::path& path)
+      : file_(path, ErrorCode::bad_model), bytes_(file_.whole()) {}
+
+  /// Throws unless parts of these sizes fit into the file one after the other.
+  void require_parts(std::initializer_list<std::uint64_t> sizes) const {
+    std::uint64_t total = 0;
+    for (const std::uint64_t size : sizes) {
+      total += std::min(size, std::numeric_limits<std::uint64_t>::max() - total);
+    }
+    if (total > bytes_.size()) {
+      fail(ErrorCode::bad_model, "{} is cut off: it has {} bytes, and needs at least {}",
+           file_.name(), bytes_.size(), total);
+    }
+  }
+
+  [[nodiscard]] std::string_view text(std::uint64_t offset, std::uint64_t size) const {
+    require_parts({offset, size});
+    return {reinterpret_cast<const char*>(bytes_.data() + offset), static_cast<std::size_t>(size)};
+  }
+
+  [[nodiscard]] std::uint64_t number(std::uint64_t offset, std::size_t size,
+                                     std::endian order = std::endian::little) const {
+    const std::string_view digits = text(offset, size);
+    std::uint64_t value = 0;
+    for (std::size_t i = 0; i < size; ++i) {
+      value = value << 8 |
+              static_cast<std::uint8_t>(digits[order == std::endian::big ? i : size - 1 - i]);
+    }
+    return value;
+  }
+
+ private:
+  InputFile file_;
+  std::span<const std::uint8_t> bytes_;
+};
+
+/// The first string in the value of the last member named `key`.
+std::string string_after(std::string_view json, std::string_view key) {
+  const std::size_t member = json.rfind(fmt::format("\"{}\"", key));
+  const std::size_t open =
+      member == std::string_view::npos ? member : json.find('"', member + key.size() + 2);
+  if (open == std::string_view::npos) {
+    return "";
+  }
+  const std::string_view rest = json.substr(open + 1);
+  return std::string(rest.substr(0, rest.find('"')));
+}
+
+/// The mark, a version and the graph's size; the graph; then a description's size and its JSON.
+CompiledModel read_rknn(const Container& file) {
+  const std::uint64_t header = file.number(8, 8) > 1 ? 64 : 24;
+  const std::uint64_t graph = file.number(16, 8);
+  file.require_parts({header, graph, 8});
+  const std::string_view json = file.text(header + graph + 8, file.number(header + graph, 8));
+  return {string_after(json, "target_platform"), string_after(json, "version")};
+}
+
+/// The header has 256 bytes. Newer compilers give the rest's size in 64 bits instead of 32.
+void check_om(const Container& file) {
+  const std::uint64_t wide_size = file.number(184, 8);
+  file.require_parts({256, wide_size != 0 ? wide_size : file.number(76, 4)});
+}
+
+/// A header, the graph, and from version 1 on the weights. The runtime judges later versions.
+void check_hef(const Container& file) {
+  constexpr std::endian kBig = std::endian::big;
+  const std::uint64_t graph = file.number(8, 4, kBig);
+  switch (file.number(4, 4, kBig)) {
+    case 0: return file.require_parts({32, graph});
+    case 1: return file.require_parts({28, graph, file.number(16, 8, kBig)});
+    case 2: return file.require_parts({44, graph, file.number(20, 8, kBig)});
+    case 3: return file.require_parts({56, graph, file.number(20, 8, kBig)});
+    default: return file.require_parts({graph});
+  }
+}
+
+/// Only a program with segments has the extended header, and only a long one has their size.
+void check_pte(const Container& file) {
+  if (file.text(8, 4) == "eh00") {
+    file.require_parts({file.number(16, 8)});
+    file.require_parts({file.number(24, 8), file.number(12, 4) >= 32 ? file.number(32, 8) : 0});
+  }
+}
+
+}  // namespace
+
+CompiledModel read_compiled_model(const std::filesystem::path& path, ModelFormat format) {
+  const Container file(path);
+  switch (format) {
+    case ModelFormat::rknn: return read_rknn(file);
+    case ModelFormat::ascend: check_om(file); break;
+    case ModelFormat::hailo: check_hef(file); break;
+    case ModelFormat::executorch: check_pte(file); break;
+    case ModelFormat::onnx:
+    case ModelFormat::tflite: break;
+  }
+  return {};
+}
+
+}  // namespace foveal
