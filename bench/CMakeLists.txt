@@ -4,3 +4,9 @@ add_executable(foveal_bench contest.cc filters.cc letterbox.cc main.cc pipeline.
                             warps.cc)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
+
+if(NOT TARGET executorch_wheel)
+  message(FATAL_ERROR "The benchmarks need FOVEAL_EXECUTORCH_DIR")
+endif()
+target_sources(foveal_bench PRIVATE executorch.cc)
+target_link_libraries(foveal_bench PRIVATE executorch_wheel)

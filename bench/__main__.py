@@ -8,12 +8,13 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import operators, preprocessing, running
+from bench import operators, preprocessing, pte, running
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
+SUITES += [pte.executorch]
 
 
 def describe_machine() -> str:

@@ -36,6 +36,7 @@ void geometry_suite();
 void warps_suite();
 void filters_suite();
 void copy_suite();
+void executorch_suite(const std::string& model);
 void threads_suite();
 void pipeline_suite(const std::string& model, const std::string& image);
 

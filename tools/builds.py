@@ -21,7 +21,9 @@ class Tree:
     libraries: str = "build"
     machine: str = platform.machine()
 
-    def configure(self, *, tests: bool = False, benchmarks: bool = False) -> None:
+    def configure(
+        self, *, modules: bool = False, tests: bool = False, benchmarks: bool = False
+    ) -> None:
         tools = prefix("build")
         options = [
             *self.options,
@@ -33,6 +35,8 @@ class Tree:
             f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
             "-DFOVEAL_WERROR=ON",
         ]
+        if (modules or tests or benchmarks) and self.libraries == "build":
+            options += [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('runtimes')}/executorch"]
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:
