@@ -7,3 +7,9 @@ target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
 
 add_library(letterbox_loop MODULE letterbox_loop.cc)
 target_link_libraries(letterbox_loop PRIVATE foveal::foveal)
+
+if(NOT TARGET executorch_wheel)
+  message(FATAL_ERROR "The benchmarks need FOVEAL_EXECUTORCH_DIR")
+endif()
+target_sources(foveal_bench PRIVATE executorch.cc)
+target_link_libraries(foveal_bench PRIVATE executorch_wheel)

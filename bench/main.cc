@@ -24,6 +24,7 @@ int main(int argc, char** argv) {
         {"threads", threads_suite},
         {"copy", copy_suite},
         {"litert", [&] { litert_suite(args.at(1), args.at(2)); }},
+        {"executorch", [&] { executorch_suite(args.at(1)); }},
         {"pipeline", [&] { pipeline_suite(args.at(1), args.at(2)); }}};
     cv::setNumThreads(1);
     suites.at(args.at(0))();
