@@ -1,9 +1,15 @@
 find_package(OpenCV 5 REQUIRED COMPONENTS core imgproc dnn)
 
 add_executable(foveal_bench contest.cc filters.cc letterbox.cc main.cc pipeline.cc pixels.cc
-                            warps.cc)
+                            litert.cc warps.cc)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
 
 add_library(letterbox_loop MODULE letterbox_loop.cc)
 target_link_libraries(letterbox_loop PRIVATE foveal::foveal)
+
+if(NOT TARGET executorch_wheel)
+  message(FATAL_ERROR "The benchmarks need FOVEAL_EXECUTORCH_DIR")
+endif()
+target_sources(foveal_bench PRIVATE executorch.cc)
+target_link_libraries(foveal_bench PRIVATE executorch_wheel)

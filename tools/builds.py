@@ -36,12 +36,19 @@ class Tree:
         ]
 
     def configure(
-        self, *, tests: bool = False, benchmarks: bool = False, python: bool = False
+        self,
+        *,
+        modules: bool = False,
+        tests: bool = False,
+        benchmarks: bool = False,
+        python: bool = False,
     ) -> None:
         tools = prefix("build")
         options = self.cmake_options()
         if python:
             options += ["-DFOVEAL_PYTHON=ON", f"-DPython_EXECUTABLE={prefix('python')}/bin/python"]
+        if (modules or tests or benchmarks) and self.libraries == "build":
+            options += [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('runtimes')}/executorch"]
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:

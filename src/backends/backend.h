@@ -63,6 +63,9 @@ struct ModelInfo {
   std::map<std::string, std::string, std::less<>> metadata;
   /// The mean and std were compiled into the model, which takes plain pixels.
   bool normalizes = false;
+  /// The runtime has decoded and suppressed the boxes. The one output is [1,N,6]: corners in the
+  /// input's pixels, a score and a class.
+  bool detects = false;
 };
 
 /// Where one operator runs.
@@ -122,7 +125,7 @@ struct Backend {
   /// Refuses what it cannot honour: a device, a provider, an option or a custom operator.
   std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
   /// Among the backends for one format, the default is the first that suits. Null always does.
-  bool (*suits)(const RunOptions&) = nullptr;
+  bool (*suits)(const std::filesystem::path&, const RunOptions&) = nullptr;
 };
 
 /// Those in this build.

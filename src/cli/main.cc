@@ -67,6 +67,16 @@ void declare(CLI::App& app, PreprocessCommand& command) {
   add_recipe_flags(app, command.recipe, "preprocess.device");
 }
 
+void declare(CLI::App& app, DoctorCommand& command) {
+  app.add_option("--sysroot", command.options.sysroot, "Read this tree instead, and load nothing")
+      ->check([](const std::string& folder) { return folder.empty() ? "names no folder" : ""; })
+      ->type_name("DIR");
+  app.add_option("--timeout", command.options.timeout_seconds,
+                 "How long a library may take to load and run its test; default: 30")
+      ->type_name("SECONDS");
+  app.add_option("--probe", command.probe)->expected(3)->group("");
+}
+
 int dispatch(int argc, char** argv, bool json) {
   if (argc > 1 && std::string_view(argv[1]) == "export") {
     run_in_python({argv + 1, argv + argc});
@@ -82,6 +92,8 @@ int dispatch(int argc, char** argv, bool json) {
   PreprocessCommand preprocess_command;
   declare(add("run", "What is in these images?"), run_command);
   declare(add("preprocess", "What does the model see?"), preprocess_command);
+  DoctorCommand doctor_command;
+  declare(add("doctor", "What can this box run, and what is missing?"), doctor_command);
   add("export", "Bring a PyTorch model over, with its labels and its recipe");
   add("keys", "Which keys and presets can a recipe have?");
   add("simd", "Which SIMD targets can this CPU run?");
@@ -99,6 +111,9 @@ int dispatch(int argc, char** argv, bool json) {
   }
   if (app.got_subcommand("preprocess")) {
     return preprocess(preprocess_command, json);
+  }
+  if (app.got_subcommand("doctor")) {
+    return diagnose(doctor_command, json);
   }
   if (app.got_subcommand("keys")) {
     return list_keys(json);

@@ -238,6 +238,7 @@ std::vector<Key> decode_keys() {
                        Choice<DecodeType>{{"classify", DecodeType::classify},
                                           {"yolo", DecodeType::yolo},
                                           {"yolox", DecodeType::yolox},
+                                          {"ssd", DecodeType::ssd},
                                           {"boxes-scores", DecodeType::boxes_scores},
                                           {"detr", DecodeType::detr},
 {"segment", DecodeType::segment},
