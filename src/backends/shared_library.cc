@@ -92,8 +92,11 @@ std::vector<std::string> library_candidates(const LibrarySpec& spec) {
     look_in(own_folder(), spec.package);
   }
   look_in(own_folder(), "");
-  std::ranges::copy_if(spec.files, std::back_inserter(candidates),
-                       [](const std::string& file) { return file.find('*') == std::string::npos; });
+  for (const std::string& file : spec.files) {
+    if (file.find('*') == std::string::npos && std::ranges::count(candidates, file) == 0) {
+      candidates.push_back(file);
+    }
+  }
   for (const fs::path folder : spec.folders) {
     const std::string first = *folder.begin();
     look_in(first.starts_with('$') ? variable(first.substr(1)) : first,

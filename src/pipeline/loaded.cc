@@ -22,6 +22,20 @@ OpenModel open_entries(Entries entries, int most_streams) {
   return {std::move(entries), std::move(settings), std::move(model)};
 }
 
+/// A provider and its options belong to one device, so a fallback to another leaves them behind.
+Entries with_fallback(Entries entries, const Entries& fallback) {
+  if (std::ranges::any_of(fallback, [](const Entry& entry) {
+        return entry.key == "run.backend" || entry.key == "run.device" ||
+               entry.key == "run.provider";
+      })) {
+    std::erase_if(entries, [](const Entry& entry) {
+      return entry.key == "run.provider" || entry.key.starts_with("run.options.");
+    });
+  }
+  entries.insert(entries.end(), fallback.begin(), fallback.end());
+  return entries;
+}
+
 }  // namespace
 
 OpenModel open_model(const Recipe& recipe, int most_streams) {
@@ -38,8 +52,7 @@ OpenModel open_model(const Recipe& recipe, int most_streams) {
       }
       warn(fmt::format("using fallback {}, because {}", next + 1, error.what()));
     }
-    entries = keys.main;
-    entries.insert(entries.end(), keys.fallbacks[next].begin(), keys.fallbacks[next].end());
+    entries = with_fallback(keys.main, keys.fallbacks[next]);
   }
 }
 

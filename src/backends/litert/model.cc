@@ -247,7 +247,8 @@ bool loads(const auto& api_of_runtime) {
 
 /// It yields to the backend tflite for delegates, and on a board that has only that runtime.
 bool suits(const fs::path& path, const RunOptions& options) {
-  if (tflite::wants_delegate(options) || tflite::find_compiled(read_tflite_graph(path)) != nullptr) {
+  if (tflite::wants_delegate(options) ||
+      tflite::find_compiled(read_tflite_graph(path)) != nullptr) {
     return false;
   }
   return std::getenv(library_spec().variable.c_str()) != nullptr || loads(api) ||
@@ -257,7 +258,8 @@ bool suits(const fs::path& path, const RunOptions& options) {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"litert", ModelFormat::tflite, library_spec(), version, load, suits};
+  static const Backend instance{"litert", ModelFormat::tflite, library_spec(), version, load,
+                                suits};
   return instance;
 }
 

@@ -60,11 +60,10 @@ void register_observer(c::Environment* environment) {
                                                      *hardware = c::kCpu;
                                                      return c::kOk;
                                                    }));
-  check(functions.SetDelegateFunction(
-      accelerator,
-      [](void*, c::Environment*, const c::Accelerator*, c::Options*, c::DelegateWrapper** wrapper) {
-        return functions.WrapDelegate(compiling_observer, keep, wrapper);
-      }));
+  check(functions.SetDelegateFunction(accelerator, [](void*, c::Environment*, const c::Accelerator*,
+                                                      c::Options*, c::DelegateWrapper** wrapper) {
+    return functions.WrapDelegate(compiling_observer, keep, wrapper);
+  }));
   check(functions.RegisterAccelerator(environment, accelerator, nullptr, keep));
 }
 
@@ -109,7 +108,8 @@ Owned<c::Environment> create_environment(bool observable) {
   const std::array<c::EnvironmentOption, 2> options{
       {{c::kLogSeverityTag, c::kIntegerValue, c::kSilent},
        {c::kAcceleratorsTag, c::kIntegerValue, c::kCpu}}};
-  auto environment = create<c::Environment>(api().CreateEnvironment, options.size(), options.data());
+  auto environment =
+      create<c::Environment>(api().CreateEnvironment, options.size(), options.data());
   if (observable) {
     register_observer(environment.get());
   }

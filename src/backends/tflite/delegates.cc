@@ -58,12 +58,13 @@ ExternalDelegate load_named(const std::string& provider, const RunOptions& optio
          alternatives(names));
   }
   const std::string file = fs::path(provider).filename();
-  const SharedLibrary library({.title = "a TFLite delegate",
-                               .files = {is_library_path(provider) ? fs::absolute(provider).string()
-                                                                   : provider},
-                               .remedy = "check run.provider"});
-  return {library,
-          find_known([&](const KnownDelegate& one) { return file.starts_with(one.library.files[0]); }),
+  const SharedLibrary library(
+      {.title = "a TFLite delegate",
+       .files = {is_library_path(provider) ? fs::absolute(provider).string() : provider},
+       .remedy = "check run.provider"});
+  return {library, find_known([&](const KnownDelegate& one) {
+            return file.starts_with(one.library.files[0]);
+          }),
           options, is_first};
 }
 
@@ -151,10 +152,11 @@ std::span<const KnownDelegate> known_delegates() {
        .node = "/dev/neutron0",
        .compiled_for = "Neutron"},
       {.name = "tidl",
-       .library = delegate_library("TI's TIDL delegate", "libtidl_tfl_delegate.so",
-                                   "TI's Processor SDK"),
+       .library =
+           delegate_library("TI's TIDL delegate", "libtidl_tfl_delegate.so", "TI's Processor SDK"),
        .required_option = "artifacts_folder"},
-      {.name = "teflon", .library = delegate_library("the Teflon delegate", "libteflon.so", "Mesa")},
+      {.name = "teflon",
+       .library = delegate_library("the Teflon delegate", "libteflon.so", "Mesa")},
       {.name = "edgetpu",
        .library = delegate_library("the Edge TPU delegate", "libedgetpu.so.1", "Coral's runtime"),
        .compiled_for = "Edge TPU"},
@@ -176,10 +178,8 @@ ExternalDelegate::ExternalDelegate(const SharedLibrary& library, const KnownDele
          name_);
   }
   if (!run.device.empty() && run.device != device_) {
-    fail(ErrorCode::bad_recipe,
-         "the delegate {} runs on an NPU, but run.device is {}; change the device, or set "
-         "run.provider to \"\"",
-         name_, run.device);
+    fail(ErrorCode::bad_recipe, "the delegate {} runs on an NPU, but run.device is {}", name_,
+         run.device);
   }
   if (is_first) {
     options_ = run.options;
@@ -209,8 +209,8 @@ void ExternalDelegate::choose_device(int index) {
     const std::string fault =
         node_fault(chosen != options_.end() ? chosen->second : std::string(known_->node));
     if (!fault.empty()) {
-      fail(ErrorCode::device_missing, "the delegate {} {}; `foveal doctor` checks the driver", name_,
-           fault);
+      fail(ErrorCode::device_missing, "the delegate {} {}; `foveal doctor` checks the driver",
+           name_, fault);
     }
   }
 }

@@ -75,7 +75,9 @@ inline int threads_each(const RunOptions& options) {
   return std::max(options.threads / std::max(options.streams, 1), 1);
 }
 
-inline bool is_dynamic(const TensorInfo& tensor) { return std::ranges::count(tensor.shape, -1) > 0; }
+inline bool is_dynamic(const TensorInfo& tensor) {
+  return std::ranges::count(tensor.shape, -1) > 0;
+}
 
 TensorView view_of(void* data, const TensorInfo& tensor, Shape shape);
 

@@ -29,7 +29,8 @@ struct Source {
 bool has_shape(const c::Tensor* tensor, const Shape& shape) {
   int axis = 0;
   return api().TensorNumDims(tensor) == std::ssize(shape) &&
-         std::ranges::all_of(shape, [&](auto size) { return api().TensorDim(tensor, axis++) == size; });
+         std::ranges::all_of(shape,
+                             [&](auto size) { return api().TensorDim(tensor, axis++) == size; });
 }
 
 /// Allocates nothing while the tensor stays as it is.
@@ -44,7 +45,9 @@ void follow(const c::Tensor* tensor, const TensorInfo& info, TensorView& view) {
   }
 }
 
-std::size_t byte_count(const TensorView& view) { return view.element_count() * size_of(view.dtype); }
+std::size_t byte_count(const TensorView& view) {
+  return view.element_count() * size_of(view.dtype);
+}
 
 void append_to_log(void* log, const char* format, std::va_list arguments) {
   std::array<char, 1024> line{};
@@ -208,7 +211,8 @@ class ClassicInterpreter final : public Interpreter {
 
   void follow_outputs() {
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
-      follow(api().InterpreterGetOutputTensor(interpreter_.get(), i), info_.outputs[i], outputs_[i]);
+      follow(api().InterpreterGetOutputTensor(interpreter_.get(), i), info_.outputs[i],
+             outputs_[i]);
     }
   }
 

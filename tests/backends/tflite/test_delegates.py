@@ -119,7 +119,8 @@ def test_a_delegates_failures_are_never_a_run_on_the_cpu(board):
 
 def test_a_fallback_warns_and_says_what_ran(board):
     board.install("vx")
-    done = board.run(["ABS"], fallback='run.device="npu"\n[[fallback]]\nrun.device="cpu"')
+    fallback = '[[fallback]]\nrun.device="cpu"'
+    done = board.run(["ABS"], fallback=fallback, provider="vx", options={"device_id": 0})
     assert (done.status, done.lines[0]["device"]) == (0, "cpu")
     assert "vx runs none" in done.err
 
