@@ -17,24 +17,29 @@ namespace {
 
 // The ids of the fields that we read, from TFLite's schema.
 // clang-format off
-struct ModelField { enum { version, codes, subgraphs, description, buffers, metadata = 6 }; };
-struct SubgraphField { enum { tensors, inputs, outputs, operators }; };
-struct TensorField {
-  enum { shape, type, buffer, name, quantization, signature = 7, has_rank, external_buffer = 10 };
+struct ModelField {
+  enum { version = 0, codes = 1, subgraphs = 2, description = 3, buffers = 4, metadata = 6 };
 };
-struct QuantizationField { enum { scales = 2, zero_points }; };
-struct OperatorField { enum { code, inputs, outputs }; };
-struct CodeField { enum { short_builtin, custom, builtin = 3 }; };
-struct BufferField { enum { data, offset, size }; };
-struct EntryField { enum { name, buffer }; };
+struct SubgraphField { enum { tensors = 0, inputs = 1, outputs = 2, operators = 3 }; };
+struct TensorField {
+  enum { shape = 0, type = 1, buffer = 2, name = 3, quantization = 4,
+         signature = 7, has_rank = 8, external_buffer = 10 };
+};
+struct QuantizationField { enum { scales = 2, zero_points = 3 }; };
+struct OperatorField { enum { code = 0, inputs = 1, outputs = 2 }; };
+struct CodeField { enum { short_builtin = 0, custom = 1, builtin = 3 }; };
+struct BufferField { enum { data = 0, offset = 1, size = 2 }; };
+struct EntryField { enum { name = 0, buffer = 1 }; };
 
 // And from the schema of TFLite metadata.
-struct NotesField { enum { name, description, version, subgraphs, author, license }; };
-struct SubgraphNotesField { enum { inputs = 2, outputs }; };
+struct NotesField {
+  enum { name = 0, description = 1, version = 2, subgraphs = 3, author = 4, license = 5 };
+};
+struct SubgraphNotesField { enum { inputs = 2, outputs = 3 }; };
 struct TensorNotesField { enum { steps = 4, files = 6 }; };
-struct StepField { enum { kind, options }; };
-struct NormalizationField { enum { mean, std }; };
-struct FileField { enum { name, kind = 2 }; };
+struct StepField { enum { kind = 0, options = 1 }; };
+struct NormalizationField { enum { mean = 0, std = 1 }; };
+struct FileField { enum { name = 0, kind = 2 }; };
 // clang-format on
 
 constexpr int kCustomOperator = 32;

@@ -132,7 +132,7 @@ def test_a_model_that_is_too_new_says_how_to_export_it(tmp_path):
         ((EXAMPLE / "model.onnx").read_bytes()[:9000], 3, "cut off"),
         (b"version https://git-lfs.github.com/spec/v1\n", 3, "git lfs pull"),
         (b"PK\3\4checkpoint", 3, "PyTorch"),
-        (b"\x1c\0\0\0TFL3", 4, "TFLite"),
+        (b"\x1c\0\0\0TFL3", 3, "TFLite"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -23,7 +23,18 @@ inline constexpr int kReportToStderr = 0;
 inline constexpr int kReportToBuffer = 2;
 inline constexpr std::size_t kMaxRank = 8;
 
-enum ElementType : int { f32 = 1, i32, u8, i64, boolean = 6, i16, i8 = 9, f16, f64, u16 = 17 };
+enum ElementType : int {
+  f32 = 1,
+  i32 = 2,
+  u8 = 3,
+  i64 = 4,
+  boolean = 6,
+  i16 = 7,
+  i8 = 9,
+  f16 = 10,
+  f64 = 11,
+  u16 = 17
+};
 
 struct Environment;
 struct Model;

@@ -3,12 +3,13 @@
 #include <memory>
 #include <string>
 
+#include "backends/backend.h"
 #include "backends/litert/c_api.h"
-#include "backends/shared_library.h"
 #include "backends/tflite/c_api.h"
 
 namespace foveal::litert {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// Loads the process's one copy of LiteRT on first use.

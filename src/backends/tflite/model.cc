@@ -80,6 +80,7 @@ class ClassicInterpreter final : public Interpreter {
 
   std::span<const TensorView> run() override {
     for (std::size_t i = 0; is_staged_ && i < inputs_.size(); ++i) {
+      require(inputs_[i].data != nullptr, "the input '{}' has no shape yet", info_.inputs[i].name);
       std::memcpy(api().TensorData(input_tensor(i)), inputs_[i].data, byte_count(inputs_[i]));
     }
     log_.clear();

@@ -2,11 +2,12 @@
 
 #include <memory>
 
-#include "backends/shared_library.h"
+#include "backends/backend.h"
 #include "backends/tflite/c_api.h"
 
 namespace foveal::tflite {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// Loads the process's one copy of TensorFlow Lite on first use.
