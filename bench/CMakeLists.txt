@@ -5,6 +5,9 @@ add_executable(foveal_bench contest.cc filters.cc letterbox.cc main.cc pipeline.
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
 
+add_library(letterbox_loop MODULE letterbox_loop.cc)
+target_link_libraries(letterbox_loop PRIVATE foveal::foveal)
+
 if(NOT TARGET executorch_wheel)
   message(FATAL_ERROR "The benchmarks need FOVEAL_EXECUTORCH_DIR")
 endif()
