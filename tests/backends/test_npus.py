@@ -193,6 +193,13 @@ def test_the_split_ascend_libraries_are_found_under_cann(tmp_path):
     assert_array_equal(Board(ascend(tmp_path).model, env).outputs()["doubled"], 2 * PLANES)
 
 
+def test_an_ascend_library_that_lacks_a_function_is_too_old(tmp_path):
+    old = tmp_path / "libascendcl.so"
+    old.write_bytes((STAND_INS / old.name).read_bytes().replace(b"GetAippType", b"GetAippKind"))
+    env = {"FOVEAL_ASCEND": str(old)}
+    Board(ascend(tmp_path).model, env).run().assert_refused(4, "aclmdlGetAippType", "too old")
+
+
 @pytest.mark.parametrize(("keys", "copies"), [({}, 2), (option("copies", 8), 3)])
 def test_ascend_loads_copies_on_the_chosen_device(tmp_path, keys, copies):
     keys = THREE_STREAMS | keys
@@ -222,8 +229,11 @@ def spots():
 
 @pytest.mark.parametrize(
     "keys",
-    [{"preset": "ultralytics"}, {"preset": "yolox", "preprocess.channels": "rgb"}]
-    + [{"preprocess.fit": "stretch"}],
+    [
+        {"preset": "ultralytics"},
+        {"preset": "yolox", "preprocess.channels": "rgb"},
+        {"preprocess.fit": "stretch"},
+    ],
 )
 def test_hailo_nms_gives_detections_with_any_detectors_recipe(tmp_path, keys):
     keys = keys | {"model.labels": ["red", "green", "blue"], "run.threads": 1}
