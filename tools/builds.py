@@ -63,9 +63,9 @@ class Tree:
         """Lets what is built here find the optional runtimes with no variables set."""
         folder = self.folder / "lib" / "foveal"
         folder.mkdir(parents=True, exist_ok=True)
-        for package in section("runtimes")["link"].split():
-            (folder / package).unlink(missing_ok=True)
-            (folder / package).symlink_to(site_packages("runtimes") / package)
+        for names in (line.split(":") for line in section("runtimes")["link"].split()):
+            (folder / names[-1]).unlink(missing_ok=True)
+            (folder / names[-1]).symlink_to(site_packages("runtimes") / names[0])
         # For `foveal export`.
         (folder / "python").write_text(
             f'#!/bin/sh\nexec {shlex.quote(str(ROOT))}/dev python "$@"\n'

@@ -1,4 +1,4 @@
-// The module foveal._core: errors, warnings, and what the other files bind.
+// The module foveal._core: errors, warnings, the tools, and what the other files bind.
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string_view.h>
@@ -9,6 +9,8 @@
 
 #include "backends/shared_library.h"
 #include "binding.h"
+#include "bringup/doctor/doctor.h"
+#include "bringup/inspect/inspect.h"
 #include "foveal/error.h"
 #include "foveal/simd.h"
 
@@ -43,6 +45,18 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
         name(error.code()), to_str(error.what()), error.system_error());
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
+}
+
+nb::str diagnose(const std::filesystem::path& sysroot) {
+  std::string json;
+  without_gil([&] { json = to_json(doctor::diagnose({sysroot})); });
+  return to_str(json);
+}
+
+nb::str inspect_model(const Recipe& recipe) {
+  std::string json;
+  without_gil([&] { json = to_json(inspect::inspect(recipe)); });
+  return to_str(json);
 }
 
 }  // namespace
@@ -81,6 +95,8 @@ NB_MODULE(_core, module) {
   module.def("simd_target", simd_target, "The instruction set in use.");
   module.def("set_simd_target", set_simd_target, "name"_a,
              "Chooses one of simd_targets() for the whole process.");
+  module.def("doctor", python::diagnose, "sysroot"_a);
+  module.def("inspect", python::inspect_model, "recipe"_a);
   python::bind_files(module);
   python::bind_pipeline(module);
   nanobind::module_ ops = module.def_submodule("ops");

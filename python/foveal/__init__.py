@@ -29,6 +29,7 @@ from foveal.errors import (
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
 from foveal.results import Classification, Detection, Result, Segment, Timings
+from foveal.tools import doctor, inspect
 
 __version__ = VERSION
 __all__ = [
@@ -50,7 +51,9 @@ __all__ = [
     "Result",
     "Segment",
     "Timings",
+    "doctor",
     "export",
+    "inspect",
     "ops",
     "read_image",
     "read_labels",

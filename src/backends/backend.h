@@ -39,6 +39,8 @@ struct RunOptions {
   int warmup = 1;
   /// The caller will ask for the placement, which may make loading and running slower.
   bool record_placement = false;
+  /// Tensors inside an ONNX model, to give after its own outputs.
+  std::vector<std::string> extra_outputs;
 };
 
 /// Whether a provider is given as a path. Any other is a name, or a file for the loader to find.
@@ -79,6 +81,8 @@ struct PlacedNode {
   /// "cpu", "cuda", "gpu" or "npu". A provider that computes on the CPU, as XNNPACK does, is "cpu".
   std::string device;
   std::optional<double> microseconds;
+  /// The same for nodes that the runtime compiled together.
+  std::optional<int> partition;
 };
 
 /// One thread's buffers for a Model, which must outlive it.

@@ -3,3 +3,4 @@ foveal_layer(bringup USES engine)
 target_compile_options(foveal_bringup PRIVATE $<$<CONFIG:Release>:-O1>)
 
 add_subdirectory(doctor)
+add_subdirectory(inspect)

@@ -50,6 +50,7 @@ struct DoctorCommand {
 int run(const RunCommand& command, bool json);
 int preprocess(const PreprocessCommand& command, bool json);
 int diagnose(const DoctorCommand& command, bool json);
+int inspect_model(const RecipeFlags& recipe, bool json);
 int list_keys(bool json);
 int list_simd_targets(bool json);
 

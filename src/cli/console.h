@@ -40,4 +40,7 @@ Console& console();
 /// UTF-8 become "\xNN".
 std::string printable(std::string_view text);
 
+/// "1 image" or "2 images".
+std::string counted(std::size_t count, std::string_view noun);
+
 }  // namespace foveal::cli

@@ -1,12 +1,9 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "bringup/doctor/probe.h"
 #include "bringup/doctor/sysroot.h"
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/page.h"
 #include "core/fail.h"
 
 namespace foveal::cli {
@@ -19,46 +16,8 @@ using doctor::Library;
 using doctor::Report;
 using doctor::Strings;
 
-/// The terminal's codes for them.
-enum class Style { plain = 0, bold = 1, dim = 2, red = 31, green = 32, yellow = 33 };
-
-/// Lines of a label and a text. All text is made printable here.
-class Page {
- public:
-  void heading(std::string_view title, std::string_view verdict = {}, Style style = Style::plain) {
-    text_ += fmt::format("{}{}{}{}\n", text_.empty() ? "" : "\n", styled(title, Style::bold),
-                         verdict.empty() ? "" : ": ", styled(verdict, style));
-  }
-
-  /// An empty text leaves no line. A long one is broken at spaces.
-  void row(std::string_view label, std::string_view text, Style style = Style::dim) {
-    constexpr std::size_t kLabelWidth = 9;
-    constexpr std::size_t kTextWidth = 89;
-    while (!text.empty()) {
-      std::size_t end = text.size() > kTextWidth ? text.rfind(' ', kTextWidth) : text.size();
-      end = std::min(end != std::string_view::npos ? end : text.find(' '), text.size());
-      text_ += fmt::format("  {}{}\n", styled(fmt::format("{:<{}}", label, kLabelWidth), style),
-                           printable(text.substr(0, end)));
-      text.remove_prefix(std::min(end + 1, text.size()));
-      label = {};
-    }
-  }
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-
- private:
-  [[nodiscard]] std::string styled(std::string_view text, Style style) const {
-    return coloured_ && !text.empty()
-               ? fmt::format("\033[{}m{}\033[0m", static_cast<int>(style), printable(text))
-               : printable(text);
-  }
-
-  bool coloured_ = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
-  std::string text_;
-};
-
-std::string counted(std::optional<std::int64_t> count, std::string_view noun) {
-  return count ? fmt::format("{} {}{}", *count, noun, *count == 1 ? "" : "s") : "";
+std::string if_known(std::optional<int> count, std::string_view noun) {
+  return count ? counted(*count, noun) : "";
 }
 
 std::string gibibytes(std::optional<std::int64_t> bytes, std::string_view suffix) {
@@ -75,11 +34,11 @@ void show_host(const Report& report, Page& page) {
   page.row("board", host.board);
   page.row("SoC", host.soc);
   page.row("system", join({host.system, after("Linux ", host.kernel), host.architecture}));
-  page.row("CPU", join({host.cpu, counted(host.cpus, "CPU")}));
+  page.row("CPU", join({host.cpu, if_known(host.cpus, "CPU")}));
   page.row("SIMD",
            join({after("Foveal uses ", host.simd), after("the CPU has ", join(host.features, " "))},
                 "; "));
-  page.row("budget", counted(host.thread_budget, "thread"));
+  page.row("budget", if_known(host.thread_budget, "thread"));
   page.row("governor", join(host.governors));
   page.row("memory",
            join({gibibytes(host.memory, ""), gibibytes(host.memory_available, " available"),

@@ -94,6 +94,10 @@ int dispatch(int argc, char** argv, bool json) {
   declare(add("preprocess", "What does the model see?"), preprocess_command);
   DoctorCommand doctor_command;
   declare(add("doctor", "What can this box run, and what is missing?"), doctor_command);
+  RecipeFlags inspected;
+  CLI::App& inspect_command = add("inspect", "What is this model, and which operators run where?");
+  inspect_command.add_option("RECIPE", inspected.path, "A recipe, or a bare model file")->required();
+  add_recipe_flags(inspect_command, inspected, "run.device");
   add("export", "Bring a PyTorch model over, with its labels and its recipe");
   add("keys", "Which keys and presets can a recipe have?");
   add("simd", "Which SIMD targets can this CPU run?");
@@ -114,6 +118,9 @@ int dispatch(int argc, char** argv, bool json) {
   }
   if (app.got_subcommand("doctor")) {
     return diagnose(doctor_command, json);
+  }
+  if (app.got_subcommand("inspect")) {
+    return inspect_model(inspected, json);
   }
   if (app.got_subcommand("keys")) {
     return list_keys(json);

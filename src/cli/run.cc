@@ -55,10 +55,6 @@ Inputs find_inputs(const RunCommand& command, const Saver& saver) {
   return inputs;
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 /// Prints outcomes as they are delivered, and keeps the totals.
 class Reporter {
  public:

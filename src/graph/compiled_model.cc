@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "core/fail.h"
 #include "io/files.h"
@@ -50,16 +51,32 @@ class Container {
   std::span<const std::uint8_t> bytes_;
 };
 
-/// The first string in the value of the last member named `key`.
-std::string string_after(std::string_view json, std::string_view key) {
-  const std::size_t member = json.rfind(fmt::format("\"{}\"", key));
-  const std::size_t open =
-      member == std::string_view::npos ? member : json.find('"', member + key.size() + 2);
-  if (open == std::string_view::npos) {
-    return "";
+GraphTensor rknn_tensor(const nlohmann::json& tensor) {
+  const std::map<std::string, DType> types{{"int8", DType::i8},     {"uint8", DType::u8},
+                                           {"int16", DType::i16},   {"int32", DType::i32},
+                                           {"float16", DType::f16}, {"float32", DType::f32}};
+  const auto type = types.find(tensor.at("dtype").value("vx_type", ""));
+  return {tensor.at("url"), type == types.end() ? std::nullopt : std::optional(type->second),
+          tensor.at("size").get<Shape>()};
+}
+
+/// The runtime does not need the description, so one that differs gives what could be read of it.
+CompiledModel describe_rknn(std::string_view text) {
+  CompiledModel model;
+  try {
+    const auto json = nlohmann::json::parse(text);
+    model.chip = json.at("target_platform").at(0);
+    model.compiler_version = json.at("version");
+    Graph graph;
+    for (const nlohmann::json& end : json.at("graph")) {
+      (end.at("left") == "input" ? graph.inputs : graph.outputs).push_back(std::ssize(graph.tensors));
+      graph.tensors.push_back(rknn_tensor(json.at("norm_tensor").at(end.at("right_tensor_id").get<std::size_t>())));
+    }
+    model.interface = std::move(graph);
+    return model;
+  } catch (const nlohmann::json::exception&) {
+    return model;
   }
-  const std::string_view rest = json.substr(open + 1);
-  return std::string(rest.substr(0, rest.find('"')));
 }
 
 /// The mark, a version and the graph's size; the graph; then a description's size and its JSON.
@@ -67,8 +84,7 @@ CompiledModel read_rknn(const Container& file) {
   const std::uint64_t header = file.number(8, 8) > 1 ? 64 : 24;
   const std::uint64_t graph = file.number(16, 8);
   file.require_parts({header, graph, 8});
-  const std::string_view json = file.text(header + graph + 8, file.number(header + graph, 8));
-  return {string_after(json, "target_platform"), string_after(json, "version")};
+  return describe_rknn(file.text(header + graph + 8, file.number(header + graph, 8)));
 }
 
 /// The header has 256 bytes. Newer compilers give the rest's size in 64 bits instead of 32.

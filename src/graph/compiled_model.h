@@ -3,15 +3,18 @@
 #include <filesystem>
 #include <string>
 
+#include "graph/graph.h"
 #include "graph/model_format.h"
 
 namespace foveal {
 
-/// What the container of a compiled model says of it. Either may be empty.
+/// What the container of a compiled model says of it. Each may be empty.
 struct CompiledModel {
   /// Such as "rk3588".
   std::string chip;
   std::string compiler_version;
+  /// Only the inputs and the outputs.
+  Graph interface;
 };
 
 /// Reads an ExecuTorch, RKNN, OM or HEF file without its runtime. One that is shorter than its

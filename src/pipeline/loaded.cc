@@ -9,12 +9,13 @@
 namespace foveal {
 namespace {
 
-OpenModel open_entries(Entries entries, int most_streams) {
+OpenModel open_entries(Entries entries, int most_streams, bool record_placement) {
   Settings settings = resolve(entries);
   if (settings.model.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
   }
   RunOptions& run = settings.run;
+  run.record_placement = record_placement;
   run.threads = resolve_threads(run.threads);
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
   std::unique_ptr<Model> model = load_model(settings.model, run);
@@ -38,12 +39,12 @@ Entries with_fallback(Entries entries, const Entries& fallback) {
 
 }  // namespace
 
-OpenModel open_model(const Recipe& recipe, int most_streams) {
+OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement) {
   const Recipe::Keys& keys = recipe.keys();
   Entries entries = keys.main;
   for (std::size_t next = 0;; ++next) {
     try {
-      return open_entries(entries, most_streams);
+      return open_entries(entries, most_streams, record_placement);
     } catch (const Error& error) {
       const bool is_missing =
           error.code() == ErrorCode::device_missing || error.code() == ErrorCode::runtime_missing;

@@ -16,7 +16,7 @@ struct OpenModel {
 
 /// `most_streams` is how many frames the caller can have in flight. Each fallback taken is a
 /// warning.
-OpenModel open_model(const Recipe& recipe, int most_streams);
+OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement = false);
 
 /// A model and its complete settings, which any number of streams share.
 struct LoadedRecipe : OpenModel {

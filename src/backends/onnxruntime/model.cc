@@ -1,32 +1,17 @@
 #include <onnxruntime_session_options_config_keys.h>
 
+#include <algorithm>
 #include <cstdlib>
 
-#include "backends/onnxruntime/runtime.h"
+#include "backends/onnxruntime/placement.h"
 #include "backends/onnxruntime/session.h"
 #include "core/fail.h"
+#include "graph/onnx.h"
 
 namespace foveal::onnxruntime {
 namespace {
 
 namespace fs = std::filesystem;
-
-void require_cpu(const RunOptions& options) {
-  if (!options.device.empty() && options.device != "cpu") {
-    fail(ErrorCode::device_missing,
-         "the device '{}' is not available: this build has no execution provider for it in ONNX "
-         "Runtime {}; use the device 'cpu', or list it as a [[fallback]]",
-         options.device, runtime().version);
-  }
-  if (!options.providers.empty() && options.providers.front() != "cpu") {
-    fail(ErrorCode::runtime_missing, "this build has no execution provider '{}'; it has cpu",
-         options.providers.front());
-  }
-  if (!options.options.empty()) {
-    fail(ErrorCode::bad_recipe, "the cpu provider takes no options, but run.options has '{}'",
-         options.options.begin()->first);
-  }
-}
 
 GraphOptimizationLevel level_of(Optimization optimization) {
   switch (optimization) {
@@ -49,7 +34,7 @@ Owned<OrtSessionOptions> session_options(const RunOptions& options) {
   set_flag(kOrtSessionOptionsConfigAllowIntraOpSpinning, options.spinning != Spinning::never);
   set_flag(kOrtSessionOptionsConfigForceSpinningStop, options.spinning == Spinning::during_run);
   for (const fs::path& library : options.custom_ops) {
-    check(api().RegisterCustomOpsLibrary_V2(result.get(), library.c_str()),
+    check(api().RegisterCustomOpsLibrary_V2(result.get(), fs::absolute(library).c_str()),
           ErrorCode::runtime_missing);
   }
   return result;
@@ -72,15 +57,53 @@ std::string explain_load_failure(const std::string& message) {
   if (message.find("Protobuf parsing failed") != std::string::npos) {
     return "the file is cut off, or is not an ONNX model";
   }
-  return fmt::format("ONNX Runtime {} cannot load it: {}", runtime().version, message);
+  const bool lacks_operator = message.find("is not a registered function/op") != std::string::npos;
+  return fmt::format("ONNX Runtime {} cannot load it: {}{}", runtime().version, message,
+                     lacks_operator ? "; if it is a custom operator, name its library in run.custom_ops" : "");
 }
 
-Owned<OrtSession> create_session(const fs::path& path, const OrtSessionOptions* options) {
+Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* options, const RunOptions& run) {
+  // An older runtime would not find the external weights of a model that comes from memory.
+  const bool is_instrumented = (run.record_placement && runtime().api_version >= 22) || !run.extra_outputs.empty();
+  const std::string changed = is_instrumented ? instrument_onnx(path, run.extra_outputs) : "";
   try {
-    return create<OrtSession>(api().CreateSession, runtime().env, path.c_str(), options);
+    if (!is_instrumented) {
+      return create<OrtSession>(api().CreateSession, runtime().env, path.c_str(), options);
+    }
+    check(api().AddSessionConfigEntry(options, kOrtSessionOptionsModelExternalInitializersFileFolderPath,
+                                      fs::absolute(path).parent_path().c_str()));
+    return create<OrtSession>(api().CreateSessionFromArray, runtime().env, changed.data(), changed.size(), options);
   } catch (const Error& error) {
     fail(ErrorCode::bad_model, "{}: {}", path.string(), explain_load_failure(error.what()));
   }
+}
+
+/// What loads on the CPU alone is a sound model, so its failure was a provider's.
+[[noreturn]] void blame(const Error& error, const fs::path& path, const RunOptions& run) {
+  create_session(path, session_options(run).get(), run);
+  fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's", error.what());
+}
+
+/// The device of the first provider that got nodes, which must be the one that was asked for.
+std::string device_in_use(std::span<const Provider> providers, std::span<const PlacedNode> nodes) {
+  if (providers.empty()) {
+    return "cpu";
+  }
+  if (nodes.empty()) {
+    warn(fmt::format("ONNX Runtime does not tell whether {} runs any operator", providers.front().name));
+    return providers.front().device;
+  }
+  const auto is_used = [&](const Provider& provider) {
+    return std::ranges::count(nodes, provider.name, &PlacedNode::provider) > 0;
+  };
+  const auto first = std::ranges::find_if(providers, is_used);
+  if (first == providers.end() || first->device != providers.front().device) {
+    fail(ErrorCode::device_missing, "{} runs none of the model's operators", providers.front().name);
+  }
+  for (auto idle = providers.begin(); idle != first; ++idle) {
+    warn(fmt::format("{} runs none of the model's operators, so {} has them", idle->name, first->name));
+  }
+  return first->device;
 }
 
 template <class Count, class Name, class Type>
@@ -122,13 +145,32 @@ ModelInfo read_info(const OrtSession* session) {
 
 class OrtModel final : public Model {
  public:
-  OrtModel(const fs::path& path, const RunOptions& options)
-      : session_(create_session(path, session_options(options).get())),
-        info_(read_info(session_.get())) {}
+  OrtModel(const fs::path& path, const RunOptions& run) {
+    const Owned<OrtSessionOptions> options = session_options(run);
+    const std::vector<Provider> providers = append_providers(options.get(), run);
+    std::optional<PlacementRecorder> recorder;
+    if (run.record_placement || !providers.empty()) {
+      recorder.emplace(options.get());
+    }
+    try {
+      session_ = create_session(path, options.get(), run);
+    } catch (const Error& error) {
+      if (providers.empty()) {
+        throw;
+      }
+      blame(error, path, run);
+    }
+    info_ = read_info(session_.get());
+    if (recorder) {
+      placement_ = recorder->nodes(session_.get(), providers);
+    }
+    device_ = device_in_use(providers, placement_);
+  }
 
   [[nodiscard]] const ModelInfo& info() const override { return info_; }
   [[nodiscard]] std::string backend() const override { return "onnxruntime"; }
-  [[nodiscard]] std::string device() const override { return "cpu"; }
+  [[nodiscard]] std::string device() const override { return device_; }
+  [[nodiscard]] std::vector<PlacedNode> placement() const override { return placement_; }
   [[nodiscard]] std::unique_ptr<Session> open_session() const override {
     return bind_buffers(session_.get(), info_);
   }
@@ -136,10 +178,12 @@ class OrtModel final : public Model {
  private:
   Owned<OrtSession> session_;
   ModelInfo info_;
+  std::vector<PlacedNode> placement_;
+  std::string device_;
 };
 
 std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
-  require_cpu(options);
+  choose_runtime_for(options);
   return std::make_unique<OrtModel>(path, options);
 }
 

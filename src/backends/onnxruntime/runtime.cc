@@ -1,36 +1,31 @@
 #include "backends/onnxruntime/runtime.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <sstream>
-#include <utility>
 
 #include "backends/shared_library.h"
 #include "core/fail.h"
+#include "core/own_files.h"
 #include "core/text.h"
+#include "graph/onnx.h"
 
 namespace foveal::onnxruntime {
 namespace {
 
-/// We ask for this version of the API, whatever the headers', so that a board's older library
-/// works. Call nothing that was added after it.
-constexpr int kApiVersion = 16;
+/// A board's library may be this old. Check `api_version` before calling what came later.
+constexpr int kOldestApi = 16;
+constexpr int kNewestApi = 24;
+static_assert(ORT_API_VERSION >= kNewestApi, "Foveal needs the headers of ONNX Runtime 1.24");
 
-using TypePair = std::pair<ONNXTensorElementDataType, DType>;
+thread_local LogCapture* capture = nullptr;
 
-constexpr std::array kTypes = std::to_array<TypePair>({
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT, DType::f32},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16, DType::f16},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_DOUBLE, DType::f64},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT8, DType::u8},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT8, DType::i8},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_UINT16, DType::u16},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT16, DType::i16},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT32, DType::i32},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_INT64, DType::i64},
-    {ONNX_TENSOR_ELEMENT_DATA_TYPE_BOOL, DType::boolean},
-});
+void take_log_line(void* /*state*/, OrtLoggingLevel /*level*/, const char* /*category*/,
+                   const char* /*logger*/, const char* /*location*/, const char* message) {
+  if (capture != nullptr) {
+    capture->lines.emplace_back(message);
+  }
+}
 
 void check(const OrtApi& functions, OrtStatus* status, ErrorCode code) {
   if (status != nullptr) {
@@ -48,21 +43,36 @@ int minor_of(const std::string& version) {
   return minor;
 }
 
-Runtime load() {
+SharedLibrary open_library(std::string_view beside) {
+  LibrarySpec spec = library_spec();
+  for (const std::filesystem::path candidate : library_candidates(spec)) {
+    std::error_code absent;
+    if (!beside.empty() && candidate.has_parent_path() &&
+        std::filesystem::exists(candidate.parent_path() / beside, absent)) {
+      spec.files = {candidate};
+      break;
+    }
+  }
+  return SharedLibrary(spec);
+}
+
+Runtime load(std::string_view beside) {
   // Official builds report usage from the moment that they load, unless this is set.
   setenv("ORT_DISABLE_TELEMETRY", "1", /*overwrite=*/0);
-  const SharedLibrary library(library_spec());
-  const OrtApiBase* base = library.function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
-  Runtime loaded{.version = base->GetVersionString()};
-  loaded.api = minor_of(loaded.version) >= kApiVersion ? base->GetApi(kApiVersion) : nullptr;
+  Runtime loaded{open_library(beside)};
+  const OrtApiBase* base = loaded.library.function<decltype(OrtGetApiBase)>("OrtGetApiBase")();
+  loaded.version = base->GetVersionString();
+  loaded.api_version = std::min(minor_of(loaded.version), kNewestApi);
+  loaded.api = loaded.api_version >= kOldestApi ? base->GetApi(loaded.api_version) : nullptr;
   if (loaded.api == nullptr) {
     fail(ErrorCode::runtime_missing, "{} is ONNX Runtime {}, and Foveal needs 1.{} or later",
-         library.path(), loaded.version, kApiVersion);
+         loaded.library.path(), loaded.version, kOldestApi);
   }
   const OrtApi& functions = *loaded.api;
   constexpr ErrorCode kFailed = ErrorCode::runtime_failed;
-  // Its log would repeat the errors that we report, among notes on every unused weight.
-  check(functions, functions.CreateEnv(ORT_LOGGING_LEVEL_FATAL, "foveal", &loaded.env), kFailed);
+  check(functions,
+        functions.CreateEnvWithCustomLogger(take_log_line, nullptr, ORT_LOGGING_LEVEL_FATAL, "foveal", &loaded.env),
+        kFailed);
   check(functions, functions.DisableTelemetryEvents(loaded.env), kFailed);
   check(functions, functions.GetAllocatorWithDefaultOptions(&loaded.allocator), kFailed);
   return loaded;
@@ -76,32 +86,31 @@ const LibrarySpec& library_spec() {
       .variable = "FOVEAL_ONNXRUNTIME",
       .files = {"libonnxruntime.so.1", "libonnxruntime.so", "libonnxruntime.so.1.*"},
       .package = "onnxruntime/capi",
-      .folders = {"/usr/local/lib", "/usr/lib"},
+      .folders = {"/usr/local/lib", "/usr/lib", own_folder() / "onnxruntime-*/capi"},
       .remedy = "install it (for Python, `pip install onnxruntime`)"};
   return spec;
 }
 
-const Runtime& runtime() {
-  static const Runtime instance = load();
+const Runtime& runtime(std::string_view beside) {
+  static const Runtime instance = load(beside);
   return instance;
 }
+
+LogCapture::LogCapture() { capture = this; }
+LogCapture::~LogCapture() { capture = nullptr; }
 
 void check(OrtStatus* status, ErrorCode code) { check(api(), status, code); }
 
 void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to) {
   const auto type = get<ONNXTensorElementDataType>(api().GetTensorElementType, from);
-  const auto* known = std::ranges::find(kTypes, type, &TypePair::first);
-  if (known == kTypes.end()) {
+  const std::optional known = onnx_dtype(type);
+  if (!known) {
     fail(ErrorCode::bad_model, "'{}' has ONNX element type {}, which Foveal cannot hold", to.name,
          static_cast<int>(type));
   }
-  to.dtype = known->second;
+  to.dtype = *known;
   to.shape.resize(get<std::size_t>(api().GetDimensionsCount, from));
   check(api().GetDimensions(from, to.shape.data(), to.shape.size()));
-}
-
-ONNXTensorElementDataType element_type(DType dtype) {
-  return std::ranges::find(kTypes, dtype, &TypePair::second)->first;
 }
 
 }  // namespace foveal::onnxruntime

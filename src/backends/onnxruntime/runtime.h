@@ -14,6 +14,9 @@ namespace foveal::onnxruntime {
 
 /// The process's one copy of ONNX Runtime.
 struct Runtime {
+  SharedLibrary library;
+  /// The minor version that `api` was asked for. What came later is not in its table.
+  int api_version;
   const OrtApi* api;
   OrtEnv* env;
   OrtAllocator* allocator;
@@ -22,8 +25,19 @@ struct Runtime {
 
 const LibrarySpec& library_spec();
 
-/// Loads it on first use.
-const Runtime& runtime();
+/// Loads it on first use: the first copy that has the file `beside` next to it, or else the first.
+const Runtime& runtime(std::string_view beside = {});
+
+/// Collects what the runtime logs on this thread while it lives. All else is dropped: it would
+/// repeat the errors that we report, among notes on every unused weight.
+struct LogCapture {
+  LogCapture();
+  LogCapture(const LogCapture&) = delete;
+  LogCapture& operator=(const LogCapture&) = delete;
+  ~LogCapture();
+
+  std::vector<std::string> lines;
+};
 
 inline const OrtApi& api() { return *runtime().api; }
 
@@ -64,6 +78,5 @@ Owned<T> create(Function function, Args... args) {
 /// Fills in the type and the shape. Throws `bad_model` for a type that Foveal cannot hold.
 void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to);
 
-ONNXTensorElementDataType element_type(DType dtype);
 
 }  // namespace foveal::onnxruntime

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "graph/onnx.h"
 
 namespace foveal::onnxruntime {
 namespace {
@@ -91,7 +92,7 @@ class BoundSession final : public Session {
     inputs_.views[index] = TensorView::dense(storage.view().data, dtype, shape);
     inputs_.values[index] =
         get<OrtValue*>(api().CreateTensorWithDataAsOrtValue, host.get(), storage.view().data, size,
-                       shape.data(), shape.size(), element_type(dtype));
+                       shape.data(), shape.size(), static_cast<ONNXTensorElementDataType>(onnx_code(dtype)));
   }
 
   OrtSession* session_;

@@ -96,6 +96,7 @@ class InterpretedModel final : public Model {
         if (index < placement_.size()) {
           placement_[index].provider = partition.provider;
           placement_[index].device = partition.device;
+          placement_[index].partition = partition.nodes.front();
         }
       }
     }

@@ -1,0 +1,123 @@
+#include "backends/onnxruntime/built_ins.h"
+
+#include <algorithm>
+#include <array>
+#include <sstream>
+
+#include "core/fail.h"
+
+namespace foveal::onnxruntime {
+namespace {
+
+/// For providers with a struct of options, and four functions to handle it.
+template <class Options, auto kCreate, auto kUpdate, auto kAppend, auto kRelease>
+void append_with_struct(const BuiltIn& /*provider*/, OrtSessionOptions* session,
+                        const ProviderOptions& options) {
+  const auto release = [](Options* object) { (api().*kRelease)(object); };
+  const std::unique_ptr<Options, decltype(release)> object(get<Options*>(api().*kCreate));
+  const OptionArrays arrays(options);
+  check((api().*kUpdate)(object.get(), arrays.keys.data(), arrays.values.data(), options.size()));
+  check((api().*kAppend)(session, object.get()));
+}
+
+void append_by_name(const BuiltIn& provider, OrtSessionOptions* session,
+                    const ProviderOptions& options) {
+  // Older runtimes know only the short names.
+  const std::string name(provider.word == "xnnpack" ? "XNNPACK" : provider.name.substr(0, provider.name.find("Execution")));
+  const OptionArrays arrays(options);
+  check(api().SessionOptionsAppendExecutionProvider(session, name.c_str(), arrays.keys.data(),
+                                                    arrays.values.data(), options.size()));
+}
+
+void append_vsinpu(const BuiltIn& /*provider*/, OrtSessionOptions* session,
+                   const ProviderOptions& options) {
+  if (!options.empty()) {
+    fail(ErrorCode::bad_recipe, "it takes no options, but run.options has '{}'", options.begin()->first);
+  }
+  check(runtime().library.function<OrtStatus*(OrtSessionOptions*)>(
+      "OrtSessionOptionsAppendExecutionProvider_VSINPU")(session));
+}
+
+/// What TI's builds took before their options became pairs of text.
+struct TidlStruct {
+  int debug_level;
+  std::array<char, 512> artifacts_folder;
+  int priority;
+  float max_pre_empt_delay;
+  int core_number;
+
+  void set(const std::string& key, const std::string& value) {
+    std::istringstream text(value);
+    const auto read = [&](std::string_view name, auto& member) {
+      return key == name && text >> member && text.eof();
+    };
+    if (key == "artifacts_folder" && value.size() < artifacts_folder.size()) {
+      std::copy_n(value.c_str(), value.size() + 1, artifacts_folder.begin());
+    } else if (!read("debug_level", debug_level) && !read("priority", priority) &&
+               !read("max_pre_empt_delay", max_pre_empt_delay) && !read("core_number", core_number)) {
+      fail(ErrorCode::bad_recipe,
+           "it takes artifacts_folder, and numbers for debug_level, priority, max_pre_empt_delay and "
+           "core_number, not {} = {}",
+           key, value);
+    }
+  }
+};
+
+void append_tidl(const BuiltIn& /*provider*/, OrtSessionOptions* session,
+                 const ProviderOptions& options) {
+  if (!options.contains("artifacts_folder")) {
+    fail(ErrorCode::bad_recipe, "it needs run.options.artifacts_folder");
+  }
+  const SharedLibrary& library = runtime().library;
+  // The pairs take 24 KiB in the releases so far, and only TI's functions touch them.
+  std::vector<TidlStruct> room((256 << 10) / sizeof(TidlStruct));
+  const bool has_pairs = library.has("OrtSessionOptionsSet_Tidl");
+  check(library.function<OrtStatus*(void*)>(has_pairs ? "OrtSessionOptionsInitialize_Tidl"
+                                                      : "OrtSessionsOptionsSetDefault_Tidl")(room.data()));
+  for (const auto& [key, value] : options) {
+    if (has_pairs) {
+      check(library.function<OrtStatus*(void*, const char*, const char*)>("OrtSessionOptionsSet_Tidl")(
+          room.data(), key.c_str(), value.c_str()));
+    } else {
+      room.front().set(key, value);
+    }
+  }
+  check(library.function<OrtStatus*(OrtSessionOptions*, void*)>(
+      "OrtSessionOptionsAppendExecutionProvider_Tidl")(session, room.data()));
+}
+
+constexpr std::array kBuiltIns = std::to_array<BuiltIn>({
+    {"cuda", "CUDAExecutionProvider", "cuda", true, "/dev/nvidiactl", "PyPI's onnxruntime-gpu",
+     append_with_struct<OrtCUDAProviderOptionsV2, &OrtApi::CreateCUDAProviderOptions,
+                        &OrtApi::UpdateCUDAProviderOptions,
+                        &OrtApi::SessionOptionsAppendExecutionProvider_CUDA_V2,
+                        &OrtApi::ReleaseCUDAProviderOptions>},
+    {"tensorrt", "TensorrtExecutionProvider", "cuda", true, "/dev/nvidiactl", "PyPI's onnxruntime-gpu",
+     append_with_struct<OrtTensorRTProviderOptionsV2, &OrtApi::CreateTensorRTProviderOptions,
+                        &OrtApi::UpdateTensorRTProviderOptions,
+                        &OrtApi::SessionOptionsAppendExecutionProvider_TensorRT_V2,
+                        &OrtApi::ReleaseTensorRTProviderOptions>},
+    {"cann", "CANNExecutionProvider", "npu", true, "/dev/davinci_manager", "PyPI's onnxruntime-cann",
+     append_with_struct<OrtCANNProviderOptions, &OrtApi::CreateCANNProviderOptions,
+                        &OrtApi::UpdateCANNProviderOptions,
+                        &OrtApi::SessionOptionsAppendExecutionProvider_CANN,
+                        &OrtApi::ReleaseCANNProviderOptions>},
+    {"vsinpu", "VSINPUExecutionProvider", "npu", false, "/dev/galcore", "the board maker's", append_vsinpu},
+    {"tidl", "TIDLExecutionProvider", "npu", false, "", "that of TI's SDK", append_tidl},
+    {"xnnpack", "XnnpackExecutionProvider", "cpu", false, "", "one built with --use_xnnpack", append_by_name},
+    {"openvino", "OpenVINOExecutionProvider", "", false, "", "PyPI's onnxruntime-openvino", append_by_name},
+});
+
+}  // namespace
+
+bool BuiltIn::is_available() const {
+  char** names = nullptr;
+  const int count = get<int>(api().GetAvailableProviders, &names);
+  const bool found = std::ranges::count(std::span(names, count), name) > 0;
+  check(api().ReleaseAvailableProviders(names, count));
+  return found;
+}
+
+std::span<const BuiltIn> all_built_ins() { return kBuiltIns; }
+
+}  // namespace foveal::onnxruntime

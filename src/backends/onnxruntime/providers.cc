@@ -1,0 +1,227 @@
+#include "backends/onnxruntime/providers.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "backends/onnxruntime/built_ins.h"
+#include "backends/onnxruntime/plugins.h"
+#include "core/fail.h"
+#include "core/text.h"
+
+namespace foveal::onnxruntime {
+namespace {
+
+const LibrarySpec& openvino_plugin() {
+  static const LibrarySpec spec{.title = "the OpenVINO plugin",
+                                .files = {"libonnxruntime_providers_openvino_plugin.so"},
+                                .package = "onnxruntime_ep_openvino",
+                                .remedy = "`pip install 'foveal[openvino]'`"};
+  return spec;
+}
+
+/// "cuda" for "CUDAExecutionProvider" too, and a plugin's file name without its extension.
+std::string word_for(const std::string& provider) {
+  if (is_library_path(provider) || provider.ends_with(".so")) {
+    return std::filesystem::path(provider).stem();
+  }
+  const std::string word = lowercase(provider);
+  return word.substr(0, word.find("executionprovider"));
+}
+
+const BuiltIn* find_built_in(const std::string& provider) {
+  const auto found = std::ranges::find(all_built_ins(), word_for(provider), &BuiltIn::word);
+  return found == all_built_ins().end() || is_library_path(provider) ? nullptr : &*found;
+}
+
+bool serves(std::string_view device, std::string_view wanted) {
+  return device == wanted || (device == "cuda" && wanted == "gpu");
+}
+
+std::string missing_node(const BuiltIn& provider) {
+  std::error_code absent;
+  return provider.node.empty() || std::filesystem::exists(provider.node, absent)
+             ? ""
+             : fmt::format(", and there is no {}", provider.node);
+}
+
+[[noreturn]] void fail_absent(const BuiltIn& provider) {
+  fail(ErrorCode::device_missing,
+       "the provider {} is not in ONNX Runtime {} ({}){}; use a build that has it, such as {}",
+       provider.word, runtime().version, runtime().library.path(), missing_node(provider),
+       provider.source);
+}
+
+std::string default_provider(const std::string& device) {
+  std::vector<std::string_view> tried;
+  for (const BuiltIn& provider : all_built_ins()) {
+    if (serves(provider.device, device) || (provider.device.empty() && device != "cuda")) {
+      if (provider.is_available()) {
+        return std::string(provider.word);
+      }
+      tried.push_back(provider.word);
+    }
+  }
+  if (device == "cuda") {
+    return "cuda";
+  }
+  std::string plugin_fault;
+  try {
+    find_plugin_device(openvino_plugin(), device, 0);
+    return "openvino";
+  } catch (const Error& error) {
+    plugin_fault = error.code() == ErrorCode::device_missing ? fmt::format(", and {}", error.what()) : "";
+  }
+  fail(ErrorCode::device_missing,
+       "the device {} is not available: ONNX Runtime {} ({}) has no provider {}{}; `foveal doctor` "
+       "shows what this box has",
+       device, runtime().version, runtime().library.path(), alternatives(tried), plugin_fault);
+}
+
+/// Keeps OpenVINO to the thread budget, and to f32 where a CPU has bf16, unless the recipe differs.
+void add_openvino_defaults(const RunOptions& run, std::string_view device, ProviderOptions& options) {
+  if (device == "cpu") {
+    options.emplace("load_config",
+                    fmt::format(R"({{"CPU":{{"INFERENCE_NUM_THREADS":"{}","INFERENCE_PRECISION_HINT":"f32"}}}})",
+                                run.threads));
+  }
+}
+
+/// One provider of the list, with what the recipe says for it.
+struct Request {
+  std::string provider;
+  std::string device;
+  int index;
+  ProviderOptions options;
+};
+
+Provider append_plugin(OrtSessionOptions* session, const RunOptions& run, const LibrarySpec& spec,
+                       Request request) {
+  const PluginDevice found = find_plugin_device(spec, request.device, request.index);
+  if (word_for(found.provider.name) == "openvino") {
+    add_openvino_defaults(run, found.provider.device, request.options);
+  }
+  found.append_to(session, request.options);
+  return found.provider;
+}
+
+Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, const BuiltIn& provider,
+                         Request request) {
+  std::string device(provider.device);
+  if (provider.word == "openvino") {
+    device = request.device.empty() ? "cpu" : request.device;
+    std::string type = device;
+    std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::toupper(c); });
+    const int index = std::exchange(request.index, 0);
+    // A recipe's own device_type would make the results name the wrong hardware.
+    if (!request.options.emplace("device_type", index > 0 ? fmt::format("{}.{}", type, index) : type).second) {
+      fail(ErrorCode::bad_recipe, "choose OpenVINO's hardware with run.device, not with device_type");
+    }
+    add_openvino_defaults(run, device, request.options);
+  } else if (provider.word == "xnnpack") {
+    request.options.emplace("intra_op_num_threads", std::to_string(run.threads - run.streams + 1));
+  }
+  if (provider.is_numbered) {
+    request.options.emplace("device_id", std::to_string(request.index));
+  } else if (request.index > 0) {
+    fail(ErrorCode::device_missing, "the provider {} has no device number {}", provider.word, request.index);
+  }
+  try {
+    provider.append(provider, session, request.options);
+  } catch (const Error& error) {
+    const bool is_ours = error.code() == ErrorCode::bad_recipe;
+    fail(is_ours ? error.code() : ErrorCode::device_missing, "the provider {} did not start: {}{}",
+         provider.word, error.what(), is_ours ? "" : missing_node(provider));
+  }
+  return {std::string(provider.name), device};
+}
+
+Provider append(OrtSessionOptions* session, const RunOptions& run, const Request& request) {
+  const BuiltIn* provider = find_built_in(request.provider);
+  if (provider != nullptr && provider->is_available()) {
+    return append_built_in(session, run, *provider, request);
+  }
+  if (provider != nullptr && provider->word == "openvino") {
+    try {
+      return append_plugin(session, run, openvino_plugin(), request);
+    } catch (const Error& error) {
+      fail(error.code(), "{}{}", error.what(),
+           error.code() == ErrorCode::device_missing
+               ? ". It takes only Intel's; PyPI's onnxruntime-openvino runs on other CPUs too" : "");
+    }
+  }
+  if (provider != nullptr) {
+    fail_absent(*provider);
+  }
+  if (!is_library_path(request.provider) && !request.provider.ends_with(".so")) {
+    std::vector<std::string_view> words{"cpu"};
+    std::ranges::transform(all_built_ins(), std::back_inserter(words), &BuiltIn::word);
+    fail(ErrorCode::runtime_missing, "there is no provider '{}'; use {}, or a plugin's path",
+         request.provider, alternatives(words));
+  }
+  return append_plugin(session, run,
+                       {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
+                       request);
+}
+
+/// The device applies to the first provider, and to each later one that has it.
+std::vector<Request> list_requests(const RunOptions& run) {
+  std::vector<std::string> providers = run.providers;
+  if (providers.empty()) {
+    providers = {run.device.empty() || run.device == "cpu" ? "cpu" : default_provider(run.device)};
+  }
+  std::vector<Request> requests;
+  for (const std::string& provider : providers) {
+    const BuiltIn* known = find_built_in(provider);
+    const std::string_view own = word_for(provider) == "cpu" ? "cpu" : known != nullptr ? known->device : "";
+    const bool has_device = own.empty() ? requests.empty() : serves(own, run.device);
+    if (requests.empty() && !run.device.empty() && !has_device) {
+      fail(ErrorCode::bad_recipe, "the provider {} runs on the device {}, not {}", provider, own, run.device);
+    }
+    if (!requests.empty() && word_for(requests.back().provider) == "cpu") {
+      fail(ErrorCode::bad_recipe, "the provider cpu takes all that is left, so it must come last");
+    }
+    requests.push_back({provider, has_device ? run.device : "", has_device ? run.device_index : 0});
+  }
+  return requests;
+}
+
+/// An option goes to the session, to the provider that its first word names, or to the first.
+void hand_out_options(OrtSessionOptions* session, const RunOptions& run, std::vector<Request>& requests) {
+  for (const auto& [key, value] : run.options) {
+    const std::string first = key.substr(0, key.find('.'));
+    const auto named = std::ranges::find(requests, first, [](const Request& one) { return word_for(one.provider); });
+    if (first != key && (first == "session" || first == "ep" || first == "optimization" || first == "mlas")) {
+      check(api().AddSessionConfigEntry(session, key.c_str(), value.c_str()), ErrorCode::bad_recipe);
+    } else if (first != key && named != requests.end()) {
+      named->options[key.substr(first.size() + 1)] = value;
+    } else {
+      requests.front().options[key] = value;
+    }
+  }
+}
+
+}  // namespace
+
+void choose_runtime_for(const RunOptions& run) {
+  const std::string first = run.providers.empty() ? run.device : run.providers.front();
+  if (const BuiltIn* provider = find_built_in(first)) {
+    runtime(fmt::format("libonnxruntime_providers_{}.so", provider->word));
+  }
+}
+
+std::vector<Provider> append_providers(OrtSessionOptions* session, const RunOptions& run) {
+  std::vector<Request> requests = list_requests(run);
+  hand_out_options(session, run, requests);
+  std::vector<Provider> providers;
+  for (const Request& request : requests) {
+    if (word_for(request.provider) != "cpu") {
+      providers.push_back(append(session, run, request));
+    } else if (!request.options.empty()) {
+      fail(ErrorCode::bad_recipe, "the cpu provider takes no options, but run.options has '{}'",
+           request.options.begin()->first);
+    }
+  }
+  return providers;
+}
+
+}  // namespace foveal::onnxruntime

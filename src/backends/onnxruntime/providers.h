@@ -1,0 +1,37 @@
+#pragma once
+
+#include "backends/onnxruntime/runtime.h"
+
+namespace foveal::onnxruntime {
+
+inline constexpr std::string_view kCpuProvider = "CPUExecutionProvider";
+
+/// An execution provider that a session was given.
+struct Provider {
+  /// As ONNX Runtime calls it.
+  std::string name;
+  std::string device;
+};
+
+using ProviderOptions = std::map<std::string, std::string>;
+
+/// Options as the two arrays that the C API takes.
+struct OptionArrays {
+  explicit OptionArrays(const ProviderOptions& options) {
+    for (const auto& [key, value] : options) {
+      keys.push_back(key.c_str());
+      values.push_back(value.c_str());
+    }
+  }
+
+  std::vector<const char*> keys;
+  std::vector<const char*> values;
+};
+
+/// Before the runtime loads: prefers a copy of it that has the provider which `run` calls for.
+void choose_runtime_for(const RunOptions& run);
+
+/// Appends those that `run` names, or the one for its device, and returns them without the CPU's.
+std::vector<Provider> append_providers(OrtSessionOptions* session, const RunOptions& run);
+
+}  // namespace foveal::onnxruntime

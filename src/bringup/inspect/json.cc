@@ -1,0 +1,92 @@
+#include <nlohmann/json.hpp>
+
+#include "bringup/inspect/inspect.h"
+
+namespace foveal::inspect {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json as_object(const auto& pairs) {
+  Json object = Json::object();
+  for (const auto& [key, value] : pairs) {
+    object[key] = value;
+  }
+  return object;
+}
+
+Json as_array(const auto& items, const auto& describe) {
+  Json array = Json::array();
+  for (const auto& item : items) {
+    array.push_back(describe(item));
+  }
+  return array;
+}
+
+Json describe(const GraphTensor& tensor) {
+  Json json{{"name", tensor.name},
+            {"dtype", tensor.dtype ? Json(name(*tensor.dtype)) : Json()},
+            {"shape", or_null(tensor.shape)}};
+  if (tensor.quantization) {
+    json["scale"] = tensor.quantization->scale;
+    json["zero_point"] = tensor.quantization->zero_point;
+  }
+  return json;
+}
+
+Json describe(const Placement& placement, const Graph& graph) {
+  const auto node = [](const PlacedNode& one) {
+    return Json{{"index", or_null(one.index)}, {"name", one.name},
+                {"type", one.type},            {"provider", one.provider},
+                {"device", one.device},        {"microseconds", or_null(one.microseconds)}};
+  };
+  const auto group = [&](const Partition& one) {
+    return Json{{"provider", one.provider},
+                {"device", one.device},
+                {"count", one.nodes.size()},
+                {"operators", as_object(count_operators(placement, one.nodes))}};
+  };
+  const auto crossing = [&](const Crossing& one) {
+    return Json{{"tensor", graph.tensors[one.tensor].name}, {"from", one.from}, {"to", one.to}, {"bytes", or_null(one.bytes)}};
+  };
+  return {{"count", placement.nodes.size()},
+          {"accelerated", placement.accelerated()},
+          {"providers", as_array(placement.shares, group)},
+          {"partitions", placement.partitions.empty() ? Json() : as_array(placement.partitions, group)},
+          {"crossing_bytes", or_null(placement.crossing_bytes())},
+          {"crossings", placement.crossings ? as_array(*placement.crossings, crossing) : Json()},
+          {"cuts", as_array(placement.cuts, [&](int i) { return node(placement.nodes[i]); })},
+          {"nodes", as_array(placement.nodes, node)}};
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  const Graph& graph = report.graph;
+  const auto tensor = [&](int i) { return describe(graph.tensors[i]); };
+  Json json{{"model", report.path.string()},
+            {"format", name(report.format)},
+            {"bytes", report.bytes},
+            {"versions", as_object(graph.versions)},
+            {"compiled_for", or_null(report.compiled_for)},
+            {"inputs", as_array(graph.inputs, tensor)},
+            {"outputs", as_array(graph.outputs, tensor)},
+            {"metadata", as_object(graph.metadata)},
+            {"operators", as_object(count_operators(graph))},
+            {"backend", or_null(report.backend)},
+            {"device", or_null(report.device)},
+            {"placement", report.placement ? describe(*report.placement, graph) : Json()}};
+  if (report.obstacle) {
+    json["obstacle"] = {{"code", name(report.obstacle->code())}, {"message", report.obstacle->what()}};
+  }
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+}  // namespace foveal::inspect

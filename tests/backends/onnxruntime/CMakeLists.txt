@@ -1,0 +1,10 @@
+add_library(ort_stand_in MODULE stand_in.cc)
+target_include_directories(ort_stand_in SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
+target_link_libraries(ort_stand_in PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(ort_stand_in PRIVATE -O0)
+
+add_library(ort_stand_in_with_pairs MODULE stand_in.cc)
+target_compile_definitions(ort_stand_in_with_pairs PRIVATE TIDL_TAKES_PAIRS)
+target_include_directories(ort_stand_in_with_pairs SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
+target_link_libraries(ort_stand_in_with_pairs PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(ort_stand_in_with_pairs PRIVATE -O0)
