@@ -234,17 +234,26 @@ def test_a_runtime_that_is_too_old_hides_the_one_that_works(tmp_path):
     [
         ("crash", "crashed (Illegal instruction)"),
         ("exit", "ended the process with status 0"),
-        ("hang", "hung for 1 s"),
+        ("hang", "hung for 0.5 s"),
     ],
 )
 def test_a_library_cannot_take_doctor_down(misbehaviour, words):
     started = time.monotonic()
     variables = {"FOVEAL_ONNXRUNTIME": str(STAND_IN), "STAND_IN": misbehaviour}
-    report = Report("--timeout", "1" if misbehaviour == "hang" else "30", env=variables)
+    report = Report("--timeout", "0.5" if misbehaviour == "hang" else "30", env=variables)
     assert time.monotonic() - started < 20
     assert report.libraries["onnxruntime"]["state"] == "broken"
     problems = report.findings("problem", "onnxruntime")
     assert_one(problems, f"{STAND_IN} {words} while loading", "hello from")
+
+
+def test_a_cut_off_library_kills_the_loader_before_it_tries_the_next(tmp_path):
+    cut = install(tmp_path / "onnxruntime/capi", ORT)
+    os.truncate(cut, 2048)
+    report = Report(env={"FOVEAL_PACKAGE_PATH": str(tmp_path)})
+    assert report.libraries["onnxruntime"]["state"] == "broken"
+    assert (True,) not in report.copies("onnxruntime", "chosen")
+    assert_one(report.findings("problem", "onnxruntime"), f"{cut} is cut off")
 
 
 def test_gpu_libraries_are_asked_for_their_devices(tmp_path):

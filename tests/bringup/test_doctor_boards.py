@@ -254,6 +254,12 @@ def test_torch_npu_must_suit_cann_torch_and_python(build, options, words):
     assert_one(report.problems, *words)
 
 
+def test_a_mismatch_shows_although_the_library_does_not_load(build):
+    box = build(ascend_server, torch_npu="2.1.0.post8")
+    box.set_variables()
+    assert_one(box.report().findings("problem", "torch_npu"), "has 8.0.RC2")
+
+
 def test_ascend_without_its_environment_or_its_cards(build):
     box = build(ascend_server)
     box.set_variables()

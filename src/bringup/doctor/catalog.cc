@@ -29,7 +29,8 @@ std::vector<Wanted> other_libraries() {
                 .files = {"libcuda.so.1"},
                 .remedy = "install the NVIDIA driver's libraries, or start the container with "
                           "`--gpus all`"},
-       .function = "cuInit"},
+       .function = "cuInit",
+       .repair = "reboot if the driver was just updated; `nvidia-smi` and `dmesg` say more"},
       provider("cuda", "CUDA", "nvidia", "cuda", "onnxruntime-gpu"),
       provider("tensorrt", "TensorRT", "", "", "onnxruntime-gpu"),
       provider("cann", "CANN", "ascend", "", "onnxruntime-cann"),

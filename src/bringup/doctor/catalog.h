@@ -34,6 +34,8 @@ struct Wanted {
   std::string device;
   /// A file that says that it is installed.
   std::string promised_by;
+  /// What to do if it reports an error when it is tried.
+  std::string repair = "update it, or install it anew";
 };
 
 /// The backends of this build, and what they may load. Each comes after those that it names.

@@ -13,7 +13,7 @@ namespace {
 using Kind = Wanted::Kind;
 
 constexpr const char* kPython = "Python package";
-constexpr const char* kMaker = "its maker's folder";
+constexpr const char* kUsual = "usual place";
 
 /// Where makers put libraries that others need, outside the loader's search.
 Strings stray_folders(const Strings& python_folders) {
@@ -100,7 +100,7 @@ std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
     }
     std::ranges::for_each(spec.files, ask_loader);
     for (const std::string& folder : spec.folders) {
-      look_in(folder, spec, {.source = kMaker}, found);
+      look_in(folder, spec, {.source = kUsual}, found);
     }
     return found;
   }
@@ -113,7 +113,7 @@ std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
       found.push_back({candidate, kPython});
     } else {
       found.push_back(
-          {candidate, folder_of(candidate) == own_folder() ? "Foveal's folder" : kMaker});
+          {candidate, folder_of(candidate) == own_folder() ? "Foveal's folder" : kUsual});
     }
   }
   return found;
@@ -139,7 +139,7 @@ std::vector<Sighting> CopyFinder::search(const Wanted& wanted, const std::string
     std::ranges::move(loader_.search(name, asker), std::back_inserter(found));
   }
   for (const std::string& folder : spec.folders) {
-    look_in(folder, spec, {.source = kMaker, .reachable = false}, found);
+    look_in(folder, spec, {.source = kUsual, .reachable = false}, found);
   }
   for (const std::string& folder : spec.package.empty() ? Strings() : python_folders_) {
     look_in(folder + "/" + spec.package, spec, {.source = kPython, .reachable = false}, found);

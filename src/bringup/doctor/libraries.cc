@@ -65,6 +65,9 @@ class Examination {
     if (has_chosen()) {
       copies_[chosen_].facts.chosen = true;
       library_.version = copies_[chosen_].facts.version;
+    } else if (library_.state == State::broken && copies_.size() == 1) {
+      // So that the mismatches which it will have once it loads show now.
+      library_.version = copies_.front().facts.version;
     }
     std::ranges::transform(copies_, std::back_inserter(library_.copies), &Copy::facts);
     return library_;
@@ -178,7 +181,7 @@ class Examination {
       add(severity_of_fault(), copies_[chosen_].facts.path + " " + result->error,
           "replace it with a build for this system and this CPU");
     } else if (has_chosen() || !explained) {
-      add(severity_of_fault(), result->error, "update it, or install it anew");
+      add(severity_of_fault(), result->error, wanted_.repair);
     }
   }
 
@@ -225,8 +228,9 @@ class Examination {
 
 Component component_of(const Library& library, const std::vector<Wanted>& all, Loader& loader) {
   Component component{library.title, library.version};
+  const LibraryCopy& copy = library.chosen() != nullptr ? *library.chosen() : library.copies.front();
   for (const Wanted& other : all) {
-    for (const std::string& needed : loader.elf(library.chosen()->path).needed) {
+    for (const std::string& needed : loader.elf(copy.path).needed) {
       if (other.loaded_by == library.name && contains(other.spec.files, needed)) {
         component.linked.push_back(other.name);
       }
@@ -245,7 +249,7 @@ void examine_libraries(const Sysroot& root, const Options& options, Report& repo
   const std::vector<Wanted> all = wanted_libraries(root);
   for (const Wanted& wanted : all) {
     const Library& library = report.libraries.emplace_back(Examination(box, wanted).run());
-    if (library.chosen() != nullptr) {
+    if (!library.version.empty()) {
       components[library.name] = component_of(library, all, loader);
     }
   }
