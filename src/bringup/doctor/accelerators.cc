@@ -371,7 +371,8 @@ void name_soc(const Sysroot& root, Report& report) {
 
 /// Finds a library that was made for another driver of this hardware, as librknnrt is of no use
 /// on a mainline kernel.
-bool has_wrong_runtime(const Accelerator& accelerator, const std::string& right_one, Report& report) {
+bool has_wrong_runtime(const Accelerator& accelerator, const std::string& right_one,
+                       Report& report) {
   for (const Stack& other : known_stacks()) {
     const Library* library = report.library(other.libraries.back());
     if (other.name == accelerator.name && other.libraries != accelerator.libraries &&
@@ -380,7 +381,8 @@ bool has_wrong_runtime(const Accelerator& accelerator, const std::string& right_
           {Severity::problem, accelerator.name,
            fmt::format("{}: {} is installed, which does not work with this kernel's {} driver",
                        accelerator.title, library->title, accelerator.driver),
-           fmt::format("boot a kernel with the {} driver that it was made for, or use {}", other.driver, right_one)});
+           fmt::format("boot a kernel with the {} driver that it was made for, or use {}",
+                       other.driver, right_one)});
       return true;
     }
   }

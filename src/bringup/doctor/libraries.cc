@@ -228,7 +228,8 @@ class Examination {
 
 Component component_of(const Library& library, const std::vector<Wanted>& all, Loader& loader) {
   Component component{library.title, library.version};
-  const LibraryCopy& copy = library.chosen() != nullptr ? *library.chosen() : library.copies.front();
+  const LibraryCopy& copy =
+      library.chosen() != nullptr ? *library.chosen() : library.copies.front();
   for (const Wanted& other : all) {
     for (const std::string& needed : loader.elf(copy.path).needed) {
       if (other.loaded_by == library.name && contains(other.spec.files, needed)) {
