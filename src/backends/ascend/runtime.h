@@ -4,6 +4,7 @@
 
 namespace foveal::ascend {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// These load the library on first use, and touch no device.

@@ -11,7 +11,7 @@
 
 // The wheel exports these, and leaves out their header.
 namespace executorch::extension::threadpool {
-class ThreadPool {
+class ThreadPool {  // NOLINT(misc-use-internal-linkage)
  public:
   [[nodiscard]] std::size_t get_thread_count() const;
   // NOLINTNEXTLINE(readability-identifier-naming)

@@ -85,6 +85,7 @@ fs::path find_module(const std::string& version) {
 Runtime load() {
   // A second copy of the kernels would register each operator again, which ends the process.
   const std::string borrowed = find_loaded("/libexecutorch.so");
+  // Static, since an attempt that fails below leaves the library loaded.
   static const bool is_borrowed = !borrowed.empty();
   const fs::path folder =
       fs::absolute(borrowed.empty() ? SharedLibrary(library_spec()).path() : borrowed)

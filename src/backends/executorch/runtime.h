@@ -5,6 +5,7 @@
 
 namespace foveal::executorch {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// These load the runtime, its kernels and Foveal's module on first use.

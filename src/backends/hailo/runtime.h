@@ -4,6 +4,7 @@
 
 namespace foveal::hailo {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// These load the runtime on first use.

@@ -100,7 +100,7 @@ struct CopiedOutput {
 };
 
 struct Text {
-  char* data;
+  const char* data;
   std::uint64_t size;
 };
 

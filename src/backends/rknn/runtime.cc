@@ -117,7 +117,7 @@ Context::Context(const std::filesystem::path& path, const CompiledModel& model,
   }
 }
 
-Context::~Context() { api().rknn_destroy(handle_); }
+Context::~Context() { api_.rknn_destroy(handle_); }
 
 std::unique_ptr<Context> Context::duplicate() const {
   Handle original = handle_;

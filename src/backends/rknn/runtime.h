@@ -5,6 +5,7 @@
 
 namespace foveal::rknn {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// These load the runtime on first use.
@@ -36,6 +37,7 @@ class Context {
  private:
   explicit Context(Handle handle) : handle_(handle) {}
 
+  const Api& api_ = api();
   Handle handle_ = 0;
 };
 

@@ -12,6 +12,7 @@ using namespace foveal::ascend;
 using namespace stand_in;
 
 // Named, so that the two halves of the split library take these for the same types.
+// NOLINTBEGIN(misc-use-internal-linkage)
 namespace stand_in {
 
 struct Device {};
@@ -58,6 +59,7 @@ struct Thread {
 };
 
 }  // namespace stand_in
+// NOLINTEND(misc-use-internal-linkage)
 
 namespace {
 
@@ -85,15 +87,16 @@ LoadedModel& model_of(std::uint32_t id,
   return model;
 }
 
-Status failure(Status status, std::string message) {
-  thread().failure += std::move(message);
+Status failure(Status status, std::string_view message) {
+  thread().failure += message;
   return status;
 }
 
 bool has_aipp() { return Aipp{setting("AIPP")} == Aipp::fixed; }
 
 std::size_t input_bytes() {
-  return has_aipp() ? (setting("YUV") != 0 ? 3 * kArea / 2 : 3 * kArea) : 3 * kArea * sizeof(float);
+  const std::size_t pixel_bytes = setting("YUV") != 0 ? 3 * kArea / 2 : 3 * kArea;
+  return has_aipp() ? pixel_bytes : 3 * kArea * sizeof(float);
 }
 
 /// Outputs are padded to a multiple of 32 bytes.
@@ -271,7 +274,8 @@ Status aclmdlExecute(std::uint32_t id, const void* inputs, void* outputs) {
   auto* corner = reinterpret_cast<std::uint16_t*>(bytes_of(outputs, 1, output_bytes(1)));
   const bool takes_pixels = has_aipp();
   for (int i = 0; i < 3 * kArea; ++i) {
-    doubled[i] = 2 * (takes_pixels ? static_cast<float>(image[i % kArea * 3 + i / kArea] - 64)
+    const int interleaved = i % kArea * 3 + i / kArea;
+    doubled[i] = 2 * (takes_pixels ? static_cast<float>(image[interleaved] - 64)
                                    : reinterpret_cast<const float*>(image)[i]);
   }
   for (int channel = 0; channel < 3; ++channel) {

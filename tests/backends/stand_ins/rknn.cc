@@ -123,7 +123,8 @@ void infer(Context& context) {
 }
 
 /// The columns are those of release 2.3.
-std::string layer_table = R"(---------------------------------------------------------------------
+constexpr std::string_view kLayerTable =
+    R"(---------------------------------------------------------------------
                      Network Layer Information Table
 ID   OpType         DataType Target InputShape         OutputShape Cycles(DDR/NPU/Total) Time(us) MacUsage(%)    WorkLoad(0/1/2)  RW(KB) FullName
 ---------------------------------------------------------------------
@@ -187,7 +188,7 @@ Status rknn_query(Handle handle, Query query, void* answer, std::uint32_t size) 
   } else if (query == Query::layer_table) {
     expect((context.flags & kTimeLayers) != 0 && context.copying >= Context::outputs_got,
            "the table needs its flag, and comes after rknn_outputs_get");
-    answer_as<Text>(answer, size) = {layer_table.data(), layer_table.size()};
+    answer_as<Text>(answer, size) = {kLayerTable.data(), kLayerTable.size()};
   } else {
     auto& attributes = answer_as<Attributes>(answer, size);
     const std::uint32_t index = attributes.index;
