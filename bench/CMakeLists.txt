@@ -1,7 +1,7 @@
 find_package(OpenCV 5 REQUIRED COMPONENTS core imgproc dnn)
 
-add_executable(foveal_bench contest.cc filters.cc letterbox.cc main.cc pipeline.cc pixels.cc
-                            litert.cc warps.cc)
+add_executable(foveal_bench backends.cc contest.cc filters.cc letterbox.cc main.cc pipeline.cc
+                            pixels.cc warps.cc)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_pipeline ${OpenCV_LIBS})
 

@@ -8,13 +8,13 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import binding, operators, preprocessing, pte, running
+from bench import backends, binding, operators, preprocessing, running
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
-NEED_DATA = [running.frame, running.folder, running.litert]
+NEED_DATA = [running.frame, running.folder, backends.backends]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
-SUITES += [binding.python, pte.executorch]
+SUITES += [binding.python]
 
 
 def describe_machine() -> str:

@@ -38,7 +38,7 @@ void filters_suite();
 void copy_suite();
 void executorch_suite(const std::string& model);
 void threads_suite();
-void litert_suite(const std::string& name, const std::string& path);
+void backend_suite(const std::string& backend, const std::string& name, const std::string& path);
 void pipeline_suite(const std::string& model, const std::string& image);
 
 }  // namespace foveal::bench

@@ -13,7 +13,7 @@ namespace foveal::bench {
 void executorch_suite(const std::string& model) {
   namespace extension = ::executorch::extension;
   for (const int threads : {1, thread_budget()}) {
-    const std::string job = fmt::format("{} thread{}", threads, threads == 1 ? "" : "s");
+    const std::string job = fmt::format("executorch, MobileNetV2, {} thread{}", threads, threads == 1 ? "" : "s");
     executorch::module().size_pool(threads);
     const auto loaded = load_model(model, {.threads = threads, .streams = 1});
     const auto session = loaded->open_session();
@@ -34,7 +34,7 @@ void executorch_suite(const std::string& model) {
 
     const std::vector<float> ours = Tensor::copy_of(session->run()[0]).to_floats();
     require(std::equal(ours.begin(), ours.end(), forward()), "{}: the outputs differ", job);
-    contest(job, {{"Foveal", [&] { session->run(); }}, {"forward alone", forward}}, 8);
+    contest(job, {{"Foveal", [&] { session->run(); }}, {"Run alone", forward}}, 8);
   }
 }
 

@@ -23,7 +23,7 @@ int main(int argc, char** argv) {
         {"filters", filters_suite},
         {"threads", threads_suite},
         {"copy", copy_suite},
-        {"litert", [&] { litert_suite(args.at(1), args.at(2)); }},
+        {"backend", [&] { backend_suite(args.at(1), args.at(2), args.at(3)); }},
         {"executorch", [&] { executorch_suite(args.at(1)); }},
         {"pipeline", [&] { pipeline_suite(args.at(1), args.at(2)); }}};
     cv::setNumThreads(1);

@@ -23,21 +23,6 @@ def frame() -> bool:
     return all(verdicts)
 
 
-def litert() -> bool:
-    """The small model shows any cost that each call has."""
-    models = {
-        "MobileNetV1 0.25": "mobilenet_v1_0.25_224_1_metadata_1.tflite",
-        "YOLOX-nano": "yolox_nano_float16_quantize.tflite",
-    }
-    contests = []
-    for name, file in models.items():
-        contests += native("litert", name, DATA / "models" / "tflite" / file)
-    show("The backend litert against LiteRT itself", contests)
-    overheads = {contest.job: 1 / contest.speedup("Run alone") for contest in contests}
-    verdicts = [judge(f"Time, {job}", time, at_most=1.03) for job, time in overheads.items()]
-    return all(verdicts)
-
-
 def _link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
     links = [folder / f"{i}{images[i % len(images)].suffix}" for i in range(count)]
     for i, link in enumerate(links):

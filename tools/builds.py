@@ -10,6 +10,12 @@ from pathlib import Path
 from tools.environments import HOME, prefix, section, site_packages
 from tools.shell import JOBS, ROOT, announce, call
 
+RUNTIME_SECTIONS = ["runtimes", "executorch"]
+
+
+def module_options() -> list[str]:
+    return [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('executorch')}/executorch"]
+
 
 @dataclass(frozen=True)
 class Tree:
@@ -48,7 +54,7 @@ class Tree:
         if python:
             options += ["-DFOVEAL_PYTHON=ON", f"-DPython_EXECUTABLE={prefix('python')}/bin/python"]
         if (modules or tests or benchmarks) and self.libraries == "build":
-            options += [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('runtimes')}/executorch"]
+            options += module_options()
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:
@@ -63,9 +69,10 @@ class Tree:
         """Lets what is built here find the optional runtimes with no variables set."""
         folder = self.folder / "lib" / "foveal"
         folder.mkdir(parents=True, exist_ok=True)
-        for names in (line.split(":") for line in section("runtimes")["link"].split()):
-            (folder / names[-1]).unlink(missing_ok=True)
-            (folder / names[-1]).symlink_to(site_packages("runtimes") / names[0])
+        for name in RUNTIME_SECTIONS:
+            for names in (line.split(":") for line in section(name)["link"].split()):
+                (folder / names[-1]).unlink(missing_ok=True)
+                (folder / names[-1]).symlink_to(site_packages(name) / names[0])
         # For `foveal export`.
         (folder / "python").write_text(
             f'#!/bin/sh\nexec {shlex.quote(str(ROOT))}/dev python "$@"\n'

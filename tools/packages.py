@@ -26,6 +26,7 @@ def _build_wheel(scratch: Path) -> None:
     path = f"{prefix('patchelf') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     # All is bundled already, so this checks the symbols' versions and sets the tag.
     audit = ["repair", "--plat", PLATFORM, "--only-plat", "--wheel-dir", str(DIST)]
+    audit += ["--exclude", "libexecutorch*"]
     python = prefix("package") / "bin" / "python"
     call(python, "-m", "auditwheel", *audit, *scratch.glob("*.whl"), env={"PATH": path}, quiet=True)
 
@@ -61,7 +62,7 @@ def _build_tarball(scratch: Path) -> None:
 
 
 def build_packages() -> None:
-    RELEASE.configure()
+    RELEASE.configure(modules=True)
     RELEASE.build("foveal", "foveal_cli", quiet=True)
     shutil.rmtree(DIST, ignore_errors=True)
     DIST.mkdir()

@@ -16,7 +16,7 @@ from typing import Any
 from scikit_build_core import build as plain
 from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
-from tools.builds import WHEEL
+from tools.builds import WHEEL, module_options
 from tools.bundle import bundle
 from tools.environments import prefix
 from tools.shell import JOBS, call
@@ -37,7 +37,7 @@ def build_wheel(
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
     # It remembers pip's temporary environment of the last build.
     shutil.rmtree(WHEEL.folder, ignore_errors=True)
-    settings = {"build-dir": str(WHEEL.folder), "cmake.args": WHEEL.cmake_options()}
+    settings = {"build-dir": str(WHEEL.folder), "cmake.args": WHEEL.cmake_options() + module_options()}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         wheel = str(

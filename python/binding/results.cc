@@ -25,14 +25,18 @@ nb::object to_python(const Result& result) {
     segments.append(types.attr("Segment")(one.class_id, to_str(one.label), one.pixels));
   }
   const nb::dict outputs;
+  const nb::dict quantization;
   for (const auto& [output, tensor] : result.outputs) {
     outputs[to_str(output)] = to_numpy(tensor);
+    if (const auto& stated = tensor.view().quantization) {
+      quantization[to_str(output)] = nb::make_tuple(stated->scale, stated->zero_point);
+    }
   }
   const Timings& ms = result.ms;
   return types.attr("Result")(
       "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
       "detections"_a = detections, "segments"_a = segments,
-      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
+      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs, "quantization"_a = quantization,
       "backend"_a = result.backend, "device"_a = result.device,
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode));
 }

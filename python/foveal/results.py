@@ -90,6 +90,8 @@ class Result:
     """Each pixel's class, or the type's largest value where the model did not see it."""
     outputs: dict[str, Array]
     """From the `raw` decoder."""
+    quantization: dict[str, tuple[float, int]]
+    """The scale and the zero point of those outputs that have them."""
     backend: str
     device: str
     ms: Timings

@@ -31,6 +31,10 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
       const auto& [output, tensor] = result.outputs[i];
       Json& to = line["outputs"][i] = {
           {"name", output}, {"dtype", name(tensor.dtype())}, {"shape", tensor.shape()}};
+      if (const auto& quantization = tensor.view().quantization) {
+        to["scale"] = quantization->scale;
+        to["zero_point"] = quantization->zero_point;
+      }
       if (i < source.tensors.size()) {
         to["file"] = source.tensors[i];
       }

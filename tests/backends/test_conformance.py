@@ -10,6 +10,7 @@ import pytest
 import npus
 import pte
 from harness import BIN, EXAMPLE, echo_model
+from tflite_models import chain
 
 
 @dataclass
@@ -27,6 +28,13 @@ def on(board, *flags, **settings):
 CASES = {
     "onnxruntime": lambda folder: Case(echo_model(folder, [1, 3, 8, 20])),
     "onnxruntime dynamic": lambda folder: Case(echo_model(folder, ["n", 3, "h", "w"])),
+    "onnxruntime openvino": lambda _: Case(EXAMPLE / "model.onnx", ("--provider", "openvino")),
+    "litert": lambda folder: Case(chain("NEG", "ABS").save(folder / "m.tflite")),
+    "tflite": lambda folder: Case(chain("ABS").save(folder / "m.tflite"), ("--backend", "tflite")),
+    "tflite delegate": lambda folder: Case(
+        chain("NEG", "ABS").save(folder / "m.tflite"),
+        ("--device", "npu", "--provider", BIN.parent / "lib" / "libstand_in_delegate.so"),
+    ),
     "executorch": lambda folder: Case(pte.save(folder, pte.delegated())),
     "executorch channels last": lambda folder: Case(pte.save(folder, pte.channels_last())),
     "rknn": lambda folder: on(npus.rknn(folder), "--option", "cores=each"),

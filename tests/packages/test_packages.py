@@ -11,6 +11,7 @@ import zipfile
 import pytest
 
 from harness import EXAMPLE, ROOT, results
+from tflite_models import chain
 
 pytestmark = pytest.mark.packages
 JOB = ["example/recipe.toml", "example/images/part-1.jpg"]
@@ -129,6 +130,29 @@ def test_export_says_what_to_install(away, package, request):
     assert "foveal[export]" in done.stderr
 
 
+def test_the_wheel_finds_the_optional_runtimes_by_itself(away, installed, wheel):
+    model = chain("ABS").save(away / "m.tflite")
+    job = [installed / "foveal", "run", model, JOB[1], "--preset", "tflite", "--json"]
+    assert b"foveal[litert]" in subprocess.run(job, cwd=away, env={}, capture_output=True).stderr
+    install(away, "venv", f"{wheel}[litert]")
+    assert json.loads(run(away, *job, "--set=decode.type=raw"))["backend"] == "litert"
+
+    # The extra would bring PyTorch's tools, which running a model does not need.
+    install(away, "venv", "--no-deps", "executorch==1.5.*")
+    script = "import foveal, json; print(json.dumps(foveal.doctor()['libraries']))"
+    states = {one["name"]: one["state"] for one in json.loads(run(away, installed / "python", "-c", script))}
+    assert [states[name] for name in ("onnxruntime", "litert", "executorch")] == ["works", "works", "loads"]
+
+
+@pytest.mark.slow
+def test_the_wheel_runs_an_executorch_program(away, wheel):
+    import pte
+
+    program = install(away, "with-executorch", f"{wheel}[executorch]") / "foveal"
+    job = [pte.save(away, pte.delegated()), JOB[1], "--preset", "tflite", "--set=decode.type=raw", "--json"]
+    assert json.loads(run(away, program, "run", *job))["backend"] == "executorch"
+
+
 def assert_loads_in_either_order(away, python, modules, env=None):
     uses = {
         "foveal": f"assert foveal.Pipeline('{JOB[0]}')('{JOB[1]}').detections",
@@ -159,6 +183,7 @@ def test_the_git_url_runs_the_main_job(away):
 
 def test_the_tarball_runs_the_main_job(away, unpacked):
     assert_runs_the_main_job(away, unpacked / "bin" / "foveal")
+    assert "ran a test model" in run(away, unpacked / "bin" / "foveal", "doctor")
     assert (unpacked / "share/licenses/foveal/onnxruntime/LICENSE").exists()
 
 

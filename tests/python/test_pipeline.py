@@ -19,6 +19,7 @@ from PIL import Image
 from torchvision import transforms
 
 import foveal
+import harness
 from harness import DATA, EXAMPLE, constant_model, echo_model, needs_data, noise, results
 
 RECIPE = EXAMPLE / "recipe.toml"
@@ -297,3 +298,18 @@ def test_importing_needs_only_numpy():
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert sorted(imported) == ["foveal", "numpy"]
+
+
+def test_the_tools_return_their_commands_json():
+    assert foveal.inspect(RECIPE, threads=1) == harness.foveal("inspect", RECIPE, "--json").lines[0]
+    [runtime] = [one for one in foveal.doctor()["libraries"] if one["name"] == "onnxruntime"]
+    assert runtime["state"] == "works"
+
+
+@needs_data
+def test_a_quantised_output_comes_with_its_scale():
+    model = DATA / "models/tflite/mobilenet_v1_0.25_224_quant.tflite"
+    result = foveal.Pipeline(model, preset="tflite", type="raw")(IMAGE)
+    assert list(result.quantization.values()) == [(1 / 256, 0)]
+    [printed] = results(model, IMAGE, "--preset", "tflite", "--set=decode.type=raw")[0]["outputs"]
+    assert (printed["scale"], printed["zero_point"]) == (1 / 256, 0)

@@ -23,6 +23,7 @@ struct Runtime {
   std::string version;
 };
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// Loads it on first use: the first copy that has the file `beside` next to it, or else the first.

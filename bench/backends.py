@@ -1,4 +1,4 @@
-"""The ExecuTorch backend beside a direct call of the runtime."""
+"""Each backend that runs here, beside a direct call of its runtime."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import tempfile
 import warnings
 from pathlib import Path
 
-from bench.common import judge, native, show
+from bench.common import DATA, YOLOX, judge, native, show
 
 
 def _export_mobilenet() -> bytes:
@@ -25,12 +25,20 @@ def _export_mobilenet() -> bytes:
         return bytes(lowered.to_executorch().buffer)
 
 
-def executorch() -> bool:
+def backends() -> bool:
+    """The small model shows any cost that each call has."""
+    tflite = {
+        "MobileNetV1 0.25": "mobilenet_v1_0.25_224_1_metadata_1.tflite",
+        "YOLOX-nano": "yolox_nano_float16_quantize.tflite",
+    }
+    contests = native("backend", "onnxruntime", "YOLOX-nano", YOLOX)
+    for backend in ("litert", "tflite"):
+        for name, file in tflite.items():
+            contests += native("backend", backend, name, DATA / "models" / "tflite" / file)
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder) / "mobilenet_v2.pte"
         model.write_bytes(_export_mobilenet())
-        contests = native("executorch", model)
-    show("One run of MobileNetV2 in ExecuTorch with XNNPACK", contests)
-    overheads = {contest.job: 1 / contest.speedup("forward alone") for contest in contests}
-    verdicts = [judge(f"Time, {job}", time, at_most=1.03) for job, time in overheads.items()]
-    return all(verdicts)
+        contests += native("executorch", model)
+    show("Each backend against its runtime", contests)
+    worst = min(contests, key=lambda contest: contest.speedup("Run alone"))
+    return judge(f"The highest time ({worst.job})", 1 / worst.speedup("Run alone"), at_most=1.03)

@@ -1,0 +1,48 @@
+"""ONNX Runtime's providers as the tests reach them, and a model that two of them must share."""
+
+import platform
+
+import numpy as np
+import onnx
+import pytest
+from onnx import helper, numpy_helper
+
+from harness import BIN, ROOT, tensor_info
+
+LIB = BIN.parent / "lib"
+CUSTOM_OPS = LIB / "libsoft_threshold.so"
+BUILT_IN = LIB / "foveal" / "onnxruntime-openvino"
+REAL_PLUGIN = LIB / "foveal/onnxruntime_ep_openvino/libonnxruntime_providers_openvino_plugin.so"
+# Intel's plugin, on a CPU that it takes for Intel's.
+PLUGIN = LIB / "libort_stand_in.so"
+
+needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenVINO's wheels are for x86")
+
+
+def disguised(folder, version="1.24.2", library="libort_stand_in.so", **more):
+    """The variables for a real runtime that claims this version and all providers."""
+    return {
+        "FOVEAL_ONNXRUNTIME": LIB / library,
+        "REAL_RUNTIME": ROOT / ".dev" / "build" / "lib" / "libonnxruntime.so.1",
+        "REAL_PLUGIN": REAL_PLUGIN,
+        "STAND_IN_VERSION": version,
+        "STAND_IN_LOG": folder / "log",
+        **more,
+    }
+
+
+def split_model(folder, shape=(1, 3, 16, 16), **saving):
+    """Only the CPU has its middle operator. No node has a name, and no inner tensor a shape."""
+    nodes = [
+        helper.make_node("MaxPool", ["image"], ["pooled"], kernel_shape=[1, 1], strides=[2, 2]),
+        helper.make_node("Sub", ["pooled", "half"], ["centred"]),
+        helper.make_node("Identity", ["centred"], ["same"]),
+        helper.make_node("SoftThreshold", ["same"], ["shrunk"], domain="com.example", amount=0.25),
+        helper.make_node("Tanh", ["shrunk"], ["out"]),
+    ]
+    half = numpy_helper.from_array(np.full((3, 1, 1), 0.5, np.float32), "half")
+    ends = [tensor_info("image", np.float32, shape)], [tensor_info("out", np.float32, [None] * 4)]
+    opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.example", 1)]
+    graph = helper.make_graph(nodes, "split", *ends, [half])
+    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=opsets), folder / "split.onnx", **saving)
+    return folder / "split.onnx"
