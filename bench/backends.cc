@@ -83,7 +83,7 @@ class BareInterpreter {
   template <class T>
   using Held = std::unique_ptr<T, void (*)(T*)>;
 
-  const tflite::c::Api& api_ = tflite::c::api();
+  const tflite::c::Api& api_ = tflite::api();
   Held<tflite::c::Model> model_;
   Held<tflite::c::Delegate> delegate_;
   Held<tflite::c::Interpreter> interpreter_;

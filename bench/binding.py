@@ -16,7 +16,7 @@ CALLS = 20
 
 
 def _letterbox() -> tuple[Callable[[], None], Callable[[], None]]:
-    """CALLS letterboxes from Python, and as many in C++, with the same frame and the same output."""
+    """CALLS letterboxes from Python, and as many in C++, on the same buffers."""
     frame = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
     preprocessor = foveal.Preprocessor(preset="ultralytics")
     out = preprocessor(frame, "bgr")

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.common import DATA, FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
+from bench.common import FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
 from bench.python_loop import Yolox
 
 

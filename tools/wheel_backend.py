@@ -37,7 +37,10 @@ def build_wheel(
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
     # It remembers pip's temporary environment of the last build.
     shutil.rmtree(WHEEL.folder, ignore_errors=True)
-    settings = {"build-dir": str(WHEEL.folder), "cmake.args": WHEEL.cmake_options() + module_options()}
+    settings = {
+        "build-dir": str(WHEEL.folder),
+        "cmake.args": WHEEL.cmake_options() + module_options(),
+    }
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         wheel = str(

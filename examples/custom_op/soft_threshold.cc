@@ -6,6 +6,7 @@
 #include <onnxruntime_c_api.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <vector>

@@ -67,8 +67,13 @@ class FovealWarning(UserWarning):
     """What the command would print as a warning, such as that a fallback runs."""
 
 
-_USUAL = [ArgumentError, RecipeError, FileError, ImageError, ModelError]
-_NOT_FOUND = [RecipeNotFoundError, OtherFileNotFoundError, ImageNotFoundError, ModelNotFoundError]
+_USUAL: list[type[Error]] = [ArgumentError, RecipeError, FileError, ImageError, ModelError]
+_NOT_FOUND: list[type[Error]] = [
+    RecipeNotFoundError,
+    OtherFileNotFoundError,
+    ImageNotFoundError,
+    ModelNotFoundError,
+]
 
 
 def _from_native(code: str, message: str, system_error: int = 0) -> Error:

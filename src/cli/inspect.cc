@@ -116,8 +116,8 @@ void show_placement(const Report& report, const Placement& placement, Page& page
   if (placement.cuts.size() > kMostCuts) {
     page.row("", fmt::format("and {} more, which --json lists", placement.cuts.size() - kMostCuts));
   }
-  if (placement.partitions.empty()) {
-    page.row("note", "this runtime does not tell what is inside a partition; ONNX Runtime 1.24 does");
+  if (kept == 0 ? !report.graph.nodes.empty() : placement.partitions.empty()) {
+    page.row("note", "this runtime counts a compiled partition as one operator; ONNX Runtime 1.24 tells more");
   }
 }
 

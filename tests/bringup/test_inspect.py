@@ -13,7 +13,10 @@ from providers import CUSTOM_OPS, PLUGIN, disguised, needs_x86, split_model
 from tflite_models import Model, chain
 
 NO_RUNTIME = {"FOVEAL_ONNXRUNTIME": "/absent.so"}
-DELEGATE = {"run.provider": str(BIN.parent / "lib" / "libstand_in_delegate.so"), "run.device": "npu"}
+DELEGATE = {
+    "run.provider": str(BIN.parent / "lib" / "libstand_in_delegate.so"),
+    "run.device": "npu",
+}
 OPENVINO, CPU = "OpenVINOExecutionProvider", "CPUExecutionProvider"
 
 
@@ -32,7 +35,9 @@ def cuts(report):
 
 
 @pytest.mark.parametrize(
-    "path", [EXAMPLE / "model.onnx", *sorted(DATA.glob("models/onnx/*.onnx"))], ids=lambda path: path.stem
+    "path",
+    [EXAMPLE / "model.onnx", *sorted(DATA.glob("models/onnx/*.onnx"))],
+    ids=lambda path: path.stem,
 )
 def test_an_onnx_file_is_read_without_its_runtime(path):
     report, model = inspect(path, env=NO_RUNTIME), onnx.load(path)
@@ -42,7 +47,10 @@ def test_an_onnx_file_is_read_without_its_runtime(path):
     assert report["versions"]["opset"] == str(model.opset_import[0].version)
     assert report["metadata"] == {one.key: one.value for one in model.metadata_props}
     weights = {one.name for one in model.graph.initializer}
-    for listed, values in (report["inputs"], model.graph.input), (report["outputs"], model.graph.output):
+    for listed, values in (
+        (report["inputs"], model.graph.input),
+        (report["outputs"], model.graph.output),
+    ):
         assert [(one["name"], one["shape"]) for one in listed] == [
             (value.name, [axis.dim_value or -1 for axis in value.type.tensor_type.shape.dim])
             for value in values
@@ -56,7 +64,9 @@ def test_an_onnx_inputs_quantisation_is_that_of_its_dequantize(tmp_path, raw):
     weights = [
         numpy_helper.from_array(value, name)
         if raw
-        else helper.make_tensor(name, helper.np_dtype_to_tensor_dtype(value.dtype), [], [value.item()])
+        else helper.make_tensor(
+            name, helper.np_dtype_to_tensor_dtype(value.dtype), [], [value.item()]
+        )
         for name, value in {"scale": np.array(0.5, "f4"), "zero": np.array(-7, "i1")}.items()
     ]
     ends = [tensor_info("image", np.int8, [1, 3, 4, 4])], [tensor_info("out", np.float32, None)]
@@ -122,7 +132,9 @@ def test_a_dynamic_model_on_an_npu(tmp_path):
 @needs_x86
 def test_an_older_runtime_tells_what_stays_on_the_cpu(tmp_path):
     keys = {"run.provider": str(PLUGIN), "run.custom_ops": str(CUSTOM_OPS)}
-    placement = inspect(split_model(tmp_path), keys=keys, env=disguised(tmp_path, "1.23.0"))["placement"]
+    placement = inspect(split_model(tmp_path), keys=keys, env=disguised(tmp_path, "1.23.0"))[
+        "placement"
+    ]
     shares = {one["provider"]: one for one in placement["providers"]}
     assert (shares[CPU]["operators"], shares[OPENVINO]["count"]) == ({"SoftThreshold": 1}, 2)
     assert placement["partitions"] is placement["crossing_bytes"] is None
@@ -173,7 +185,12 @@ def test_rknn_gives_its_layers_and_their_times(tmp_path):
     ("name", "target", "inputs", "operators"),
     [
         ("qat_pruning_model_vela.tflite", "Ethos-U", [[1, 224, 224, 3]], {"ethos-u": 1}),
-        ("mobilenet_v1_0.25_128_quant_edgetpu.tflite", "Edge TPU", [[1, 128, 128, 3]], {"edgetpu-custom-op": 1}),
+        (
+            "mobilenet_v1_0.25_128_quant_edgetpu.tflite",
+            "Edge TPU",
+            [[1, 128, 128, 3]],
+            {"edgetpu-custom-op": 1},
+        ),
         ("multiple_input_demo_rk3588.rknn", "rk3588", [[1, 1, 128, 128], [1, 3, 128, 128]], {}),
     ],
 )

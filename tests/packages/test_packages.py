@@ -140,8 +140,15 @@ def test_the_wheel_finds_the_optional_runtimes_by_itself(away, installed, wheel)
     # The extra would bring PyTorch's tools, which running a model does not need.
     install(away, "venv", "--no-deps", "executorch==1.5.*")
     script = "import foveal, json; print(json.dumps(foveal.doctor()['libraries']))"
-    states = {one["name"]: one["state"] for one in json.loads(run(away, installed / "python", "-c", script))}
-    assert [states[name] for name in ("onnxruntime", "litert", "executorch")] == ["works", "works", "loads"]
+    states = {
+        one["name"]: one["state"]
+        for one in json.loads(run(away, installed / "python", "-c", script))
+    }
+    assert [states[name] for name in ("onnxruntime", "litert", "executorch")] == [
+        "works",
+        "works",
+        "loads",
+    ]
 
 
 @pytest.mark.slow
@@ -149,7 +156,14 @@ def test_the_wheel_runs_an_executorch_program(away, wheel):
     import pte
 
     program = install(away, "with-executorch", f"{wheel}[executorch]") / "foveal"
-    job = [pte.save(away, pte.delegated()), JOB[1], "--preset", "tflite", "--set=decode.type=raw", "--json"]
+    job = [
+        pte.save(away, pte.delegated()),
+        JOB[1],
+        "--preset",
+        "tflite",
+        "--set=decode.type=raw",
+        "--json",
+    ]
     assert json.loads(run(away, program, "run", *job))["backend"] == "executorch"
 
 

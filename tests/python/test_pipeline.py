@@ -7,13 +7,13 @@ import shutil
 import subprocess
 import sys
 import threading
-import tomllib
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
 import pytest
+import tomllib
 import torch
 from PIL import Image
 from torchvision import transforms
@@ -294,7 +294,8 @@ def test_a_fallback_is_a_warning_at_the_callers_line(tmp_path):
 def test_importing_needs_only_numpy():
     script = (
         "import sys; before = set(sys.modules); import foveal;"
-        "print(*{name.split('.')[0] for name in set(sys.modules) - before} - sys.stdlib_module_names)"
+        "added = {name.split('.')[0] for name in set(sys.modules) - before};"
+        "print(*added - sys.stdlib_module_names)"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert sorted(imported) == ["foveal", "numpy"]

@@ -16,7 +16,9 @@ REAL_PLUGIN = LIB / "foveal/onnxruntime_ep_openvino/libonnxruntime_providers_ope
 # Intel's plugin, on a CPU that it takes for Intel's.
 PLUGIN = LIB / "libort_stand_in.so"
 
-needs_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="OpenVINO's wheels are for x86")
+needs_x86 = pytest.mark.skipif(
+    platform.machine() != "x86_64", reason="OpenVINO's wheels are for x86"
+)
 
 
 def disguised(folder, version="1.24.2", library="libort_stand_in.so", **more):
@@ -32,7 +34,7 @@ def disguised(folder, version="1.24.2", library="libort_stand_in.so", **more):
 
 
 def split_model(folder, shape=(1, 3, 16, 16), **saving):
-    """Only the CPU has its middle operator. No node has a name, and no inner tensor a shape."""
+    """Only the CPU has its middle operator. No node has a name, and no inner tensor a size."""
     nodes = [
         helper.make_node("MaxPool", ["image"], ["pooled"], kernel_shape=[1, 1], strides=[2, 2]),
         helper.make_node("Sub", ["pooled", "half"], ["centred"]),
@@ -43,6 +45,12 @@ def split_model(folder, shape=(1, 3, 16, 16), **saving):
     half = numpy_helper.from_array(np.full((3, 1, 1), 0.5, np.float32), "half")
     ends = [tensor_info("image", np.float32, shape)], [tensor_info("out", np.float32, [None] * 4)]
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("com.example", 1)]
-    graph = helper.make_graph(nodes, "split", *ends, [half])
-    onnx.save(helper.make_model(graph, ir_version=8, opset_imports=opsets), folder / "split.onnx", **saving)
+    graph = helper.make_graph(
+        nodes, "split", *ends, [half], value_info=[tensor_info("shrunk", np.float32, [None] * 4)]
+    )
+    onnx.save(
+        helper.make_model(graph, ir_version=8, opset_imports=opsets),
+        folder / "split.onnx",
+        **saving,
+    )
     return folder / "split.onnx"

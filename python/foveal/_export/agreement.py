@@ -40,7 +40,9 @@ def _within(name: str, ours: Sequence[Array], theirs: Sequence[Array], limit: fl
     shapes = [[one.shape for one in side] for side in (ours, theirs)]
     if shapes[0] != shapes[1]:
         return Check(name, False, f"Foveal has the shape {shapes[0]}, and PyTorch {shapes[1]}")
-    error = float(np.max([np.abs(a.astype(float) - b).max() for a, b in zip(ours, theirs)]))
+    error = float(
+        np.max([np.abs(a.astype(float) - b).max() for a, b in zip(ours, theirs, strict=True)])
+    )
     detail = f"the largest difference is {error:.1e}, and the limit {limit:.1e}"
     return Check(name, error <= limit, detail, error if np.isfinite(error) else None)
 

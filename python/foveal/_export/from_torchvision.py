@@ -17,7 +17,7 @@ def load(name: str, weights: str | None) -> Source:
     segments = name in models.list_models(models.segmentation)
     if not segments and name not in models.list_models(models):
         raise ArgumentError(
-            f"of torchvision's models, Foveal exports classifiers and segmenters, and {name} is neither"
+            f"Foveal exports torchvision's classifiers and segmenters, and {name} is neither"
         )
     published = models.get_model_weights(name).__members__
     chosen = published.get(weights or "DEFAULT")

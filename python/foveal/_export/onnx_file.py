@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import warnings
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -47,17 +48,19 @@ def write_onnx(
         log.setLevel(level)
     assert program is not None
     graph = program.model.graph
-    shape = graph.inputs[0].shape or []
+    shape = graph.inputs[0].shape
+    assert shape is not None
     if fixed := [name for axis, name in axes.items() if isinstance(shape[axis], int)]:
         raise ModelError(f"the model's code fixes its {' and '.join(fixed)}, which must be dynamic")
     program.model.ir_version = IR_VERSION
-    # These notes came with IR 10, and hold the paths of this machine's source files.
+    # These notes came with IR 10, and hold the paths of the user's source files.
     nodes = list(graph.all_nodes())
     values = [
         *graph.inputs,
         *graph.initializers.values(),
         *(v for node in nodes for v in node.outputs),
     ]
-    for part in (graph, *nodes, *values):
+    parts: list[Any] = [graph, *nodes, *values]
+    for part in parts:
         part.metadata_props.clear()
     program.save(path)

@@ -125,12 +125,14 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
   } else if (request.index > 0) {
     fail(ErrorCode::device_missing, "the provider {} has no device number {}", provider.word, request.index);
   }
+  // Some releases only log which library they miss.
+  const LogCapture log;
   try {
     provider.append(provider, session, request.options);
   } catch (const Error& error) {
     const bool is_ours = error.code() == ErrorCode::bad_recipe;
-    fail(is_ours ? error.code() : ErrorCode::device_missing, "the provider {} did not start: {}{}",
-         provider.word, error.what(), is_ours ? "" : missing_node(provider));
+    fail(is_ours ? error.code() : ErrorCode::device_missing, "the provider {} did not start on the device {}: {}{}",
+         provider.word, device, log.lines.empty() ? error.what() : trim(log.lines.back()), is_ours ? "" : missing_node(provider));
   }
   return {std::string(provider.name), device};
 }

@@ -10,6 +10,7 @@
 #include <onnxruntime_c_api.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 #include <fstream>
 #include <string>

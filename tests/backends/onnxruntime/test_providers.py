@@ -62,10 +62,14 @@ def test_yolox_finds_the_same_objects_through_openvino(provider):
 def test_a_plugins_device_is_the_one_that_results_name(tmp_path):
     keys = {"run.provider": str(PLUGIN)}
     assert results(*JOB, keys=keys, env=ON_INTEL)[0]["device"] == "cpu"
-    foveal("run", *JOB, "--device", "npu", keys=keys, env=ON_INTEL).assert_refused(4, "no npu", "offers cpu")
+    foveal("run", *JOB, "--device", "npu", keys=keys, env=ON_INTEL).assert_refused(
+        4, "no npu", "offers cpu"
+    )
     as_npu = disguised(tmp_path, STAND_IN_NPU="1")
     assert results(*JOB, "--device", "npu", keys=keys, env=as_npu)[0]["device"] == "npu"
-    foveal("run", *JOB, keys=keys, env=disguised(tmp_path, "1.22.0")).assert_refused(4, "1.22.0", "1.23")
+    foveal("run", *JOB, keys=keys, env=disguised(tmp_path, "1.22.0")).assert_refused(
+        4, "1.22.0", "1.23"
+    )
 
 
 def test_a_custom_operator_gives_what_it_gives_in_python(tmp_path):
@@ -74,7 +78,9 @@ def test_a_custom_operator_gives_what_it_gives_in_python(tmp_path):
     keys = {**RAW, "run.custom_ops": "absent.so"}
     foveal("run", model, image, keys=keys).assert_refused(4, "absent.so")
 
-    [result] = results(model, image, "-o", tmp_path, keys={**RAW, "run.custom_ops": str(CUSTOM_OPS)})
+    [result] = results(
+        model, image, "-o", tmp_path, keys={**RAW, "run.custom_ops": str(CUSTOM_OPS)}
+    )
     foveal("preprocess", image, "-o", tmp_path / "in.npy", keys={**RAW, "preprocess.size": 16})
     x = np.load(tmp_path / "in.npy")[:, :, ::2, ::2] - 0.5
     expected = np.tanh(np.sign(x) * np.maximum(np.abs(x) - 0.25, 0))
@@ -150,9 +156,13 @@ def test_a_wrong_provider_is_named(tmp_path, keys, status, words):
 def test_a_provider_that_is_absent_or_fails_names_the_cause(tmp_path):
     foveal("run", *JOB, "--device", "cuda").assert_refused(4, "libonnxruntime", "onnxruntime-gpu")
     env = disguised(tmp_path, STAND_IN_FAULT="libcudnn.so.9: cannot open")
-    run_disguised(tmp_path, env, device="cuda")[0].assert_refused(4, "cuda did not start", "libcudnn.so.9")
+    run_disguised(tmp_path, env, device="cuda")[0].assert_refused(
+        4, "cuda did not start", "libcudnn.so.9"
+    )
 
 
 def test_session_options_reach_the_runtime():
     keys = {"run.options.session.disable_cpu_ep_fallback": 1}
-    foveal("run", *JOB, keys=keys).assert_refused(3, "fallback to CPU EP has been explicitly disabled")
+    foveal("run", *JOB, keys=keys).assert_refused(
+        3, "fallback to CPU EP has been explicitly disabled"
+    )
