@@ -66,17 +66,21 @@ class BareInterpreter {
     tflite::c::XnnpackOptions xnnpack = api_.XNNPackDelegateOptionsDefault();
     xnnpack.num_threads = threads;
     delegate_.reset(api_.XNNPackDelegateCreate(&xnnpack));
-    const Held<tflite::c::Options> options(api_.InterpreterOptionsCreate(), api_.InterpreterOptionsDelete);
+    const Held<tflite::c::Options> options(api_.InterpreterOptionsCreate(),
+                                           api_.InterpreterOptionsDelete);
     api_.InterpreterOptionsSetNumThreads(options.get(), threads);
     api_.InterpreterOptionsAddDelegate(options.get(), delegate_.get());
     interpreter_.reset(api_.InterpreterCreate(model_.get(), options.get()));
-    require(interpreter_ && api_.InterpreterAllocateTensors(interpreter_.get()) == 0, "{} does not load", path);
-    std::memcpy(api_.TensorData(api_.InterpreterGetInputTensor(interpreter_.get(), 0)), input.view().data, input.bytes().size());
+    require(interpreter_ && api_.InterpreterAllocateTensors(interpreter_.get()) == 0,
+            "{} does not load", path);
+    std::memcpy(api_.TensorData(api_.InterpreterGetInputTensor(interpreter_.get(), 0)),
+                input.view().data, input.bytes().size());
   }
 
   const float* run() {
     require(api_.InterpreterInvoke(interpreter_.get()) == 0, "Invoke failed");
-    return static_cast<const float*>(api_.TensorData(api_.InterpreterGetOutputTensor(interpreter_.get(), 0)));
+    return static_cast<const float*>(
+        api_.TensorData(api_.InterpreterGetOutputTensor(interpreter_.get(), 0)));
   }
 
  private:
@@ -90,8 +94,8 @@ class BareInterpreter {
 };
 
 /// A function that runs the model on `input`, and gives the first output.
-std::function<const float*()> bare_run(const std::string& backend, const std::string& path, int threads,
-                                       const Tensor& input, const Shape& output) {
+std::function<const float*()> bare_run(const std::string& backend, const std::string& path,
+                                       int threads, const Tensor& input, const Shape& output) {
   const auto run = [](const auto& bare) { return [bare] { return bare->run(); }; };
   if (backend == "litert") {
     return run(std::make_shared<BareModel>(path, threads, input, Tensor(DType::f32, output)));
@@ -106,7 +110,8 @@ std::function<const float*()> bare_run(const std::string& backend, const std::st
 
 void backend_suite(const std::string& backend, const std::string& name, const std::string& path) {
   for (const int threads : {1, thread_budget()}) {
-    const std::string job = fmt::format("{}, {}, {} thread{}", backend, name, threads, threads == 1 ? "" : "s");
+    const std::string job =
+        fmt::format("{}, {}, {} thread{}", backend, name, threads, threads == 1 ? "" : "s");
     const auto model = load_model(path, {.backend = backend, .threads = threads, .streams = 1});
     const auto session = model->open_session();
     Shape shape = model->info().inputs[0].shape;
@@ -119,7 +124,8 @@ void backend_suite(const std::string& backend, const std::string& name, const st
     const Tensor expected = Tensor::copy_of(session->run()[0]);
     const auto run_alone = bare_run(backend, path, threads, input, expected.shape());
     const std::vector values_out = expected.to_floats();
-    require(std::equal(values_out.begin(), values_out.end(), run_alone()), "{}: the outputs differ", job);
+    require(std::equal(values_out.begin(), values_out.end(), run_alone()), "{}: the outputs differ",
+            job);
 
     const auto run_session = [&] {
       session->input(0, shape);

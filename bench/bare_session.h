@@ -30,7 +30,8 @@ class BareSession {
     const std::array<const char*, 2> names{input_name_.get(), output_name_.get()};
     const OrtValue* input = input_.get();
     OrtValue* output = output_.release();
-    ort::check(ort::api().Run(session_.get(), nullptr, names.data(), &input, 1, &names[1], 1, &output));
+    ort::check(
+        ort::api().Run(session_.get(), nullptr, names.data(), &input, 1, &names[1], 1, &output));
     output_.reset(output);
     return static_cast<const float*>(ort::get<void*>(ort::api().GetTensorMutableData, output));
   }

@@ -13,7 +13,8 @@ namespace foveal::bench {
 void executorch_suite(const std::string& model) {
   namespace extension = ::executorch::extension;
   for (const int threads : {1, thread_budget()}) {
-    const std::string job = fmt::format("executorch, MobileNetV2, {} thread{}", threads, threads == 1 ? "" : "s");
+    const std::string job =
+        fmt::format("executorch, MobileNetV2, {} thread{}", threads, threads == 1 ? "" : "s");
     executorch::module().size_pool(threads);
     const auto loaded = load_model(model, {.threads = threads, .streams = 1});
     const auto session = loaded->open_session();

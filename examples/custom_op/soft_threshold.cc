@@ -11,9 +11,9 @@
 #include <mutex>
 #include <vector>
 
-#define RETURN_IF_FAILED(call)                \
-  if (OrtStatus* const status = (call)) {     \
-    return status;                            \
+#define RETURN_IF_FAILED(call)            \
+  if (OrtStatus* const status = (call)) { \
+    return status;                        \
   }
 
 namespace {

@@ -27,11 +27,11 @@ enum class Resize {
 
 /// How a frame of any size comes to the tensor's size.
 enum class Fit {
-  stretch,    ///< Resize each axis by itself.
-  crop,       ///< Resize, then keep the centre.
-  letterbox,  ///< Resize to fit inside, then pad.
-  none,       ///< Keep the frame's size.
-  short_side, ///< Resize to `short_side` and keep the shape, as DETR does.
+  stretch,     ///< Resize each axis by itself.
+  crop,        ///< Resize, then keep the centre.
+  letterbox,   ///< Resize to fit inside, then pad.
+  none,        ///< Keep the frame's size.
+  short_side,  ///< Resize to `short_side` and keep the shape, as DETR does.
 };
 
 /// What a crop resizes before it keeps the centre, as in timm.

@@ -38,13 +38,15 @@ const ElementType& element_type(DType dtype) {
 
 [[noreturn]] void refuse(nb::handle object, const char* name) {
   if (const nb::object dtype = nb::getattr(object, "dtype", nb::none()); !dtype.is_none()) {
-    raise_type_error(fmt::format(
-        "{} must be a dense array of uint8, uint16, int16, float16 or float32 in the machine's byte "
-        "order, not of {}",
-        name, nb::str(dtype).c_str()));
+    raise_type_error(
+        fmt::format("{} must be a dense array of uint8, uint16, int16, float16 or float32 in the "
+                    "machine's byte "
+                    "order, not of {}",
+                    name, nb::str(dtype).c_str()));
   }
-  raise_type_error(fmt::format("{} must be a NumPy array, a PyTorch tensor or another DLPack array, not {}",
-                               name, nb::inst_name(object).c_str()));
+  raise_type_error(
+      fmt::format("{} must be a NumPy array, a PyTorch tensor or another DLPack array, not {}",
+                  name, nb::inst_name(object).c_str()));
 }
 
 }  // namespace
@@ -68,9 +70,10 @@ Array view_array(nb::handle object, const char* name) {
   array.shape.assign(lease.shape_ptr(), lease.shape_ptr() + lease.ndim());
   array.strides.resize(lease.ndim());
   // An axis of one element may have any stride, so it gets the one that a dense array has.
-  auto dense = static_cast<std::int64_t>(size_of(array.dtype));
+  const auto element = static_cast<std::int64_t>(size_of(array.dtype));
+  std::int64_t dense = element;
   for (std::size_t axis = lease.ndim(); axis-- > 0;) {
-    array.strides[axis] = array.shape[axis] > 1 ? lease.stride(axis) * std::int64_t(lease.itemsize()) : dense;
+    array.strides[axis] = array.shape[axis] > 1 ? lease.stride(axis) * element : dense;
     dense = array.strides[axis] * array.shape[axis];
   }
   return array;
@@ -143,8 +146,8 @@ DType to_dtype(nb::handle dtype) {
   const nb::str text(nb::module_::import_("numpy").attr("dtype")(dtype));
   const auto* type = std::ranges::find(kTypes, std::string_view(text.c_str()), &ElementType::name);
   if (type == kTypes.end()) {
-    raise_type_error(
-        fmt::format("dtype must be uint8, uint16, int16, float16 or float32, not {}", text.c_str()));
+    raise_type_error(fmt::format("dtype must be uint8, uint16, int16, float16 or float32, not {}",
+                                 text.c_str()));
   }
   return type->dtype;
 }

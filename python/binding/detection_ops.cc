@@ -23,8 +23,9 @@ nb::object nms(handle boxes, handle scores, float iou, handle classes,
                std::optional<std::size_t> most) {
   const std::vector all = to_boxes(boxes);
   const Array values = small_array(scores, "scores", DType::f32, {std::ssize(all)});
-  const Array ids = classes.is_none() ? Array{TensorView::dense(nullptr, DType::i32, {0})}
-                                      : small_array(classes, "classes", DType::i32, {std::ssize(all)});
+  const Array ids = classes.is_none()
+                        ? Array{TensorView::dense(nullptr, DType::i32, {0})}
+                        : small_array(classes, "classes", DType::i32, {std::ssize(all)});
   std::vector<int> kept;
   without_gil([&] {
     kept = ops::nms(all, elements<float>(values), iou, elements<int>(ids), most.value_or(SIZE_MAX));
@@ -42,8 +43,9 @@ nb::object roi_align(handle features, handle boxes, const Sides& size, float spa
   const std::vector all = to_boxes(boxes);
   const auto [width, height] = to_size(size);
   const Array result = output_array(out, in.dtype, {std::ssize(all), in.shape[0], height, width});
-  without_gil(
-      [&] { ops::roi_align(in, all, result, {spatial_scale, sampling_ratio, aligned}, {threads}); });
+  without_gil([&] {
+    ops::roi_align(in, all, result, {spatial_scale, sampling_ratio, aligned}, {threads});
+  });
   return result.object;
 }
 
@@ -56,8 +58,8 @@ nb::object crop_and_resize(handle image, handle boxes, const Sides& size, Word i
   Shape shape = array_shape(spec);
   shape.insert(shape.begin(), std::ssize(all));
   const Array result = output_array(out, in.dtype, shape);
-  TensorView one{result.data, in.dtype, array_shape(spec),
-                 {result.strides.begin() + 1, result.strides.end()}};
+  TensorView one{
+      result.data, in.dtype, array_shape(spec), {result.strides.begin() + 1, result.strides.end()}};
   std::vector<MutableImageView> views(all.size());
   for (MutableImageView& view : views) {
     view = image_over(one, spec, "out");
@@ -73,9 +75,10 @@ nb::object grid_sample(handle input, handle grid, Word interpolation, Word paddi
   using enum ops::GridPadding;
   const Array in = view_array(input, "input");
   const Array points = view_array(grid, "grid");
-  require(in.shape.size() == 4 && points.shape.size() == 4,
-          "input must have the shape (n, channels, height, width) and grid (n, h, w, 2), not {} and {}",
-          tuple_text(in.shape), tuple_text(points.shape));
+  require(
+      in.shape.size() == 4 && points.shape.size() == 4,
+      "input must have the shape (n, channels, height, width) and grid (n, h, w, 2), not {} and {}",
+      tuple_text(in.shape), tuple_text(points.shape));
   const ops::GridSample options{
       to_interpolation(interpolation),
       choose<ops::GridPadding>("padding", padding,

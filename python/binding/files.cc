@@ -31,7 +31,8 @@ void write(const std::filesystem::path& path, nb::handle image, Format format) {
 }
 
 nb::object draw_result(nb::handle result, nb::handle image, Format format, const Recipe* recipe) {
-  const Pixels frame = frame_of(image, format, recipe != nullptr ? recipe->read_options() : ReadOptions());
+  const Pixels frame =
+      frame_of(image, format, recipe != nullptr ? recipe->read_options() : ReadOptions());
   const Size size{nb::cast<int>(result.attr("width")), nb::cast<int>(result.attr("height"))};
   require(frame.size() == size, "the result is for an image of {}x{}, not {}x{}", size.width,
           size.height, frame.width, frame.height);
@@ -53,10 +54,10 @@ nb::bytes to_png(nb::handle rgb) {
 
 void bind_files(nb::module_& module) {
   const ReadOptions usual;
-  module.def("read_image", read, "file"_a, nb::kw_only(), "exif"_a = usual.exif,
-             "bits"_a = usual.bits, "keep_depth"_a = usual.keep_depth,
-             "max_megapixels"_a = usual.max_megapixels,
-             "A path or a file's bytes as an RGB (height, width, 3) or grey (height, width) array.");
+  module.def(
+      "read_image", read, "file"_a, nb::kw_only(), "exif"_a = usual.exif, "bits"_a = usual.bits,
+      "keep_depth"_a = usual.keep_depth, "max_megapixels"_a = usual.max_megapixels,
+      "A path or a file's bytes as an RGB (height, width, 3) or grey (height, width) array.");
   module.def("write_image", write, "path"_a, "image"_a, "format"_a = nb::none(),
              "Writes a PNG or a JPEG, whole or not at all.");
   module.def("read_labels", read_labels, "path"_a,

@@ -53,7 +53,8 @@ int side(std::int64_t length) { return static_cast<int>(std::min<std::int64_t>(l
 PixelFormat format_by_channels(const TensorView& array, const char* name) {
   const std::int64_t channels = array.shape.size() == 3 ? array.shape[2] : 1;
   if (array.shape.size() < 2 || array.shape.size() > 3 || channels == 2 || channels > 4) {
-    refuse_shape(array, name, "(height, width) or (height, width, channels) with 1, 3 or 4 channels");
+    refuse_shape(array, name,
+                 "(height, width) or (height, width, channels) with 1, 3 or 4 channels");
   }
   if (channels == 1) {
     return PixelFormat::gray;
@@ -68,10 +69,10 @@ ImageSpec measure(const TensorView& array, ImageSpec spec, const char* name) {
   const bool has_chroma_rows = plane_count(spec.format) > 1;
   const bool fits = shape.size() == 3 ? shape[2] == channels : shape.size() == 2 && channels == 1;
   if (!fits || (has_chroma_rows && shape[0] % 3 != 0)) {
-    refuse_shape(array, name,
-                 fmt::format("(height{}, width{}) for {}", has_chroma_rows ? " * 3 / 2" : "",
-                             channels > 1 ? fmt::format(", {}", channels) : "",
-                             foveal::name(spec.format)));
+    refuse_shape(
+        array, name,
+        fmt::format("(height{}, width{}) for {}", has_chroma_rows ? " * 3 / 2" : "",
+                    channels > 1 ? fmt::format(", {}", channels) : "", foveal::name(spec.format)));
   }
   const bool is_sample = size_of(array.dtype) <= 4 && array.dtype != DType::i8 &&
                          array.dtype != DType::i32 && array.dtype != DType::boolean;
@@ -174,9 +175,9 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options) {
     return *std::move(described);
   }
   if (!is_array) {
-    raise_type_error(fmt::format(
-        "image must be a path, a file's bytes, a Pillow image or an array, not {}",
-        nb::inst_name(image).c_str()));
+    raise_type_error(
+        fmt::format("image must be a path, a file's bytes, a Pillow image or an array, not {}",
+                    nb::inst_name(image).c_str()));
   }
   Pixels pixels = pixels_of(image);
   require(pixels.format == PixelFormat::gray,
@@ -210,7 +211,8 @@ MutableImageView image_over(const TensorView& array, const ImageSpec& spec, cons
   const auto [data, stride] = plane_of(array, name);
   require(spec.format != PixelFormat::i420 || stride == spec.width,
           "as one array, an i420 {} must have no gaps between its rows", name);
-  return MutableImageView::over(spec, data, stride * (array.shape[0] - 1) + row_bytes(spec), stride);
+  return MutableImageView::over(spec, data, stride * (array.shape[0] - 1) + row_bytes(spec),
+                                stride);
 }
 
 nb::object to_numpy(const Image& image) {

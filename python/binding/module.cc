@@ -41,8 +41,9 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     // A fallback's warning says why the first choice failed.
     issue_warnings();
-    const nb::object exception = nb::module_::import_("foveal.errors").attr("_from_native")(
-        name(error.code()), to_str(error.what()), error.system_error());
+    const nb::object exception =
+        nb::module_::import_("foveal.errors")
+            .attr("_from_native")(name(error.code()), to_str(error.what()), error.system_error());
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
@@ -77,7 +78,8 @@ void issue_warnings() {
 }
 
 nb::str to_str(std::string_view text) {
-  return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "replace"));
+  return nb::borrow<nb::str>(
+      nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace"));
 }
 
 }  // namespace foveal::python
@@ -91,7 +93,8 @@ NB_MODULE(_core, module) {
 
   module.attr("VERSION") = FOVEAL_VERSION;
   module.def("set_package_path", set_package_path, "folders"_a);
-  module.def("simd_targets", simd_targets, "The instruction sets that this CPU can use, best first.");
+  module.def("simd_targets", simd_targets,
+             "The instruction sets that this CPU can use, best first.");
   module.def("simd_target", simd_target, "The instruction set in use.");
   module.def("set_simd_target", set_simd_target, "name"_a,
              "Chooses one of simd_targets() for the whole process.");

@@ -64,9 +64,10 @@ nb::object to_planar(handle image, handle out, int threads) {
 nb::object from_planar(handle planes, handle out, int threads) {
   const Array in = view_array(planes, "planes");
   const std::int64_t channels = in.shape.size() == 3 ? in.shape[0] : 0;
-  require((channels == 1 || channels == 3 || channels == 4) && std::ranges::max(in.shape) <= kMaxSide,
-          "planes must have the shape (channels, height, width) with 1, 3 or 4 channels, not {}",
-          tuple_text(in.shape));
+  require(
+      (channels == 1 || channels == 3 || channels == 4) && std::ranges::max(in.shape) <= kMaxSide,
+      "planes must have the shape (channels, height, width) with 1, 3 or 4 channels, not {}",
+      tuple_text(in.shape));
   const PixelFormat colour = channels == 3 ? PixelFormat::rgb : PixelFormat::rgba;
   const ImageSpec spec{channels == 1 ? PixelFormat::gray : colour, static_cast<int>(in.shape[2]),
                        static_cast<int>(in.shape[1]), in.dtype};
@@ -204,8 +205,8 @@ nb::object filter_2d(handle image, handle kernel, handle dtype, Word border, con
   const Pixels in = pixels_of(image);
   const Array taps = small_array(kernel, "kernel", DType::f32, {-1, -1});
   const Size size{static_cast<int>(taps.shape.back()), static_cast<int>(taps.shape.front())};
-  return apply(ops::filter_2d, in, typed(in, dtype), out, threads, elements<const float>(taps), size,
-               to_border(border, value));
+  return apply(ops::filter_2d, in, typed(in, dtype), out, threads, elements<const float>(taps),
+               size, to_border(border, value));
 }
 
 nb::object sobel(handle image, int dx, int dy, int size, handle dtype, Word border,
@@ -250,14 +251,15 @@ void bind_filters(nb::module_& module) {
                 nb::kw_only());
   define_filter("gaussian_blur", "`size` is odd. Where it or `sigma` is 0, the other gives it.",
                 gaussian_blur, "size"_a, "sigma"_a = 0.0, nb::kw_only());
-  define_filter("separable_filter", "Correlates the rows, then the columns. `dtype` may be float32.",
-                separable_filter, "kernel_x"_a, "kernel_y"_a, nb::kw_only(), "dtype"_a = nb::none());
+  define_filter("separable_filter",
+                "Correlates the rows, then the columns. `dtype` may be float32.", separable_filter,
+                "kernel_x"_a, "kernel_y"_a, nb::kw_only(), "dtype"_a = nb::none());
   define_filter("filter_2d", "Correlates with a 2-D kernel. `dtype` may be float32.", filter_2d,
                 "kernel"_a, nb::kw_only(), "dtype"_a = nb::none());
   define_filter("sobel", "The derivative of order `dx` and `dy`. From uint8, the default is int16.",
                 sobel, "dx"_a, "dy"_a, "size"_a = 3, nb::kw_only(), "dtype"_a = nb::none());
-  define(module, "median_blur", "`size` is 3 or 5.", median_blur, "image"_a, "size"_a, nb::kw_only(),
-         "border"_a = "replicate", "value"_a = 0.0);
+  define(module, "median_blur", "`size` is 3 or 5.", median_blur, "image"_a, "size"_a,
+         nb::kw_only(), "border"_a = "replicate", "value"_a = 0.0);
   define(module, "threshold", "`level` is a number or 'otsu'. `out` may be the image itself.",
          threshold, "image"_a, "level"_a, "high"_a = 255.0, "kind"_a = "binary", nb::kw_only());
   module.def(
@@ -283,7 +285,8 @@ void bind_morphology(nb::module_& module) {
            nb::kw_only(), "border"_a = nb::none(), "value"_a = 0.0);
   };
   define_morphology("erode", "The least under a rectangle, a cross or an ellipse.", ops::erode);
-  define_morphology("dilate", "The greatest under a rectangle, a cross or an ellipse.", ops::dilate);
+  define_morphology("dilate", "The greatest under a rectangle, a cross or an ellipse.",
+                    ops::dilate);
   define_morphology("morph_open", "Erodes, then dilates.", ops::morph_open);
   define_morphology("morph_close", "Dilates, then erodes.", ops::morph_close);
   define_morphology("morph_gradient", "The dilation less the erosion.", ops::morph_gradient);

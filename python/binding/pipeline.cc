@@ -25,7 +25,9 @@ void bind_recipe(nb::module_& module) {
       .def_static("parse", Recipe::parse, "toml"_a)
       .def(
           "with_key",
-          [](Recipe recipe, Word key, Word value) { return Recipe(recipe.set(key, value, "Python")); },
+          [](Recipe recipe, Word key, Word value) {
+            return Recipe(recipe.set(key, value, "Python"));
+          },
           "key"_a, "toml"_a)
       .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
       .def("save", &Recipe::save, "path"_a);
@@ -56,9 +58,10 @@ void bind_geometry(nb::module_& module) {
            "Maps (n, 4) boxes from the tensor's pixels to the frame's, without clipping them.")
       .def("to_tensor", map_boxes<&Geometry::to_tensor>, "boxes"_a)
       .def("__repr__", [](G g) {
-        return fmt::format("Geometry(frame=({}, {}), tensor=({}, {}), resized=({}, {}), offset=({}, {}))",
-                           g.frame.width, g.frame.height, g.tensor.width, g.tensor.height,
-                           g.placed.width, g.placed.height, g.placed.x, g.placed.y);
+        return fmt::format(
+            "Geometry(frame=({}, {}), tensor=({}, {}), resized=({}, {}), offset=({}, {}))",
+            g.frame.width, g.frame.height, g.tensor.width, g.tensor.height, g.placed.width,
+            g.placed.height, g.placed.x, g.placed.y);
       });
 }
 
@@ -97,7 +100,8 @@ class SharedPreprocessor {
 
  private:
   [[nodiscard]] Shape shape(std::int64_t batch, Size frame, Rect region) const {
-    const std::array axes = ops::shape_for(options_, ops::fit_frame(options_, frame, region).tensor);
+    const std::array axes =
+        ops::shape_for(options_, ops::fit_frame(options_, frame, region).tensor);
     return {batch, axes[1], axes[2], axes[3]};
   }
 
@@ -158,8 +162,9 @@ void bind_pipeline(nb::module_& module) {
   bind_geometry(module);
   nb::class_<SharedPreprocessor>(module, "Preprocessor")
       .def(nb::init<const Recipe&, int>(), "recipe"_a, "threads"_a)
-      .def("__call__", &SharedPreprocessor::run, "image"_a.none(), "format"_a = nb::none(), nb::kw_only(),
-           "out"_a = nb::none(), "The model's input for an image, as a batch of one.")
+      .def("__call__", &SharedPreprocessor::run, "image"_a.none(), "format"_a = nb::none(),
+           nb::kw_only(), "out"_a = nb::none(),
+           "The model's input for an image, as a batch of one.")
       .def("regions", &SharedPreprocessor::regions, "image"_a, "boxes"_a, "format"_a = nb::none(),
            nb::kw_only(), "out"_a = nb::none(),
            "A batch with an input for each of (n, 4) boxes, and the Geometry of each.")

@@ -36,8 +36,8 @@ nb::object to_python(const Result& result) {
   return types.attr("Result")(
       "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
       "detections"_a = detections, "segments"_a = segments,
-      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs, "quantization"_a = quantization,
-      "backend"_a = result.backend, "device"_a = result.device,
+      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
+      "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode));
 }
 

@@ -19,7 +19,8 @@ std::string size_text(double bytes) {
   if (bytes < 1e4) {
     return fmt::format("{} bytes", bytes);
   }
-  return bytes < 1e6 ? fmt::format("{:.1f} kB", bytes / 1e3) : fmt::format("{:.1f} MB", bytes / 1e6);
+  return bytes < 1e6 ? fmt::format("{:.1f} kB", bytes / 1e3)
+                     : fmt::format("{:.1f} MB", bytes / 1e6);
 }
 
 std::string list_pairs(const auto& pairs) {
@@ -34,7 +35,8 @@ std::string tensor_text(const GraphTensor& tensor) {
   std::string text = fmt::format("{}: {} {}", tensor.name, tensor.dtype ? name(*tensor.dtype) : "?",
                                  tensor.shape ? describe(*tensor.shape) : "of an open shape");
   if (tensor.quantization) {
-    text += fmt::format(", scale {}, zero point {}", tensor.quantization->scale, tensor.quantization->zero_point);
+    text += fmt::format(", scale {}, zero point {}", tensor.quantization->scale,
+                        tensor.quantization->zero_point);
   }
   return text;
 }
@@ -44,7 +46,9 @@ std::string shortened(std::string text) {
   constexpr std::size_t kLongest = 64;
   std::erase(text, '\r');
   std::ranges::replace(text, '\n', ' ');
-  return text.size() <= kLongest ? text : text.substr(0, std::min(text.rfind(' ', kLongest), kLongest)) + " ...";
+  return text.size() <= kLongest
+             ? text
+             : text.substr(0, std::min(text.rfind(' ', kLongest), kLongest)) + " ...";
 }
 
 void show_file(const Report& report, Page& page) {
@@ -97,14 +101,17 @@ void show_placement(const Report& report, const Placement& placement, Page& page
   for (const Partition& share : placement.shares) {
     show_share(placement, share, page);
   }
-  const auto kept = std::ranges::count_if(placement.nodes, [](const auto& node) { return node.index.has_value(); });
+  const auto kept = std::ranges::count_if(placement.nodes,
+                                          [](const auto& node) { return node.index.has_value(); });
   if (kept > 0 && kept < std::ssize(report.graph.nodes) && placement.crossings) {
-    page.row("removed", counted(std::ssize(report.graph.nodes) - kept, "operator") + ", folded or fused by the runtime");
+    page.row("removed", counted(std::ssize(report.graph.nodes) - kept, "operator") +
+                            ", folded or fused by the runtime");
   }
   if (placement.crossings && !placement.crossings->empty()) {
     const std::optional bytes = placement.crossing_bytes();
-    page.row("crossing", fmt::format("{} in {} for each frame", bytes ? size_text(*bytes) : "an unknown size",
-                                     counted(placement.crossings->size(), "tensor")));
+    page.row("crossing",
+             fmt::format("{} in {} for each frame", bytes ? size_text(*bytes) : "an unknown size",
+                         counted(placement.crossings->size(), "tensor")));
   }
   for (std::size_t i = 0; i < std::min(placement.cuts.size(), kMostCuts); ++i) {
     const PlacedNode& node = placement.nodes[placement.cuts[i]];
@@ -117,7 +124,9 @@ void show_placement(const Report& report, const Placement& placement, Page& page
     page.row("", fmt::format("and {} more, which --json lists", placement.cuts.size() - kMostCuts));
   }
   if (kept == 0 ? !report.graph.nodes.empty() : placement.partitions.empty()) {
-    page.row("note", "this runtime counts a compiled partition as one operator; ONNX Runtime 1.24 tells more");
+    page.row(
+        "note",
+        "this runtime counts a compiled partition as one operator; ONNX Runtime 1.24 tells more");
   }
 }
 
@@ -127,7 +136,9 @@ std::string to_text(const Report& report) {
   if (report.placement) {
     show_placement(report, *report.placement, page);
   } else if (!report.backend.empty()) {
-    page.heading("In " + report.backend, fmt::format("on the {}; it does not tell where each operator runs", report.device));
+    page.heading(
+        "In " + report.backend,
+        fmt::format("on the {}; it does not tell where each operator runs", report.device));
   }
   if (report.obstacle) {
     page.heading("Does not load here");

@@ -96,7 +96,8 @@ int dispatch(int argc, char** argv, bool json) {
   declare(add("doctor", "What can this box run, and what is missing?"), doctor_command);
   RecipeFlags inspected;
   CLI::App& inspect_command = add("inspect", "What is this model, and which operators run where?");
-  inspect_command.add_option("RECIPE", inspected.path, "A recipe, or a bare model file")->required();
+  inspect_command.add_option("RECIPE", inspected.path, "A recipe, or a bare model file")
+      ->required();
   add_recipe_flags(inspect_command, inspected, "run.device");
   add("export", "Bring a PyTorch model over, with its labels and its recipe");
   add("keys", "Which keys and presets can a recipe have?");

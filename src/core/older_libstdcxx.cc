@@ -10,7 +10,8 @@
 
 #if defined(_GLIBCXX_RELEASE) && _GLIBCXX_RELEASE >= 13 && !defined(__clang__)
 
-template void std::string::_M_replace_cold(char*, std::size_t, const char*, std::size_t, std::size_t);
+template void std::string::_M_replace_cold(char*, std::size_t, const char*, std::size_t,
+                                           std::size_t);
 
 // <iostream> refers to this, to require a library that sets up std::cout by itself.
 extern "C" [[gnu::weak]] void _ZSt21ios_base_library_initv() {}

@@ -17,7 +17,10 @@ constexpr std::string_view kExpected =
 class DetrDecoder final : public Decoder {
  public:
   DetrDecoder(const DecodeContext& context, const std::vector<std::size_t>& order)
-      : context_(context), boxes_(context, order[0]), logits_(context, order[1]), candidates_(context) {}
+      : context_(context),
+        boxes_(context, order[0]),
+        logits_(context, order[1]),
+        candidates_(context) {}
 
   void decode(std::span<const TensorView> outputs, const Geometry& geometry,
               Result& result) override {

@@ -69,8 +69,10 @@ CompiledModel describe_rknn(std::string_view text) {
     model.compiler_version = json.at("version");
     Graph graph;
     for (const nlohmann::json& end : json.at("graph")) {
-      (end.at("left") == "input" ? graph.inputs : graph.outputs).push_back(std::ssize(graph.tensors));
-      graph.tensors.push_back(rknn_tensor(json.at("norm_tensor").at(end.at("right_tensor_id").get<std::size_t>())));
+      (end.at("left") == "input" ? graph.inputs : graph.outputs)
+          .push_back(std::ssize(graph.tensors));
+      graph.tensors.push_back(
+          rknn_tensor(json.at("norm_tensor").at(end.at("right_tensor_id").get<std::size_t>())));
     }
     model.interface = std::move(graph);
     return model;

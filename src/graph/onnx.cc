@@ -7,8 +7,8 @@
 #include <unordered_map>
 
 #include "core/fail.h"
-#include "io/files.h"
 #include "graph/proto.h"
+#include "io/files.h"
 
 namespace foveal {
 namespace {
@@ -51,7 +51,8 @@ constexpr Text kIndexMark = "node#";
 
 /// The one value of a scale or a zero point.
 std::optional<float> scalar_of(Text tensor) {
-  const std::optional dtype = onnx_dtype(static_cast<std::int64_t>(find_field(tensor, InTensor::type).value));
+  const std::optional dtype =
+      onnx_dtype(static_cast<std::int64_t>(find_field(tensor, InTensor::type).value));
   Text bytes = find_field(tensor, InTensor::raw).bytes;
   if (dtype == DType::f32) {
     bytes = bytes.empty() ? find_field(tensor, InTensor::floats).bytes : bytes;
@@ -63,7 +64,8 @@ std::optional<float> scalar_of(Text tensor) {
     return value;
   }
   if (bytes.size() == 1) {
-    return dtype == DType::i8 ? std::bit_cast<std::int8_t>(bytes[0]) : std::bit_cast<std::uint8_t>(bytes[0]);
+    return dtype == DType::i8 ? std::bit_cast<std::int8_t>(bytes[0])
+                              : std::bit_cast<std::uint8_t>(bytes[0]);
   }
   std::vector<float> values;
   if (const Field integers = find_field(tensor, InTensor::integers); integers.number != 0) {
@@ -99,13 +101,15 @@ class Reader {
       graph_.versions.emplace_back("IR", std::to_string(field.value));
     } else if (field.number == InModel::producer && !field.bytes.empty()) {
       const Text version = find_field(model, InModel::producer_version).bytes;
-      graph_.versions.emplace_back("producer", fmt::format("{}{}{}", field.bytes, version.empty() ? "" : " ", version));
+      graph_.versions.emplace_back(
+          "producer", fmt::format("{}{}{}", field.bytes, version.empty() ? "" : " ", version));
     } else if (field.number == InModel::opset) {
       const Text domain = find_field(field.bytes, 1).bytes;
       graph_.versions.emplace_back(is_standard(domain) ? "opset" : fmt::format("opset {}", domain),
                                    std::to_string(find_field(field.bytes, 2).value));
     } else if (field.number == InModel::metadata) {
-      graph_.metadata[std::string(find_field(field.bytes, 1).bytes)] = find_field(field.bytes, 2).bytes;
+      graph_.metadata[std::string(find_field(field.bytes, 1).bytes)] =
+          find_field(field.bytes, 2).bytes;
     }
   }
 
@@ -143,7 +147,9 @@ class Reader {
       Shape& axes = tensor.shape.emplace();
       for_each_field(shape.bytes, [&](const Field& axis) {
         const Field length = find_field(axis.bytes, 1);
-        axes.push_back(length.number == 0 ? -1 : std::max(static_cast<std::int64_t>(length.value), std::int64_t{-1}));
+        axes.push_back(length.number == 0
+                           ? -1
+                           : std::max(static_cast<std::int64_t>(length.value), std::int64_t{-1}));
       });
     }
     return index;
@@ -158,8 +164,10 @@ class Reader {
     GraphNode node;
     Text domain;
     for_each_field(bytes, [&](const Field& field) {
-      if ((field.number == InNode::input || field.number == InNode::output) && !field.bytes.empty()) {
-        (field.number == InNode::input ? node.inputs : node.outputs).push_back(tensor_named(field.bytes));
+      if ((field.number == InNode::input || field.number == InNode::output) &&
+          !field.bytes.empty()) {
+        (field.number == InNode::input ? node.inputs : node.outputs)
+            .push_back(tensor_named(field.bytes));
       } else if (field.number == InNode::name) {
         node.name = field.bytes;
       } else if (field.number == InNode::type) {
@@ -170,7 +178,8 @@ class Reader {
     });
     node.type = is_standard(domain) ? node.type : fmt::format("{}.{}", domain, node.type);
     if (node.type == "Constant" && !node.outputs.empty()) {
-      add_weight(node.outputs[0], find_field(find_field(bytes, InNode::attribute).bytes, InAttribute::tensor).bytes);
+      add_weight(node.outputs[0],
+                 find_field(find_field(bytes, InNode::attribute).bytes, InAttribute::tensor).bytes);
     }
     graph_.nodes.push_back(std::move(node));
     node_bytes_.push_back(bytes);
@@ -182,7 +191,8 @@ class Reader {
       return;
     }
     const std::optional scale = scalar_of(weights_[node.inputs[1]]);
-    const std::optional zero_point = node.inputs.size() > 2 ? scalar_of(weights_[node.inputs[2]]) : 0.F;
+    const std::optional zero_point =
+        node.inputs.size() > 2 ? scalar_of(weights_[node.inputs[2]]) : 0.F;
     if (scale && zero_point && std::abs(*zero_point) <= 1 << 16) {
       graph_.tensors[writes ? node.outputs[0] : node.inputs[0]].quantization =
           Quantization{*scale, static_cast<int>(*zero_point)};
@@ -245,7 +255,8 @@ Graph read_onnx_graph(const std::filesystem::path& path) {
   return with_model(path, [](Text model) { return Reader().read(model); });
 }
 
-std::string instrument_onnx(const std::filesystem::path& path, std::span<const std::string> outputs) {
+std::string instrument_onnx(const std::filesystem::path& path,
+                            std::span<const std::string> outputs) {
   return with_model(path, [&](Text model) {
     std::string changed;
     for_each_field(model, [&](const Field& field) {
@@ -262,8 +273,9 @@ std::string instrument_onnx(const std::filesystem::path& path, std::span<const s
 std::optional<int> instrumented_index(std::string_view name) {
   const std::size_t mark = name.find(kIndexMark);
   int index = 0;
-  const bool found = mark != Text::npos &&
-                     std::from_chars(name.data() + mark + kIndexMark.size(), name.data() + name.size(), index).ec == std::errc();
+  const bool found = mark != Text::npos && std::from_chars(name.data() + mark + kIndexMark.size(),
+                                                           name.data() + name.size(), index)
+                                                   .ec == std::errc();
   return found ? std::optional(index) : std::nullopt;
 }
 

@@ -17,7 +17,8 @@ Graph read_onnx_graph(const std::filesystem::path& path);
 
 /// The model with these tensors as further outputs, and with each node of its main graph named by
 /// its index, since a file's names may be empty or the same.
-std::string instrument_onnx(const std::filesystem::path& path, std::span<const std::string> outputs);
+std::string instrument_onnx(const std::filesystem::path& path,
+                            std::span<const std::string> outputs);
 
 /// The index in such a name, to which a runtime may have added.
 std::optional<int> instrumented_index(std::string_view name);

@@ -66,7 +66,8 @@ void for_each_field(std::string_view message, const Visit& visit) {
 /// The last field of this number, which is the one that counts. Its number is 0 if there is none.
 inline Field find_field(std::string_view message, int number) {
   Field found;
-  for_each_field(message, [&](const Field& field) { found = field.number == number ? field : found; });
+  for_each_field(message,
+                 [&](const Field& field) { found = field.number == number ? field : found; });
   return found;
 }
 
@@ -76,7 +77,8 @@ void for_each_integer(const Field& field, const Visit& visit) {
   if (!field.has_bytes) {
     return visit(static_cast<std::int64_t>(field.value));
   }
-  for (auto stream = stream_of(field.bytes); std::cmp_less(stream.CurrentPosition(), field.bytes.size());) {
+  for (auto stream = stream_of(field.bytes);
+       std::cmp_less(stream.CurrentPosition(), field.bytes.size());) {
     std::uint64_t value = 0;
     if (!stream.ReadVarint64(&value)) {
       throw Damaged();

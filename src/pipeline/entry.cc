@@ -147,7 +147,8 @@ Entries parse_override(std::string_view key, std::string_view value, std::string
   }
   Entries entries;
   flatten(
-      *parsed->get("value"), std::string(key), [&](const toml::node&) { return std::string(origin); }, entries);
+      *parsed->get("value"), std::string(key),
+      [&](const toml::node&) { return std::string(origin); }, entries);
   return entries;
 }
 

@@ -69,8 +69,8 @@ void read_metadata(const ModelInfo& model, const Entries& entries, PreprocessOpt
   };
   char punctuation = 0;
   Size size;
-  if (!ops::follows_frame(options.fit) && noted("imgsz", "preprocess.size") >> punctuation >> size.height >>
-                                      punctuation >> size.width) {
+  if (!ops::follows_frame(options.fit) && noted("imgsz", "preprocess.size") >> punctuation >>
+                                              size.height >> punctuation >> size.width) {
     options.size = size;
   }
   if (int stride = 0; noted("stride", "preprocess.stride") >> stride) {

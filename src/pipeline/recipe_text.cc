@@ -47,7 +47,8 @@ std::string value_text(const Entry& entry, const fs::path& folder) {
   for (const Entries& table : entry.tables) {
     std::vector<std::string> members;
     for (const Entry& member : table) {
-      members.push_back(fmt::format("{} = {}", member.key.substr(entry.key.size() + 1), member.text));
+      members.push_back(
+          fmt::format("{} = {}", member.key.substr(entry.key.size() + 1), member.text));
     }
     parts.push_back(fmt::format("{{ {} }}", fmt::join(members, ", ")));
   }
@@ -56,9 +57,9 @@ std::string value_text(const Entry& entry, const fs::path& folder) {
     if (text == nullptr) {
       return entry.text;
     }
-    parts.push_back(in_quotes(is_path(entry, *text) ? path_text(entry.folder / *text, folder,
-                                                             entry.key == "run.provider")
-                                                 : *text));
+    parts.push_back(in_quotes(
+        is_path(entry, *text) ? path_text(entry.folder / *text, folder, entry.key == "run.provider")
+                              : *text));
   }
   return entry.is_list ? fmt::format("[{}]", fmt::join(parts, ", ")) : parts.front();
 }
@@ -72,9 +73,10 @@ void for_each_line(const Entries& entries, const fs::path& folder, const Line& l
     for (const Entry& entry : entries) {
       const bool is_option = key.name == kOptions && entry.key.starts_with(kOptions);
       if ((is_option || entry.key == key.name) && find_entry(entries, entry.key) == &entry) {
-        line(table, fmt::format("{}{} = {}\n", key.name.substr(dot + 1),
-                                is_option ? '.' + in_quotes(entry.key.substr(kOptions.size() + 1)) : "",
-                                value_text(entry, folder)));
+        line(table,
+             fmt::format("{}{} = {}\n", key.name.substr(dot + 1),
+                         is_option ? '.' + in_quotes(entry.key.substr(kOptions.size() + 1)) : "",
+                         value_text(entry, folder)));
       }
     }
   }
@@ -86,7 +88,8 @@ std::string write_recipe(const Recipe::Keys& keys, const fs::path& folder) {
   std::string text = find_entry(keys.main, "version") == nullptr ? "version = 1\n" : "";
   std::string_view open_table;
   for_each_line(keys.main, folder, [&](std::string_view table, const std::string& line) {
-    text += std::exchange(open_table, table) == table ? line : fmt::format("\n[{}]\n{}", table, line);
+    text +=
+        std::exchange(open_table, table) == table ? line : fmt::format("\n[{}]\n{}", table, line);
   });
   for (const Entries& fallback : keys.fallbacks) {
     text += "\n[[fallback]]\n";

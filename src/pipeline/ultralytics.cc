@@ -11,7 +11,8 @@ void add_ultralytics_defaults(const ModelInfo& model, Entries& entries) {
     return found == model.metadata.end() ? "" : lowercase(found->second);
   };
   std::string task = noted("task");
-  if (noted("author") != "ultralytics" || task.empty() || find_entry(entries, "preset") != nullptr) {
+  if (noted("author") != "ultralytics" || task.empty() ||
+      find_entry(entries, "preset") != nullptr) {
     return;
   }
   if ((noted("head") + noted("description")).find("rtdetr") != std::string::npos ||
@@ -25,7 +26,8 @@ void add_ultralytics_defaults(const ModelInfo& model, Entries& entries) {
          task);
   }
   const Entries implied =
-      parse_recipe(fmt::format("preset = '{}'\n{}", task == "classify" ? "ultralytics-classify" : "ultralytics",
+      parse_recipe(fmt::format("preset = '{}'\n{}",
+                               task == "classify" ? "ultralytics-classify" : "ultralytics",
                                task == "RT-DETR" ? "preprocess.fit = 'stretch'" : ""),
                    "the model's metadata", {})
           .main;

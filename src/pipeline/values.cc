@@ -113,14 +113,11 @@ std::string read_word(const Entry& entry) {
 }
 
 const Choice<Resize>& resize_modes() {
-  static const Choice<Resize> modes{{"opencv-nearest", Resize::opencv_nearest},
-                                    {"opencv-linear", Resize::opencv_linear},
-                                    {"opencv-area", Resize::opencv_area},
-                                    {"pillow-nearest", Resize::pillow_nearest},
-                                    {"pillow-box", Resize::pillow_box},
-                                    {"pillow-bilinear", Resize::pillow_bilinear},
-                                    {"pillow-bicubic", Resize::pillow_bicubic},
-                                    {"pillow-lanczos", Resize::pillow_lanczos}};
+  static const Choice<Resize> modes{
+      {"opencv-nearest", Resize::opencv_nearest}, {"opencv-linear", Resize::opencv_linear},
+      {"opencv-area", Resize::opencv_area},       {"pillow-nearest", Resize::pillow_nearest},
+      {"pillow-box", Resize::pillow_box},         {"pillow-bilinear", Resize::pillow_bilinear},
+      {"pillow-bicubic", Resize::pillow_bicubic}, {"pillow-lanczos", Resize::pillow_lanczos}};
   return modes;
 }
 

@@ -193,7 +193,8 @@ void require_cpu(const Graph& graph, const RunOptions& options) {
   if (tflite::wants_delegate(options)) {
     fail(ErrorCode::device_missing,
          "the backend litert runs on the CPU alone; for {}, use the backend tflite",
-         options.device.empty() || options.device == "cpu" ? "a delegate" : "the device " + options.device);
+         options.device.empty() || options.device == "cpu" ? "a delegate"
+                                                           : "the device " + options.device);
   }
   if (!options.options.empty()) {
     fail(ErrorCode::bad_recipe, "the backend litert takes no options, but run.options has '{}'",

@@ -23,7 +23,9 @@ void append_with_struct(const BuiltIn& /*provider*/, OrtSessionOptions* session,
 void append_by_name(const BuiltIn& provider, OrtSessionOptions* session,
                     const ProviderOptions& options) {
   // Older runtimes know only the short names.
-  const std::string name(provider.word == "xnnpack" ? "XNNPACK" : provider.name.substr(0, provider.name.find("Execution")));
+  const std::string name(provider.word == "xnnpack"
+                             ? "XNNPACK"
+                             : provider.name.substr(0, provider.name.find("Execution")));
   const OptionArrays arrays(options);
   check(api().SessionOptionsAppendExecutionProvider(session, name.c_str(), arrays.keys.data(),
                                                     arrays.values.data(), options.size()));
@@ -32,7 +34,8 @@ void append_by_name(const BuiltIn& provider, OrtSessionOptions* session,
 void append_vsinpu(const BuiltIn& /*provider*/, OrtSessionOptions* session,
                    const ProviderOptions& options) {
   if (!options.empty()) {
-    fail(ErrorCode::bad_recipe, "it takes no options, but run.options has '{}'", options.begin()->first);
+    fail(ErrorCode::bad_recipe, "it takes no options, but run.options has '{}'",
+         options.begin()->first);
   }
   check(runtime().library.function<OrtStatus*(OrtSessionOptions*)>(
       "OrtSessionOptionsAppendExecutionProvider_VSINPU")(session));
@@ -54,9 +57,11 @@ struct TidlStruct {
     if (key == "artifacts_folder" && value.size() < artifacts_folder.size()) {
       std::copy_n(value.c_str(), value.size() + 1, artifacts_folder.begin());
     } else if (!read("debug_level", debug_level) && !read("priority", priority) &&
-               !read("max_pre_empt_delay", max_pre_empt_delay) && !read("core_number", core_number)) {
+               !read("max_pre_empt_delay", max_pre_empt_delay) &&
+               !read("core_number", core_number)) {
       fail(ErrorCode::bad_recipe,
-           "it takes artifacts_folder, and numbers for debug_level, priority, max_pre_empt_delay and "
+           "it takes artifacts_folder, and numbers for debug_level, priority, max_pre_empt_delay "
+           "and "
            "core_number, not {} = {}",
            key, value);
     }
@@ -73,11 +78,12 @@ void append_tidl(const BuiltIn& /*provider*/, OrtSessionOptions* session,
   std::vector<TidlStruct> room((256 << 10) / sizeof(TidlStruct));
   const bool has_pairs = library.has("OrtSessionOptionsSet_Tidl");
   check(library.function<OrtStatus*(void*)>(has_pairs ? "OrtSessionOptionsInitialize_Tidl"
-                                                      : "OrtSessionsOptionsSetDefault_Tidl")(room.data()));
+                                                      : "OrtSessionsOptionsSetDefault_Tidl")(
+      room.data()));
   for (const auto& [key, value] : options) {
     if (has_pairs) {
-      check(library.function<OrtStatus*(void*, const char*, const char*)>("OrtSessionOptionsSet_Tidl")(
-          room.data(), key.c_str(), value.c_str()));
+      check(library.function<OrtStatus*(void*, const char*, const char*)>(
+          "OrtSessionOptionsSet_Tidl")(room.data(), key.c_str(), value.c_str()));
     } else {
       room.front().set(key, value);
     }
@@ -92,20 +98,25 @@ constexpr std::array kBuiltIns = std::to_array<BuiltIn>({
                         &OrtApi::UpdateCUDAProviderOptions,
                         &OrtApi::SessionOptionsAppendExecutionProvider_CUDA_V2,
                         &OrtApi::ReleaseCUDAProviderOptions>},
-    {"tensorrt", "TensorrtExecutionProvider", "cuda", true, "/dev/nvidiactl", "PyPI's onnxruntime-gpu",
+    {"tensorrt", "TensorrtExecutionProvider", "cuda", true, "/dev/nvidiactl",
+     "PyPI's onnxruntime-gpu",
      append_with_struct<OrtTensorRTProviderOptionsV2, &OrtApi::CreateTensorRTProviderOptions,
                         &OrtApi::UpdateTensorRTProviderOptions,
                         &OrtApi::SessionOptionsAppendExecutionProvider_TensorRT_V2,
                         &OrtApi::ReleaseTensorRTProviderOptions>},
-    {"cann", "CANNExecutionProvider", "npu", true, "/dev/davinci_manager", "PyPI's onnxruntime-cann",
+    {"cann", "CANNExecutionProvider", "npu", true, "/dev/davinci_manager",
+     "PyPI's onnxruntime-cann",
      append_with_struct<OrtCANNProviderOptions, &OrtApi::CreateCANNProviderOptions,
                         &OrtApi::UpdateCANNProviderOptions,
                         &OrtApi::SessionOptionsAppendExecutionProvider_CANN,
                         &OrtApi::ReleaseCANNProviderOptions>},
-    {"vsinpu", "VSINPUExecutionProvider", "npu", false, "/dev/galcore", "the board maker's", append_vsinpu},
+    {"vsinpu", "VSINPUExecutionProvider", "npu", false, "/dev/galcore", "the board maker's",
+     append_vsinpu},
     {"tidl", "TIDLExecutionProvider", "npu", false, "", "that of TI's SDK", append_tidl},
-    {"xnnpack", "XnnpackExecutionProvider", "cpu", false, "", "one built with --use_xnnpack", append_by_name},
-    {"openvino", "OpenVINOExecutionProvider", "", false, "", "PyPI's onnxruntime-openvino", append_by_name},
+    {"xnnpack", "XnnpackExecutionProvider", "cpu", false, "", "one built with --use_xnnpack",
+     append_by_name},
+    {"openvino", "OpenVINOExecutionProvider", "", false, "", "PyPI's onnxruntime-openvino",
+     append_by_name},
 });
 
 }  // namespace

@@ -58,21 +58,26 @@ std::string explain_load_failure(const std::string& message) {
     return "the file is cut off, or is not an ONNX model";
   }
   const bool lacks_operator = message.find("is not a registered function/op") != std::string::npos;
-  return fmt::format("ONNX Runtime {} cannot load it: {}{}", runtime().version, message,
-                     lacks_operator ? "; if it is a custom operator, name its library in run.custom_ops" : "");
+  return fmt::format(
+      "ONNX Runtime {} cannot load it: {}{}", runtime().version, message,
+      lacks_operator ? "; if it is a custom operator, name its library in run.custom_ops" : "");
 }
 
-Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* options, const RunOptions& run) {
+Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* options,
+                                 const RunOptions& run) {
   // An older runtime would not find the external weights of a model that comes from memory.
-  const bool is_instrumented = (run.record_placement && runtime().api_version >= 22) || !run.extra_outputs.empty();
+  const bool is_instrumented =
+      (run.record_placement && runtime().api_version >= 22) || !run.extra_outputs.empty();
   const std::string changed = is_instrumented ? instrument_onnx(path, run.extra_outputs) : "";
   try {
     if (!is_instrumented) {
       return create<OrtSession>(api().CreateSession, runtime().env, path.c_str(), options);
     }
-    check(api().AddSessionConfigEntry(options, kOrtSessionOptionsModelExternalInitializersFileFolderPath,
+    check(api().AddSessionConfigEntry(options,
+                                      kOrtSessionOptionsModelExternalInitializersFileFolderPath,
                                       fs::absolute(path).parent_path().c_str()));
-    return create<OrtSession>(api().CreateSessionFromArray, runtime().env, changed.data(), changed.size(), options);
+    return create<OrtSession>(api().CreateSessionFromArray, runtime().env, changed.data(),
+                              changed.size(), options);
   } catch (const Error& error) {
     fail(ErrorCode::bad_model, "{}: {}", path.string(), explain_load_failure(error.what()));
   }
@@ -81,7 +86,8 @@ Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* option
 /// What loads on the CPU alone is a sound model, so its failure was a provider's.
 [[noreturn]] void blame(const Error& error, const fs::path& path, const RunOptions& run) {
   create_session(path, session_options(run).get(), run);
-  fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's", error.what());
+  fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's",
+       error.what());
 }
 
 /// The device of the first provider that got nodes, which must be the one that was asked for.
@@ -90,7 +96,8 @@ std::string device_in_use(std::span<const Provider> providers, std::span<const P
     return "cpu";
   }
   if (nodes.empty()) {
-    warn(fmt::format("ONNX Runtime does not tell whether {} runs any operator", providers.front().name));
+    warn(fmt::format("ONNX Runtime does not tell whether {} runs any operator",
+                     providers.front().name));
     return providers.front().device;
   }
   const auto is_used = [&](const Provider& provider) {
@@ -98,10 +105,12 @@ std::string device_in_use(std::span<const Provider> providers, std::span<const P
   };
   const auto first = std::ranges::find_if(providers, is_used);
   if (first == providers.end() || first->device != providers.front().device) {
-    fail(ErrorCode::device_missing, "{} runs none of the model's operators", providers.front().name);
+    fail(ErrorCode::device_missing, "{} runs none of the model's operators",
+         providers.front().name);
   }
   for (auto idle = providers.begin(); idle != first; ++idle) {
-    warn(fmt::format("{} runs none of the model's operators, so {} has them", idle->name, first->name));
+    warn(fmt::format("{} runs none of the model's operators, so {} has them", idle->name,
+                     first->name));
   }
   return first->device;
 }

@@ -12,7 +12,10 @@ bool keeps_record() { return runtime().api_version >= 24; }
 
 PlacedNode node_named(std::string_view name, std::string type, std::string provider) {
   const std::optional index = instrumented_index(name);
-  return {.name = std::string(index ? "" : name), .index = index, .type = std::move(type), .provider = std::move(provider)};
+  return {.name = std::string(index ? "" : name),
+          .index = index,
+          .type = std::move(type),
+          .provider = std::move(provider)};
 }
 
 std::vector<PlacedNode> from_record(const OrtSession* session) {
@@ -28,7 +31,8 @@ std::vector<PlacedNode> from_record(const OrtSession* session) {
     compiles[provider] = compiles[provider] || size > 1;
     for (const OrtEpAssignedNode* member : std::span(members, size)) {
       nodes.push_back(node_named(get<const char*>(api().EpAssignedNode_GetName, member),
-                                 get<const char*>(api().EpAssignedNode_GetOperatorType, member), provider));
+                                 get<const char*>(api().EpAssignedNode_GetOperatorType, member),
+                                 provider));
       nodes.back().partition = i;
     }
   }
@@ -50,7 +54,8 @@ std::vector<PlacedNode> from_log(std::span<const std::string> lines) {
                    {.provider = line.substr(open, line.find(']') - open)});
     } else if (const std::size_t open = line.find(" (", 2);
                described < nodes.size() && line.starts_with("  ") && open != std::string::npos) {
-      nodes[described] = node_named(line.substr(open + 2, line.size() - open - 3), line.substr(2, open - 2), nodes[described].provider);
+      nodes[described] = node_named(line.substr(open + 2, line.size() - open - 3),
+                                    line.substr(2, open - 2), nodes[described].provider);
       ++described;
     }
   }
@@ -60,8 +65,9 @@ std::vector<PlacedNode> from_log(std::span<const std::string> lines) {
 }  // namespace
 
 PlacementRecorder::PlacementRecorder(OrtSessionOptions* options) {
-  check(keeps_record() ? api().AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1")
-                       : api().SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
+  check(keeps_record()
+            ? api().AddSessionConfigEntry(options, "session.record_ep_graph_assignment_info", "1")
+            : api().SetSessionLogSeverityLevel(options, ORT_LOGGING_LEVEL_VERBOSE));
 }
 
 std::vector<PlacedNode> PlacementRecorder::nodes(const OrtSession* session,

@@ -59,14 +59,16 @@ PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view devi
   const SharedLibrary library(plugin);
   if (!library.has("CreateEpFactories")) {
     fail(ErrorCode::runtime_missing,
-         "{} is no execution provider plugin: it has no function CreateEpFactories", library.path());
+         "{} is no execution provider plugin: it has no function CreateEpFactories",
+         library.path());
   }
   if (runtime().api_version < kFirstWithPlugins) {
     fail(ErrorCode::runtime_missing, "{} is ONNX Runtime {}, and a plugin needs 1.{} or later",
          runtime().library.path(), runtime().version, kFirstWithPlugins);
   }
   std::vector<PluginDevice> devices = devices_of(std::filesystem::absolute(library.path()));
-  std::ranges::stable_partition(devices, [](const auto& one) { return one.provider.device == "cpu"; });
+  std::ranges::stable_partition(devices,
+                                [](const auto& one) { return one.provider.device == "cpu"; });
   std::string offered;
   int passed = 0;
   for (PluginDevice& one : devices) {

@@ -69,7 +69,8 @@ std::string default_provider(const std::string& device) {
     find_plugin_device(openvino_plugin(), device, 0);
     return "openvino";
   } catch (const Error& error) {
-    plugin_fault = error.code() == ErrorCode::device_missing ? fmt::format(", and {}", error.what()) : "";
+    plugin_fault =
+        error.code() == ErrorCode::device_missing ? fmt::format(", and {}", error.what()) : "";
   }
   fail(ErrorCode::device_missing,
        "the device {} is not available: ONNX Runtime {} ({}) has no provider {}{}; `foveal doctor` "
@@ -78,11 +79,14 @@ std::string default_provider(const std::string& device) {
 }
 
 /// Keeps OpenVINO to the thread budget, and to f32 where a CPU has bf16, unless the recipe differs.
-void add_openvino_defaults(const RunOptions& run, std::string_view device, ProviderOptions& options) {
+void add_openvino_defaults(const RunOptions& run, std::string_view device,
+                           ProviderOptions& options) {
   if (device == "cpu") {
-    options.emplace("load_config",
-                    fmt::format(R"({{"CPU":{{"INFERENCE_NUM_THREADS":"{}","INFERENCE_PRECISION_HINT":"f32"}}}})",
-                                run.threads));
+    options.emplace(
+        "load_config",
+        fmt::format(
+            R"({{"CPU":{{"INFERENCE_NUM_THREADS":"{}","INFERENCE_PRECISION_HINT":"f32"}}}})",
+            run.threads));
   }
 }
 
@@ -113,8 +117,11 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
     std::ranges::transform(type, type.begin(), [](unsigned char c) { return std::toupper(c); });
     const int index = std::exchange(request.index, 0);
     // A recipe's own device_type would make the results name the wrong hardware.
-    if (!request.options.emplace("device_type", index > 0 ? fmt::format("{}.{}", type, index) : type).second) {
-      fail(ErrorCode::bad_recipe, "choose OpenVINO's hardware with run.device, not with device_type");
+    if (!request.options
+             .emplace("device_type", index > 0 ? fmt::format("{}.{}", type, index) : type)
+             .second) {
+      fail(ErrorCode::bad_recipe,
+           "choose OpenVINO's hardware with run.device, not with device_type");
     }
     add_openvino_defaults(run, device, request.options);
   } else if (provider.word == "xnnpack") {
@@ -123,7 +130,8 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
   if (provider.is_numbered) {
     request.options.emplace("device_id", std::to_string(request.index));
   } else if (request.index > 0) {
-    fail(ErrorCode::device_missing, "the provider {} has no device number {}", provider.word, request.index);
+    fail(ErrorCode::device_missing, "the provider {} has no device number {}", provider.word,
+         request.index);
   }
   // Some releases only log which library they miss.
   const LogCapture log;
@@ -131,8 +139,10 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
     provider.append(provider, session, request.options);
   } catch (const Error& error) {
     const bool is_ours = error.code() == ErrorCode::bad_recipe;
-    fail(is_ours ? error.code() : ErrorCode::device_missing, "the provider {} did not start on the device {}: {}{}",
-         provider.word, device, log.lines.empty() ? error.what() : trim(log.lines.back()), is_ours ? "" : missing_node(provider));
+    fail(is_ours ? error.code() : ErrorCode::device_missing,
+         "the provider {} did not start on the device {}: {}{}", provider.word, device,
+         log.lines.empty() ? error.what() : trim(log.lines.back()),
+         is_ours ? "" : missing_node(provider));
   }
   return {std::string(provider.name), device};
 }
@@ -148,7 +158,8 @@ Provider append(OrtSessionOptions* session, const RunOptions& run, const Request
     } catch (const Error& error) {
       fail(error.code(), "{}{}", error.what(),
            error.code() == ErrorCode::device_missing
-               ? ". It takes only Intel's; PyPI's onnxruntime-openvino runs on other CPUs too" : "");
+               ? ". It takes only Intel's; PyPI's onnxruntime-openvino runs on other CPUs too"
+               : "");
     }
   }
   if (provider != nullptr) {
@@ -160,9 +171,10 @@ Provider append(OrtSessionOptions* session, const RunOptions& run, const Request
     fail(ErrorCode::runtime_missing, "there is no provider '{}'; use {}, or a plugin's path",
          request.provider, alternatives(words));
   }
-  return append_plugin(session, run,
-                       {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
-                       request);
+  return append_plugin(
+      session, run,
+      {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
+      request);
 }
 
 /// The device applies to the first provider, and to each later one that has it.
@@ -174,10 +186,12 @@ std::vector<Request> list_requests(const RunOptions& run) {
   std::vector<Request> requests;
   for (const std::string& provider : providers) {
     const BuiltIn* known = find_built_in(provider);
-    const std::string_view own = word_for(provider) == "cpu" ? "cpu" : known != nullptr ? known->device : "";
+    const std::string_view built_for = known != nullptr ? known->device : "";
+    const std::string_view own = word_for(provider) == "cpu" ? "cpu" : built_for;
     const bool has_device = own.empty() ? requests.empty() : serves(own, run.device);
     if (requests.empty() && !run.device.empty() && !has_device) {
-      fail(ErrorCode::bad_recipe, "the provider {} runs on the device {}, not {}", provider, own, run.device);
+      fail(ErrorCode::bad_recipe, "the provider {} runs on the device {}, not {}", provider, own,
+           run.device);
     }
     if (!requests.empty() && word_for(requests.back().provider) == "cpu") {
       fail(ErrorCode::bad_recipe, "the provider cpu takes all that is left, so it must come last");
@@ -188,12 +202,16 @@ std::vector<Request> list_requests(const RunOptions& run) {
 }
 
 /// An option goes to the session, to the provider that its first word names, or to the first.
-void hand_out_options(OrtSessionOptions* session, const RunOptions& run, std::vector<Request>& requests) {
+void hand_out_options(OrtSessionOptions* session, const RunOptions& run,
+                      std::vector<Request>& requests) {
   for (const auto& [key, value] : run.options) {
     const std::string first = key.substr(0, key.find('.'));
-    const auto named = std::ranges::find(requests, first, [](const Request& one) { return word_for(one.provider); });
-    if (first != key && (first == "session" || first == "ep" || first == "optimization" || first == "mlas")) {
-      check(api().AddSessionConfigEntry(session, key.c_str(), value.c_str()), ErrorCode::bad_recipe);
+    const auto named = std::ranges::find(requests, first,
+                                         [](const Request& one) { return word_for(one.provider); });
+    if (first != key &&
+        (first == "session" || first == "ep" || first == "optimization" || first == "mlas")) {
+      check(api().AddSessionConfigEntry(session, key.c_str(), value.c_str()),
+            ErrorCode::bad_recipe);
     } else if (first != key && named != requests.end()) {
       named->options[key.substr(first.size() + 1)] = value;
     } else {

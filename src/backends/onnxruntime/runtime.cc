@@ -71,7 +71,8 @@ Runtime load(std::string_view beside) {
   const OrtApi& functions = *loaded.api;
   constexpr ErrorCode kFailed = ErrorCode::runtime_failed;
   check(functions,
-        functions.CreateEnvWithCustomLogger(take_log_line, nullptr, ORT_LOGGING_LEVEL_ERROR, "foveal", &loaded.env),
+        functions.CreateEnvWithCustomLogger(take_log_line, nullptr, ORT_LOGGING_LEVEL_ERROR,
+                                            "foveal", &loaded.env),
         kFailed);
   check(functions, functions.DisableTelemetryEvents(loaded.env), kFailed);
   check(functions, functions.GetAllocatorWithDefaultOptions(&loaded.allocator), kFailed);

@@ -79,5 +79,4 @@ Owned<T> create(Function function, Args... args) {
 /// Fills in the type and the shape. Throws `bad_model` for a type that Foveal cannot hold.
 void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to);
 
-
 }  // namespace foveal::onnxruntime

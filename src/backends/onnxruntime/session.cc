@@ -90,9 +90,9 @@ class BoundSession final : public Session {
     const auto host =
         create<OrtMemoryInfo>(api().CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault);
     inputs_.views[index] = TensorView::dense(storage.view().data, dtype, shape);
-    inputs_.values[index] =
-        get<OrtValue*>(api().CreateTensorWithDataAsOrtValue, host.get(), storage.view().data, size,
-                       shape.data(), shape.size(), static_cast<ONNXTensorElementDataType>(onnx_code(dtype)));
+    inputs_.values[index] = get<OrtValue*>(
+        api().CreateTensorWithDataAsOrtValue, host.get(), storage.view().data, size, shape.data(),
+        shape.size(), static_cast<ONNXTensorElementDataType>(onnx_code(dtype)));
   }
 
   OrtSession* session_;

@@ -84,19 +84,25 @@ std::optional<Shape> example_shape(Shape shape, Size size) {
 }
 
 /// Few ONNX files give the shapes between their nodes, so this runs the model once on the CPU.
-void measure_crossings(const Settings& settings, const Graph& graph, std::vector<Crossing>& crossings) {
-  RunOptions run{.custom_ops = settings.run.custom_ops, .threads = settings.run.threads, .streams = 1,
+void measure_crossings(const Settings& settings, const Graph& graph,
+                       std::vector<Crossing>& crossings) {
+  RunOptions run{.custom_ops = settings.run.custom_ops,
+                 .threads = settings.run.threads,
+                 .streams = 1,
                  .optimization = Optimization::none};
   for (const Crossing& crossing : crossings) {
     const std::string& name = graph.tensors[crossing.tensor].name;
-    if (std::ranges::count(graph.outputs, crossing.tensor) + std::ranges::count(run.extra_outputs, name) == 0) {
+    if (std::ranges::count(graph.outputs, crossing.tensor) +
+            std::ranges::count(run.extra_outputs, name) ==
+        0) {
       run.extra_outputs.push_back(name);
     }
   }
   const std::unique_ptr<Model> model = load_model(settings.model, run);
   const std::unique_ptr<Session> session = model->open_session();
   for (std::size_t i = 0; i < model->info().inputs.size(); ++i) {
-    const std::optional shape = example_shape(model->info().inputs[i].shape, settings.preprocess.size);
+    const std::optional shape =
+        example_shape(model->info().inputs[i].shape, settings.preprocess.size);
     if (!shape) {
       return warn("the input's size is dynamic; set preprocess.size to see how many bytes cross");
     }
@@ -106,7 +112,8 @@ void measure_crossings(const Settings& settings, const Graph& graph, std::vector
   for (Crossing& crossing : crossings) {
     const auto& listed = model->info().outputs;
     const TensorView& output =
-        outputs[std::ranges::find(listed, graph.tensors[crossing.tensor].name, &TensorInfo::name) - listed.begin()];
+        outputs[std::ranges::find(listed, graph.tensors[crossing.tensor].name, &TensorInfo::name) -
+                listed.begin()];
     crossing.bytes = output.element_count() * size_of(output.dtype);
   }
 }
@@ -157,7 +164,8 @@ Report inspect(const Recipe& recipe) {
   } catch (const Error& error) {
     const RunOptions& run = settings.run;
     const bool was_asked = !run.backend.empty() || !run.device.empty() || !run.providers.empty();
-    if (error.code() == ErrorCode::bad_recipe || (was_asked && error.code() != ErrorCode::bad_model)) {
+    if (error.code() == ErrorCode::bad_recipe ||
+        (was_asked && error.code() != ErrorCode::bad_model)) {
       throw;
     }
     obstacle = error;

@@ -43,9 +43,12 @@ Json describe(const GraphTensor& tensor) {
 
 Json describe(const Placement& placement, const Graph& graph) {
   const auto node = [](const PlacedNode& one) {
-    return Json{{"index", or_null(one.index)}, {"name", one.name},
-                {"type", one.type},            {"provider", one.provider},
-                {"device", one.device},        {"microseconds", or_null(one.microseconds)}};
+    return Json{{"index", or_null(one.index)},
+                {"name", one.name},
+                {"type", one.type},
+                {"provider", one.provider},
+                {"device", one.device},
+                {"microseconds", or_null(one.microseconds)}};
   };
   const auto group = [&](const Partition& one) {
     return Json{{"provider", one.provider},
@@ -54,16 +57,20 @@ Json describe(const Placement& placement, const Graph& graph) {
                 {"operators", as_object(count_operators(placement, one.nodes))}};
   };
   const auto crossing = [&](const Crossing& one) {
-    return Json{{"tensor", graph.tensors[one.tensor].name}, {"from", one.from}, {"to", one.to}, {"bytes", or_null(one.bytes)}};
+    return Json{{"tensor", graph.tensors[one.tensor].name},
+                {"from", one.from},
+                {"to", one.to},
+                {"bytes", or_null(one.bytes)}};
   };
-  return {{"count", placement.nodes.size()},
-          {"accelerated", placement.accelerated()},
-          {"providers", as_array(placement.shares, group)},
-          {"partitions", placement.partitions.empty() ? Json() : as_array(placement.partitions, group)},
-          {"crossing_bytes", or_null(placement.crossing_bytes())},
-          {"crossings", placement.crossings ? as_array(*placement.crossings, crossing) : Json()},
-          {"cuts", as_array(placement.cuts, [&](int i) { return node(placement.nodes[i]); })},
-          {"nodes", as_array(placement.nodes, node)}};
+  return {
+      {"count", placement.nodes.size()},
+      {"accelerated", placement.accelerated()},
+      {"providers", as_array(placement.shares, group)},
+      {"partitions", placement.partitions.empty() ? Json() : as_array(placement.partitions, group)},
+      {"crossing_bytes", or_null(placement.crossing_bytes())},
+      {"crossings", placement.crossings ? as_array(*placement.crossings, crossing) : Json()},
+      {"cuts", as_array(placement.cuts, [&](int i) { return node(placement.nodes[i]); })},
+      {"nodes", as_array(placement.nodes, node)}};
 }
 
 }  // namespace
@@ -84,7 +91,8 @@ std::string to_json(const Report& report) {
             {"device", or_null(report.device)},
             {"placement", report.placement ? describe(*report.placement, graph) : Json()}};
   if (report.obstacle) {
-    json["obstacle"] = {{"code", name(report.obstacle->code())}, {"message", report.obstacle->what()}};
+    json["obstacle"] = {{"code", name(report.obstacle->code())},
+                        {"message", report.obstacle->what()}};
   }
   return json.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

@@ -125,8 +125,10 @@ std::vector<Crossing> find_crossings(const Graph& graph, const std::vector<Place
   std::vector<Crossing> crossings;
   std::set<std::pair<int, std::string>> seen;
   for (const auto [from, to, tensor] : edges) {
-    if (!share_provider(nodes[from], nodes[to]) && seen.emplace(tensor, nodes[to].provider).second) {
-      crossings.push_back({tensor, nodes[from].provider, nodes[to].provider, size_in_file(graph.tensors[tensor])});
+    if (!share_provider(nodes[from], nodes[to]) &&
+        seen.emplace(tensor, nodes[to].provider).second) {
+      crossings.push_back(
+          {tensor, nodes[from].provider, nodes[to].provider, size_in_file(graph.tensors[tensor])});
     }
   }
   return crossings;
@@ -135,8 +137,9 @@ std::vector<Crossing> find_crossings(const Graph& graph, const std::vector<Place
 std::vector<Partition> list_shares(const std::vector<PlacedNode>& nodes) {
   std::vector<Partition> shares;
   for (int i = 0; i < std::ssize(nodes); ++i) {
-    const auto share = std::ranges::find_if(
-        shares, [&](const Partition& one) { return share_provider(nodes[one.nodes[0]], nodes[i]); });
+    const auto share = std::ranges::find_if(shares, [&](const Partition& one) {
+      return share_provider(nodes[one.nodes[0]], nodes[i]);
+    });
     (share == shares.end() ? shares.emplace_back(nodes[i].provider, nodes[i].device) : *share)
         .nodes.push_back(i);
   }
@@ -146,7 +149,8 @@ std::vector<Partition> list_shares(const std::vector<PlacedNode>& nodes) {
 }  // namespace
 
 int Placement::accelerated() const {
-  return static_cast<int>(std::ranges::count_if(nodes, [](const auto& node) { return node.device != "cpu"; }));
+  return static_cast<int>(
+      std::ranges::count_if(nodes, [](const auto& node) { return node.device != "cpu"; }));
 }
 
 std::optional<std::int64_t> Placement::crossing_bytes() const {
@@ -171,7 +175,8 @@ Placement analyse(const Graph& graph, std::vector<PlacedNode> nodes, std::string
     }
   }
   // Those that the runtime added come last.
-  std::ranges::stable_sort(nodes, {}, [](const PlacedNode& node) { return node.index.value_or(INT_MAX); });
+  std::ranges::stable_sort(nodes, {},
+                           [](const PlacedNode& node) { return node.index.value_or(INT_MAX); });
   Placement placement{.shares = list_shares(nodes)};
   placement.nodes = std::move(nodes);
   const std::vector<PlacedNode>& placed = placement.nodes;

@@ -17,7 +17,8 @@
 
 #define EXPORTED extern "C" [[gnu::visibility("default")]]
 
-// NOLINTBEGIN(readability-identifier-naming): these names are the runtime's.
+// NOLINTBEGIN(readability-identifier-naming,misc-use-internal-linkage): these names are the
+// runtime's.
 
 struct OrtCUDAProviderOptionsV2 : std::string {};
 struct OrtTensorRTProviderOptionsV2 : std::string {};
@@ -75,8 +76,9 @@ struct Provider {
 
 void add_providers() {
   table.GetAvailableProviders = [](char*** names, int* count) noexcept -> OrtStatus* {
-    static std::array all{"CUDAExecutionProvider",   "TensorrtExecutionProvider", "CANNExecutionProvider",
-                          "VSINPUExecutionProvider", "TIDLExecutionProvider",     "XnnpackExecutionProvider"};
+    static std::array all{"CUDAExecutionProvider", "TensorrtExecutionProvider",
+                          "CANNExecutionProvider", "VSINPUExecutionProvider",
+                          "TIDLExecutionProvider", "XnnpackExecutionProvider"};
     *names = const_cast<char**>(all.data());
     *count = all.size();
     return nullptr;
@@ -87,7 +89,8 @@ void add_providers() {
       table.SessionOptionsAppendExecutionProvider_CUDA_V2, table.ReleaseCUDAProviderOptions);
   const Provider<OrtTensorRTProviderOptionsV2> tensorrt(
       "tensorrt", table.CreateTensorRTProviderOptions, table.UpdateTensorRTProviderOptions,
-      table.SessionOptionsAppendExecutionProvider_TensorRT_V2, table.ReleaseTensorRTProviderOptions);
+      table.SessionOptionsAppendExecutionProvider_TensorRT_V2,
+      table.ReleaseTensorRTProviderOptions);
   const Provider<OrtCANNProviderOptions> cann(
       "cann", table.CreateCANNProviderOptions, table.UpdateCANNProviderOptions,
       table.SessionOptionsAppendExecutionProvider_CANN, table.ReleaseCANNProviderOptions);
@@ -101,16 +104,21 @@ const OrtApi* get_table(std::uint32_t /*version*/) noexcept { return &table; }
 }  // namespace
 
 EXPORTED const OrtApiBase* OrtGetApiBase() noexcept {
-  static const OrtApiBase kBase{get_table, []() noexcept -> const char* { return std::getenv("STAND_IN_VERSION"); }};
-  table = *from_library<decltype(OrtGetApiBase)>("REAL_RUNTIME", "OrtGetApiBase")()->GetApi(ORT_API_VERSION);
+  static const OrtApiBase kBase{
+      get_table, []() noexcept -> const char* { return std::getenv("STAND_IN_VERSION"); }};
+  table = *from_library<decltype(OrtGetApiBase)>("REAL_RUNTIME", "OrtGetApiBase")()->GetApi(
+      ORT_API_VERSION);
   add_providers();
   if (std::getenv("STAND_IN_NPU") != nullptr) {
-    table.HardwareDevice_Type = [](const OrtHardwareDevice*) noexcept { return OrtHardwareDeviceType_NPU; };
+    table.HardwareDevice_Type = [](const OrtHardwareDevice*) noexcept {
+      return OrtHardwareDeviceType_NPU;
+    };
   }
   return &kBase;
 }
 
-EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_VSINPU(OrtSessionOptions* /*session*/) {
+EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_VSINPU(
+    OrtSessionOptions* /*session*/) {
   return note("vsinpu");
 }
 
@@ -125,7 +133,8 @@ EXPORTED OrtStatus* OrtSessionOptionsInitialize_Tidl(TidlOptions* options) {
   return note("initialize");
 }
 
-EXPORTED OrtStatus* OrtSessionOptionsSet_Tidl(TidlOptions* options, const char* key, const char* value) {
+EXPORTED OrtStatus* OrtSessionOptionsSet_Tidl(TidlOptions* options, const char* key,
+                                              const char* value) {
   ++options->count;
   return note("set" + spell(&key, &value, 1));
 }
@@ -155,8 +164,9 @@ EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_Tidl(OrtSessionOpti
 }
 #endif
 
-EXPORTED OrtStatus* CreateEpFactories(const char* name, const OrtApiBase* base, const OrtLogger* logger,
-                                      OrtEpFactory** factories, std::size_t most, std::size_t* count) {
+EXPORTED OrtStatus* CreateEpFactories(const char* name, const OrtApiBase* base,
+                                      const OrtLogger* logger, OrtEpFactory** factories,
+                                      std::size_t most, std::size_t* count) {
   static OrtApi on_intel = *base->GetApi(ORT_API_VERSION);
   on_intel.HardwareDevice_VendorId = [](const OrtHardwareDevice*) noexcept { return 0x8086U; };
   static const OrtApiBase kBase{[](std::uint32_t) noexcept -> const OrtApi* { return &on_intel; },
@@ -169,4 +179,4 @@ EXPORTED OrtStatus* ReleaseEpFactory(OrtEpFactory* factory) {
   return from_library<decltype(ReleaseEpFactory)>("REAL_PLUGIN", "ReleaseEpFactory")(factory);
 }
 
-// NOLINTEND(readability-identifier-naming)
+// NOLINTEND(readability-identifier-naming,misc-use-internal-linkage)
