@@ -10,6 +10,7 @@ import pytest
 import npus
 import pte
 from harness import BIN, EXAMPLE, echo_model
+from providers import needs_openvino
 from tflite_models import chain
 
 
@@ -59,7 +60,10 @@ def check(case):
     )
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=[needs_openvino] if "openvino" in name else []) for name in CASES],
+)
 def test_the_backend_conforms(tmp_path, name):
     done = check(CASES[name](tmp_path))
     assert done.returncode == 0, done.stdout + done.stderr

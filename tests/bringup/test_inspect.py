@@ -9,7 +9,7 @@ from onnx import helper, numpy_helper
 
 import npus
 from harness import BIN, DATA, EXAMPLE, foveal, needs_data, save_model, tensor_info
-from providers import CUSTOM_OPS, PLUGIN, disguised, needs_x86, split_model
+from providers import CUSTOM_OPS, PLUGIN, disguised, needs_openvino, split_model
 from tflite_models import Model, chain
 
 NO_RUNTIME = {"FOVEAL_ONNXRUNTIME": "/absent.so"}
@@ -98,7 +98,7 @@ def test_text_from_a_file_stays_text(tmp_path):
     assert "\x1b" not in foveal("inspect", path).out
 
 
-@needs_x86
+@needs_openvino
 @pytest.mark.parametrize("provider", ["openvino", str(PLUGIN)], ids=["built in", "plugin"])
 def test_a_model_that_is_really_split_between_two_providers(tmp_path, provider):
     model = split_model(tmp_path, save_as_external_data=True, size_threshold=0)
@@ -116,7 +116,7 @@ def test_a_model_that_is_really_split_between_two_providers(tmp_path, provider):
     assert cuts(report) == [(3, "SoftThreshold")]
 
 
-@needs_x86
+@needs_openvino
 def test_a_dynamic_model_on_an_npu(tmp_path):
     model = split_model(tmp_path, ["n", 3, "h", "w"])
     keys = {"run.provider": str(PLUGIN), "run.custom_ops": str(CUSTOM_OPS)}
@@ -129,7 +129,7 @@ def test_a_dynamic_model_on_an_npu(tmp_path):
     assert report["placement"]["crossing_bytes"] == 2 * 3 * 20 * 10 * 4
 
 
-@needs_x86
+@needs_openvino
 def test_an_older_runtime_tells_what_stays_on_the_cpu(tmp_path):
     keys = {"run.provider": str(PLUGIN), "run.custom_ops": str(CUSTOM_OPS)}
     placement = inspect(split_model(tmp_path), keys=keys, env=disguised(tmp_path, "1.23.0"))[

@@ -16,8 +16,9 @@ REAL_PLUGIN = LIB / "foveal/onnxruntime_ep_openvino/libonnxruntime_providers_ope
 # Intel's plugin, on a CPU that it takes for Intel's.
 PLUGIN = LIB / "libort_stand_in.so"
 
-needs_x86 = pytest.mark.skipif(
-    platform.machine() != "x86_64", reason="OpenVINO's wheels are for x86"
+# Its wheels are for x86, and it loads libraries with RTLD_DEEPBIND, which ASan refuses.
+needs_openvino = pytest.mark.skipif(
+    platform.machine() != "x86_64" or "sanitized" in BIN.parts, reason="OpenVINO cannot run here"
 )
 
 

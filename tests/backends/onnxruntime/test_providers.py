@@ -15,7 +15,7 @@ from providers import (
     PLUGIN,
     REAL_PLUGIN,
     disguised,
-    needs_x86,
+    needs_openvino,
     split_model,
 )
 
@@ -33,7 +33,7 @@ numpy.save(sys.argv[3], session.run(None, {"images": numpy.load(sys.argv[2])})[0
 """
 
 
-@needs_x86
+@needs_openvino
 def test_openvino_gives_the_outputs_of_its_own_python(tmp_path):
     assert foveal("preprocess", JOB[1], "--recipe", JOB[0], "-o", tmp_path / "in.npy").status == 0
     files = [EXAMPLE / "model.onnx", tmp_path / "in.npy", tmp_path / "theirs.npy"]
@@ -45,7 +45,7 @@ def test_openvino_gives_the_outputs_of_its_own_python(tmp_path):
     np.testing.assert_array_equal(np.load(result["outputs"][0]["file"]), np.load(files[2]))
 
 
-@needs_x86
+@needs_openvino
 @needs_data
 @pytest.mark.parametrize("provider", ["openvino", str(PLUGIN)], ids=["built in", "plugin"])
 def test_yolox_finds_the_same_objects_through_openvino(provider):
@@ -58,7 +58,7 @@ def test_yolox_finds_the_same_objects_through_openvino(provider):
             assert found["box"] == pytest.approx(wanted["box"], abs=0.5)
 
 
-@needs_x86
+@needs_openvino
 def test_a_plugins_device_is_the_one_that_results_name(tmp_path):
     keys = {"run.provider": str(PLUGIN)}
     assert results(*JOB, keys=keys, env=ON_INTEL)[0]["device"] == "cpu"
