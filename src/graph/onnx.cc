@@ -32,7 +32,7 @@ struct InAttribute {
   enum { tensor = 5, graph = 6 };
 };
 struct InTensor {
-  enum { axes = 1, type = 2, floats = 4, integers = 5, name = 8, raw = 9 };
+  enum { type = 2, floats = 4, integers = 5, name = 8, raw = 9 };
 };
 
 using TypeCode = std::pair<int, DType>;
@@ -68,9 +68,8 @@ std::optional<float> scalar_of(Text tensor) {
                               : std::bit_cast<std::uint8_t>(bytes[0]);
   }
   std::vector<float> values;
-  if (const Field integers = find_field(tensor, InTensor::integers); integers.number != 0) {
-    proto::for_each_integer(integers, [&](std::int64_t value) { values.push_back(value); });
-  }
+  proto::for_each_integer(find_field(tensor, InTensor::integers),
+                          [&](std::int64_t value) { values.push_back(value); });
   return values.size() == 1 ? std::optional(values[0]) : std::nullopt;
 }
 

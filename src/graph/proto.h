@@ -1,70 +1,74 @@
 #pragma once
 
-// Protocol Buffers' messages field by field, so that a model's weights are passed over, not copied.
+// Protocol Buffers' wire format, field by field, so that a model's weights are passed over.
+//
+// It does not use libprotobuf: a program that links Foveal often has another release of that,
+// through OpenCV, gRPC or PyTorch, and two in one process abort it at start-up.
 
-#include <google/protobuf/io/coded_stream.h>
-
-#include <array>
-#include <climits>
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
 namespace foveal::proto {
 
 struct Damaged {};
 
 struct Field {
-  int number = 0;
-  /// Of a varint, or the bits of a fixed-size value.
+  std::uint64_t number = 0;
+  /// Of a varint.
   std::uint64_t value = 0;
-  /// Of a string, a message or a packed list.
+  /// Of a string, a message, a packed list or a value of fixed size.
   std::string_view bytes;
-  bool has_bytes = false;
+  bool is_varint = false;
   /// As it stands in the message, with its tag.
   std::string_view whole;
 };
 
-inline google::protobuf::io::CodedInputStream stream_of(std::string_view bytes) {
-  if (bytes.size() > INT_MAX) {
+inline std::string_view take_bytes(std::string_view& rest, std::uint64_t count) {
+  if (count > rest.size()) {
     throw Damaged();
   }
-  return google::protobuf::io::CodedInputStream(reinterpret_cast<const std::uint8_t*>(bytes.data()),
-                                                static_cast<int>(bytes.size()));
+  const std::string_view taken = rest.substr(0, count);
+  rest.remove_prefix(count);
+  return taken;
+}
+
+inline std::uint64_t take_varint(std::string_view& rest) {
+  std::uint64_t value = 0;
+  for (int shift = 0; shift < 64; shift += 7) {
+    const std::uint64_t byte = static_cast<std::uint8_t>(take_bytes(rest, 1).front());
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      return value;
+    }
+  }
+  throw Damaged();
+}
+
+inline Field take_field(std::string_view& rest) {
+  const std::string_view start = rest;
+  const std::uint64_t tag = take_varint(rest);
+  Field field{.number = tag / 8, .is_varint = tag % 8 == 0};
+  switch (field.number == 0 ? -1 : static_cast<int>(tag % 8)) {
+    case 0: field.value = take_varint(rest); break;
+    case 1: field.bytes = take_bytes(rest, 8); break;
+    case 2: field.bytes = take_bytes(rest, take_varint(rest)); break;
+    case 5: field.bytes = take_bytes(rest, 4); break;
+    default: throw Damaged();
+  }
+  field.whole = start.substr(0, start.size() - rest.size());
+  return field;
 }
 
 template <class Visit>
 void for_each_field(std::string_view message, const Visit& visit) {
-  auto stream = stream_of(message);
-  for (std::size_t start = 0; start < message.size(); start = stream.CurrentPosition()) {
-    const std::uint32_t tag = stream.ReadTag();
-    Field field{.number = static_cast<int>(tag >> 3), .has_bytes = tag % 8 == 2};
-    std::uint32_t word = 0;
-    bool read = false;
-    switch (tag % 8) {
-      case 0: read = stream.ReadVarint64(&field.value); break;
-      case 1: read = stream.ReadLittleEndian64(&field.value); break;
-      case 2:
-        read = stream.ReadVarint32(&word) && stream.Skip(static_cast<int>(word));
-        field.bytes = read ? message.substr(stream.CurrentPosition() - word, word) : "";
-        break;
-      case 5:
-        read = stream.ReadLittleEndian32(&word);
-        field.value = word;
-        break;
-      default: break;
-    }
-    if (!read || field.number == 0) {
-      throw Damaged();
-    }
-    field.whole = message.substr(start, stream.CurrentPosition() - start);
-    visit(field);
+  while (!message.empty()) {
+    visit(take_field(message));
   }
 }
 
 /// The last field of this number, which is the one that counts. Its number is 0 if there is none.
-inline Field find_field(std::string_view message, int number) {
+inline Field find_field(std::string_view message, std::uint64_t number) {
   Field found;
   for_each_field(message,
                  [&](const Field& field) { found = field.number == number ? field : found; });
@@ -74,26 +78,25 @@ inline Field find_field(std::string_view message, int number) {
 /// Calls `visit` for each integer of a repeated field, packed or not.
 template <class Visit>
 void for_each_integer(const Field& field, const Visit& visit) {
-  if (!field.has_bytes) {
-    return visit(static_cast<std::int64_t>(field.value));
+  if (field.is_varint) {
+    visit(static_cast<std::int64_t>(field.value));
   }
-  for (auto stream = stream_of(field.bytes);
-       std::cmp_less(stream.CurrentPosition(), field.bytes.size());) {
-    std::uint64_t value = 0;
-    if (!stream.ReadVarint64(&value)) {
-      throw Damaged();
-    }
-    visit(static_cast<std::int64_t>(value));
+  for (std::string_view rest = field.bytes; !rest.empty();) {
+    visit(static_cast<std::int64_t>(take_varint(rest)));
   }
 }
 
+inline std::string encode_varint(std::uint64_t value) {
+  std::string bytes;
+  for (; value >= 0x80; value >>= 7) {
+    bytes += static_cast<char>(value | 0x80);
+  }
+  return bytes + static_cast<char>(value);
+}
+
 /// A field that holds a string or a message.
-inline std::string encode(int number, std::string_view bytes) {
-  using Output = google::protobuf::io::CodedOutputStream;
-  std::array<std::uint8_t, 16> head{};
-  std::uint8_t* end = Output::WriteVarint32ToArray(number << 3 | 2, head.data());
-  end = Output::WriteVarint64ToArray(bytes.size(), end);
-  return std::string(head.data(), end).append(bytes);
+inline std::string encode(std::uint64_t number, std::string_view bytes) {
+  return (encode_varint(number * 8 + 2) + encode_varint(bytes.size())).append(bytes);
 }
 
 }  // namespace foveal::proto

@@ -3,18 +3,16 @@
 #include <cstdint>
 #include <vector>
 
+#include "graph/proto.h"
+
 namespace foveal::doctor {
 namespace {
 
-// Protocol Buffers, for fields below 16, and numbers and lengths below 128.
-
 std::string number(int field, std::size_t value) {
-  return {static_cast<char>(field << 3), static_cast<char>(value)};
+  return proto::encode_varint(8 * field) + proto::encode_varint(value);
 }
 
-std::string nested(int field, const std::string& bytes) {
-  return std::string{static_cast<char>(field << 3 | 2), static_cast<char>(bytes.size())} + bytes;
-}
+std::string nested(int field, std::string_view bytes) { return proto::encode(field, bytes); }
 
 std::string onnx_model() {
   const std::string shape = nested(1, number(1, 1)) + nested(1, number(1, kTinyModelSize));
