@@ -8,6 +8,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+from numpy.typing import NDArray
 
 import foveal
 from bench.common import ROOT, Contest, judge, one_cpu, show
@@ -15,9 +16,13 @@ from bench.common import ROOT, Contest, judge, one_cpu, show
 CALLS = 20
 
 
+def _frame() -> NDArray[np.uint8]:
+    return np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
+
+
 def _letterbox() -> tuple[Callable[[], None], Callable[[], None]]:
     """CALLS letterboxes from Python, and as many in C++, on the same buffers."""
-    frame = np.random.default_rng(0).integers(0, 256, (1080, 1920, 3), np.uint8)
+    frame = _frame()
     preprocessor = foveal.Preprocessor(preset="ultralytics")
     out = preprocessor(frame, "bgr")
     expected = out.copy()
@@ -54,18 +59,40 @@ def python() -> bool:
     show("A 640 letterbox, called from Python", [contest])
     is_cheap = judge("Time", 1 / contest.speedup("C++"), at_most=1.02)
 
-    def repeat(job: Callable[[], None]) -> None:
+    return _two_threads() and is_cheap
+
+
+def _two_threads() -> bool:
+    """The letterbox is bound by memory and the crop by arithmetic."""
+
+    def repeat(job: Callable[[], object]) -> None:
         for _ in range(20):
             job()
 
-    jobs = [_letterbox()[0] for _ in range(2)]
+    def crop() -> Callable[[], object]:
+        preprocessor, frame = foveal.Preprocessor(preset="torchvision"), _frame()
+        return lambda: [preprocessor(frame, "bgr") for _ in range(CALLS // 4)]
+
+    from_python, from_cpp = zip(_letterbox(), _letterbox())
+    crops = [crop(), crop()]
     with ThreadPoolExecutor(2) as pool:
-        contest = _contest(
-            "1920x1080",
-            40,
+        letterboxes = _contest(
+            "A 640 letterbox",
+            60,
             2 * 20 * CALLS,
-            Two_threads=lambda: list(pool.map(repeat, jobs)),
-            One_thread=lambda: list(map(repeat, jobs)),
+            Two_threads=lambda: list(pool.map(repeat, from_python)),
+            One_thread=lambda: list(map(repeat, from_python)),
+            **{"Two in C++": lambda: list(pool.map(repeat, from_cpp))},
         )
-    show("The same from two Python threads, each with its own frames", [contest])
-    return judge("Speed", contest.speedup("One thread"), at_least=1.7) and is_cheap
+        cropped = _contest(
+            "The torchvision preset",
+            40,
+            2 * 20 * CALLS // 4,
+            Two_threads=lambda: list(pool.map(repeat, crops)),
+            One_thread=lambda: list(map(repeat, crops)),
+        )
+    verdicts = []
+    for contest in (letterboxes, cropped):
+        show("Two Python threads, each with its own 1080p frame", [contest])
+        verdicts.append(judge("Speed", contest.speedup("One thread"), at_least=1.7))
+    return all(verdicts)

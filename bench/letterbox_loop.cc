@@ -5,7 +5,8 @@
 extern "C" [[gnu::visibility("default")]] void letterbox_loop(const std::uint8_t* bgr, float* out,
                                                               int calls) {
   using namespace foveal;
-  static Preprocessor preprocessor(Recipe().set("preset", "ultralytics").preprocess_options());
+  thread_local Preprocessor preprocessor(
+      Recipe().set("preset", "ultralytics").preprocess_options());
   const auto frame = ImageView::over({PixelFormat::bgr, 1920, 1080}, bgr, 1920 * 1080 * 3);
   const auto tensor = TensorView::dense(out, DType::f32, preprocessor.shape(frame.size()));
   for (int i = 0; i < calls; ++i) {

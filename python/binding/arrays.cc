@@ -49,13 +49,8 @@ const ElementType& element_type(DType dtype) {
                   name, nb::inst_name(object).c_str()));
 }
 
-}  // namespace
-
-Array view_array(nb::handle object, const char* name) {
-  Array array;
-  if (object.is_none() || !nb::try_cast(object, array.lease, /*convert=*/false)) {
-    refuse(object, name);
-  }
+/// `array` has its lease.
+void describe_lease(Array& array, nb::handle object, const char* name) {
   const nb::ndarray<nb::ro>& lease = array.lease;
   const auto* type = std::ranges::find(kTypes, lease.dtype(), &ElementType::dlpack);
   if (type == kTypes.end()) {
@@ -76,7 +71,25 @@ Array view_array(nb::handle object, const char* name) {
     array.strides[axis] = array.shape[axis] > 1 ? lease.stride(axis) * element : dense;
     dense = array.strides[axis] * array.shape[axis];
   }
+}
+
+}  // namespace
+
+std::optional<Array> try_view_array(nb::handle object, const char* name) {
+  std::optional<Array> array(std::in_place);
+  if (object.is_none() || !nb::try_cast(object, array->lease, /*convert=*/false)) {
+    return std::nullopt;
+  }
+  describe_lease(*array, object, name);
   return array;
+}
+
+Array view_array(nb::handle object, const char* name) {
+  std::optional array = try_view_array(object, name);
+  if (!array) {
+    refuse(object, name);
+  }
+  return *std::move(array);
 }
 
 Array output_array(nb::handle out, DType dtype, const Shape& shape) {
@@ -84,7 +97,14 @@ Array output_array(nb::handle out, DType dtype, const Shape& shape) {
     const Tensor tensor(dtype, shape);
     return {tensor.view(), to_numpy(tensor)};
   }
-  Array array = view_array(out, "out");
+  nb::ndarray<> writable;
+  if (!nb::try_cast(out, writable, /*convert=*/false)) {
+    view_array(out, "out");
+    fail(ErrorCode::bad_argument, "out must be writable, and is read-only");
+  }
+  Array array;
+  array.lease = nb::ndarray<nb::ro>(writable);
+  describe_lease(array, out, "out");
   if (array.dtype != dtype) {
     raise_type_error(
         fmt::format("out must be {}, not {}", numpy_name(dtype), numpy_name(array.dtype)));
@@ -93,8 +113,6 @@ Array output_array(nb::handle out, DType dtype, const Shape& shape) {
     fail(ErrorCode::bad_argument, "out must have the shape {}, not {}", tuple_text(shape),
          tuple_text(array.shape));
   }
-  nb::ndarray<> writable;
-  require(nb::try_cast(out, writable, /*convert=*/false), "out must be writable, and is read-only");
   return array;
 }
 

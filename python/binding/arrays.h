@@ -4,6 +4,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -21,6 +22,7 @@ struct Array : TensorView {
 
 /// Anything with DLPack or the buffer protocol. Nothing is copied.
 Array view_array(nb::handle object, const char* name);
+std::optional<Array> try_view_array(nb::handle object, const char* name);
 
 /// `out`, if it is writable and has this type and shape, or for None a new NumPy array.
 Array output_array(nb::handle out, DType dtype, const Shape& shape);

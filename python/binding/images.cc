@@ -164,9 +164,8 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options) {
   if (format && nb::isinstance<nb::tuple>(image)) {
     return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
   }
-  const bool is_array = nb::ndarray_check(image);
-  if (format && is_array) {
-    return from_array(view_array(image, "image"), parse_format(*format), "image");
+  if (std::optional array = format ? try_view_array(image, "image") : std::nullopt) {
+    return from_array(*std::move(array), parse_format(format.value_or("")), "image");
   }
   if (std::optional described = from_described(image, options)) {
     require(!format || *format == name(described->format),
@@ -174,7 +173,7 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options) {
             name(described->format));
     return *std::move(described);
   }
-  if (!is_array) {
+  if (!nb::ndarray_check(image)) {
     raise_type_error(
         fmt::format("image must be a path, a file's bytes, a Pillow image or an array, not {}",
                     nb::inst_name(image).c_str()));

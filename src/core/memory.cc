@@ -1,5 +1,6 @@
 #include "core/memory.h"
 
+#include <pthread.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -21,13 +22,23 @@ struct Block {
   std::size_t size = 0;
 };
 
-std::mutex spares_mutex;
 /// The latest first.
 std::array<Block, 4> spares;
 
+/// It is held across a fork, which could otherwise leave it locked for good.
+std::mutex& spares_mutex() {
+  static std::mutex mutex;
+  static std::once_flag registered;
+  std::call_once(registered, [] {
+    const auto unlock = [] { mutex.unlock(); };
+    pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  });
+  return mutex;
+}
+
 Block take(std::size_t size) {
-  // A fork may leave the lock held for good, so nobody waits for it.
-  if (const std::unique_lock lock(spares_mutex, std::try_to_lock); lock) {
+  {
+    const std::scoped_lock lock(spares_mutex());
     auto* const spare = std::ranges::find_if(
         spares, [&](const Block& block) { return block.size >= size && block.size / 2 <= size; });
     if (spare != spares.end()) {
@@ -43,8 +54,8 @@ Block take(std::size_t size) {
 }
 
 void give_back(Block block) {
-  if (const std::unique_lock lock(spares_mutex, std::try_to_lock);
-      lock && block.size <= kLargestSpare) {
+  if (block.size <= kLargestSpare) {
+    const std::scoped_lock lock(spares_mutex());
     std::swap(block, spares.back());
     std::ranges::rotate(spares, spares.end() - 1);
   }

@@ -93,7 +93,7 @@ void bytes_from_hsv(const BytePlanes& planes, int width) {
     const I32 hue = hn::IfThenElse(hn::Lt(h, turn), h, hn::Sub(h, turn));
     const std::array rgb =
         from_hue(hn::Mul(hn::ConvertTo(kF32, hue), hn::Set(kF32, 1 / 30.F)),
-                 hn::Div(hn::ConvertTo(kF32, s), hn::Set(kF32, 255)), hn::ConvertTo(kF32, v));
+                 hn::Mul(hn::ConvertTo(kF32, s), hn::Set(kF32, 1 / 255.F)), hn::ConvertTo(kF32, v));
     return std::array{round_small(rgb[0]), round_small(rgb[1]), round_small(rgb[2])};
   });
 }

@@ -42,56 +42,69 @@ HWY_INLINE V middle(V a, V b, V c) {
   return hn::Max(hn::Min(a, b), hn::Min(hn::Max(a, b), c));
 }
 
-/// Two rows of output at a time, from four of input, so that both use the sorts of the inner two.
-/// Long rows of bytes are read where they lie, but for the first and the last vector.
+/// Four rows of output at a time, from six of input. Each is sorted once for all that use it, and
+/// each two outputs share the work on their two common rows. Long rows of bytes are read where they
+/// lie, but for the first and the last vector.
 template <class T>
 class Median3 {
  public:
-  static constexpr int kRows = 2;
+  static constexpr int kRows = 4;
 
   Median3(Arena& /*arena*/, const BorderedRows<T>& rows)
       : rows_(rows),
         in_place_(sizeof(T) == 1 && rows.inside_count() >= 4 * kBytes),
-        lines_(rows.new_lines(4)) {
-    take_two_rows();
+        lines_(rows.new_lines(kInputs)) {
+    take_rows(2);
   }
 
   HWY_FLATTEN void write(std::array<T*, kRows> out, std::ptrdiff_t count) {
     constexpr std::ptrdiff_t kStep = kLanesOf<T>;
-    take_two_rows();
-    const std::ptrdiff_t channels = rows_.channels();
-    const auto cover = [=](const std::array<const T*, 4> rows, std::ptrdiff_t shift,
-                           std::ptrdiff_t begin, std::ptrdiff_t end) HWY_ATTR {
-      for (std::ptrdiff_t next = begin; next < end; next += kStep) {
-        const std::ptrdiff_t x = std::min(next, end - kStep);
-        const auto sorted_row = [&](int y) HWY_ATTR {
-          return sorted<3>([&](int i) HWY_ATTR {
-            return hn::LoadU(kTag<T>, rows[y] + (x - shift) + i * channels);
-          });
-        };
-        const auto a = sorted_row(1);
-        const auto b = sorted_row(2);
-        const auto median_with = [&](const auto& c) HWY_ATTR {
-          return middle(hn::Max(hn::Max(a[0], b[0]), c[0]), middle(a[1], b[1], c[1]),
-                        hn::Min(hn::Min(a[2], b[2]), c[2]));
-        };
-        hn::StoreU(median_with(sorted_row(0)), kTag<T>, out[0] + x);
-        hn::StoreU(median_with(sorted_row(3)), kTag<T>, out[1] + x);
-      }
-    };
-    const std::array<const T*, 4> copied{lines_[0], lines_[1], lines_[2], lines_[3]};
-    cover(copied, 0, 0, in_place_ ? kStep : count);
+    take_rows(kRows);
+    Inputs copied{};
+    std::ranges::copy(lines_, copied.begin());
+    cover(copied, 0, out, 0, in_place_ ? kStep : count);
     if (in_place_) {
-      cover(insides_, rows_.inside_begin(), kStep, count - kStep);
-      cover(copied, 0, count - kStep, count);
+      cover(insides_, rows_.inside_begin(), out, kStep, count - kStep);
+      cover(copied, 0, out, count - kStep, count);
     }
   }
 
  private:
-  void take_two_rows() {
-    for (int i = 2; i < 4; ++i, ++next_row_) {
-      std::swap(lines_[i - 2], lines_[i]);
-      insides_[i - 2] = insides_[i];
+  static constexpr int kInputs = kRows + 2;
+  using Inputs = std::array<const T*, kInputs>;
+
+  /// Writes samples `begin` to `end`. The rows lack their first `missing` samples.
+  HWY_NOINLINE HWY_FLATTEN void cover(const Inputs rows, std::ptrdiff_t missing,
+                                      const std::array<T*, kRows> out, std::ptrdiff_t begin,
+                                      std::ptrdiff_t end) const {
+    const std::ptrdiff_t channels = rows_.channels();
+    for (std::ptrdiff_t next = begin; next < end; next += kLanesOf<T>) {
+      const std::ptrdiff_t x = std::min(next, end - kLanesOf<T>);
+      const auto sorted_row = [&](int y) HWY_ATTR {
+        return sorted<3>([&](int i) HWY_ATTR {
+          return hn::LoadU(kTag<T>, rows[y] + (x - missing) + i * channels);
+        });
+      };
+      const auto store = [&](int y, const auto& a, const auto& b, const auto& c) HWY_ATTR {
+        hn::StoreU(middle(hn::Max(hn::Max(a[0], b[0]), c[0]), middle(a[1], b[1], c[1]),
+                          hn::Min(hn::Min(a[2], b[2]), c[2])),
+                   kTag<T>, out[y] + x);
+      };
+      const auto second = sorted_row(1);
+      const auto third = sorted_row(2);
+      store(0, second, third, sorted_row(0));
+      const auto fourth = sorted_row(3);
+      store(1, second, third, fourth);
+      const auto fifth = sorted_row(4);
+      store(2, fourth, fifth, third);
+      store(3, fourth, fifth, sorted_row(5));
+    }
+  }
+
+  void take_rows(int count) {
+    std::ranges::rotate(lines_, lines_.begin() + count);
+    std::ranges::rotate(insides_, insides_.begin() + count);
+    for (int i = kInputs - count; i < kInputs; ++i, ++next_row_) {
       if (in_place_) {
         insides_[i] = reinterpret_cast<const T*>(rows_.inside(next_row_));
         rows_.read_ends(next_row_, 2 * kBytes, lines_[i]);
@@ -104,7 +117,7 @@ class Median3 {
   const BorderedRows<T>& rows_;
   bool in_place_;
   std::span<T*> lines_;
-  std::array<const T*, 4> insides_{};
+  Inputs insides_{};
   int next_row_ = 0;
 };
 
