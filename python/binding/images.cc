@@ -97,6 +97,9 @@ Pixels from_array(Array array, const RawFormat& format, const char* name) {
                                   array.element_count() * size_of(array.dtype), format.stride,
                                   format.rows);
   } else {
+    require(array.shape.size() != 1,
+            "a file's bytes take no format, and a flat buffer takes one with its size, such as {}:1920x1080",
+            foveal::name(format.spec.format));
     view = image_over(array, measure(array, format.spec, name), name);
   }
   pixels.arrays.push_back(std::move(array));
@@ -139,7 +142,8 @@ Pixels from_file(const Read& read) {
 /// An image that knows its own format, if it is one.
 std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options) {
   if (nb::isinstance<nb::str>(image) || nb::hasattr(image, "__fspath__")) {
-    const auto path = nb::cast<std::filesystem::path>(image);
+    std::filesystem::path path;
+    require(nb::try_cast(image, path), "{} is no path", nb::repr(image).c_str());
     return from_file([&] { return read_image(path, options); });
   }
   if (nb::isinstance<nb::bytes>(image) || nb::isinstance<nb::bytearray>(image) ||

@@ -1,9 +1,13 @@
 // What the Python classes Recipe, Preprocessor and Pipeline are built on.
 
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/string.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "arguments.h"
 #include "ops/fit.h"
@@ -47,6 +51,9 @@ nb::object map_boxes(const Geometry& geometry, handle boxes) {
   return to_numpy(mapped);
 }
 
+using GeometryState =
+    std::tuple<std::array<int, 6>, std::array<int, 4>, std::array<int, 4>, double, double, Homography>;
+
 void bind_geometry(nb::module_& module) {
   using G = const Geometry&;
   nb::class_<Geometry>(module, "Geometry", "How a frame was placed in a tensor.")
@@ -57,6 +64,19 @@ void bind_geometry(nb::module_& module) {
       .def("to_frame", map_boxes<&Geometry::to_frame>, "boxes"_a,
            "Maps (n, 4) boxes from the tensor's pixels to the frame's, without clipping them.")
       .def("to_tensor", map_boxes<&Geometry::to_tensor>, "boxes"_a)
+      .def("__getstate__",
+           [](G g) {
+             return GeometryState{{g.frame.width, g.frame.height, g.tensor.width, g.tensor.height, g.picture.width, g.picture.height},
+                                  {g.placed.x, g.placed.y, g.placed.width, g.placed.height},
+                                  {g.region.x, g.region.y, g.region.width, g.region.height},
+                                  g.scale_x, g.scale_y, g.frame_to_picture};
+           })
+      .def("__setstate__",
+           [](Geometry& unset, const GeometryState& state) {
+             const auto& [sizes, placed, region, scale_x, scale_y, matrix] = state;
+             new (&unset) Geometry{{sizes[0], sizes[1]}, {sizes[2], sizes[3]}, std::bit_cast<Rect>(placed), scale_x, scale_y,
+                                   std::bit_cast<Rect>(region), {sizes[4], sizes[5]}, matrix};
+           })
       .def("__repr__", [](G g) {
         return fmt::format(
             "Geometry(frame=({}, {}), tensor=({}, {}), resized=({}, {}), offset=({}, {}))",
@@ -116,18 +136,29 @@ class SharedPipeline {
  public:
   explicit SharedPipeline(const Recipe& recipe) {
     without_gil([&] {
-      loaded_ = std::make_unique<LoadedRecipe>(recipe, 1);
-      streams_.borrow(*loaded_);
+      loaded_ = std::make_unique<Loaded>(recipe);
+      loaded_->streams.borrow(loaded_->recipe);
     });
   }
+  SharedPipeline(const SharedPipeline&) = delete;
+  SharedPipeline& operator=(const SharedPipeline&) = delete;
+
+  ~SharedPipeline() {
+    if (is_inherited()) {
+      std::ignore = loaded_.release();
+    }
+  }
+
+  /// A forked child has none of the runtime's threads, and would wait for them for ever.
+  [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
   nb::object run(handle image, Format format) {
-    const Pixels frame = frame_of(image, format, loaded_->settings.input);
+    const Pixels frame = frame_of(image, format, loaded_->recipe.settings.input);
     return result_for(frame, nullptr);
   }
 
   nb::list regions(handle image, handle boxes, Format format) {
-    const Pixels frame = frame_of(image, format, loaded_->settings.input);
+    const Pixels frame = frame_of(image, format, loaded_->recipe.settings.input);
     nb::list results;
     for (const Box& box : to_boxes(boxes)) {
       results.append(result_for(frame, &box));
@@ -137,7 +168,7 @@ class SharedPipeline {
 
   [[nodiscard]] nb::list labels() const {
     nb::list names;
-    for (const std::string& label : loaded_->settings.labels) {
+    for (const std::string& label : loaded_->recipe.settings.labels) {
       names.append(to_str(label));
     }
     return names;
@@ -146,13 +177,20 @@ class SharedPipeline {
  private:
   nb::object result_for(const Pixels& frame, const Box* box) {
     Result result;
-    without_gil([&] { result = streams_.borrow(*loaded_)->run(frame, box); });
+    without_gil([&] { result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box); });
     result.ms.read = frame.read_ms;
     return to_python(result);
   }
 
-  std::unique_ptr<LoadedRecipe> loaded_;
-  Pool<Stream> streams_;
+  struct Loaded {
+    explicit Loaded(const Recipe& from) : recipe(from, 1) {}
+
+    LoadedRecipe recipe;
+    Pool<Stream> streams;
+  };
+
+  pid_t process_ = getpid();
+  std::unique_ptr<Loaded> loaded_;
 };
 
 }  // namespace
@@ -174,6 +212,7 @@ void bind_pipeline(nb::module_& module) {
       .def(nb::init<const Recipe&>(), "recipe"_a)
       .def("run", &SharedPipeline::run, "image"_a.none(), "format"_a.none())
       .def("regions", &SharedPipeline::regions, "image"_a.none(), "boxes"_a, "format"_a.none())
+      .def("is_inherited", &SharedPipeline::is_inherited)
       .def("labels", &SharedPipeline::labels);
 }
 

@@ -34,15 +34,20 @@ class Pipeline:
         # Relative paths mean what they meant now, wherever the process goes later.
         self._toml = str(chosen)
 
+    def _loaded(self) -> _core.Pipeline:
+        if self._native.is_inherited():
+            self._native = _core.Pipeline(self.recipe._native)
+        return self._native
+
     def __call__(self, image: Image, format: str | None = None) -> Result:
         """Takes a path, a file's bytes, a Pillow image, or an array with its `format`."""
-        result = self._native.run(image, format)
+        result = self._loaded().run(image, format)
         result._shown = _Shown(image, format, self._reading)
         return result
 
     def regions(self, image: Image, boxes: Numbers, format: str | None = None) -> list[Result]:
         """A Result for each of (n, 4) boxes, such as a detector's, in the image's coordinates."""
-        results = self._native.regions(image, boxes, format)
+        results = self._loaded().regions(image, boxes, format)
         for result in results:
             result._shown = _Shown(image, format, self._reading)
         return results

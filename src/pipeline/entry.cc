@@ -91,6 +91,17 @@ std::optional<toml::table> try_parse(const std::string& text) {
   }
 }
 
+/// "a,b" or "[a, b]".
+toml::array split_names(std::string_view text) {
+  const bool has_brackets = text.starts_with('[') && text.ends_with(']');
+  std::istringstream list{std::string(has_brackets ? text.substr(1, text.size() - 2) : text)};
+  toml::array names;
+  for (std::string name; std::getline(list, name, ',');) {
+    names.push_back(trim(name));
+  }
+  return names;
+}
+
 }  // namespace
 
 void Entry::reject(std::string_view problem) const {
@@ -136,14 +147,14 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
   return keys;
 }
 
-Entries parse_override(std::string_view key, std::string_view value, std::string_view origin) {
+Entries parse_override(std::string_view key, std::string_view value, std::string_view origin, bool takes_names) {
   // A list may go without its brackets, which a shell would want quoted.
   std::optional<toml::table> parsed = try_parse(fmt::format("value = {}", value));
   if (!parsed && value.find(',') != std::string_view::npos) {
     parsed = try_parse(fmt::format("value = [{}]", value));
   }
   if (!parsed || parsed->size() != 1 || (*parsed)["value"].is_date()) {
-    parsed = toml::table{{"value", value}};
+    parsed = takes_names ? toml::table{{"value", split_names(value)}} : toml::table{{"value", value}};
   }
   Entries entries;
   flatten(

@@ -16,6 +16,8 @@ struct Key {
   std::string_view help;
   /// Returns false if the entry is not what the key expects.
   std::function<bool(const Entry&, Settings&)> assign;
+  /// Its value is a list of texts.
+  bool takes_names = false;
 };
 
 std::span<const Key> all_keys();

@@ -89,6 +89,7 @@ def test_a_model_that_does_not_load_is_still_described(tmp_path):
     assert "com.example.SoftThreshold 1" in done.out
     assert "run.custom_ops" in done.out
     foveal("inspect", EXAMPLE / "model.onnx", "--device", "cuda").assert_refused(4, "cuda")
+    foveal("inspect", split_model(tmp_path), "--set=run.custom_ops=a.so").assert_refused(4, "a.so")
 
 
 def test_text_from_a_file_stays_text(tmp_path):

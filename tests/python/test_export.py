@@ -16,7 +16,7 @@ from torchvision.transforms import v2
 
 import foveal
 import harness
-from foveal._export import from_transformers
+from foveal._export import from_torchvision, from_transformers
 from foveal._export.transforms import read_transform
 from harness import DATA, EXAMPLE, needs_data, noise
 
@@ -124,6 +124,8 @@ def test_keys_that_differ_from_the_transform_do_not_agree(tmp_path):
             r"does not run on an input of \(1, 1, 416, 416\)",
         ),
         ({"preset": "torchvision", "labels": ["one"]}, "4 classes, but there are 1 labels"),
+        ({"transform": transforms.Resize(8)}, "must end in a tensor"),
+        ({"model": "inception_v3", "weights": IMAGE}, "transform_input"),
         ({"model": "mobilenet_v22"}, "did you mean mobilenet_v2"),
         ({"model": "resnet18", "weights": "BEST"}, "IMAGENET1K_V1"),
         ({"model": "resnet18", "weights": IMAGE}, "no state_dict"),
@@ -134,6 +136,44 @@ def test_what_cannot_be_exported_is_refused_and_leaves_no_file(tmp_path, argumen
     with pytest.raises(foveal.Error, match=words):
         foveal.export(**{"model": small_classifier(), "output": tmp_path, **arguments})
     assert not list(tmp_path.iterdir())
+
+
+def test_grey_after_a_resize_is_compared_on_the_colour_image(tmp_path):
+    steps = [transforms.Resize((64, 64)), transforms.Grayscale(), transforms.ToTensor()]
+    done = foveal.export(torch.nn.Conv2d(1, 1, 1), tmp_path, transform=transforms.Compose(steps))
+    assert not done.checks[0].agrees
+
+
+def test_one_logit_gets_a_sigmoid(tmp_path):
+    import timm
+
+    module = timm.create_model("test_convnext", num_classes=1, in_chans=3).eval()
+    done = foveal.export(module, tmp_path)
+    logit = foveal.Pipeline(done.recipe, type="raw")(IMAGE).outputs["output"].item()
+    assert done.agrees
+    assert foveal.Pipeline(done.recipe)(IMAGE).scores == pytest.approx(1 / (1 + np.exp(-logit)))
+
+
+@pytest.mark.filterwarnings("ignore::foveal.FovealWarning")
+def test_checkpoints_as_people_save_them(tmp_path):
+    import safetensors.torch
+
+    def load(file):
+        return from_torchvision.load("squeezenet1_1", str(tmp_path / file))
+
+    state = torchvision.models.squeezenet1_1(num_classes=7).state_dict()
+    safetensors.torch.save_file(state, tmp_path / "a.safetensors")
+    wrapped = {f"module.{key}": value for key, value in state.items()}
+    torch.save({"epoch": 3, "state_dict": {**wrapped, "aux_head.bias": torch.ones(2)}}, tmp_path / "b.pt")
+    for source in load("a.safetensors"), load("b.pt"):
+        torch.testing.assert_close(source.module.state_dict(), state, rtol=0, atol=0)
+        assert source.labels is None
+    torch.save({}, tmp_path / "none")
+    (tmp_path / "empty").touch()
+    (tmp_path / "text").write_text("weights")
+    for file in ("none", "empty", "text"):
+        with pytest.raises(foveal.ModelError, match="no state_dict of squeezenet1_1"):
+            load(file)
 
 
 def test_the_command_exports_torchvisions_mobilenet_v2(tmp_path):

@@ -235,6 +235,9 @@ def test_masks_classes_and_raw_outputs(tmp_path):
         (lambda p: p(noise(8, 8), "gray"), [ValueError], r"\(height, width\) for gray"),
         (lambda p: p(noise(8, 8).astype("f4"), "rgb"), [ValueError], "8-bit"),
         (lambda p: p(noise(8, 8).astype("i8"), "rgb"), [TypeError], "not int64"),
+        (lambda p: p("a\0b"), [ValueError], "is no path"),
+        (lambda p: p(IMAGE.read_bytes(), "rgb"), [ValueError], "take no format"),
+        (lambda _: foveal.Pipeline(RECIPE, device="cpu:7"), [ValueError], "cpu:7"),
         (lambda p: p(None), [TypeError], "a path, a file's bytes, a Pillow image or an array"),
         (lambda p: p(Image.open(IMAGE), "bgr"), [ValueError], "has its own"),
         (lambda p: p(b"\0" * 10, "nv12:4x4"), [ValueError], "10 bytes"),
@@ -314,3 +317,31 @@ def test_a_quantised_output_comes_with_its_scale():
     assert list(result.quantization.values()) == [(1 / 256, 0)]
     [printed] = results(model, IMAGE, "--preset", "tflite", "--set=decode.type=raw")[0]["outputs"]
     assert (printed["scale"], printed["zero_point"]) == (1 / 256, 0)
+
+
+def test_a_forked_child_runs_and_drops_an_inherited_pipeline():
+    script = f"""
+import os, sys, foveal
+used, unused = (foveal.Pipeline({str(RECIPE)!r}, threads=3) for _ in "ab")
+expected = used({str(IMAGE)!r}).detections
+if os.fork() == 0:
+    sys.exit(used({str(IMAGE)!r}).detections != expected)
+sys.exit(os.wait()[1] != 0)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)
+
+
+@pytest.mark.parametrize("suffix", [".pgm", ".png", ".tif"])
+def test_a_16_bit_pillow_image_gives_what_its_file_gives(tmp_path, suffix):
+    path = (tmp_path / "deep").with_suffix(suffix)
+    cv2.imwrite(path, noise(9, 7, 2).view(np.uint16))
+    plain = foveal.Preprocessor(preset="raw")
+    np.testing.assert_array_equal(plain(Image.open(path)), plain(path))
+
+
+def test_a_geometry_pickles():
+    preprocessor = foveal.Preprocessor(preset="yolox", rotate=90)
+    [geometry] = preprocessor.regions(noise(90, 50), [[5, 6, 70, 40]], "rgb")[1]
+    restored = pickle.loads(pickle.dumps(geometry))
+    assert repr(restored) == repr(geometry)
+    np.testing.assert_array_equal(restored.to_frame([[1, 2, 30, 40]]), geometry.to_frame([[1, 2, 30, 40]]))

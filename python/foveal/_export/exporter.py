@@ -41,12 +41,15 @@ def run(
     picture = agreement.drawn_image() if image is None else Image.fromarray(_core.read_image(image))
     source = _find(model, transform, weights, "preset" in keys or "[preprocess]" in stated)
     source.labels = source.labels if names is None else list(names)
-    picture = picture.convert("L" if source.preprocess.get("channels") == "gray" else "RGB")
+    picture = picture.convert("RGB")
 
     recipe = Recipe(Recipe(preprocess=source.preprocess), **keys)
     preprocessor = Preprocessor(recipe)
     if source.transform:
-        example = torch.as_tensor(source.transform(picture)).as_subclass(torch.Tensor)[None]
+        prepared = source.transform(picture)
+        if not isinstance(prepared, torch.Tensor):
+            raise ArgumentError("the transform must end in a tensor, as after ToTensor")
+        example = prepared.as_subclass(torch.Tensor)[None]
     else:
         example = torch.from_numpy(preprocessor(picture))
     module = Flattened(source).cpu().float().eval()
@@ -56,8 +59,10 @@ def run(
     except (RuntimeError, TypeError, ValueError) as error:
         shape = tuple(example.shape)
         raise ModelError(f"{source.name} does not run on an input of {shape}: {error}") from error
+    if not outputs:
+        raise ModelError(f"{source.name} must return a tensor, or a tuple or a dict of them")
     if "preset" not in keys or source.decode:
-        recipe = Recipe(recipe.set("decode", source.decode or _decode_for(outputs)), **keys)
+        recipe = Recipe(recipe.set("decode", _decode_for(source, outputs)), **keys)
 
     path = _model_path(Path(output), source.name)
     axes = _dynamic_axes(preprocessor, picture, example)
@@ -93,9 +98,13 @@ def _find(
     return lookup.from_name(os.fspath(model), os.fspath(weights) if weights else None)
 
 
-def _decode_for(outputs: dict[str, torch.Tensor]) -> Keys:
-    is_row_of_scores = [output.ndim for output in outputs.values()] == [2]
-    return {"type": "classify" if is_row_of_scores else "raw"}
+def _decode_for(source: Source, outputs: dict[str, torch.Tensor]) -> Keys:
+    shapes = [output.shape for output in outputs.values()]
+    is_row_of_scores = len(shapes) == 1 and len(shapes[0]) == 2
+    keys = source.decode or {"type": "classify" if is_row_of_scores else "raw"}
+    # The softmax of one logit is always 1.
+    is_binary = keys.get("activation") == "softmax" and shapes[0][-1] == 1
+    return {**keys, "activation": "sigmoid"} if is_binary else keys
 
 
 def _dynamic_axes(

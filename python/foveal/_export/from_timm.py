@@ -8,6 +8,7 @@ from typing import Any
 import timm
 import timm.data
 import torch
+from PIL import Image
 
 from foveal._export.checkpoints import with_checkpoint
 from foveal._export.source import Source
@@ -45,7 +46,12 @@ def describe(module: torch.nn.Module, name: str) -> Source:
         preprocess["pad"] = [round(255 * mean) for mean in config["mean"]]
     has_head = bool(module.num_classes)
     decode = {"type": "classify", "activation": "softmax"} if has_head else {"type": "raw"}
-    transform = timm.data.create_transform(**config)
+    evaluate = timm.data.create_transform(**config)
+
+    def transform(image: Image.Image) -> torch.Tensor:
+        # timm's loader, not its transform, makes an image grey.
+        return torch.as_tensor(evaluate(image.convert("RGB" if channels == 3 else "L")))
+
     return Source(name, module, transform, preprocess, decode, _labels(module))
 
 

@@ -35,8 +35,13 @@ def load(name: str, weights: str | None) -> Source:
     elif weights == "none":
         module = build()
     elif weights and os.path.exists(weights):
-        module, classes = with_checkpoint(weights, name, build)
-        labels = labels if classes == len(labels) else None
+        if name in ("googlenet", "inception_v3"):
+            raise ArgumentError(
+                f"a file does not tell whether {name} was trained with transform_input; build the "
+                "module in Python, and call foveal.export(module)"
+            )
+        module, has_usual_classes = with_checkpoint(weights, name, build)
+        labels = labels if has_usual_classes else None
     else:
         raise ArgumentError(
             f"the weights of {name} are {', '.join(published)}, none or a file, not {weights}"

@@ -47,8 +47,9 @@ def describe(module: Any, name: str, processor: Any = None) -> Source:
     source = Source(name, module, transform, _geometry(processor) | _values(processor))
     task = type(module).__name__.partition("For")[2]
     if task == "ImageClassification":
-        several = module.config.problem_type == "multi_label_classification"
-        source.decode = {"type": "classify", "activation": "sigmoid" if several else "softmax"}
+        activations = {"multi_label_classification": "sigmoid", "regression": "none"}
+        activation = activations.get(module.config.problem_type, "softmax")
+        source.decode = {"type": "classify", "activation": activation}
         source.outputs = ["logits"]
     elif task == "ObjectDetection":
         source.decode = {"type": "detr", "score": 0.5}

@@ -44,11 +44,22 @@ std::string missing_node(const BuiltIn& provider) {
              : fmt::format(", and there is no {}", provider.node);
 }
 
+std::string library_of(const BuiltIn& provider) {
+  return fmt::format("libonnxruntime_providers_{}.so", provider.word);
+}
+
+std::string how_to_get(const BuiltIn& provider) {
+  const std::string copy = find_copy_with(library_of(provider));
+  return copy.empty() || copy == runtime().library.path()
+             ? fmt::format("use a build that has it, such as {}", provider.source)
+             : fmt::format("{} has it, but an earlier model loaded another copy: load this model "
+                           "first, or set {}", copy, library_spec().variable);
+}
+
 [[noreturn]] void fail_absent(const BuiltIn& provider) {
-  fail(ErrorCode::device_missing,
-       "the provider {} is not in ONNX Runtime {} ({}){}; use a build that has it, such as {}",
+  fail(ErrorCode::device_missing, "the provider {} is not in ONNX Runtime {} ({}){}; {}",
        provider.word, runtime().version, runtime().library.path(), missing_node(provider),
-       provider.source);
+       how_to_get(provider));
 }
 
 std::string default_provider(const std::string& device) {
@@ -138,11 +149,14 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
   try {
     provider.append(provider, session, request.options);
   } catch (const Error& error) {
-    const bool is_ours = error.code() == ErrorCode::bad_recipe;
-    fail(is_ours ? error.code() : ErrorCode::device_missing,
-         "the provider {} did not start on the device {}: {}{}", provider.word, device,
-         log.lines.empty() ? error.what() : trim(log.lines.back()),
-         is_ours ? "" : missing_node(provider));
+    const std::string cause(log.lines.empty() ? error.what() : trim(log.lines.back()));
+    const bool blames_option = cause.find("provider option") != std::string::npos ||
+                               cause.find("provider_option") != std::string::npos;
+    if (error.code() == ErrorCode::bad_recipe || blames_option) {
+      fail(ErrorCode::bad_recipe, "the provider {} refuses its options: {}", provider.word, cause);
+    }
+    fail(ErrorCode::device_missing, "the provider {} did not start on the device {}: {}{}",
+         provider.word, device, cause, missing_node(provider));
   }
   return {std::string(provider.name), device};
 }
@@ -158,7 +172,7 @@ Provider append(OrtSessionOptions* session, const RunOptions& run, const Request
     } catch (const Error& error) {
       fail(error.code(), "{}{}", error.what(),
            error.code() == ErrorCode::device_missing
-               ? ". It takes only Intel's; PyPI's onnxruntime-openvino runs on other CPUs too"
+               ? ". It takes only Intel's. For the built-in provider, which takes any CPU, " + how_to_get(*provider)
                : "");
     }
   }
@@ -225,7 +239,7 @@ void hand_out_options(OrtSessionOptions* session, const RunOptions& run,
 void choose_runtime_for(const RunOptions& run) {
   const std::string first = run.providers.empty() ? run.device : run.providers.front();
   if (const BuiltIn* provider = find_built_in(first)) {
-    runtime(fmt::format("libonnxruntime_providers_{}.so", provider->word));
+    runtime(library_of(*provider));
   }
 }
 

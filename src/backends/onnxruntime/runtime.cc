@@ -45,13 +45,8 @@ int minor_of(const std::string& version) {
 
 SharedLibrary open_library(std::string_view beside) {
   LibrarySpec spec = library_spec();
-  for (const std::filesystem::path candidate : library_candidates(spec)) {
-    std::error_code absent;
-    if (!beside.empty() && candidate.has_parent_path() &&
-        std::filesystem::exists(candidate.parent_path() / beside, absent)) {
-      spec.files = {candidate};
-      break;
-    }
+  if (const std::string copy = beside.empty() ? "" : find_copy_with(beside); !copy.empty()) {
+    spec.files = {copy};
   }
   return SharedLibrary(spec);
 }
@@ -90,6 +85,16 @@ const LibrarySpec& library_spec() {
       .folders = {"/usr/local/lib", "/usr/lib", own_folder() / "onnxruntime-*/capi"},
       .remedy = "install it (for Python, `pip install onnxruntime`)"};
   return spec;
+}
+
+std::string find_copy_with(std::string_view beside) {
+  for (const std::filesystem::path candidate : library_candidates(library_spec())) {
+    std::error_code absent;
+    if (candidate.has_parent_path() && std::filesystem::exists(candidate.parent_path() / beside, absent)) {
+      return candidate;
+    }
+  }
+  return "";
 }
 
 const Runtime& runtime(std::string_view beside) {

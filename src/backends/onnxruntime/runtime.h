@@ -26,7 +26,10 @@ struct Runtime {
 const Backend& backend();
 const LibrarySpec& library_spec();
 
-/// Loads it on first use: the first copy that has the file `beside` next to it, or else the first.
+/// The first copy of the library that has this file next to it, or nothing.
+std::string find_copy_with(std::string_view beside);
+
+/// Loads it on first use: that copy if there is one, and otherwise the first.
 const Runtime& runtime(std::string_view beside = {});
 
 /// Collects what the runtime logs on this thread while it lives. All else is dropped: it would

@@ -166,3 +166,15 @@ def test_session_options_reach_the_runtime():
     foveal("run", *JOB, keys=keys).assert_refused(
         3, "fallback to CPU EP has been explicitly disabled"
     )
+
+
+@pytest.mark.parametrize("typed", ["tensorrt,cuda", "[tensorrt, cuda]", "'tensorrt', 'cuda'"])
+def test_a_list_of_providers_as_people_type_it(tmp_path, typed):
+    foveal("run", *JOB, "--set", f"run.provider={typed}", env=disguised(tmp_path))
+    assert (tmp_path / "log").read_text().split()[::2] == ["tensorrt", "cuda"]
+
+
+@needs_openvino
+def test_an_option_that_a_provider_does_not_know_is_the_recipes_fault():
+    keys = {"run.provider": "openvino", "run.options.nonsense": 1}
+    foveal("run", *JOB, keys=keys).assert_refused(2, "nonsense")
