@@ -24,6 +24,7 @@ endif()
 if(FOVEAL_SANITIZE)
   add_compile_options(-fsanitize=${FOVEAL_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  # SSE4 takes the paths of SSE2, so it would add a third to the build and check nothing more.
+  add_compile_definitions(_GLIBCXX_ASSERTIONS HWY_BROKEN_TARGETS=HWY_SSE4)
   add_link_options(-fsanitize=${FOVEAL_SANITIZE})
 endif()

@@ -9,6 +9,7 @@ nanobind_add_module(foveal_python NB_SUPPRESS_WARNINGS
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(foveal_python PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal_python PRIVATE foveal_bringup)
+foveal_join_folders(foveal_python)
 foveal_export_only(foveal_python PyInit__core)
 install(TARGETS foveal_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 

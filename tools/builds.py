@@ -31,6 +31,7 @@ class Tree:
     def cmake_options(self) -> list[str]:
         tools = prefix("build")
         return [
+            "-DFOVEAL_UNITY=ON",
             *self.options,
             f"-DCMAKE_CXX_COMPILER={prefix(self.compiler)}/bin/{self.machine}-conda-linux-gnu-g++",
             f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
@@ -89,6 +90,8 @@ class Tree:
 RELEASE = Tree(ROOT / "build", ("-DCMAKE_BUILD_TYPE=Release",))
 # As deep as RELEASE, so that the compiler's cache sees the same relative paths.
 WHEEL = Tree(ROOT / "build-wheel", RELEASE.options)
+# Never built: it tells clang-tidy how each file is compiled.
+LINTED = Tree(ROOT / "build" / "lint", (*RELEASE.options, "-DFOVEAL_UNITY=OFF"))
 SANITIZED = Tree(
     ROOT / "build" / "sanitized",
     (

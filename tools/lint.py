@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools.builds import RELEASE
+from tools.builds import LINTED
 from tools.environments import prefix
 from tools.shell import JOBS, ROOT, announce, call
 
@@ -17,6 +17,8 @@ from tools.shell import JOBS, ROOT, announce, call
 LAYERS = ["core", "ops", "io", "graph", "backends", "decode", "pipeline", "engine", "bringup"]
 LAYERS += ["serve", "cli"]
 SOURCE_FOLDERS = ["include", "src", "python", "tests", "bench", "examples", "tools"]
+COMMON_HEADERS = """algorithm array chrono cmath filesystem fmt/format.h functional map memory mutex
+    optional span sstream string thread vector"""
 INCLUDE = re.compile(r'^\s*#\s*include\s*([<"])([^>"]+)', re.MULTILINE)
 
 
@@ -47,10 +49,22 @@ def _check_layers(files: list[Path]) -> None:
         sys.exit("\n".join(faults))
 
 
+def _precompile_headers(flags: list[str], fmt: Path) -> Path:
+    """Parsing these again for each file would take half of clang-tidy's time."""
+    header = LINTED.folder / "common.h"
+    header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
+    options = ["-std=c++20", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
+    options += ["-ffp-contract=off", "-fpch-instantiate-templates", f"-isystem{fmt}"]
+    precompiled = header.with_suffix(".pch")
+    clang = prefix("lint") / "bin" / "clang++-22"
+    call(clang, *flags, *options, "-xc++-header", header, "-o", precompiled)
+    return precompiled
+
+
 def _clang_tidy(files: list[Path]) -> None:
     folders = {path.parts[0] for path in files}
-    RELEASE.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
-    commands = json.loads((RELEASE.folder / "compile_commands.json").read_text())
+    LINTED.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
+    commands = json.loads((LINTED.folder / "compile_commands.json").read_text())
     compiler = Path(commands[0]["command"].split()[0])
     target = compiler.name.removesuffix("-g++")
     tools = compiler.parent.parent
@@ -60,7 +74,10 @@ def _clang_tidy(files: list[Path]) -> None:
         f"--gcc-toolchain={tools}",
         f"--sysroot={tools / target}/sysroot",
     ]
-    command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", RELEASE.folder]
+    # Every file must have the options of the precompiled header.
+    flags += ["-O0", "-fPIC"]
+    flags += ["-include-pch", str(_precompile_headers(flags, tools / "include"))]
+    command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", LINTED.folder]
     command += ["--quiet", *(f"--extra-arg={flag}" for flag in flags)]
 
     def is_clean(path: Path) -> bool:

@@ -98,7 +98,8 @@ Pixels from_array(Array array, const RawFormat& format, const char* name) {
                                   format.rows);
   } else {
     require(array.shape.size() != 1,
-            "a file's bytes take no format, and a flat buffer takes one with its size, such as {}:1920x1080",
+            "a file's bytes take no format, and a flat buffer takes one with its size, such as "
+            "{}:1920x1080",
             foveal::name(format.spec.format));
     view = image_over(array, measure(array, format.spec, name), name);
   }

@@ -2,8 +2,8 @@
 
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -51,10 +51,10 @@ nb::object map_boxes(const Geometry& geometry, handle boxes) {
   return to_numpy(mapped);
 }
 
-using GeometryState =
-    std::tuple<std::array<int, 6>, std::array<int, 4>, std::array<int, 4>, double, double, Homography>;
+using GeometryState = std::tuple<std::array<int, 6>, std::array<int, 4>, std::array<int, 4>, double,
+                                 double, Homography>;
 
-void bind_geometry(nb::module_& module) {
+void bind_geometry_class(nb::module_& module) {
   using G = const Geometry&;
   nb::class_<Geometry>(module, "Geometry", "How a frame was placed in a tensor.")
       .def_prop_ro("frame", [](G g) { return std::pair(g.frame.width, g.frame.height); })
@@ -66,16 +66,25 @@ void bind_geometry(nb::module_& module) {
       .def("to_tensor", map_boxes<&Geometry::to_tensor>, "boxes"_a)
       .def("__getstate__",
            [](G g) {
-             return GeometryState{{g.frame.width, g.frame.height, g.tensor.width, g.tensor.height, g.picture.width, g.picture.height},
+             return GeometryState{{g.frame.width, g.frame.height, g.tensor.width, g.tensor.height,
+                                   g.picture.width, g.picture.height},
                                   {g.placed.x, g.placed.y, g.placed.width, g.placed.height},
                                   {g.region.x, g.region.y, g.region.width, g.region.height},
-                                  g.scale_x, g.scale_y, g.frame_to_picture};
+                                  g.scale_x,
+                                  g.scale_y,
+                                  g.frame_to_picture};
            })
       .def("__setstate__",
            [](Geometry& unset, const GeometryState& state) {
              const auto& [sizes, placed, region, scale_x, scale_y, matrix] = state;
-             new (&unset) Geometry{{sizes[0], sizes[1]}, {sizes[2], sizes[3]}, std::bit_cast<Rect>(placed), scale_x, scale_y,
-                                   std::bit_cast<Rect>(region), {sizes[4], sizes[5]}, matrix};
+             new (&unset) Geometry{{sizes[0], sizes[1]},
+                                   {sizes[2], sizes[3]},
+                                   std::bit_cast<Rect>(placed),
+                                   scale_x,
+                                   scale_y,
+                                   std::bit_cast<Rect>(region),
+                                   {sizes[4], sizes[5]},
+                                   matrix};
            })
       .def("__repr__", [](G g) {
         return fmt::format(
@@ -197,7 +206,7 @@ class SharedPipeline {
 
 void bind_pipeline(nb::module_& module) {
   bind_recipe(module);
-  bind_geometry(module);
+  bind_geometry_class(module);
   nb::class_<SharedPreprocessor>(module, "Preprocessor")
       .def(nb::init<const Recipe&, int>(), "recipe"_a, "threads"_a)
       .def("__call__", &SharedPreprocessor::run, "image"_a.none(), "format"_a = nb::none(),

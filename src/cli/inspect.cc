@@ -13,7 +13,6 @@ namespace {
 
 using inspect::Partition;
 using inspect::Placement;
-using inspect::Report;
 
 std::string size_text(double bytes) {
   if (bytes < 1e4) {
@@ -51,7 +50,7 @@ std::string shortened(std::string text) {
              : text.substr(0, std::min(text.rfind(' ', kLongest), kLongest)) + " ...";
 }
 
-void show_file(const Report& report, Page& page) {
+void show_file(const inspect::Report& report, Page& page) {
   const Graph& graph = report.graph;
   page.heading(report.path.string());
   page.row("format", fmt::format("{}, {}", name(report.format), size_text(report.bytes)));
@@ -90,7 +89,7 @@ void show_share(const Placement& placement, const Partition& share, Page& page) 
   }
 }
 
-void show_placement(const Report& report, const Placement& placement, Page& page) {
+void show_placement(const inspect::Report& report, const Placement& placement, Page& page) {
   constexpr std::size_t kMostCuts = 12;
   const int accelerated = placement.accelerated();
   page.heading(report.backend.empty() ? "As compiled" : "In " + report.backend,
@@ -130,7 +129,7 @@ void show_placement(const Report& report, const Placement& placement, Page& page
   }
 }
 
-std::string to_text(const Report& report) {
+std::string to_text(const inspect::Report& report) {
   Page page;
   show_file(report, page);
   if (report.placement) {
@@ -150,7 +149,7 @@ std::string to_text(const Report& report) {
 }  // namespace
 
 int inspect_model(const RecipeFlags& recipe, bool json) {
-  const Report report = inspect::inspect(recipe.load());
+  const inspect::Report report = inspect::inspect(recipe.load());
   console().print(json ? to_json(report) + '\n' : to_text(report));
   const bool is_broken = report.obstacle && report.obstacle->code() == ErrorCode::bad_model;
   return is_broken ? exit_status(ErrorCode::bad_model) : 0;

@@ -11,7 +11,7 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kExpected =
+constexpr std::string_view kDetrOutputs =
     "decode.type detr needs logits [1,queries,classes] and boxes [1,queries,4]";
 
 class DetrDecoder final : public Decoder {
@@ -26,10 +26,11 @@ class DetrDecoder final : public Decoder {
               Result& result) override {
     boxes_.load(outputs);
     logits_.load(outputs);
-    const std::int64_t queries = logits_.axes(2, kExpected)[0];
-    const std::int64_t columns = logits_.axes(2, kExpected)[1];
-    if (!std::ranges::equal(boxes_.axes(2, kExpected), Shape{queries, 4}) || columns == 0) {
-      boxes_.refuse(fmt::format("{}, and the logits are [1,{},{}]", kExpected, queries, columns));
+    const std::int64_t queries = logits_.axes(2, kDetrOutputs)[0];
+    const std::int64_t columns = logits_.axes(2, kDetrOutputs)[1];
+    if (!std::ranges::equal(boxes_.axes(2, kDetrOutputs), Shape{queries, 4}) || columns == 0) {
+      boxes_.refuse(
+          fmt::format("{}, and the logits are [1,{},{}]", kDetrOutputs, queries, columns));
     }
     const Activation activation = activation_for(columns);
     // After a softmax, the last column is "no object", and a query has one class.

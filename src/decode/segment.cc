@@ -8,7 +8,7 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kExpected =
+constexpr std::string_view kMaskOutputs =
     "decode.type segment needs scores [1,classes,H,W] or [1,H,W,classes], or classes [1,H,W]";
 constexpr int kMostClasses = 65535;
 
@@ -44,9 +44,9 @@ class SegmentDecoder final : public Decoder {
   /// Of the two ways to read four axes, takes the one whose map has the input's proportions.
   [[nodiscard]] MapShape find_shape(Size input) const {
     const bool has_channels = output_.tensor().shape.size() >= 4;
-    const auto axes = output_.axes(has_channels ? 3 : 2, kExpected);
+    const auto axes = output_.axes(has_channels ? 3 : 2, kMaskOutputs);
     if (output_.values().empty() || std::ranges::max(axes) > kMostClasses) {
-      output_.refuse(kExpected);
+      output_.refuse(kMaskOutputs);
     }
     const auto axis = [&](int i) { return static_cast<int>(axes[i]); };
     if (!has_channels) {

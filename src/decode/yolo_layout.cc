@@ -8,7 +8,7 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kExpected =
+constexpr std::string_view kYoloOutputs =
     "decode.type yolo needs [1,4+classes,boxes] (v8), [1,boxes,5+classes] (v5) or [1,boxes,6] "
     "(end-to-end), as decode.layout allows";
 
@@ -48,7 +48,7 @@ std::int64_t count_cells(Size input, std::span<const int> strides) {
 }
 
 YoloTable find_yolo_table(const FloatOutput& output, Size input, const DecodeContext& context) {
-  const auto axes = output.axes(2, kExpected);
+  const auto axes = output.axes(2, kYoloOutputs);
   const std::int64_t a = axes[0];
   const std::int64_t b = axes[1];
   std::vector<YoloTable> readings{{YoloLayout::v8, b, a, 1, b},
@@ -61,7 +61,7 @@ YoloTable find_yolo_table(const FloatOutput& output, Size input, const DecodeCon
            (table.layout == YoloLayout::end_to_end ? table.columns != 6 : table.classes() < 1);
   });
   if (readings.empty() || (output.tensor().shape.size() == 2 && a == 1)) {
-    output.refuse(kExpected);
+    output.refuse(kYoloOutputs);
   }
 
   // Each clue narrows the readings, unless it would leave none.

@@ -16,32 +16,6 @@
 namespace foveal {
 namespace {
 
-/// A plan, made ready for one SIMD target.
-struct Prepared {
-  struct Key {
-    ImageSpec frame;
-    Rect region;
-    std::string_view target;
-
-    bool operator==(const Key&) const = default;
-  };
-
-  Prepared(const Key& key, const PreprocessOptions& options, int threads)
-      : geometry(ops::fit_frame(options, key.frame.size(), key.region)),
-        steps(options.steps.empty() ? nullptr
-                                    : std::make_unique<ops::StepRunner>(options, key.frame,
-                                                                        geometry.region, threads)),
-        plan(steps ? ops::Plan(ops::after_steps(options), steps->output(), {})
-                   : ops::Plan(options, key.frame, key.region)),
-        kernel(key.target == "reference" ? ops::make_reference_kernel(plan)
-                                         : ops::make_cpu_kernel(plan, threads)) {}
-
-  Geometry geometry;
-  std::unique_ptr<ops::StepRunner> steps;
-  ops::Plan plan;
-  std::unique_ptr<ops::Kernel> kernel;
-};
-
 /// Image `index` of a batch of `count`.
 ops::TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count,
                         const ops::Plan& plan) {
@@ -82,6 +56,32 @@ ops::TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t 
 }  // namespace
 
 struct Preprocessor::State {
+  /// A plan, made ready for one SIMD target.
+  struct Prepared {
+    struct Key {
+      ImageSpec frame;
+      Rect region;
+      std::string_view target;
+
+      bool operator==(const Key&) const = default;
+    };
+
+    Prepared(const Key& key, const PreprocessOptions& options, int threads)
+        : geometry(ops::fit_frame(options, key.frame.size(), key.region)),
+          steps(options.steps.empty() ? nullptr
+                                      : std::make_unique<ops::StepRunner>(
+                                            options, key.frame, geometry.region, threads)),
+          plan(steps ? ops::Plan(ops::after_steps(options), steps->output(), {})
+                     : ops::Plan(options, key.frame, key.region)),
+          kernel(key.target == "reference" ? ops::make_reference_kernel(plan)
+                                           : ops::make_cpu_kernel(plan, threads)) {}
+
+    Geometry geometry;
+    std::unique_ptr<ops::StepRunner> steps;
+    ops::Plan plan;
+    std::unique_ptr<ops::Kernel> kernel;
+  };
+
   State(PreprocessOptions chosen, int count) : options(std::move(chosen)), threads(count) {}
 
   PreprocessOptions options;

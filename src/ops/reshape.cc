@@ -13,7 +13,7 @@
 namespace foveal::ops {
 namespace {
 
-constexpr int kLeastRows = 32;
+constexpr int kLeastBand = 32;
 
 std::size_t pixel_size(const ImageSpec& image) { return row_bytes(image) / image.width; }
 
@@ -33,7 +33,7 @@ void reorient(std::string_view op, const ImageView& in, const MutableImageView& 
                ? transform(in, out, {orientation}, work)
                : swizzle(in, out, {.mirror_x = true, .mirror_y = orientation.mirror_y}, work);
   }
-  for_each_band(out.height, work, kLeastRows, [&](int begin, int end) {
+  for_each_band(out.height, work, kLeastBand, [&](int begin, int end) {
     // A float pixel is about a vector already, so it moves as one.
     const Rect band{0, begin, out.width, end - begin};
     switch (keeps_rows ? 0 : pixel_size(in)) {
@@ -101,7 +101,7 @@ void pad(const ImageView& in, const MutableImageView& out, int left, int top, co
           "{}x{} at ({}, {}) does not fit in {}x{}", in.width, in.height, left, top, out.width,
           out.height);
   const std::size_t size = pixel_size(in);
-  for_each_band(out.height, work, kLeastRows, [&](int begin, int end) {
+  for_each_band(out.height, work, kLeastBand, [&](int begin, int end) {
     Arena arena;
     std::uint8_t* const constant = arena.take<std::uint8_t>(row_bytes(out)).data();
     store_samples(border.value.data(), channel_count(in.format), in.dtype, constant);

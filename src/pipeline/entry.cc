@@ -147,14 +147,16 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
   return keys;
 }
 
-Entries parse_override(std::string_view key, std::string_view value, std::string_view origin, bool takes_names) {
+Entries parse_override(std::string_view key, std::string_view value, std::string_view origin,
+                       bool takes_names) {
   // A list may go without its brackets, which a shell would want quoted.
   std::optional<toml::table> parsed = try_parse(fmt::format("value = {}", value));
   if (!parsed && value.find(',') != std::string_view::npos) {
     parsed = try_parse(fmt::format("value = [{}]", value));
   }
   if (!parsed || parsed->size() != 1 || (*parsed)["value"].is_date()) {
-    parsed = takes_names ? toml::table{{"value", split_names(value)}} : toml::table{{"value", value}};
+    parsed =
+        takes_names ? toml::table{{"value", split_names(value)}} : toml::table{{"value", value}};
   }
   Entries entries;
   flatten(

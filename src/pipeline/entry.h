@@ -50,6 +50,7 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
 
 /// Reads the right side of `--set key=value`. A table gives an entry for each of its keys. If the
 /// key `takes_names`, bare words with commas between them are a list.
-Entries parse_override(std::string_view key, std::string_view value, std::string_view origin, bool takes_names);
+Entries parse_override(std::string_view key, std::string_view value, std::string_view origin,
+                       bool takes_names);
 
 }  // namespace foveal

@@ -35,13 +35,15 @@ void store(To& to, const From& from) {
 /// A key that `use(settings, value)` applies.
 template <class Kind, class Use>
 Key custom(std::string_view name, const Kind& kind, std::string_view help, Use use) {
-  return {name, kind.expects(), help, [=](const Entry& entry, Settings& settings) {
+  return {name, kind.expects(), help,
+          [=](const Entry& entry, Settings& settings) {
             const auto value = kind.read(entry);
             if (value) {
               use(settings, *value);
             }
             return value.has_value();
-          }, std::is_same_v<Kind, Texts>};
+          },
+          std::is_same_v<Kind, Texts>};
 }
 
 /// A key that sets the member `path...` of Settings.
@@ -95,7 +97,8 @@ bool assign_device(const Entry& entry, Settings& settings) {
   const auto [end, error] =
       std::from_chars(index.data(), index.data() + index.size(), settings.run.device_index);
   return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") &&
-         error == std::errc() && *end == '\0' && settings.run.device_index >= 0 && (kind != "cpu" || settings.run.device_index == 0);
+         error == std::errc() && *end == '\0' && settings.run.device_index >= 0 &&
+         (kind != "cpu" || settings.run.device_index == 0);
 }
 
 bool assign_providers(const Entry& entry, Settings& settings) {
@@ -286,7 +289,8 @@ std::vector<Key> run_keys() {
       {"run.device", "cpu, or cuda, gpu or npu with an optional :N",
        "The hardware. Default: what the model or the provider runs on.", assign_device},
       {"run.provider", "a name or a path, or a list of them",
-       "Execution providers or delegates, best first. Default: by the device.", assign_providers, true},
+       "Execution providers or delegates, best first. Default: by the device.", assign_providers,
+       true},
       {"run.custom_ops", "a path, or a list of them", "Libraries of custom operators.",
        assign_custom_ops, true},
       {"run.options", "a table of single values", "Passed on to the provider.", assign_option},

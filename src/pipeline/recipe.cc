@@ -60,7 +60,8 @@ Recipe Recipe::parse(std::string_view toml) { return Recipe(parse_recipe(toml, "
 
 Recipe& Recipe::set(std::string_view key, std::string_view value, std::string_view origin) {
   const auto known = std::ranges::find(all_keys(), key, &Key::name);
-  const Entries added = parse_override(key, value, origin, known != all_keys().end() && known->takes_names);
+  const Entries added =
+      parse_override(key, value, origin, known != all_keys().end() && known->takes_names);
   check(added);
   const auto keys = std::make_shared<Keys>(*keys_);
   keys->main.insert(keys->main.end(), added.begin(), added.end());

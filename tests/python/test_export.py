@@ -164,7 +164,9 @@ def test_checkpoints_as_people_save_them(tmp_path):
     state = torchvision.models.squeezenet1_1(num_classes=7).state_dict()
     safetensors.torch.save_file(state, tmp_path / "a.safetensors")
     wrapped = {f"module.{key}": value for key, value in state.items()}
-    torch.save({"epoch": 3, "state_dict": {**wrapped, "aux_head.bias": torch.ones(2)}}, tmp_path / "b.pt")
+    torch.save(
+        {"epoch": 3, "state_dict": {**wrapped, "aux_head.bias": torch.ones(2)}}, tmp_path / "b.pt"
+    )
     for source in load("a.safetensors"), load("b.pt"):
         torch.testing.assert_close(source.module.state_dict(), state, rtol=0, atol=0)
         assert source.labels is None

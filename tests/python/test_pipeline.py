@@ -344,4 +344,6 @@ def test_a_geometry_pickles():
     [geometry] = preprocessor.regions(noise(90, 50), [[5, 6, 70, 40]], "rgb")[1]
     restored = pickle.loads(pickle.dumps(geometry))
     assert repr(restored) == repr(geometry)
-    np.testing.assert_array_equal(restored.to_frame([[1, 2, 30, 40]]), geometry.to_frame([[1, 2, 30, 40]]))
+    np.testing.assert_array_equal(
+        restored.to_frame([[1, 2, 30, 40]]), geometry.to_frame([[1, 2, 30, 40]])
+    )

@@ -27,7 +27,9 @@ def with_checkpoint(
         state = _read(path)
         module = build()
         shapes = {key: value.shape for key, value in module.state_dict().items()}
-        resized = [value for key, value in state.items() if shapes.get(key, value.shape) != value.shape]
+        resized = [
+            value for key, value in state.items() if shapes.get(key, value.shape) != value.shape
+        ]
         if resized:
             module = build(num_classes=len(resized[0]))
         missing, unexpected = module.load_state_dict(state, strict=False)

@@ -52,8 +52,10 @@ std::string how_to_get(const BuiltIn& provider) {
   const std::string copy = find_copy_with(library_of(provider));
   return copy.empty() || copy == runtime().library.path()
              ? fmt::format("use a build that has it, such as {}", provider.source)
-             : fmt::format("{} has it, but an earlier model loaded another copy: load this model "
-                           "first, or set {}", copy, library_spec().variable);
+             : fmt::format(
+                   "{} has it, but an earlier model loaded another copy: load this model "
+                   "first, or set {}",
+                   copy, library_spec().variable);
 }
 
 [[noreturn]] void fail_absent(const BuiltIn& provider) {
@@ -172,7 +174,8 @@ Provider append(OrtSessionOptions* session, const RunOptions& run, const Request
     } catch (const Error& error) {
       fail(error.code(), "{}{}", error.what(),
            error.code() == ErrorCode::device_missing
-               ? ". It takes only Intel's. For the built-in provider, which takes any CPU, " + how_to_get(*provider)
+               ? ". It takes only Intel's. For the built-in provider, which takes any CPU, " +
+                     how_to_get(*provider)
                : "");
     }
   }

@@ -27,7 +27,7 @@ void take_log_line(void* /*state*/, OrtLoggingLevel /*level*/, const char* /*cat
   }
 }
 
-void check(const OrtApi& functions, OrtStatus* status, ErrorCode code) {
+void check_with(const OrtApi& functions, OrtStatus* status, ErrorCode code) {
   if (status != nullptr) {
     const std::string message(trim(functions.GetErrorMessage(status)));
     functions.ReleaseStatus(status);
@@ -65,12 +65,12 @@ Runtime load(std::string_view beside) {
   }
   const OrtApi& functions = *loaded.api;
   constexpr ErrorCode kFailed = ErrorCode::runtime_failed;
-  check(functions,
-        functions.CreateEnvWithCustomLogger(take_log_line, nullptr, ORT_LOGGING_LEVEL_ERROR,
-                                            "foveal", &loaded.env),
-        kFailed);
-  check(functions, functions.DisableTelemetryEvents(loaded.env), kFailed);
-  check(functions, functions.GetAllocatorWithDefaultOptions(&loaded.allocator), kFailed);
+  check_with(functions,
+             functions.CreateEnvWithCustomLogger(take_log_line, nullptr, ORT_LOGGING_LEVEL_ERROR,
+                                                 "foveal", &loaded.env),
+             kFailed);
+  check_with(functions, functions.DisableTelemetryEvents(loaded.env), kFailed);
+  check_with(functions, functions.GetAllocatorWithDefaultOptions(&loaded.allocator), kFailed);
   return loaded;
 }
 
@@ -90,7 +90,8 @@ const LibrarySpec& library_spec() {
 std::string find_copy_with(std::string_view beside) {
   for (const std::filesystem::path candidate : library_candidates(library_spec())) {
     std::error_code absent;
-    if (candidate.has_parent_path() && std::filesystem::exists(candidate.parent_path() / beside, absent)) {
+    if (candidate.has_parent_path() &&
+        std::filesystem::exists(candidate.parent_path() / beside, absent)) {
       return candidate;
     }
   }
@@ -105,7 +106,7 @@ const Runtime& runtime(std::string_view beside) {
 LogCapture::LogCapture() { capture = this; }
 LogCapture::~LogCapture() { capture = nullptr; }
 
-void check(OrtStatus* status, ErrorCode code) { check(api(), status, code); }
+void check(OrtStatus* status, ErrorCode code) { check_with(api(), status, code); }
 
 void read_type(const OrtTensorTypeAndShapeInfo* from, TensorInfo& to) {
   const auto type = get<ONNXTensorElementDataType>(api().GetTensorElementType, from);

@@ -11,7 +11,6 @@ namespace foveal::doctor {
 namespace {
 
 using Kind = Wanted::Kind;
-using State = Library::State;
 using Severity = Finding::Severity;
 
 /// What the examinations of all libraries share.
@@ -33,9 +32,9 @@ struct Box {
 };
 
 /// One library: what its files predict, corrected by what happens when it is loaded.
-class Examination {
+class LibraryExamination {
  public:
-  Examination(const Box& box, const Wanted& wanted)
+  LibraryExamination(const Box& box, const Wanted& wanted)
       : box_(box),
         wanted_(wanted),
         title_(wanted.spec.title),
@@ -58,14 +57,14 @@ class Examination {
     if (std::ranges::none_of(copies_, &Copy::reachable)) {
       report_absence();
     } else {
-      library_.state = has_chosen() ? State::found : State::broken;
+      library_.state = has_chosen() ? Library::State::found : Library::State::broken;
       take(probe());
       report_older_choice();
     }
     if (has_chosen()) {
       copies_[chosen_].facts.chosen = true;
       library_.version = copies_[chosen_].facts.version;
-    } else if (library_.state == State::broken && copies_.size() == 1) {
+    } else if (library_.state == Library::State::broken && copies_.size() == 1) {
       // So that the mismatches which it will have once it loads show now.
       library_.version = copies_.front().facts.version;
     }
@@ -100,11 +99,11 @@ class Examination {
   void report_absence() {
     const std::string& variable = wanted_.spec.variable;
     if (const std::string named = box_.root.variable(variable); !named.empty()) {
-      library_.state = State::broken;
+      library_.state = Library::State::broken;
       add(Severity::problem, fmt::format("{} names {}, which is not there", variable, named),
           "correct the variable, or unset it");
     } else if (!wanted_.promised_by.empty()) {
-      library_.state = State::broken;
+      library_.state = Library::State::broken;
       add(Severity::problem,
           fmt::format("{} names {}, which is not there", wanted_.promised_by,
                       wanted_.spec.files.front()),
@@ -170,10 +169,10 @@ class Examination {
     }
     library_.proof = result->proof;
     if (result->error.empty()) {
-      library_.state = result->proof.empty() ? State::loads : State::works;
+      library_.state = result->proof.empty() ? Library::State::loads : Library::State::works;
       return;
     }
-    library_.state = State::broken;
+    library_.state = Library::State::broken;
     if (explained && result->fatal && result->path.empty()) {
       // The loader died of a damaged copy before it came to a good one.
       chosen_ = copies_.size();
@@ -249,7 +248,7 @@ void examine_libraries(const Sysroot& root, const Options& options, Report& repo
   const Box box{root, finder, options, report};
   const std::vector<Wanted> all = wanted_libraries(root);
   for (const Wanted& wanted : all) {
-    const Library& library = report.libraries.emplace_back(Examination(box, wanted).run());
+    const Library& library = report.libraries.emplace_back(LibraryExamination(box, wanted).run());
     if (!library.version.empty()) {
       components[library.name] = component_of(library, all, loader);
     }

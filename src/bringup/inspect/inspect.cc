@@ -163,7 +163,8 @@ Report inspect(const Recipe& recipe) {
     opened = open_model(Recipe(recipe).set("decode.type", "raw"), 1, /*record_placement=*/true);
   } catch (const Error& error) {
     const RunOptions& run = settings.run;
-    const bool was_asked = !run.backend.empty() || !run.device.empty() || !run.providers.empty() || !run.custom_ops.empty();
+    const bool was_asked = !run.backend.empty() || !run.device.empty() || !run.providers.empty() ||
+                           !run.custom_ops.empty();
     if (error.code() == ErrorCode::bad_recipe ||
         (was_asked && error.code() != ErrorCode::bad_model)) {
       throw;

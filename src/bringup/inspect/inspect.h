@@ -31,8 +31,8 @@ struct Report {
   std::optional<Placement> placement;
 };
 
-/// Throws if the file cannot be read, or if a backend, device, provider or library that the recipe names is
-/// missing. Whatever else keeps the model from loading is the report's `obstacle`.
+/// Throws if the file cannot be read, or if a backend, device, provider or library that the recipe
+/// names is missing. Whatever else keeps the model from loading is the report's `obstacle`.
 Report inspect(const Recipe& recipe);
 
 /// Types of operator, the commonest first.

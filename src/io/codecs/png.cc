@@ -26,17 +26,17 @@ void ignore_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
 /// Owns libpng's state for reading or for writing, and sends its errors to `trap`.
 template <auto create, auto destroy>
-struct Session {
-  Session() {
+struct PngSession {
+  PngSession() {
     if (info == nullptr) {
       destroy(&png, &info);
       throw std::bad_alloc();
     }
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   }
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session() { destroy(&png, &info); }
+  PngSession(const PngSession&) = delete;
+  PngSession& operator=(const PngSession&) = delete;
+  ~PngSession() { destroy(&png, &info); }
 
   ErrorTrap trap{"PNG"};
   png_structp png = create(PNG_LIBPNG_VER_STRING, &trap, on_error, ignore_warning);
@@ -114,7 +114,7 @@ Palette palette_of(png_structp png, png_infop info) {
 }  // namespace
 
 Decoded decode_png(Bytes file, double max_megapixels) {
-  Session<png_create_read_struct, destroy_reader> session;
+  PngSession<png_create_read_struct, destroy_reader> session;
   png_structp png = session.png;
   png_infop info = session.info;
   session.trap.decode([&] {
@@ -152,7 +152,7 @@ Decoded decode_png(Bytes file, double max_megapixels) {
 
 std::vector<std::uint8_t> encode_png(const ImageView& image) {
   std::vector<std::uint8_t> file;
-  Session<png_create_write_struct, png_destroy_write_struct> session;
+  PngSession<png_create_write_struct, png_destroy_write_struct> session;
   png_structp png = session.png;
   const bool encoded = session.trap.attempt([&] {
     png_set_write_fn(png, &file, append_bytes, [](png_structp /*png*/) {});
