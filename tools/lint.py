@@ -75,7 +75,7 @@ def _clang_tidy(files: list[Path]) -> None:
         f"--sysroot={tools / target}/sysroot",
     ]
     # Every file must have the options of the precompiled header.
-    flags += ["-O0", "-fPIC"]
+    flags += ["-O0", "-fPIC", "-pthread"]
     flags += ["-include-pch", str(_precompile_headers(flags, tools / "include"))]
     command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", LINTED.folder]
     command += ["--quiet", *(f"--extra-arg={flag}" for flag in flags)]
