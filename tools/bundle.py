@@ -63,7 +63,9 @@ def bundle(root: Path, licences: Path) -> None:
             call(patchelf, "--replace-needed", name, copy.name, binary)
         # Removing it first wipes the build's own path from the file.
         call(patchelf, "--remove-rpath", binary)
-        call(patchelf, "--set-rpath", f"$ORIGIN/{os.path.relpath(private, binary.parent)}", binary)
+        # A RUNPATH would hide a conda Python's own libstdc++, which its other packages then lack.
+        path = f"$ORIGIN/{os.path.relpath(private, binary.parent)}"
+        call(patchelf, "--force-rpath", "--set-rpath", path, binary)
 
     licences.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "LICENSE", licences)

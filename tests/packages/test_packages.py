@@ -112,6 +112,14 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
     assert "libonnxruntime" not in names
 
 
+def test_the_module_leaves_the_choice_of_libstdcxx_to_its_python(installed):
+    """With a RUNPATH it would load the system's, and conda's PyTorch would then not import."""
+    readelf = next((ROOT / ".dev" / "build" / "bin").glob("*-gnu-readelf"))
+    binaries = list(next(installed.parent.glob("lib/*/site-packages/foveal")).rglob("*.so*"))
+    sections = run(installed, readelf, "-d", *binaries)
+    assert (sections.count("(RPATH)"), sections.count("(RUNPATH)")) == (len(binaries), 0)
+
+
 def test_the_wheel_runs_the_main_job(away, installed):
     assert_runs_the_main_job(away, installed / "foveal")
     script = "import foveal, sys; print(len(foveal.Pipeline(sys.argv[1])(sys.argv[2]).detections))"
