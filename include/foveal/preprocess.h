@@ -116,6 +116,8 @@ struct PreprocessOptions {
   int max_side = 0;
   /// Of half the margin that a crop cuts off: to even in torchvision, down in Transformers.
   Rounding crop_rounding = Rounding::even;
+  /// The fewest rows of the tensor that are worth a thread of their own; 0 leaves it to Foveal.
+  int tile_rows = 0;
 };
 
 /// How a frame was placed in a tensor.

@@ -45,6 +45,8 @@ struct Timings {
   double preprocess = 0;
   double infer = 0;
   double decode = 0;
+  /// To and from a device's memory. It is 0 where the runtime reads the preprocessor's own output.
+  double copy = 0;
 };
 
 /// What a model found in one frame. The recipe's decoder says which members are filled.

@@ -34,12 +34,15 @@ struct RunOptions {
   /// no more than their difference.
   int threads = 0;
   int streams = 0;
+  int batch = 1;
   Spinning spinning = Spinning::during_run;
   Optimization optimization = Optimization::all;
   int warmup = 1;
   /// The caller will ask for the placement, which may make loading and running slower.
   bool record_placement = false;
-  /// Tensors inside an ONNX model, to give after its own outputs.
+  /// The caller will ask for the operators' times, which makes running slower.
+  bool time_operators = false;
+  /// Tensors inside the model, by name, to give after its own outputs.
   std::vector<std::string> extra_outputs;
 };
 
@@ -100,6 +103,11 @@ class Session {
   virtual const TensorView& input(std::size_t index, const Shape& shape) = 0;
   /// The outputs, in the order of ModelInfo. They are valid until the next call.
   virtual std::span<const TensorView> run() = 0;
+  /// How many milliseconds of the last run went to copying its inputs and outputs.
+  [[nodiscard]] virtual double copy_ms() const { return 0; }
+  /// What ran, in order, with its mean time over the runs after the first. It needs
+  /// `time_operators`, ends the timing, and is empty where the runtime does not tell.
+  [[nodiscard]] virtual std::vector<PlacedNode> operator_times() { return {}; }
 };
 
 /// A model loaded into a runtime. Its sessions share the weights and may run at the same time.

@@ -98,8 +98,4 @@ std::string printable(std::string_view text) {
   return safe;
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace foveal::cli

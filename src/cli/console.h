@@ -6,6 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "bringup/progress.h"
+#include "core/text.h"
+
 namespace foveal::cli {
 
 /// Standard output for results and standard error for the rest, from any thread, with a progress
@@ -36,11 +39,13 @@ class Console {
 
 Console& console();
 
+/// For a tool to move the console's bar with.
+inline Progress progress_bar() {
+  return {[](std::size_t done, std::size_t total) { console().progress(done, total); }};
+}
+
 /// Makes a file name or a label safe for a terminal: control characters and bytes that are not
 /// UTF-8 become "\xNN".
 std::string printable(std::string_view text);
-
-/// "1 image" or "2 images".
-std::string counted(std::size_t count, std::string_view noun);
 
 }  // namespace foveal::cli

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/page.h"
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace foveal::cli {
 namespace {
@@ -150,7 +151,11 @@ std::string to_text(const Report& report) {
   return page.text();
 }
 
-}  // namespace
+struct DoctorCommand {
+  doctor::Options options;
+  /// Set in the child process that tries one library.
+  std::vector<std::string> probe;
+};
 
 int diagnose(const DoctorCommand& command, bool json) {
   if (!command.probe.empty()) {
@@ -161,6 +166,21 @@ int diagnose(const DoctorCommand& command, bool json) {
   const Report report = doctor::diagnose(options);
   console().print(json ? to_json(report) + '\n' : to_text(report));
   return report.has_problem() ? 1 : 0;
+}
+
+}  // namespace
+
+Action declare_doctor(Flags& flags) {
+  const auto command = std::make_shared<DoctorCommand>();
+  const auto set_sysroot = [command](const std::string& folder) {
+    require(!folder.empty(), "--sysroot names no folder");
+    command->options.sysroot = folder;
+  };
+  flags.add({"--sysroot", "DIR", set_sysroot, "Read this tree instead, and load nothing"});
+  flags.add({"--timeout", "SECONDS", &command->options.timeout_seconds,
+             "How long a library may take to load and run its test; default: 30"});
+  flags.add({"--probe", "", &command->probe});
+  return [command](bool json) { return diagnose(*command, json); };
 }
 
 }  // namespace foveal::cli

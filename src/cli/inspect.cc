@@ -14,14 +14,6 @@ namespace {
 using inspect::Partition;
 using inspect::Placement;
 
-std::string size_text(double bytes) {
-  if (bytes < 1e4) {
-    return fmt::format("{} bytes", bytes);
-  }
-  return bytes < 1e6 ? fmt::format("{:.1f} kB", bytes / 1e3)
-                     : fmt::format("{:.1f} MB", bytes / 1e6);
-}
-
 std::string list_pairs(const auto& pairs) {
   std::string text;
   for (const auto& [key, value] : pairs) {
@@ -146,13 +138,19 @@ std::string to_text(const inspect::Report& report) {
   return page.text();
 }
 
-}  // namespace
-
 int inspect_model(const RecipeFlags& recipe, bool json) {
   const inspect::Report report = inspect::inspect(recipe.load());
   console().print(json ? to_json(report) + '\n' : to_text(report));
   const bool is_broken = report.obstacle && report.obstacle->code() == ErrorCode::bad_model;
   return is_broken ? exit_status(ErrorCode::bad_model) : 0;
+}
+
+}  // namespace
+
+Action declare_inspect(Flags& flags) {
+  const auto recipe = std::make_shared<RecipeFlags>();
+  flags.add_recipe(*recipe);
+  return [recipe](bool json) { return inspect_model(*recipe, json); };
 }
 
 }  // namespace foveal::cli

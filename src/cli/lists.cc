@@ -1,12 +1,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/json.h"
+#include "bringup/json.h"
 #include "core/fail.h"
 #include "foveal/simd.h"
 #include "pipeline/keys.h"
 #include "pipeline/presets.h"
 
 namespace foveal::cli {
+namespace {
 
 int list_keys(bool json) {
   Json all;
@@ -23,7 +24,7 @@ int list_keys(bool json) {
       text += fmt::format("  {} = {}\n", entry.key, entry.text);
     }
   }
-  console().print(json ? to_line(all) : text);
+  console().print(json ? json_text(all) + '\n' : text);
   return 0;
 }
 
@@ -32,8 +33,13 @@ int list_simd_targets(bool json) {
   for (const std::string_view target : simd_targets()) {
     text += fmt::format("{}{}\n", target, target == simd_target() ? " (in use)" : "");
   }
-  console().print(json ? to_line({{"targets", simd_targets()}, {"chosen", simd_target()}}) : text);
+  console().print(json ? json_text({{"targets", simd_targets()}, {"chosen", simd_target()}}) + '\n' : text);
   return 0;
 }
+
+}  // namespace
+
+Action declare_keys(Flags& /*flags*/) { return list_keys; }
+Action declare_simd(Flags& /*flags*/) { return list_simd_targets; }
 
 }  // namespace foveal::cli

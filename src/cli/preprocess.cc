@@ -2,7 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/json.h"
+#include "bringup/json.h"
 #include "core/fail.h"
 #include "core/stopwatch.h"
 #include "core/tensors.h"
@@ -10,18 +10,26 @@
 #include "foveal/simd.h"
 #include "io/raw.h"
 #include "ops/plan.h"
-#include "pipeline/settings.h"
+#include "pipeline/reading.h"
 
 namespace foveal::cli {
 namespace {
 
 namespace fs = std::filesystem;
 
-Image read_input(const PreprocessCommand& command, const ReadOptions& options) {
+struct PreprocessCommand {
+  RecipeFlags recipe;
+  std::string input;
+  std::string raw;
+  std::string output;
+  int repeat = 0;
+};
+
+Frame read_input(const PreprocessCommand& command, const Settings& settings) {
   if (command.raw.empty()) {
-    return read_image(command.input, options);
+    return read_frame(command.input, settings);
   }
-  RawReader reader(command.input, RawFormat::parse(command.raw), options.max_megapixels);
+  RawReader reader(command.input, RawFormat::parse(command.raw), settings.input.max_megapixels);
   const std::optional<Image> first = reader.next();
   if (!first || reader.next()) {
     fail(ErrorCode::bad_image, "{} holds more than one frame of {}; check --raw, or cut one out",
@@ -50,20 +58,21 @@ double median_ms(Preprocessor& preprocessor, const Image& frame, const Tensor& o
   return times[repeat / 2];
 }
 
-}  // namespace
-
 int preprocess(const PreprocessCommand& command, bool json) {
   const std::string extension = lowercase(fs::path(command.output).extension().string());
   require(extension == ".npy" || extension == ".png", "the output must end in .npy or .png: {}",
           command.output);
+  require(command.repeat >= 0 && command.repeat <= 10'000'000,
+          "--repeat must be from 1 to 10000000, not {}", command.repeat);
   std::error_code absent;
   require(!fs::equivalent(command.input, command.output, absent),
           "the output would overwrite the input {}", command.input);
   const Recipe recipe = command.recipe.load();
-  const PreprocessOptions options = recipe.preprocess_options();
-  const Image frame = read_input(command, recipe.read_options());
+  Settings settings = resolve(recipe.keys().main);
+  const PreprocessOptions& options = settings.preprocess = recipe.preprocess_options();
+  const Image frame = read_input(command, settings).pixels;
 
-  Preprocessor preprocessor(options, resolve(recipe.keys().main).run.threads);
+  Preprocessor preprocessor(options, settings.run.threads);
   const Tensor tensor = preprocessor.run(frame);
   if (extension == ".npy") {
     write_npy(command.output, tensor);
@@ -91,8 +100,22 @@ int preprocess(const PreprocessCommand& command, bool json) {
     text += fmt::format("{:.3f} ms, the median of {} runs with {}\n", ms, command.repeat,
                         simd_target());
   }
-  console().print(json ? to_line(line) : text);
+  console().print(json ? json_text(line) + '\n' : text);
   return 0;
+}
+
+}  // namespace
+
+Action declare_preprocess(Flags& flags) {
+  const auto command = std::make_shared<PreprocessCommand>();
+  flags.add({"INPUT", "", &command->input, "An image, or - for standard input", kRequired});
+  flags.add({"-o,--output", "FILE", &command->output, "A .npy for the tensor, or a .png to look at",
+             kRequired});
+  flags.add({"--recipe", "FILE", &command->recipe.path, "A recipe, or a bare model file"});
+  flags.add({"--repeat", "N", &command->repeat, "Rerun the kernel and print its median time"});
+  flags.add_raw(command->raw);
+  flags.add_overrides(command->recipe, "preprocess.device");
+  return [command](bool json) { return preprocess(*command, json); };
 }
 
 }  // namespace foveal::cli

@@ -1,8 +1,34 @@
-#include "cli/commands.h"
+#include "cli/flags.h"
 #include "core/fail.h"
 #include "core/text.h"
+#include "foveal/simd.h"
+#include "pipeline/presets.h"
 
 namespace foveal::cli {
+
+void Flags::add_recipe(RecipeFlags& recipe) {
+  add({"RECIPE", "", &recipe.path, "A recipe, or a bare model file", kRequired});
+  add_overrides(recipe);
+}
+
+void Flags::add_overrides(RecipeFlags& recipe, const std::string& device_key) {
+  const auto sets = [&recipe](const std::string& key) {
+    return [&recipe, key](const std::string& value) { recipe.shortcuts.emplace_back(key, value); };
+  };
+  add({"--preset", "NAME", sets("preset"), alternatives(preset_names())});
+  add({"--labels", "FILE", sets("model.labels"), "Class names"});
+  add({"--threads", "N", sets("run.threads"), "Threads in all; default: all that it may use"});
+  add({"--backend", "NAME", sets("run.backend"), "The runtime; default: by the model's format"});
+  add({"--device", "NAME", sets(device_key), "The hardware; default: cpu"});
+  add({"--set", "KEY=VALUE", &recipe.overrides, "Set any recipe key; `foveal keys` lists them"});
+  add({"--simd", "NAME", set_simd_target, "Force one of `foveal simd`"});
+}
+
+void Flags::add_raw(std::string& raw) {
+  add({"--raw", "SPEC", &raw,
+       "Inputs are headerless frames: FORMAT:WxH[:stride=BYTES][:rows=N]"
+       "[:matrix=bt601|bt709][:range=limited|full]"});
+}
 
 Recipe RecipeFlags::load() const {
   Recipe recipe = path.empty() ? Recipe() : Recipe::load(path);

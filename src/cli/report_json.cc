@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "bringup/json.h"
 #include "cli/report.h"
 
 namespace foveal::cli {
@@ -57,8 +57,8 @@ std::string json_line(const Source& source, const Outcome& outcome, DecodeType t
     line["frame"] = *source.frame;
   }
   if (const auto* error = std::get_if<Error>(&outcome)) {
-    line["error"] = to_json(*error);
-    return to_line(line);
+    line["error"] = json_of(*error);
+    return json_text(line) + '\n';
   }
   const auto& result = std::get<Result>(outcome);
   line["width"] = result.size.width;
@@ -76,7 +76,7 @@ std::string json_line(const Source& source, const Outcome& outcome, DecodeType t
                 {"preprocess", rounded(result.ms.preprocess, 3)},
                 {"infer", rounded(result.ms.infer, 3)},
                 {"decode", rounded(result.ms.decode, 3)}};
-  return to_line(line);
+  return json_text(line) + '\n';
 }
 
 }  // namespace foveal::cli

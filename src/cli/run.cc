@@ -18,6 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+struct RunCommand {
+  RecipeFlags recipe;
+  std::vector<std::string> inputs;
+  std::string raw;
+  std::string draw;
+  std::string output;
+};
+
 struct Input {
   std::string path;
   /// How much of the path is the folder that was given.
@@ -105,7 +113,7 @@ class Reporter {
   int status_ = 0;
 };
 
-using Read = std::function<Image(const ReadOptions&)>;
+using Read = decltype(Job::read);
 
 /// Calls `submit(frame number, read)` for each frame of a headerless file, and for its error.
 template <class Submit>
@@ -117,12 +125,12 @@ void read_frames(const std::string& path, const RawFormat& format, double max_me
     try {
       frame = (reader ? *reader : reader.emplace(path, format, max_megapixels)).next();
     } catch (const Error& error) {
-      return submit(number, [error](const ReadOptions&) -> Image { throw error; });
+      return submit(number, [error](const Settings&) -> Frame { throw error; });
     }
     if (!frame) {
       return;
     }
-    submit(number, [image = *frame](const ReadOptions&) { return image; });
+    submit(number, [image = *frame](const Settings&) { return image; });
   }
 }
 
@@ -145,8 +153,6 @@ void hint_at_flags(const Settings& settings, const Saver& saver) {
   }
 }
 
-}  // namespace
-
 int run(const RunCommand& command, bool json) {
   const Recipe recipe = command.recipe.load();
   const auto raw =
@@ -165,7 +171,7 @@ int run(const RunCommand& command, bool json) {
       const std::string name = saver.claim_name(input.path.substr(input.folder_length), *source);
       engine.submit(
           {std::move(read),
-           [&saver, source, name](const Image& image, const Result& result) {
+           [&saver, source, name](const Frame& image, const Result& result) {
              saver.save(name, image, result, *source);
            },
            [&reporter, source](const Outcome& outcome) { reporter->add(*source, outcome); }});
@@ -173,12 +179,25 @@ int run(const RunCommand& command, bool json) {
     if (raw) {
       read_frames(input.path, *raw, engine.recipe().settings.input.max_megapixels, submit);
     } else {
-      submit({}, [&input](const ReadOptions& options) { return read_image(input.path, options); });
+      submit({}, [&input](const Settings& settings) { return read_frame(input.path, settings); });
     }
   }
   engine.drain();
   hint_at_flags(engine.recipe().settings, saver);
   return reporter->finish(inputs.passed_over);
+}
+
+}  // namespace
+
+Action declare_run(Flags& flags) {
+  const auto command = std::make_shared<RunCommand>();
+  flags.add_recipe(command->recipe);
+  flags.add({"INPUT", "", &command->inputs, "Images, folders, or - for standard input", kRequired});
+  flags.add({"--draw", "DIR", &command->draw, "Save each image with its result drawn on it"});
+  flags.add({"-o,--output", "DIR", &command->output,
+             "Save masks as PNG and raw outputs as .npy; default: the --draw folder"});
+  flags.add_raw(command->raw);
+  return [command](bool json) { return run(*command, json); };
 }
 
 }  // namespace foveal::cli

@@ -55,13 +55,13 @@ std::string Saver::claim_name(const fs::path& relative, const Source& source) {
   return numbered(name, source.frame.value_or(0));
 }
 
-void Saver::save(const std::string& name, const Image& frame, const Result& result,
+void Saver::save(const std::string& name, const Frame& frame, const Result& result,
                  Source& source) const {
   if (!drawings_.empty()) {
     const std::string extension = lowercase(fs::path(source.path).extension().string());
     const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";
     source.drawing = drawings_ / (name + (is_jpeg ? ".jpg" : ".png"));
-    write_image(source.drawing, draw(frame, result));
+    write_image(source.drawing, draw(frame.whole(), result));
   }
   if (outputs_.empty()) {
     return;

@@ -24,7 +24,7 @@ class Saver {
   std::string claim_name(const std::filesystem::path& relative, const Source& source);
 
   /// Notes the files in `source`. Any thread may call it.
-  void save(const std::string& name, const Image& frame, const Result& result,
+  void save(const std::string& name, const Frame& frame, const Result& result,
             Source& source) const;
 
  private:

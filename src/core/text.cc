@@ -1,5 +1,7 @@
 #include "core/text.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <vector>
@@ -42,6 +44,21 @@ std::string lowercase(std::string_view text) {
     }
   }
   return lowered;
+}
+
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string size_text(double bytes) {
+  if (bytes < 1e4) {
+    return fmt::format("{} bytes", bytes);
+  }
+  if (bytes < 1e6) {
+    return fmt::format("{:.1f} kB", bytes / 1e3);
+  }
+  return bytes < 1e10 ? fmt::format("{:.1f} MB", bytes / 1e6)
+                      : fmt::format("{:.1f} GB", bytes / 1e9);
 }
 
 std::string alternatives(std::span<const std::string_view> words) {

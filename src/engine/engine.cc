@@ -11,10 +11,10 @@ namespace {
 /// Lets the other workers go on for a while behind one slow frame.
 constexpr std::size_t kJobsForEachWorker = 4;
 
-Outcome perform(const Job& job, const ReadOptions& options, Stream& stream) {
+Outcome perform(const Job& job, const Settings& settings, Stream& stream) {
   try {
     Stopwatch stopwatch;
-    const Image frame = job.read(options);
+    const Frame frame = job.read(settings);
     const double read_ms = stopwatch.lap();
     Result result = stream.run(frame);
     result.ms.read = read_ms;
@@ -87,7 +87,7 @@ void Engine::work(Stream& stream) {
     // A deque's elements stay where they are while others come and go at its ends.
     Slot& slot = slots_[slots_.size() - unclaimed_--];
     lock.unlock();
-    Outcome outcome = perform(slot.job, recipe_.settings.input, stream);
+    Outcome outcome = perform(slot.job, recipe_.settings, stream);
     slot.job.read = nullptr;
     lock.lock();
     slot.outcome = std::move(outcome);

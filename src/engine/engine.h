@@ -19,9 +19,9 @@ using Outcome = std::variant<Result, Error>;
 /// One frame's work. What `read` or `finish` throws becomes its outcome.
 struct Job {
   /// Gets the frame, on a worker.
-  std::function<Image(const ReadOptions&)> read;
+  std::function<Frame(const Settings&)> read;
   /// Optional work that needs the frame, such as drawing, on the same worker.
-  std::function<void(const Image&, const Result&)> finish;
+  std::function<void(const Frame&, const Result&)> finish;
   /// Called exactly once, in the order of submission and never two at a time. It must not throw.
   std::function<void(const Outcome&)> deliver;
 };

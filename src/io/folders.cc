@@ -132,4 +132,22 @@ FolderListing list_folder(const fs::path& folder, const FolderOptions& options) 
   return listing;
 }
 
+std::vector<std::string> list_images(const std::vector<std::string>& inputs,
+                                     const FolderOptions& options) {
+  require(!inputs.empty(), "name at least one image or folder");
+  std::vector<std::string> images;
+  for (const std::string& input : inputs) {
+    require(input != "-", "standard input can be read only once; save the image to a file");
+    if (std::error_code absent; std::filesystem::is_directory(input, absent)) {
+      std::ranges::move(list_folder(input, options).files, std::back_inserter(images));
+    } else {
+      images.push_back(input);
+    }
+  }
+  if (images.empty()) {
+    fail(ErrorCode::bad_image, "there are no images in {}", inputs.front());
+  }
+  return images;
+}
+
 }  // namespace foveal

@@ -26,4 +26,9 @@ struct FolderListing {
 /// A subfolder that cannot be read is listed as a file, so that it too gets its error in turn.
 FolderListing list_folder(const std::filesystem::path& folder, const FolderOptions& options = {});
 
+/// The files among `inputs`, and the images in the folders among them, for a caller that reads each
+/// more than once. Throws if there are none, or for standard input.
+std::vector<std::string> list_images(const std::vector<std::string>& inputs,
+                                     const FolderOptions& options = {});
+
 }  // namespace foveal

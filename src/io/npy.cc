@@ -1,16 +1,25 @@
+#include "io/npy.h"
+
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <bit>
+#include <charconv>
 #include <string>
 
 #include "core/fail.h"
 #include "core/memory.h"
+#include "core/tensors.h"
+#include "core/text.h"
 #include "foveal/io.h"
 #include "io/bytes.h"
 #include "io/files.h"
 
 namespace foveal {
 namespace {
+
+constexpr std::string_view kMagic("\x93NUMPY");
+constexpr std::size_t kMostAxes = 64;
 
 /// NumPy's name for a type, such as "<f4".
 std::string type_code(DType type) {
@@ -21,20 +30,105 @@ std::string type_code(DType type) {
 
 /// Version 1.0: a magic string, a 16-bit length, and a Python dict padded to 64 bytes.
 std::string header(const TensorView& tensor) {
-  constexpr std::string_view kMagic("\x93NUMPY\1\0", 8);
-  constexpr std::size_t kPrefixSize = kMagic.size() + 2;
+  constexpr std::size_t kPrefixSize = kMagic.size() + 4;
   const std::string fields = fmt::format(
       "{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type_code(tensor.dtype),
       fmt::join(tensor.shape, ", "), tensor.shape.size() == 1 ? "," : "");
   const std::size_t size = round_up<std::size_t>(kPrefixSize + fields.size() + 1, 64) - kPrefixSize;
-  return fmt::format("{}{}{}{:<{}}\n", kMagic, static_cast<char>(size & 0xff),
+  return fmt::format("{}\1{}{}{}{:<{}}\n", kMagic, '\0', static_cast<char>(size & 0xff),
                      static_cast<char>(size >> 8), fields, size - 1);
+}
+
+[[noreturn]] void fail_header() { fail(ErrorCode::bad_file, "its header is cut off or damaged"); }
+
+/// What follows a key of the header's dict, up to the first of `ends`.
+std::string_view field(std::string_view dict, std::string_view key, std::string_view ends) {
+  const std::size_t colon = dict.find(':', dict.find(key));
+  const std::size_t end = dict.find_first_of(ends, colon);
+  if (end == std::string_view::npos) {
+    fail_header();
+  }
+  return trim(dict.substr(colon + 1, end - colon - 1));
+}
+
+DType type_of(std::string_view code) {
+  for (const DType type : {DType::f32, DType::f16, DType::u8, DType::i8, DType::u16, DType::i16,
+                           DType::i32, DType::i64, DType::f64, DType::boolean}) {
+    if (code.size() == 5 && code.substr(2, 2) == type_code(type).substr(1)) {
+      return type;
+    }
+  }
+  fail(ErrorCode::bad_file, "it holds {}; save a plain array of floats, or of u8 to i64", code);
+}
+
+Shape shape_of(std::string_view tuple) {
+  Shape shape;
+  for (std::size_t at = 0; (at = tuple.find_first_not_of("(, L", at)) != std::string_view::npos;) {
+    const auto [end, error] = std::from_chars(&tuple[at], tuple.end(), shape.emplace_back());
+    if (error != std::errc() || shape.back() < 0 || shape.size() > kMostAxes) {
+      fail_header();
+    }
+    at = end - tuple.begin();
+  }
+  return shape;
+}
+
+Tensor parse_npy(Bytes file) {
+  if (!text_of(file).starts_with(kMagic)) {
+    fail(ErrorCode::bad_file, "{}; save one array with numpy.save",
+         text_of(file).starts_with("PK") ? "it is a .npz or a PyTorch archive" : "it is no .npy");
+  }
+  const std::size_t start = file.size() > 6 && file[6] == 1 ? 10 : 12;
+  if (file.size() < start || little_endian(file.subspan(8, start - 8)) > file.size() - start) {
+    fail_header();
+  }
+  const std::string_view dict = text_of(file.subspan(start, little_endian(file.subspan(8, start - 8))));
+  const Bytes data = file.subspan(start + dict.size());
+  const std::string_view code = field(dict, "descr", ",}");
+  const DType dtype = type_of(code);
+  Shape shape = shape_of(field(dict, "shape", ")"));
+
+  // Without its empty axes, so that no stride overflows.
+  double bytes = size_of(dtype);
+  for (const std::int64_t axis : shape) {
+    bytes *= std::max<double>(axis, 1);
+  }
+  if (bytes > (std::ranges::count(shape, 0) > 0 ? 1e15 : data.size())) {
+    fail(ErrorCode::bad_file, "it is cut off: {} {} takes {} bytes, and it has {}", name(dtype),
+         describe(shape), bytes, data.size());
+  }
+  const bool is_fortran = field(dict, "fortran_order", ",}") == "True";
+  if (is_fortran) {
+    std::ranges::reverse(shape);
+  }
+  const Tensor stored(dtype, shape);
+  std::copy_n(reinterpret_cast<const std::byte*>(data.data()), stored.bytes().size(),
+              stored.bytes().data());
+  if (code[1] == (std::endian::native == std::endian::little ? '>' : '<')) {
+    for (std::size_t at = 0; at < stored.bytes().size(); at += size_of(dtype)) {
+      std::ranges::reverse(stored.bytes().subspan(at, size_of(dtype)));
+    }
+  }
+  TensorView turned = stored;
+  std::ranges::reverse(turned.shape);
+  std::ranges::reverse(turned.strides);
+  return is_fortran ? Tensor::copy_of(turned) : stored;
 }
 
 }  // namespace
 
+Tensor read_npy(const std::filesystem::path& path) {
+  InputFile file(path, ErrorCode::bad_file);
+  const Bytes bytes = file.whole();
+  try {
+    return parse_npy(bytes);
+  } catch (const Error& error) {
+    fail(ErrorCode::bad_file, "{}: {}", file.name(), error.what());
+  }
+}
+
 void write_npy(const std::filesystem::path& path, const TensorView& tensor) {
-  require(tensor.shape.size() <= 64, "NumPy allows 64 axes, not {}", tensor.shape.size());
+  require(tensor.shape.size() <= kMostAxes, "NumPy allows {} axes, not {}", kMostAxes, tensor.shape.size());
   const Tensor dense = Tensor::copy_of(tensor);
   std::string file = header(tensor);
   file.append(reinterpret_cast<const char*>(dense.bytes().data()), dense.bytes().size());

@@ -6,9 +6,9 @@
 
 #include "core/fail.h"
 #include "core/formats.h"
-#include "foveal/io.h"
 #include "io/file_types.h"
 #include "io/files.h"
+#include "io/frame.h"
 #include "io/orientation.h"
 
 namespace foveal {
@@ -67,15 +67,36 @@ const FileType& readable_type(Bytes file) {
   return *type;
 }
 
+Frame reduced_jpeg(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
+  Size whole;
+  const Decoded decoded =
+      decode_reduced_jpeg(file, options.max_megapixels, [&](Size stored, int orientation) {
+        const bool is_turned = options.exif && orientation >= 5 && orientation <= 8;
+        whole = is_turned ? Size{stored.height, stored.width} : stored;
+        return choose(whole);
+      });
+  Frame frame = turn_upright(decoded.image, options.exif ? decoded.orientation : 1);
+  if (std::exchange(frame.size, whole) != whole) {
+    frame.decode_whole = [bytes = std::vector(file.begin(), file.end()), options] {
+      return decode_image(bytes, options);
+    };
+  }
+  return frame;
+}
+
 }  // namespace
 
-Image decode_image(std::span<const std::uint8_t> file, const ReadOptions& options) {
+Frame decode_frame(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
   require(options.bits == 0 || (options.bits >= 9 && options.bits <= 16),
           "input.bits must be from 9 to 16, not {}", options.bits);
   require(options.max_megapixels > 0, "input.max_megapixels must be above 0, not {}",
           options.max_megapixels);
   try {
-    Decoded decoded = readable_type(file).decode(file, options.max_megapixels);
+    const FileType& type = readable_type(file);
+    if (choose && type.decode == decode_jpeg) {
+      return reduced_jpeg(file, options, choose);
+    }
+    Decoded decoded = type.decode(file, options.max_megapixels);
     if (decoded.image.dtype == DType::u16) {
       decoded.image = apply_depth(decoded, options);
     }
@@ -85,7 +106,8 @@ Image decode_image(std::span<const std::uint8_t> file, const ReadOptions& option
   }
 }
 
-Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
+Frame read_frame(const std::filesystem::path& path, const ReadOptions& options,
+                 const ChooseReduction& choose) {
   InputFile input(path, ErrorCode::bad_image);
   std::vector<std::uint8_t> head(kSignatureSize);
   head.resize(input.read(head));
@@ -93,13 +115,21 @@ Image read_image(const std::filesystem::path& path, const ReadOptions& options) 
   const FileType* type = identify(head);
   const Bytes file = type != nullptr && type->decode != nullptr ? input.whole(head) : Bytes(head);
   try {
-    return decode_image(file, options);
+    return decode_frame(file, options, choose);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::bad_image) {
       throw;
     }
     fail(error.code(), "{}: {}", input.name(), error.what());
   }
+}
+
+Image decode_image(std::span<const std::uint8_t> file, const ReadOptions& options) {
+  return decode_frame(file, options, {}).pixels;
+}
+
+Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
+  return read_frame(path, options, {}).pixels;
 }
 
 }  // namespace foveal

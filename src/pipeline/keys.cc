@@ -1,6 +1,7 @@
 #include "pipeline/keys.h"
 
 #include <algorithm>
+#include <bit>
 #include <cfloat>
 #include <charconv>
 #include <cmath>
@@ -90,6 +91,11 @@ bool assign_rotation(const Entry& entry, Settings& settings) {
   return settings.preprocess.rotate % 90 == 0;
 }
 
+bool assign_reduction(const Entry& entry, Settings& settings) {
+  settings.reduce = static_cast<int>(whole(1, 8).read(entry).value_or(0));
+  return std::has_single_bit(static_cast<unsigned>(settings.reduce));
+}
+
 bool assign_device(const Entry& entry, Settings& settings) {
   const std::string device = read_word(entry);
   const std::string kind = settings.run.device = device.substr(0, device.find(':'));
@@ -145,6 +151,9 @@ std::vector<Key> general_keys() {
                                                 "How many low bits of a 16-bit file are in use."),
       key<&Settings::input, &ReadOptions::max_megapixels>("input.max_megapixels", kPositive,
                                                           "Larger images are refused."),
+      {"input.reduce", "1, 2, 4 or 8",
+       "Decode a JPEG up to this many times smaller, which is faster and changes pixels.",
+       assign_reduction},
   };
 }
 
@@ -192,6 +201,8 @@ std::vector<Key> geometry_keys() {
       preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 65535)},
                           "The padding's pixel value, normalised like the others."),
       preprocess<&P::resize>("preprocess.resize", resize_modes(), "Whose resize to reproduce."),
+      preprocess<&P::tile_rows>("preprocess.tile_rows", whole(0, kMaxSide),
+                                "The fewest rows for each thread; 0 leaves it to Foveal."),
   };
 }
 
@@ -298,6 +309,8 @@ std::vector<Key> run_keys() {
                        "Threads for Foveal and the runtime together; 0 is all that it may use."),
       run<&R::streams>("run.streams", whole(0, 1024),
                        "Frames in flight at once; 0 is one for each thread."),
+      run<&R::batch>("run.batch", whole(1, 1024),
+                     "The most waiting frames that a stream runs as one batch."),
       run<&R::spinning>("run.spinning",
                         Choice<Spinning>{{"never", Spinning::never},
                                          {"during-run", Spinning::during_run},

@@ -21,9 +21,9 @@ Result Pipeline::run(const ImageView& frame) { return state_->stream.run(frame);
 
 Result Pipeline::run(const std::filesystem::path& image) {
   Stopwatch stopwatch;
-  const Image frame = read_image(image, state_->recipe.settings.input);
+  const Frame frame = read_frame(image, state_->recipe.settings);
   const double read_ms = stopwatch.lap();
-  Result result = run(frame);
+  Result result = state_->stream.run(frame);
   result.ms.read = read_ms;
   return result;
 }

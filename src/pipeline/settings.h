@@ -19,6 +19,7 @@ struct Settings {
   std::vector<std::string> labels;
 
   ReadOptions input;
+  int reduce = 1;
   PreprocessOptions preprocess;
   /// An integer input takes the pixel bytes, and not their normalised values.
   bool quantize_pixels = false;

@@ -102,9 +102,12 @@ std::span<const TensorView> Stream::first_of_batch(std::span<const TensorView> o
   return sliced_;
 }
 
-Result Stream::run(const ImageView& frame, const Box* box) {
+Result Stream::run(const ImageView& frame, const Box* box) { return run(frame, box, frame.size()); }
+Result Stream::run(const Frame& frame) { return run(frame.pixels, nullptr, frame.size); }
+
+Result Stream::run(const ImageView& frame, const Box* box, Size whole) {
   Result result{
-      .size = frame.size(), .backend = recipe_.model->backend(), .device = recipe_.model->device()};
+      .size = whole, .backend = recipe_.model->backend(), .device = recipe_.model->device()};
   Stopwatch stopwatch;
   validate(frame);
   const PreprocessOptions& options = recipe_.settings.preprocess;
@@ -115,7 +118,7 @@ Result Stream::run(const ImageView& frame, const Box* box) {
   result.ms.preprocess = stopwatch.lap();
   const std::span<const TensorView> outputs = session_->run();
   result.ms.infer = stopwatch.lap();
-  decoder_->decode(first_of_batch(outputs), geometry, result);
+  decoder_->decode(first_of_batch(outputs), for_whole_frame(geometry, whole), result);
   result.ms.decode = stopwatch.lap();
   return result;
 }

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "pipeline/loaded.h"
+#include "pipeline/reading.h"
 
 namespace foveal {
 
@@ -14,8 +15,10 @@ class Stream {
 
   /// A `box` takes the place of the recipe's region.
   Result run(const ImageView& frame, const Box* box = nullptr);
+  Result run(const Frame& frame);
 
  private:
+  Result run(const ImageView& frame, const Box* box, Size whole);
   void warm_up();
   /// The part of the runtime's input that the preprocessor fills, as a batch of one.
   const TensorView& input_for(Size tensor);

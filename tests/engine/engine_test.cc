@@ -27,13 +27,13 @@ TEST(Engine, DeliversInOrderWhenALaterFrameFinishesFirst) {
   };
   {
     Engine engine(example(2), 2);
-    engine.submit({[&](const ReadOptions&) {
+    engine.submit({[&](const Settings&) {
                      second_is_done.get_future().wait();
                      return gray_frame(1);
                    },
                    {},
                    deliver});
-    engine.submit({[](const ReadOptions&) { return gray_frame(2); },
+    engine.submit({[](const Settings&) { return gray_frame(2); },
                    [&](const Image&, const Result&) { second_is_done.set_value(); }, deliver});
   }
   EXPECT_THAT(widths, testing::ElementsAre(1, 2));
@@ -45,7 +45,7 @@ TEST(Engine, AnswersEveryJobOnceAndHoldsOnlyAFew) {
   std::vector<int> failed;
   Engine engine(example(3), kJobs);
   for (int i = 0; i < kJobs; ++i) {
-    const auto read = [i](const ReadOptions&) {
+    const auto read = [i](const Settings&) {
       return i % 20 == 7 ? decode_image({}) : gray_frame(i + 1);
     };
     engine.submit({read, {}, [&, i](const Outcome& outcome) {

@@ -133,8 +133,10 @@ void try_library(const std::string& path, const std::string& function) {
 }
 
 ProbeResult ask(const Strings& request, const Options& options) {
-  Strings command{command_of(options), "doctor", "--probe"};
-  command.insert(command.end(), request.begin(), request.end());
+  Strings command{command_of(options), "doctor"};
+  for (const std::string& word : request) {
+    command.insert(command.end(), {"--probe", word});
+  }
   Strings packages;
   std::ranges::copy(package_path(), std::back_inserter(packages));
   const ChildResult child =

@@ -1,34 +1,9 @@
-#include <nlohmann/json.hpp>
+#include "bringup/json.h"
 
 #include "bringup/inspect/inspect.h"
 
 namespace foveal::inspect {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
-Json as_object(const auto& pairs) {
-  Json object = Json::object();
-  for (const auto& [key, value] : pairs) {
-    object[key] = value;
-  }
-  return object;
-}
-
-Json as_array(const auto& items, const auto& describe) {
-  Json array = Json::array();
-  for (const auto& item : items) {
-    array.push_back(describe(item));
-  }
-  return array;
-}
 
 Json describe(const GraphTensor& tensor) {
   Json json{{"name", tensor.name},
@@ -91,10 +66,9 @@ std::string to_json(const Report& report) {
             {"device", or_null(report.device)},
             {"placement", report.placement ? describe(*report.placement, graph) : Json()}};
   if (report.obstacle) {
-    json["obstacle"] = {{"code", name(report.obstacle->code())},
-                        {"message", report.obstacle->what()}};
+    json["obstacle"] = json_of(*report.obstacle);
   }
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return json_text(json);
 }
 
 }  // namespace foveal::inspect

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -29,6 +30,11 @@ Decoded decode_png(Bytes file, double max_megapixels);
 Decoded decode_pnm(Bytes file, double max_megapixels);
 Decoded decode_tiff(Bytes file, double max_megapixels);
 Decoded decode_webp(Bytes file, double max_megapixels);
+
+/// `divisor` answers a stored size and an orientation with 1, 2, 4 or 8. The pixels are those of
+/// Pillow's draft mode and of OpenCV's IMREAD_REDUCED_COLOR.
+Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
+                            const std::function<int(Size, int)>& divisor);
 
 // Each takes a view that write_image has checked.
 std::vector<std::uint8_t> encode_jpeg(const ImageView& image);

@@ -128,6 +128,11 @@ struct Destination : jpeg_destination_mgr {
 }  // namespace
 
 Decoded decode_jpeg(Bytes file, double max_megapixels) {
+  return decode_reduced_jpeg(file, max_megapixels, [](Size, int) { return 1; });
+}
+
+Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
+                            const std::function<int(Size, int)>& divisor) {
   Session<jpeg_decompress_struct> session;
   jpeg_decompress_struct& jpeg = session.state;
   jpeg_progress_mgr progress{.progress_monitor = limit_scans};
@@ -145,7 +150,12 @@ Decoded decode_jpeg(Bytes file, double max_megapixels) {
   if (jpeg.out_color_space == JCS_UNKNOWN) {
     fail(ErrorCode::bad_image, "JPEG with {} channels is not supported", jpeg.num_components);
   }
-  const Size size = checked_size(jpeg.image_width, jpeg.image_height, max_megapixels);
+  const int orientation = orientation_of(jpeg);
+  jpeg.scale_num = 1;
+  jpeg.scale_denom =
+      divisor(checked_size(jpeg.image_width, jpeg.image_height, max_megapixels), orientation);
+  session.trap.decode([&] { jpeg_calc_output_dimensions(&jpeg); });
+  const Size size{static_cast<int>(jpeg.output_width), static_cast<int>(jpeg.output_height)};
   const bool is_grey = jpeg.out_color_space == JCS_GRAYSCALE;
   const Image image({is_grey ? PixelFormat::gray : PixelFormat::rgb, size.width, size.height});
   std::vector<JSAMPLE> cmyk_row(jpeg.out_color_space == JCS_CMYK ? 4 * size.width : 0);
@@ -158,7 +168,7 @@ Decoded decode_jpeg(Bytes file, double max_megapixels) {
       read_cmyk_rows(jpeg, cmyk_row.data(), image);
     }
   });
-  return {image, orientation_of(jpeg)};
+  return {image, orientation};
 }
 
 std::vector<std::uint8_t> encode_jpeg(const ImageView& image) {

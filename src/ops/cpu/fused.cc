@@ -69,6 +69,9 @@ class Worker {
 /// Waking a thread takes tens of microseconds, so each needs about a tenth of a millisecond's work.
 int threads_worth_waking(const Plan& plan) {
   constexpr std::int64_t kPixelsForEach = 400'000;
+  if (plan.options.tile_rows > 0) {
+    return std::max(plan.content.height / plan.options.tile_rows, 1);
+  }
   const auto pixels_read = [](const Taps& taps) {
     return std::min<std::int64_t>(taps.at(taps.outputs(), 0),
                                   taps.highest_index() - taps.lowest_index() + 1);
