@@ -134,24 +134,26 @@ Pixels from_file(const Read& read) {
   Pixels pixels;
   without_gil([&] {
     Stopwatch stopwatch;
-    static_cast<Image&>(pixels) = read();
+    const Frame frame = read();
+    static_cast<Image&>(pixels) = frame.pixels;
+    pixels.whole = frame.size;
     pixels.read_ms = stopwatch.lap();
   });
   return pixels;
 }
 
 /// An image that knows its own format, if it is one.
-std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options) {
+std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options, const ChooseReduction& choose) {
   if (nb::isinstance<nb::str>(image) || nb::hasattr(image, "__fspath__")) {
     std::filesystem::path path;
     require(nb::try_cast(image, path), "{} is no path", nb::repr(image).c_str());
-    return from_file([&] { return read_image(path, options); });
+    return from_file([&] { return read_frame(path, options, choose); });
   }
   if (nb::isinstance<nb::bytes>(image) || nb::isinstance<nb::bytearray>(image) ||
       (PyMemoryView_Check(image.ptr()) && nb::cast<int>(image.attr("ndim")) == 1)) {
     const Array file = view_array(image, "image");
     require(file.is_dense(), "a file's bytes must be contiguous");
-    return from_file([&] { return decode_image(elements<const std::uint8_t>(file), options); });
+    return from_file([&] { return decode_frame(elements<const std::uint8_t>(file), options, choose); });
   }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(nb::module_::import_("foveal._pillow").attr("to_array")(image));
@@ -165,14 +167,14 @@ bool Pixels::has_lone_channel() const {
   return arrays.size() == 1 && arrays[0].shape.size() == 3 && arrays[0].shape[2] == 1;
 }
 
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options) {
+Pixels frame_of(nb::handle image, Format format, const ReadOptions& options, const ChooseReduction& choose) {
   if (format && nb::isinstance<nb::tuple>(image)) {
     return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
   }
   if (std::optional array = format ? try_view_array(image, "image") : std::nullopt) {
     return from_array(*std::move(array), parse_format(format.value_or("")), "image");
   }
-  if (std::optional described = from_described(image, options)) {
+  if (std::optional described = from_described(image, options, choose)) {
     require(!format || *format == name(described->format),
             "format describes an array; a file or a Pillow image has its own, here {}",
             name(described->format));
@@ -192,7 +194,7 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options) {
 }
 
 Pixels pixels_of(nb::handle image, const char* name) {
-  if (std::optional described = from_described(image, {})) {
+  if (std::optional described = from_described(image, {}, {})) {
     return *std::move(described);
   }
   Array array = view_array(image, name);

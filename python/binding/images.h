@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "arrays.h"
-#include "foveal/io.h"
+#include "io/frame.h"
 
 namespace foveal::python {
 
@@ -19,6 +19,8 @@ struct Pixels : Image {
   /// None for a decoded file.
   std::vector<Array> arrays;
   double read_ms = 0;
+  /// The size of a file's whole image, of which this may be a reduction.
+  std::optional<Size> whole;
 
   /// Whether it is grey in the shape (height, width, 1), which an operator's result keeps.
   [[nodiscard]] bool has_lone_channel() const;
@@ -26,7 +28,8 @@ struct Pixels : Image {
 
 /// From a path, a file's bytes, a Pillow image, an array, or a tuple of planes. A colour array must
 /// name its format.
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options = {});
+Pixels frame_of(nb::handle image, Format format, const ReadOptions& options = {},
+                const ChooseReduction& choose = {});
 
 /// The same where the channels' order does not matter.
 Pixels pixels_of(nb::handle image, const char* name = "image");

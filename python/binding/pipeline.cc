@@ -98,7 +98,7 @@ void bind_geometry_class(nb::module_& module) {
 class SharedPreprocessor {
  public:
   SharedPreprocessor(const Recipe& recipe, int threads)
-      : reading_(recipe.read_options()), threads_(threads) {
+      : reading_(recipe.read_options()), reduce_(resolve(recipe.keys().main).reduce), threads_(threads) {
     without_gil([&] {
       options_ = recipe.preprocess_options();
       workers_.borrow(options_, threads_);
@@ -110,7 +110,7 @@ class SharedPreprocessor {
   }
 
   nb::object run(handle image, Format format, handle out) {
-    const Pixels frame = frame_of(image, format, reading_);
+    const Pixels frame = frame_of(image, format, reading_, reduction_for(options_, reduce_));
     const Array result = output_array(out, options_.dtype, shape(1, frame.size(), options_.region));
     without_gil([&] { workers_.borrow(options_, threads_)->run(frame, result); });
     return result.object;
@@ -135,6 +135,7 @@ class SharedPreprocessor {
   }
 
   ReadOptions reading_;
+  int reduce_;
   PreprocessOptions options_;
   int threads_;
   Pool<Preprocessor> workers_;
@@ -162,8 +163,10 @@ class SharedPipeline {
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
   nb::object run(handle image, Format format) {
-    const Pixels frame = frame_of(image, format, loaded_->recipe.settings.input);
-    return result_for(frame, nullptr);
+    const Settings& settings = loaded_->recipe.settings;
+    return result_for(frame_of(image, format, settings.input,
+                               reduction_for(settings.preprocess, settings.reduce)),
+                      nullptr);
   }
 
   nb::list regions(handle image, handle boxes, Format format) {
@@ -186,7 +189,7 @@ class SharedPipeline {
  private:
   nb::object result_for(const Pixels& frame, const Box* box) {
     Result result;
-    without_gil([&] { result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box); });
+    without_gil([&] { result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box, frame.whole); });
     result.ms.read = frame.read_ms;
     return to_python(result);
   }

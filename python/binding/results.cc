@@ -38,7 +38,7 @@ nb::object to_python(const Result& result) {
       "detections"_a = detections, "segments"_a = segments,
       "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
       "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
-      "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode));
+      "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy));
 }
 
 Result findings_of(nb::handle result) {

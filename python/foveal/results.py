@@ -61,6 +61,7 @@ class Timings:
     preprocess: float
     infer: float
     decode: float
+    copy: float = 0
 
     def __repr__(self) -> str:
         return f"Timings({', '.join(f'{stage}={ms:.2f}' for stage, ms in vars(self).items())})"

@@ -105,8 +105,8 @@ class Session {
   virtual std::span<const TensorView> run() = 0;
   /// How many milliseconds of the last run went to copying its inputs and outputs.
   [[nodiscard]] virtual double copy_ms() const { return 0; }
-  /// What ran, in order, with its mean time over the runs after the first. It needs
-  /// `time_operators`, ends the timing, and is empty where the runtime does not tell.
+  /// Each operator of each run so far, in order and with its time. It needs `time_operators`, ends
+  /// the timing, and is empty where the runtime does not tell.
   [[nodiscard]] virtual std::vector<PlacedNode> operator_times() { return {}; }
 };
 
@@ -138,6 +138,8 @@ struct Backend {
   std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
   /// Among the backends for one format, the default is the first that suits. Null always does.
   bool (*suits)(const std::filesystem::path&, const RunOptions&) = nullptr;
+  /// The providers or delegates that are worth trying by name. Null for none.
+  std::vector<std::string_view> (*providers)() = nullptr;
 };
 
 /// Those in this build.

@@ -1,12 +1,12 @@
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <mutex>
 #include <string>
 #include <string_view>
 
 #include "bringup/progress.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
 
 namespace foveal::cli {
@@ -26,8 +26,6 @@ class Console {
   void check();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   void hide_bar() const;
   void show_bar() const;
 

@@ -74,6 +74,7 @@ std::string json_line(const Source& source, const Outcome& outcome, DecodeType t
   }
   line["ms"] = {{"read", rounded(result.ms.read, 3)},
                 {"preprocess", rounded(result.ms.preprocess, 3)},
+                {"copy", rounded(result.ms.copy, 3)},
                 {"infer", rounded(result.ms.infer, 3)},
                 {"decode", rounded(result.ms.decode, 3)}};
   return json_text(line) + '\n';

@@ -3,25 +3,18 @@
 #include <future>
 #include <new>
 
-#include "core/stopwatch.h"
-
 namespace foveal {
 namespace {
 
 /// Lets the other workers go on for a while behind one slow frame.
 constexpr std::size_t kJobsForEachWorker = 4;
 
-Outcome perform(const Job& job, const Settings& settings, Stream& stream) {
+/// What `work` throws, if anything.
+template <class Work>
+std::optional<Error> attempt(const Work& work) {
   try {
-    Stopwatch stopwatch;
-    const Frame frame = job.read(settings);
-    const double read_ms = stopwatch.lap();
-    Result result = stream.run(frame);
-    result.ms.read = read_ms;
-    if (job.finish) {
-      job.finish(frame, result);
-    }
-    return result;
+    work();
+    return std::nullopt;
   } catch (const Error& error) {
     return error;
   } catch (const std::bad_alloc&) {
@@ -41,6 +34,7 @@ Engine::Engine(const Recipe& recipe, int most_streams) : recipe_(recipe, most_st
   for (auto& stream : warming) {
     streams_.push_back(stream.get());
   }
+  batch_ = streams_.front()->prove_batch();
   try {
     for (const auto& stream : streams_) {
       workers_.emplace_back([this, &stream] { work(*stream); });
@@ -64,9 +58,17 @@ void Engine::stop() {
   }
 }
 
+void Engine::record(std::vector<std::vector<Span>>& spans) {
+  const std::scoped_lock lock(mutex_);
+  spans.assign(streams_.size(), {});
+  for (std::size_t i = 0; i < streams_.size(); ++i) {
+    streams_[i]->spans = &spans[i];
+  }
+}
+
 void Engine::submit(Job job) {
   std::unique_lock lock(mutex_);
-  delivered_.wait(lock, [this] { return slots_.size() < kJobsForEachWorker * streams_.size(); });
+  delivered_.wait(lock, [this] { return slots_.size() < kJobsForEachWorker * streams_.size() * batch_; });
   slots_.push_back({std::move(job)});
   ++unclaimed_;
   submitted_.notify_one();
@@ -78,6 +80,8 @@ void Engine::drain() {
 }
 
 void Engine::work(Stream& stream) {
+  std::vector<Slot*> claimed;
+  std::vector<Outcome> outcomes;
   std::unique_lock lock(mutex_);
   for (;;) {
     submitted_.wait(lock, [this] { return unclaimed_ > 0 || stopping_; });
@@ -85,13 +89,54 @@ void Engine::work(Stream& stream) {
       return;
     }
     // A deque's elements stay where they are while others come and go at its ends.
-    Slot& slot = slots_[slots_.size() - unclaimed_--];
+    for (claimed.clear(); claimed.size() < batch_ && unclaimed_ > 0;) {
+      claimed.push_back(&slots_[slots_.size() - unclaimed_--]);
+    }
     lock.unlock();
-    Outcome outcome = perform(slot.job, recipe_.settings, stream);
-    slot.job.read = nullptr;
+    perform(claimed, stream, outcomes);
     lock.lock();
-    slot.outcome = std::move(outcome);
+    for (std::size_t i = 0; i < claimed.size(); ++i) {
+      claimed[i]->outcome = std::move(outcomes[i]);
+    }
     deliver_in_order(lock);
+  }
+}
+
+void Engine::perform(std::span<Slot* const> slots, Stream& stream,
+                     std::vector<Outcome>& outcomes) const {
+  outcomes.assign(slots.size(), Result());
+  // For each frame that could be read, its slot's index and the time that it took.
+  std::vector<Frame> frames;
+  std::vector<std::pair<std::size_t, double>> reads;
+  Stopwatch stopwatch(stream.spans);
+  for (std::size_t i = 0; i < slots.size(); ++i) {
+    const auto read = std::exchange(slots[i]->job.read, nullptr);
+    const std::optional error = attempt([&] { frames.push_back(read(recipe_.settings)); });
+    const double ms = stopwatch.lap("read");
+    if (error) {
+      outcomes[i] = *error;
+    } else {
+      reads.emplace_back(i, ms);
+    }
+  }
+  // Where a batch fails, each frame runs alone, so that only the one at fault has an error.
+  std::vector<Result> together;
+  if (frames.size() > 1) {
+    attempt([&] { together = stream.run(frames); });
+  }
+  for (std::size_t k = 0; k < frames.size(); ++k) {
+    const auto [i, read_ms] = reads[k];
+    const std::optional error = attempt([&] {
+      Result result = together.empty() ? stream.run(frames[k]) : std::move(together[k]);
+      result.ms.read = read_ms;
+      if (slots[i]->job.finish) {
+        slots[i]->job.finish(frames[k], result);
+      }
+      outcomes[i] = std::move(result);
+    });
+    if (error) {
+      outcomes[i] = *error;
+    }
   }
 }
 

@@ -30,7 +30,7 @@ struct Job {
 ///
 /// Each worker takes a frame from file to result, so one reads while another infers, a frame stays
 /// in one core's cache, and no stage can starve. Memory is bounded by a frame for each worker and
-/// a few results.
+/// a few results. With `run.batch`, a worker takes several frames if they are waiting.
 class Engine {
  public:
   /// With fewer `most_streams` than threads, the spare threads work within each frame.
@@ -41,6 +41,12 @@ class Engine {
   ~Engine();
 
   [[nodiscard]] const LoadedRecipe& recipe() const { return recipe_; }
+
+  /// The most frames that run as one: `run.batch`, if the model has proved fit for it.
+  [[nodiscard]] std::size_t batch() const { return batch_; }
+  /// From now on, notes each stream's stages in a list of `spans`, which must outlive the engine.
+  /// No job may be undelivered.
+  void record(std::vector<std::vector<Span>>& spans);
 
   /// Waits while too many jobs are undelivered.
   void submit(Job job);
@@ -54,11 +60,13 @@ class Engine {
   };
 
   void work(Stream& stream);
+  void perform(std::span<Slot* const> slots, Stream& stream, std::vector<Outcome>& outcomes) const;
   void deliver_in_order(std::unique_lock<std::mutex>& lock);
   void stop();
 
   LoadedRecipe recipe_;
   std::vector<std::unique_ptr<Stream>> streams_;
+  std::size_t batch_ = 1;
   std::vector<std::thread> workers_;
 
   std::mutex mutex_;

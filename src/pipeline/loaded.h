@@ -21,6 +21,8 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
 /// A model and its complete settings, which any number of streams share.
 struct LoadedRecipe : OpenModel {
   LoadedRecipe(const Recipe& recipe, int most_streams);
+  /// From settings that are complete already.
+  explicit LoadedRecipe(OpenModel complete) : OpenModel(std::move(complete)) {}
 };
 
 }  // namespace foveal

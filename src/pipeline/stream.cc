@@ -1,10 +1,10 @@
 #include "pipeline/stream.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/fail.h"
 #include "core/formats.h"
-#include "core/stopwatch.h"
 #include "core/tensors.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
@@ -14,9 +14,34 @@
 namespace foveal {
 namespace {
 
-/// Above 1 only for a model whose batch is fixed so.
-std::int64_t batch_of(const TensorInfo& input) {
-  return input.shape.size() == 4 ? std::max<std::int64_t>(input.shape[0], 1) : 1;
+/// Nothing for a model that takes any.
+std::optional<std::int64_t> fixed_batch(const TensorInfo& input) {
+  const std::int64_t batch = input.shape.size() == 4 ? input.shape[0] : 1;
+  return batch > 0 ? std::optional(batch) : std::nullopt;
+}
+
+using OutputValues = std::vector<std::vector<float>>;
+
+OutputValues values_of(std::span<const TensorView> outputs) {
+  OutputValues values;
+  for (const TensorView& output : outputs) {
+    values.push_back(Tensor::copy_of(output).to_floats());
+  }
+  return values;
+}
+
+/// The mean absolute difference, summed over the outputs.
+double distance(const OutputValues& a, const OutputValues& b) {
+  double total = 0;
+  for (std::size_t i = 0; i < a.size(); ++i) {
+    if (a[i].size() != b[i].size()) {
+      return INFINITY;
+    }
+    for (std::size_t j = 0; j < a[i].size(); ++j) {
+      total += std::abs(a[i][j] - b[i][j]) / static_cast<double>(a[i].size());
+    }
+  }
+  return total;
 }
 
 }  // namespace
@@ -30,28 +55,38 @@ Stream::Stream(const LoadedRecipe& recipe)
                     recipe.settings.run.streams == 1 ? recipe.settings.run.threads : 1),
       decoder_(make_decoder(
           {recipe.settings.decode, recipe.model->info().outputs, recipe.settings.labels})) {
-  if (const std::int64_t batch = batch_of(model_input_); batch > 1) {
+  if (const auto batch = fixed_batch(model_input_); batch > 1 && recipe.settings.run.batch == 1) {
     warn_once("batch " + recipe.settings.model.string(),
               fmt::format("the model's batch is fixed at {0}, so each frame costs {0}; export it "
-                          "with a batch of 1",
-                          batch));
+                          "with a batch of 1, or set run.batch",
+                          *batch));
   }
   warm_up();
 }
 
-void Stream::warm_up() {
+Geometry Stream::fill_input(unsigned seed, std::size_t row, std::size_t count) {
   PreprocessOptions options = ops::after_steps(recipe_.settings.preprocess);
-  if (options.size == Size{} || recipe_.settings.run.warmup == 0) {
-    return;
-  }
   options.keep_depth = false;
   options.pad = {};
-  const Image blank({PixelFormat::gray, options.size.width, options.size.height});
-  std::fill(blank.row(0), blank.row(blank.height), 114);
+  const int any_side = options.short_side > 0 ? options.short_side : 256;
+  const Size size = options.size != Size{} ? options.size : Size{any_side, any_side};
+  const Image pattern({PixelFormat::gray, size.width, size.height});
+  for (int y = 0; y < size.height; ++y) {
+    for (int x = 0; x < size.width; ++x) {
+      pattern.row(y)[x] = 114 + seed * (37 + (x * x / 16 ^ y * 3));
+    }
+  }
   Preprocessor plain(options);
-  const Geometry geometry = plain.run(blank, input_for(plain.geometry(blank.size()).tensor));
+  return plain.run(pattern, input_for(plain.geometry(size).tensor, row, count));
+}
+
+void Stream::warm_up() {
+  if (recipe_.settings.preprocess.size == Size{} || recipe_.settings.run.warmup == 0) {
+    return;
+  }
+  const Geometry geometry = fill_input(0, 0, 1);
   for (int i = 0; i < recipe_.settings.run.warmup; ++i) {
-    const auto outputs = first_of_batch(session_->run());
+    const auto outputs = row_of(session_->run(), 0);
     try {
       Result unused;
       decoder_->decode(outputs, geometry, unused);
@@ -64,63 +99,146 @@ void Stream::warm_up() {
   }
 }
 
-const TensorView& Stream::input_for(Size tensor) {
-  if (tensor == tensor_) {
-    return input_;
+int Stream::prove_batch() {
+  const int wanted = recipe_.settings.run.batch;
+  if (wanted == 1) {
+    return 1;
   }
-  const std::array axes = ops::shape_for(recipe_.settings.preprocess, tensor);
-  const Shape one(axes.begin(), axes.end());
-  Shape whole(one.end() - std::ssize(model_input_.shape), one.end());
-  whole[0] *= batch_of(model_input_);
-  if (!std::ranges::equal(model_input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
-        return fixed < 0 || fixed == given;
+  const int count = std::min<std::int64_t>(wanted, fixed_batch(model_input_).value_or(wanted));
+  std::string fault = "the model's batch is fixed at 1; export it with a dynamic one";
+  try {
+    fault = count > 1 ? batch_fault(count) : fault;
+  } catch (const Error& error) {
+    fault = error.what();
+  }
+  if (!fault.empty()) {
+    warn("batching is turned off, because " + fault);
+  }
+  return fault.empty() ? count : 1;
+}
+
+std::string Stream::batch_fault(int count) {
+  std::vector<OutputValues> alone;
+  for (const int row : {0, count - 1}) {
+    fill_input(row + 1, 0, 1);
+    alone.push_back(values_of(row_of(session_->run(), 0)));
+  }
+  for (int row = 0; row < count; ++row) {
+    fill_input(row + 1, row, count);
+  }
+  const std::span<const TensorView> outputs = session_->run();
+  if (std::ranges::any_of(outputs, [&](const TensorView& output) {
+        return output.shape.empty() || output.shape[0] != rows_;
       })) {
-    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole),
-         describe(model_input_.shape));
+    return "an output's first axis is not the batch";
   }
-  tensor_ = {};
-  input_ = session_->input(0, whole);
-  input_.shape = one;
-  if (input_.strides.size() < one.size()) {
-    input_.strides.insert(input_.strides.begin(), 0);
+  // Kernels for a batch may round otherwise, but by far less than two frames differ.
+  const double allowed = distance(alone[0], alone[1]) / 20;
+  if (allowed == 0 || !std::isfinite(allowed)) {
+    return "test frames cannot show that the model keeps the images of a batch apart";
   }
-  tensor_ = tensor;
+  const bool agrees = distance(values_of(row_of(outputs, 0)), alone[0]) <= allowed &&
+                      distance(values_of(row_of(outputs, count - 1)), alone[1]) <= allowed;
+  return agrees ? "" : "the model gives an image other outputs in a batch than alone";
+}
+
+const TensorView& Stream::input_for(Size tensor, std::size_t row, std::size_t count) {
+  const std::int64_t rows = fixed_batch(model_input_).value_or(count);
+  if (tensor != tensor_ || rows != rows_) {
+    const std::array axes = ops::shape_for(recipe_.settings.preprocess, tensor);
+    const Shape one(axes.begin(), axes.end());
+    Shape whole(one.end() - std::ssize(model_input_.shape), one.end());
+    whole[0] *= rows;
+    if (!std::ranges::equal(model_input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
+          return fixed < 0 || fixed == given;
+        })) {
+      fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}",
+           describe(whole), describe(model_input_.shape));
+    }
+    tensor_ = {};
+    input_ = session_->input(0, whole);
+    input_.shape = one;
+    if (input_.strides.size() < one.size()) {
+      input_.strides.insert(input_.strides.begin(), 0);
+    }
+    first_row_ = static_cast<std::byte*>(input_.data);
+    tensor_ = tensor;
+    rows_ = rows;
+  }
+  input_.data = first_row_ + row * input_.strides[0];
   return input_;
 }
 
-std::span<const TensorView> Stream::first_of_batch(std::span<const TensorView> outputs) {
-  const std::int64_t batch = batch_of(model_input_);
-  if (batch == 1) {
+std::span<const TensorView> Stream::row_of(std::span<const TensorView> outputs, std::size_t row) {
+  if (rows_ == 1) {
     return outputs;
   }
   sliced_.assign(outputs.begin(), outputs.end());
   for (TensorView& output : sliced_) {
-    if (!output.shape.empty() && output.shape[0] == batch) {
+    if (!output.shape.empty() && output.shape[0] == rows_) {
       output.shape[0] = 1;
+      output.data = static_cast<std::byte*>(output.data) + row * output.strides[0];
     }
   }
   return sliced_;
 }
 
-Result Stream::run(const ImageView& frame, const Box* box) { return run(frame, box, frame.size()); }
-Result Stream::run(const Frame& frame) { return run(frame.pixels, nullptr, frame.size); }
-
-Result Stream::run(const ImageView& frame, const Box* box, Size whole) {
-  Result result{
-      .size = whole, .backend = recipe_.model->backend(), .device = recipe_.model->device()};
-  Stopwatch stopwatch;
-  validate(frame);
+Size Stream::tensor_for(const Part& part) const {
+  validate(part.pixels);
   const PreprocessOptions& options = recipe_.settings.preprocess;
-  const Rect region = box != nullptr ? ops::region_around(*box, frame.size()) : options.region;
-  const TensorView& input = input_for(ops::fit_frame(options, frame.size(), region).tensor);
-  const Geometry geometry = box != nullptr ? preprocessor_.run(frame, {box, 1}, input).front()
-                                           : preprocessor_.run(frame, input);
-  result.ms.preprocess = stopwatch.lap();
+  const Size size = part.pixels.size();
+  const Rect region = part.box != nullptr ? ops::region_around(*part.box, size) : options.region;
+  return ops::fit_frame(options, size, region).tensor;
+}
+
+void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results) {
+  Stopwatch stopwatch(spans);
+  geometries_.clear();
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    const auto& [pixels, whole, box] = parts[row];
+    const TensorView& input = input_for(tensor, row, parts.size());
+    geometries_.push_back(for_whole_frame(box != nullptr
+                                              ? preprocessor_.run(pixels, {box, 1}, input).front()
+                                              : preprocessor_.run(pixels, input),
+                                          whole));
+    results[row].ms.preprocess = stopwatch.lap("preprocess");
+  }
   const std::span<const TensorView> outputs = session_->run();
-  result.ms.infer = stopwatch.lap();
-  decoder_->decode(first_of_batch(outputs), for_whole_frame(geometry, whole), result);
-  result.ms.decode = stopwatch.lap();
+  const double run_ms = stopwatch.lap("infer");
+  for (std::size_t row = 0; row < parts.size(); ++row) {
+    Result& result = results[row];
+    result.size = parts[row].whole;
+    result.backend = recipe_.model->backend();
+    result.device = recipe_.model->device();
+    result.ms.copy = session_->copy_ms() / parts.size();
+    result.ms.infer = run_ms / parts.size() - result.ms.copy;
+    decoder_->decode(row_of(outputs, row), geometries_[row], result);
+    result.ms.decode = stopwatch.lap("decode");
+  }
+}
+
+Result Stream::run(const ImageView& frame, const Box* box, std::optional<Size> whole) {
+  const Part part{frame, whole.value_or(frame.size()), box};
+  Result result;
+  run_batch({&part, 1}, tensor_for(part), {&result, 1});
   return result;
+}
+
+std::vector<Result> Stream::run(std::span<const Frame> frames) {
+  std::vector<Part> parts;
+  for (const Frame& frame : frames) {
+    parts.push_back({frame.pixels, frame.size});
+  }
+  std::vector<Result> results(frames.size());
+  for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
+    const Size tensor = tensor_for(parts[first]);
+    do {
+      ++end;
+    } while (end < parts.size() && tensor_for(parts[end]) == tensor);
+    run_batch(std::span(parts).subspan(first, end - first), tensor,
+              std::span(results).subspan(first));
+  }
+  return results;
 }
 
 }  // namespace foveal

@@ -2,27 +2,52 @@
 
 #include <memory>
 
+#include "core/stopwatch.h"
 #include "pipeline/loaded.h"
 #include "pipeline/reading.h"
 
 namespace foveal {
 
-/// One frame in flight: preprocess, infer, decode. For one thread; `recipe` must outlive it.
+/// One frame or one batch in flight: preprocess, infer, decode. For one thread; `recipe` must
+/// outlive it.
 class Stream {
  public:
   /// Warms up, which also shows whether the decoder fits the model.
   explicit Stream(const LoadedRecipe& recipe);
 
-  /// A `box` takes the place of the recipe's region.
-  Result run(const ImageView& frame, const Box* box = nullptr);
-  Result run(const Frame& frame);
+  /// A `box` takes the place of the recipe's region. `whole` is as a Frame's size.
+  Result run(const ImageView& frame, const Box* box = nullptr, std::optional<Size> whole = {});
+  Result run(const Frame& frame) { return run(frame.pixels, nullptr, frame.size); }
+
+  /// The recipe's `run.batch` as far as the model takes it, if test frames give the same outputs
+  /// together as alone. Otherwise 1, with a warning.
+  int prove_batch();
+  /// Runs up to that many frames, and those together that give tensors of one size. A result's
+  /// times are its share of its batch's.
+  std::vector<Result> run(std::span<const Frame> frames);
+
+  [[nodiscard]] Session& session() { return *session_; }
+  /// Where each stage is noted, if anywhere.
+  std::vector<Span>* spans = nullptr;
 
  private:
-  Result run(const ImageView& frame, const Box* box, Size whole);
+  /// The pixels of one frame, or of a box in them.
+  struct Part {
+    ImageView pixels;
+    Size whole;
+    const Box* box = nullptr;
+  };
+
+  [[nodiscard]] Size tensor_for(const Part& part) const;
+  void run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results);
   void warm_up();
-  /// The part of the runtime's input that the preprocessor fills, as a batch of one.
-  const TensorView& input_for(Size tensor);
-  std::span<const TensorView> first_of_batch(std::span<const TensorView> outputs);
+  /// Why a batch of this size cannot be trusted, or nothing.
+  std::string batch_fault(int count);
+  /// Fills one image of the input with a pattern that `seed` chooses; 0 is blank.
+  Geometry fill_input(unsigned seed, std::size_t row, std::size_t count);
+  /// One image of the runtime's input for `count` of them, as a batch of one.
+  const TensorView& input_for(Size tensor, std::size_t row, std::size_t count);
+  std::span<const TensorView> row_of(std::span<const TensorView> outputs, std::size_t row);
 
   const LoadedRecipe& recipe_;
   const TensorInfo& model_input_;
@@ -30,9 +55,12 @@ class Stream {
   Preprocessor preprocessor_;
   std::unique_ptr<Decoder> decoder_;
 
-  /// `input_` was bound for this.
+  /// The input was bound for these, and starts at `first_row_`.
   Size tensor_;
+  std::int64_t rows_ = 0;
+  std::byte* first_row_ = nullptr;
   TensorView input_;
+  std::vector<Geometry> geometries_;
   std::vector<TensorView> sliced_;
 };
 

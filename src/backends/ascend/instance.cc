@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "core/stopwatch.h"
 #include "core/tensors.h"
 
 namespace foveal::ascend {
@@ -188,12 +189,15 @@ void Instance::allocate(DeviceBuffers& buffers, std::size_t bytes) {
   buffers.data.push_back(data);
 }
 
-void Instance::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+double Instance::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   const Api& acl = api();
+  double copy_ms = 0;
   const auto copy = [&](void* to, const void* from, std::size_t bytes, Direction direction) {
+    Stopwatch stopwatch;
     check(acl.aclrtMemcpy(to, bytes, from, bytes,
                           side_ == Side::host ? direction : Direction::within_device),
           "aclrtMemcpy");
+    copy_ms += stopwatch.lap();
   };
   const std::scoped_lock lock(mutex_);
   const KeepContext keep;
@@ -205,6 +209,7 @@ void Instance::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     copy(outputs[i].view().data, outputs_.data[i], outputs[i].bytes().size(), Direction::to_host);
   }
+  return copy_ms;
 }
 
 }  // namespace foveal::ascend

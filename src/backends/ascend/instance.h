@@ -19,7 +19,8 @@ class Instance {
   [[nodiscard]] const ModelInfo& info() const { return info_; }
 
   /// Callers take turns, from the first copy to the last, as AscendCL demands.
-  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
+  /// Returns the milliseconds that went to copying.
+  double run(std::span<const Tensor> inputs, std::span<const Tensor> outputs);
 
  private:
   /// A model's inputs or its outputs.

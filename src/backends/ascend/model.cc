@@ -25,12 +25,15 @@ class AscendSession final : public Session {
   }
 
   std::span<const TensorView> run() override {
-    instance_.run(inputs_.storage, outputs_.storage);
+    copy_ms_ = instance_.run(inputs_.storage, outputs_.storage);
     return outputs_.views;
   }
 
+  [[nodiscard]] double copy_ms() const override { return copy_ms_; }
+
  private:
   Instance& instance_;
+  double copy_ms_ = 0;
   HostBuffers inputs_;
   HostBuffers outputs_;
 };

@@ -46,6 +46,7 @@ struct CompiledModel;
 struct TensorBuffer;
 struct Accelerator;
 struct DelegateWrapper;
+struct Profiler;
 
 struct EnvironmentOption {
   int tag;
@@ -63,6 +64,20 @@ struct Layout {
 struct TensorType {
   ElementType element_type;
   Layout layout;
+};
+
+/// The kinds of event that are an operator of the runtime's own, and one of XNNPACK's.
+inline constexpr int kOperatorEvent = 2;
+inline constexpr int kDelegatedEvent = 8;
+
+struct Event {
+  const char* tag;
+  int kind;
+  std::uint64_t start;
+  std::uint64_t microseconds;
+  std::array<std::size_t, 6> memory;
+  std::array<std::uint64_t, 2> metadata;
+  int source;
 };
 
 using Free = void(void*);
@@ -94,6 +109,11 @@ using Free = void(void*);
   F(CreateTensorBufferFromHostMemory,                                                              \
     Status(const TensorType*, void*, std::size_t, Free*, TensorBuffer**))                          \
   F(DestroyTensorBuffer, void(TensorBuffer*))                                                      \
+  F(CompiledModelGetProfiler, Status(CompiledModel*, Profiler**))                                  \
+  F(StartProfiler, Status(Profiler*))                                                              \
+  F(StopProfiler, Status(Profiler*))                                                               \
+  F(GetNumProfilerEvents, Status(Profiler*, int*))                                                 \
+  F(GetProfilerEvents, Status(Profiler*, int, Event*))                                             \
   F(RunCompiledModel,                                                                              \
     Status(CompiledModel*, std::size_t, std::size_t, TensorBuffer**, std::size_t, TensorBuffer**))
 

@@ -23,6 +23,7 @@ struct Source {
   std::size_t signature = 0;
   int threads = 1;
   bool optimize = true;
+  bool timed = false;
 };
 
 c::ElementType element_type(DType dtype) {
@@ -103,6 +104,10 @@ class CompiledInterpreter final : public tflite::Interpreter {
       fail(ErrorCode::bad_model, "LiteRT {} cannot load the model: {}", version(),
            tflite::as_one_line(printed));
     }
+    if (source.timed) {
+      profiler_ = get<c::Profiler*>(api().CompiledModelGetProfiler, compiled_.get());
+      check(api().StartProfiler(profiler_));
+    }
   }
 
   const TensorView& input(std::size_t index, const Shape& shape) override {
@@ -131,6 +136,22 @@ class CompiledInterpreter final : public tflite::Interpreter {
     return outputs_.views;
   }
 
+  std::vector<PlacedNode> operator_times() override {
+    check(api().StopProfiler(profiler_));
+    std::vector<c::Event> events(get<int>(api().GetNumProfilerEvents, profiler_));
+    check(api().GetProfilerEvents(profiler_, events.size(), events.data()));
+    std::vector<PlacedNode> nodes;
+    for (const c::Event& event : events) {
+      if (event.kind == c::kOperatorEvent || event.kind == c::kDelegatedEvent) {
+        nodes.push_back(
+            {.type = event.tag,
+             .provider = std::string(event.kind == c::kOperatorEvent ? "litert" : tflite::kXnnpack),
+             .microseconds = event.microseconds});
+      }
+    }
+    return nodes;
+  }
+
   [[nodiscard]] std::span<const TensorView> outputs() const override { return outputs_.views; }
   [[nodiscard]] std::vector<tflite::Partition> partitions() const override {
     return observer_.partitions();
@@ -142,7 +163,7 @@ class CompiledInterpreter final : public tflite::Interpreter {
 
   Owned<c::CompiledModel> compile_with(const Source& source, int reporter, std::string& printed) {
     const tflite::StderrCapture capture(printed);
-    const Owned<c::Options> options = create_options(source.threads, source.optimize, reporter);
+    const Owned<c::Options> options = create_options(source.threads, source.optimize, reporter, source.timed);
     return compile(source.environment.get(), source.model.get(), options.get(),
                    observer_.delegate());
   }
@@ -181,6 +202,7 @@ class CompiledInterpreter final : public tflite::Interpreter {
   tflite::PlanObserver observer_;
   std::vector<c::Layout> layouts_;
   Owned<c::CompiledModel> compiled_;
+  c::Profiler* profiler_ = nullptr;
 };
 
 void require_cpu(const Graph& graph, const RunOptions& options) {
@@ -221,6 +243,7 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   const auto source = std::make_shared<Source>();
   source->threads = tflite::threads_each(options);
   source->optimize = options.optimization != Optimization::none;
+  source->timed = options.time_operators;
   source->environment = create_environment(options.record_placement);
   c::Model* model = nullptr;
   if (const c::Status status =

@@ -116,7 +116,7 @@ Owned<c::Environment> create_environment(bool observable) {
   return environment;
 }
 
-Owned<c::Options> create_options(int threads, bool optimize, int reporter) {
+Owned<c::Options> create_options(int threads, bool optimize, int reporter, bool timed) {
   auto options = create<c::Options>(api().CreateOptions);
   check(api().SetOptionsHardwareAccelerators(options.get(), c::kCpu));
   const auto add = [&](const char* part, const std::string& toml) {
@@ -129,7 +129,7 @@ Owned<c::Options> create_options(int threads, bool optimize, int reporter) {
   // 2.4 renamed this part, and each release ignores the other name.
   add("cpu_options", cpu);
   add("xnnpack", cpu);
-  add("runtime_options_string", fmt::format("error_reporter_mode = {}\n", reporter));
+  add("runtime_options_string", fmt::format("error_reporter_mode = {}\nenable_profiling = {}\n", reporter, timed));
   return options;
 }
 

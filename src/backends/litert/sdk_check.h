@@ -10,6 +10,7 @@
 #include <litert/c/litert_model.h>
 #include <litert/c/litert_opaque_options.h>
 #include <litert/c/litert_options.h>
+#include <litert/c/litert_profiler.h>
 #include <litert/c/litert_tensor_buffer.h>
 
 #include "backends/litert/c_api.h"
@@ -45,5 +46,9 @@ static_assert(sizeof(Layout) == sizeof(LiteRtLayout));
 static_assert(offsetof(Layout, dimensions) == offsetof(LiteRtLayout, dimensions));
 static_assert(sizeof(TensorType) == sizeof(LiteRtRankedTensorType));
 static_assert(offsetof(TensorType, layout) == offsetof(LiteRtRankedTensorType, layout));
+static_assert(kOperatorEvent == OPERATOR_INVOKE_EVENT);
+static_assert(kDelegatedEvent == DELEGATE_PROFILED_OPERATOR_INVOKE_EVENT);
+static_assert(sizeof(Event) == sizeof(ProfiledEventData));
+static_assert(offsetof(Event, microseconds) == offsetof(ProfiledEventData, elapsed_time_us));
 
 }  // namespace foveal::litert::c

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backends/onnxruntime/built_ins.h"
 #include "backends/onnxruntime/placement.h"
+#include "backends/onnxruntime/profiler.h"
 #include "backends/onnxruntime/session.h"
 #include "core/fail.h"
 #include "graph/onnx.h"
@@ -161,6 +163,9 @@ class OrtModel final : public Model {
     if (run.record_placement || !providers.empty()) {
       recorder.emplace(options.get());
     }
+    if (run.time_operators) {
+      profiler_.emplace(options.get());
+    }
     try {
       session_ = create_session(path, options.get(), run);
     } catch (const Error& error) {
@@ -185,6 +190,7 @@ class OrtModel final : public Model {
   }
 
  private:
+  std::optional<Profiler> profiler_;
   Owned<OrtSession> session_;
   ModelInfo info_;
   std::vector<PlacedNode> placement_;
@@ -196,11 +202,22 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   return std::make_unique<OrtModel>(path, options);
 }
 
+/// OpenVINO may also come as a plugin.
+std::vector<std::string_view> providers_to_try() {
+  std::vector<std::string_view> words{"cpu"};
+  for (const BuiltIn& provider : all_built_ins()) {
+    if (provider.is_available() || provider.word == "openvino") {
+      words.push_back(provider.word);
+    }
+  }
+  return words;
+}
+
 }  // namespace
 
 const Backend& backend() {
   static const Backend instance{"onnxruntime", ModelFormat::onnx, library_spec(),
-                                [] { return runtime().version; }, load};
+                                [] { return runtime().version; }, load, nullptr, providers_to_try};
   return instance;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/onnxruntime/profiler.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "graph/onnx.h"
@@ -69,6 +70,8 @@ class BoundSession final : public Session {
     }
     return outputs_.views;
   }
+
+  std::vector<PlacedNode> operator_times() override { return Profiler::finish(session_); }
 
  private:
   static TensorView view_of(OrtValue* value) {

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "core/fail.h"
+#include "core/stopwatch.h"
 #include "core/tensors.h"
 
 namespace foveal::rknn {
@@ -51,6 +52,7 @@ class BoundSession final : public Session {
   std::span<const TensorView> run() override {
     // The runtime flushes the inputs from the CPU's cache, and drops the outputs from it.
     check(api().rknn_run(context_->handle(), nullptr), "rknn_run");
+    Stopwatch stopwatch;
     for (const auto& [data, native, planar] : blocked_) {
       if (size_of(planar.dtype()) == 1) {
         unblock<std::uint8_t>(data, native, planar);
@@ -58,8 +60,11 @@ class BoundSession final : public Session {
         unblock<std::uint16_t>(data, native, planar);
       }
     }
+    copy_ms_ = blocked_.empty() ? 0 : stopwatch.lap();
     return outputs_;
   }
+
+  [[nodiscard]] double copy_ms() const override { return copy_ms_; }
 
  private:
   struct BlockedOutput {
@@ -108,6 +113,7 @@ class BoundSession final : public Session {
   std::vector<BlockedOutput> blocked_;
   std::vector<TensorView> inputs_;
   std::vector<TensorView> outputs_;
+  double copy_ms_ = 0;
 };
 
 }  // namespace

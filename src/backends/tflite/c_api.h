@@ -42,6 +42,17 @@ struct XnnpackOptions {
   alignas(void*) std::array<std::byte, 504> others;
 };
 
+/// The runtime calls each of these.
+struct Profiler {
+  void* data;
+  void (*event)(Profiler*, const char*, std::uint64_t);
+  void (*operator_event)(Profiler*, const char*, std::int64_t, std::int64_t, std::uint64_t);
+  void (*settings)(Profiler*, const char*, const void*);
+  std::uint32_t (*begin)(Profiler*, const char* type, std::int64_t, std::int64_t);
+  void (*end)(Profiler*, std::uint32_t handle);
+  void (*timed)(Profiler*, const char* type, std::uint64_t microseconds, std::int64_t, std::int64_t);
+};
+
 // The runtime makes all that follow. Each is declared only as far as we read it.
 
 struct IntArray {
@@ -129,6 +140,8 @@ struct Api {
   FOVEAL_TFLITE_XNNPACK_FUNCTIONS(FOVEAL_DECLARE)
 #undef FOVEAL_DECLARE
   bool has_xnnpack;
+  /// Null in a build that leaves it out.
+  void (*set_profiler)(Options*, Profiler*);
 };
 
 }  // namespace foveal::tflite::c

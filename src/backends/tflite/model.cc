@@ -6,6 +6,7 @@
 
 #include "backends/tflite/delegates.h"
 #include "backends/tflite/interpreted.h"
+#include "backends/tflite/operator_timer.h"
 #include "backends/tflite/runtime.h"
 #include "backends/tflite/stderr_capture.h"
 #include "core/fail.h"
@@ -24,6 +25,7 @@ struct Source {
   std::shared_ptr<c::Model> model;
   int threads;
   bool uses_xnnpack;
+  bool timed;
 };
 
 bool has_shape(const c::Tensor* tensor, const Shape& shape) {
@@ -79,10 +81,12 @@ class ClassicInterpreter final : public Interpreter {
   }
 
   std::span<const TensorView> run() override {
+    Stopwatch stopwatch;
     for (std::size_t i = 0; is_staged_ && i < inputs_.size(); ++i) {
       require(inputs_[i].data != nullptr, "the input '{}' has no shape yet", info_.inputs[i].name);
       std::memcpy(api().TensorData(input_tensor(i)), inputs_[i].data, byte_count(inputs_[i]));
     }
+    copy_ms_ = is_staged_ ? stopwatch.lap() : 0;
     log_.clear();
     if (api().InterpreterInvoke(interpreter_.get()) != c::kOk) {
       fail_with_log(ErrorCode::runtime_failed, "failed");
@@ -91,6 +95,8 @@ class ClassicInterpreter final : public Interpreter {
     return outputs_;
   }
 
+  [[nodiscard]] double copy_ms() const override { return copy_ms_; }
+  std::vector<PlacedNode> operator_times() override { return timer_.nodes(); }
   [[nodiscard]] std::span<const TensorView> outputs() const override { return outputs_; }
 
   [[nodiscard]] std::vector<Partition> partitions() const override {
@@ -117,6 +123,9 @@ class ClassicInterpreter final : public Interpreter {
     const Owned<c::Options> options(api().InterpreterOptionsCreate());
     api().InterpreterOptionsSetNumThreads(options.get(), source_.threads);
     api().InterpreterOptionsSetErrorReporter(options.get(), append_to_log, &log_);
+    if (source_.timed && api().set_profiler != nullptr) {
+      api().set_profiler(options.get(), timer_.profiler());
+    }
     for (const ExternalDelegate& delegate : source_.delegates) {
       instances_.push_back(delegate.create());
       api().InterpreterOptionsAddDelegate(options.get(), instances_.back().get());
@@ -221,6 +230,7 @@ class ClassicInterpreter final : public Interpreter {
   const ModelInfo& info_;
   // The interpreter uses these until it is gone.
   std::string log_;
+  OperatorTimer timer_;
   std::vector<ExternalDelegate::Instance> instances_;
   PlanObserver after_ours_;
   ExternalDelegate::Instance xnnpack_{nullptr, nullptr};
@@ -230,6 +240,7 @@ class ClassicInterpreter final : public Interpreter {
   bool is_allocated_ = false;
   /// The caller fills buffers of ours, because the runtime's would not stay in place.
   bool is_staged_;
+  double copy_ms_ = 0;
   std::vector<std::shared_ptr<void>> staging_;
   std::vector<TensorView> inputs_;
   std::vector<TensorView> outputs_;
@@ -248,7 +259,8 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   const Graph graph = read_tflite_graph(path);
   Source source{.delegates = choose_delegates(graph, options),
                 .threads = threads_each(options),
-                .uses_xnnpack = uses_xnnpack(options)};
+                .uses_xnnpack = uses_xnnpack(options),
+ .timed = options.time_operators};
   source.model = Owned<c::Model>(api().ModelCreateFromFile(path.c_str()));
   if (!source.model) {
     fail(ErrorCode::bad_model, "{}: TensorFlow Lite {} finds the file damaged", path.string(),
@@ -259,11 +271,17 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   });
 }
 
+std::vector<std::string_view> delegates_to_try() {
+  std::vector<std::string_view> names;
+  std::ranges::transform(known_delegates(), std::back_inserter(names), &KnownDelegate::name);
+  return names;
+}
+
 }  // namespace
 
 const Backend& backend() {
   static const Backend instance{"tflite", ModelFormat::tflite, library_spec(),
-                                [] { return std::string(api().Version()); }, load};
+                                [] { return std::string(api().Version()); }, load, nullptr, delegates_to_try};
   return instance;
 }
 

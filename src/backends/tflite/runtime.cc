@@ -16,6 +16,9 @@ Api load() {
     FOVEAL_TFLITE_XNNPACK_FUNCTIONS(FOVEAL_LOAD)
   }
 #undef FOVEAL_LOAD
+  if (const char* name = "TfLiteInterpreterOptionsSetTelemetryProfiler"; library.has(name)) {
+    api.set_profiler = library.function<void(Options*, Profiler*)>(name);
+  }
   return api;
 }
 

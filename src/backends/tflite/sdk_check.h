@@ -8,12 +8,14 @@
 #include <tflite/c/c_api_experimental.h>
 #include <tflite/delegates/external/external_delegate_interface.h>
 #include <tflite/delegates/xnnpack/xnnpack_delegate.h>
+#include <tflite/profiling/telemetry/c/profiler.h>
 #else
 #include <tensorflow/lite/builtin_ops.h>
 #include <tensorflow/lite/c/c_api.h>
 #include <tensorflow/lite/c/c_api_experimental.h>
 #include <tensorflow/lite/delegates/external/external_delegate_interface.h>
 #include <tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h>
+#include <tensorflow/lite/profiling/telemetry/c/profiler.h>
 #endif
 
 #include "backends/tflite/c_api.h"
@@ -46,6 +48,9 @@ static_assert(sizeof(Delegate) >= sizeof(TfLiteDelegate));
 static_assert(offsetof(Delegate, data) == offsetof(TfLiteDelegate, data_));
 static_assert(offsetof(Delegate, prepare) == offsetof(TfLiteDelegate, Prepare));
 static_assert(offsetof(Delegate, flags) == offsetof(TfLiteDelegate, flags));
+static_assert(sizeof(Profiler) == sizeof(TfLiteTelemetryProfilerStruct));
+static_assert(offsetof(Profiler, begin) ==
+              offsetof(TfLiteTelemetryProfilerStruct, ReportBeginOpInvokeEvent));
 static_assert(sizeof(IntArray) == offsetof(TfLiteIntArray, data));
 static_assert(offsetof(Node, builtin_data) == offsetof(TfLiteNode, builtin_data));
 static_assert(offsetof(DelegateParams, delegate) == offsetof(TfLiteDelegateParams, delegate));
