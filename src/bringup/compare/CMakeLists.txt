@@ -1,0 +1,1 @@
+target_sources(foveal_bringup PRIVATE agreement.cc difference.cc)

@@ -1,0 +1,53 @@
+#pragma once
+
+// Whether two results of one image give the same answer.
+
+#include <optional>
+#include <string>
+
+#include "bringup/compare/difference.h"
+#include "decode/decoder.h"
+
+namespace foveal::compare {
+
+struct AnswerLimits {
+  /// How much the two boxes of one object must overlap.
+  double min_iou = 0.7;
+  /// How far the two scores of one object, or of the top class, may lie apart.
+  double max_score = 0.15;
+  /// An object that scores within this of the decoder's threshold is set aside, and classes within
+  /// this of the best one count as tied with it.
+  double margin = 0.1;
+  /// For each class that covers a thousandth of the mask or more.
+  double min_mask_iou = 0.9;
+  /// For the outputs of the `raw` decoder.
+  TensorLimits tensors;
+};
+
+struct Agreement {
+  bool pass = true;
+  /// What differs, such as "B misses cat 0.79". Empty if it passes.
+  std::string difference;
+  /// To rank images by: 0 for the very same answer, below 1 for a pass, and 1 to 2 for a failure.
+  double disagreement = 0;
+
+  /// Objects that both found, only A, only B, and that lie too near the threshold to count.
+  int matched = 0;
+  int missing = 0;
+  int extra = 0;
+  int set_aside = 0;
+  /// The worst of each, where the results have such a thing.
+  std::optional<double> box_iou;
+  std::optional<double> score_error;
+  std::optional<double> mask_iou;
+  std::optional<bool> same_top_class;
+};
+
+/// The score that a decoder's objects or classes must exceed.
+double score_threshold(const DecodeOptions& options);
+
+/// A is the reference. `threshold` is the higher of the two decoders' `score_threshold`.
+Agreement agreement(const Result& a, const Result& b, double threshold,
+                    const AnswerLimits& limits = {});
+
+}  // namespace foveal::compare
