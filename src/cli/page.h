@@ -35,6 +35,11 @@ class Page {
     }
   }
 
+  /// As it is, for a table.
+  void line(std::string_view text, Style style = Style::plain) {
+    text_ += fmt::format("  {}\n", styled(text.substr(0, text.find_last_not_of(' ') + 1), style));
+  }
+
   [[nodiscard]] const std::string& text() const { return text_; }
 
  private:

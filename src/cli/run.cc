@@ -80,10 +80,7 @@ class Reporter {
     console().print(table_ ? table_->rows(source, outcome)
                            : json_line(source, outcome, recipe_.settings.decode.type));
     if (const auto* error = std::get_if<Error>(&outcome)) {
-      const std::string_view message = error->what();
-      console().note(message.starts_with(source.path)
-                         ? fmt::format("error: {}", message)
-                         : fmt::format("error: {}: {}", source.path, message));
+      console().note(fmt::format("error: {}", naming(source.path, *error).what()));
       status_ = std::max(status_, exit_status(error->code()));
       ++failed_;
     }

@@ -1,20 +1,33 @@
 #include "foveal/error.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <mutex>
 #include <set>
 
 #include "core/fail.h"
+#include "core/warning_log.h"
 
 namespace foveal {
-namespace {
 
 struct Warnings {
   std::mutex mutex;
   std::function<void(std::string_view)> handler;
   std::set<std::string, std::less<>> topics;
+  std::vector<WarningLog*> logs;
 
   void deliver(std::string_view message) const {
+    bool is_news = true;
+    for (WarningLog* log : logs) {
+      const bool is_known = std::ranges::count(log->messages_, message) > 0;
+      if (!is_known) {
+        log->messages_.emplace_back(message);
+      }
+      is_news = is_news && !is_known && !log->quiet_;
+    }
+    if (!is_news) {
+      return;
+    }
     if (handler) {
       handler(message);
     } else {
@@ -22,6 +35,8 @@ struct Warnings {
     }
   }
 };
+
+namespace {
 
 Warnings& warnings() {
   static Warnings instance;
@@ -48,6 +63,21 @@ void set_warning_handler(std::function<void(std::string_view)> handler) {
   const std::scoped_lock lock(warnings().mutex);
   warnings().handler = std::move(handler);
   warnings().topics.clear();
+}
+
+WarningLog::WarningLog(bool quiet) : quiet_(quiet) {
+  const std::scoped_lock lock(warnings().mutex);
+  warnings().logs.push_back(this);
+}
+
+WarningLog::~WarningLog() {
+  const std::scoped_lock lock(warnings().mutex);
+  std::erase(warnings().logs, this);
+}
+
+std::vector<std::string> WarningLog::messages() const {
+  const std::scoped_lock lock(warnings().mutex);
+  return messages_;
 }
 
 void warn(std::string_view message) {

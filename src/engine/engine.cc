@@ -26,6 +26,12 @@ std::optional<Error> attempt(const Work& work) {
 
 }  // namespace
 
+Error naming(std::string_view source, const Error& error) {
+  return std::string_view(error.what()).starts_with(source)
+             ? error
+             : Error(error.code(), std::string(source) + ": " + error.what());
+}
+
 Engine::Engine(const Recipe& recipe, int most_streams) : recipe_(recipe, most_streams) {
   std::vector<std::future<std::unique_ptr<Stream>>> warming(recipe_.settings.run.streams);
   for (auto& stream : warming) {

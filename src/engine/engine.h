@@ -16,6 +16,9 @@ namespace foveal {
 
 using Outcome = std::variant<Result, Error>;
 
+/// The error with its frame's source at the start of its message.
+Error naming(std::string_view source, const Error& error);
+
 /// One frame's work. What `read` or `finish` throws becomes its outcome.
 struct Job {
   /// Gets the frame, on a worker.

@@ -14,6 +14,7 @@
 
 #include "core/fail.h"
 #include "core/memory.h"
+#include "core/text.h"
 #include "io/bytes.h"
 #include "io/unicode.h"
 
@@ -164,6 +165,20 @@ std::vector<std::uint8_t> read_file(const fs::path& path, ErrorCode code) {
 std::string read_text(const fs::path& path, ErrorCode code) {
   InputFile file(path, code);
   return normalize_text(text_of(file.whole()));
+}
+
+void require_output(const fs::path& path, std::string_view extension) {
+  require(lowercase(path.extension().native()) == extension, "the output must end in {}: {}",
+          extension, path.native());
+  std::error_code absent;
+  fs::path folder = fs::absolute(path).parent_path();
+  while (!fs::exists(folder, absent) && folder.has_relative_path()) {
+    folder = folder.parent_path();
+  }
+  if (fs::is_directory(path, absent) || ::access((folder / ".").c_str(), W_OK) != 0) {
+    fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.native(),
+         std::generic_category().message(fs::is_directory(path, absent) ? EISDIR : errno));
+  }
 }
 
 void write_file(const fs::path& path, Bytes bytes) {

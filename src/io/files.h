@@ -43,6 +43,10 @@ std::vector<std::uint8_t> read_file(const std::filesystem::path& path, ErrorCode
 /// A text file as UTF-8 with "\n" line ends and no byte order mark, however it was saved.
 std::string read_text(const std::filesystem::path& path, ErrorCode code);
 
+/// For before long work: throws unless `path` has this extension, such as ".html", and its folder
+/// can be written or made.
+void require_output(const std::filesystem::path& path, std::string_view extension);
+
 /// Writes the whole file or leaves `path` as it was. Makes missing folders and follows links.
 /// A device, a pipe or /dev/stdout cannot be replaced, and is written to directly.
 void write_file(const std::filesystem::path& path, std::span<const std::uint8_t> bytes);

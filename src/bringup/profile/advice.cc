@@ -1,0 +1,104 @@
+// What to try, from where the time went.
+
+#include <algorithm>
+
+#include "bringup/profile/profile.h"
+#include "core/fail.h"
+#include "core/threads.h"
+
+namespace foveal::profile {
+namespace {
+
+using Advice = std::vector<std::string>;
+
+/// A stage below this share is not worth a word, unless it is the largest.
+constexpr double kNotableShare = 0.25;
+
+void on_read(const Settings& settings, Advice& advice) {
+  if (settings.reduce == 1) {
+    advice.emplace_back(
+        "Decode large JPEGs smaller with input.reduce = 8; `foveal tune` checks that the answers "
+        "hold.");
+  }
+  advice.emplace_back("A camera's frames need no decoding. Time those with --raw.");
+}
+
+void on_preprocess(const Settings& settings, Advice& advice) {
+  advice.emplace_back(
+      settings.preprocess.steps.empty()
+          ? "Give smaller frames, or only the part that matters with preprocess.region."
+          : "preprocess.steps run at the frame's size; narrow it with preprocess.region.");
+}
+
+void on_infer(const Report& report, const Settings& settings, Advice& advice) {
+  if (report.device != "cpu") {
+    advice.emplace_back("`foveal inspect` shows which operators fall back to the CPU.");
+  } else if (report.backend == "onnxruntime") {
+    advice.emplace_back(
+        "Try int8 with `foveal quantize`, a smaller input, or an accelerator that `foveal doctor` "
+        "lists.");
+  } else {
+    advice.emplace_back("Try a smaller input, or an accelerator that `foveal doctor` lists.");
+  }
+  if (report.device == "cpu" && report.threads < thread_budget()) {
+    advice.push_back(fmt::format("run.threads is {}, and this box allows {}.", report.threads,
+                                 thread_budget()));
+  }
+  if (settings.run.optimization != Optimization::all) {
+    advice.emplace_back("Set run.optimization = \"all\".");
+  }
+}
+
+void on_stage(std::string_view stage, const Report& report, const Settings& settings,
+              Advice& advice) {
+  if (stage == "read") {
+    on_read(settings, advice);
+  } else if (stage == "preprocess") {
+    on_preprocess(settings, advice);
+  } else if (stage == "copy") {
+    advice.emplace_back("Compile the model with 8-bit inputs and outputs, so that fewer bytes move.");
+  } else if (stage == "infer") {
+    on_infer(report, settings, advice);
+  } else if (settings.decode.type == DecodeType::segment) {
+    advice.emplace_back("The mask has the frame's size, so smaller frames decode faster.");
+  } else {
+    advice.emplace_back("Raise decode.score, or leave outputs out with decode.outputs.");
+  }
+}
+
+}  // namespace
+
+void advise(Report& report, const Settings& settings) {
+  std::vector<Stage> stages = report.stages;
+  std::ranges::sort(stages, std::greater(), &Stage::share);
+  report.bottleneck = stages.front().name;
+  Advice& advice = report.advice;
+  if (report.wait.mean > stages.front().ms.mean) {
+    report.bottleneck = "wait";
+    advice.push_back(fmt::format(
+        "Frames queue up: they come at {} a second, and it does {:.1f}. `foveal tune --for "
+        "throughput` looks for more.",
+        report.options.rate, report.frames_a_second()));
+  }
+  const double paced_ms = std::ranges::find(stages, "infer", &Stage::name)->ms.p50;
+  if (report.options.rate > 0 && paced_ms > 1.5 * report.tight_infer_ms + 1) {
+    advice.push_back(fmt::format(
+        "The model takes {:.1f} ms after a pause, and {:.1f} ms in a tight loop, so the {} idles "
+        "down between frames. Set its governor to performance{}.",
+        paced_ms, report.tight_infer_ms, report.device,
+        report.backend == "onnxruntime" ? ", or run.spinning = \"always\"" : ""));
+  }
+  for (const Stage& stage : stages) {
+    if (stage.share >= kNotableShare || &stage == &stages.front()) {
+      on_stage(stage.name, report, settings, advice);
+    }
+  }
+  if (report.options.rate == 0 && report.streams == 1 && report.threads > 1 &&
+      report.model_idle >= kNotableShare) {
+    advice.push_back(fmt::format(
+        "The model sits idle {:.0f} % of the time. For throughput, run.streams = 2 overlaps frames.",
+        100 * report.model_idle));
+  }
+}
+
+}  // namespace foveal::profile

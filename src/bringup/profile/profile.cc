@@ -1,0 +1,191 @@
+#include "bringup/profile/profile.h"
+
+#include <algorithm>
+#include <climits>
+#include <cmath>
+#include <map>
+
+#include "core/fail.h"
+#include "io/bytes.h"
+#include "io/files.h"
+
+namespace foveal::profile {
+namespace {
+
+constexpr std::size_t kWarmUpFrames = 4;
+
+Pace pace_of(const Options& options, double frame_ms) {
+  if (options.frames > 0 || options.seconds) {
+    return {static_cast<std::size_t>(std::max(options.frames, 1)), options.seconds.value_or(0),
+            options.rate};
+  }
+  // With fewer than 100 frames, p99 is just the maximum.
+  const double period = options.rate > 0 ? 1 / options.rate : frame_ms / 1e3;
+  return {3, std::clamp(100 * period, 5.0, 20.0), options.rate};
+}
+
+std::vector<Stage> stages_of(const Samples& samples) {
+  std::vector<Stage> stages;
+  double total = 0;
+  for (const auto& [name, member] : {std::pair("read", &Timings::read),
+                                     {"preprocess", &Timings::preprocess},
+                                     {"copy", &Timings::copy},
+                                     {"infer", &Timings::infer},
+                                     {"decode", &Timings::decode}}) {
+    stages.push_back({name, distribution(samples, [&](const Sample& one) { return one.ms.*member; })});
+    total += stages.back().ms.mean;
+  }
+  for (Stage& stage : stages) {
+    stage.share = stage.ms.mean / total;
+  }
+  return stages;
+}
+
+/// For how long at least one stream ran the model.
+double busy_ms(const std::vector<std::vector<Span>>& spans) {
+  std::vector<Span> runs;
+  for (const std::vector<Span>& stream : spans) {
+    std::ranges::copy_if(stream, std::back_inserter(runs),
+                         [](const Span& span) { return span.stage == "infer"; });
+  }
+  std::ranges::sort(runs, {}, &Span::begin);
+  double total = 0;
+  Clock::time_point reached;
+  for (const Span& run : runs) {
+    total += std::max(ms_between(std::max(run.begin, reached), run.end), 0.0);
+    reached = std::max(reached, run.end);
+  }
+  return total;
+}
+
+/// getrusage's figure would include the memory of the process that started this one.
+std::int64_t peak_bytes() {
+  constexpr std::string_view kField = "VmHWM:";
+  const std::string status = read_text("/proc/self/status", ErrorCode::bad_file);
+  const std::size_t at = status.find(kField);
+  return at == std::string::npos ? 0 : std::stoll(status.substr(at + kField.size())) * 1024;
+}
+
+/// Returns the complete settings.
+Settings measure(Recipe recipe, std::span<const Input> inputs, const Progress& progress,
+                 Report& report) {
+  const int most_streams = resolve(recipe.keys().main).run.streams > 0 ? INT_MAX : 1;
+  std::vector<std::vector<Span>> spans;
+  Stopwatch stopwatch;
+  Engine engine(recipe.set("run.warmup", "0"), most_streams);
+  report.load_ms = stopwatch.lap();
+  const Settings& settings = engine.recipe().settings;
+  report.backend = engine.recipe().model->backend();
+  report.device = engine.recipe().model->device();
+  report.threads = settings.run.threads;
+  report.streams = settings.run.streams;
+  report.batch = static_cast<int>(engine.batch());
+
+  report.first_run_ms = drive(engine, inputs, {}).front().latency_ms();
+  const Samples warm = drive(engine, inputs, {kWarmUpFrames * report.streams * report.batch});
+  report.tight_infer_ms = distribution(warm, [](const Sample& one) { return one.ms.infer; }).p50;
+
+  engine.record(spans);
+  const Samples& samples = report.samples =
+      drive(engine, inputs, pace_of(report.options, warm.wall_ms() / warm.size()), progress);
+  report.peak_bytes = peak_bytes();
+  report.stages = stages_of(samples);
+  report.wait = distribution(samples, [](const Sample& one) { return ms_between(one.due, one.begin); });
+  report.latency = distribution(samples, &Sample::latency_ms);
+  const double wall_ms = samples.wall_ms();
+  for (const Stage& stage : report.stages) {
+    report.accounted += stage.ms.mean * samples.size() / (wall_ms * report.streams);
+  }
+  report.model_idle = 1 - busy_ms(spans) / wall_ms;
+  if (!report.options.trace.empty()) {
+    write_file(report.options.trace, bytes_of(to_trace(samples, inputs, spans)));
+  }
+  return settings;
+}
+
+/// `nodes` ran over so many frames. With `by_name`, those that have none are left out.
+std::vector<OperatorTime> tally(std::span<const PlacedNode> nodes, int frames, bool by_name) {
+  std::map<std::array<std::string, 3>, OperatorTime> groups;
+  double total = 0;
+  for (const PlacedNode& node : nodes) {
+    const double ms = node.microseconds.value_or(0) / 1e3 / frames;
+    total += ms;
+    if (node.microseconds && (!by_name || !node.name.empty())) {
+      const OperatorTime fresh{by_name ? node.name : "", node.type, node.provider};
+      OperatorTime& group = groups.try_emplace({fresh.name, fresh.type, fresh.provider}, fresh).first->second;
+      group.count += 1.0 / frames;
+      group.ms += ms;
+    }
+  }
+  std::vector<OperatorTime> times;
+  for (auto& [key, group] : groups) {
+    group.share = total > 0 ? group.ms / total : 0;
+    times.push_back(std::move(group));
+  }
+  std::ranges::sort(times, std::greater(), &OperatorTime::ms);
+  return times;
+}
+
+/// Timing slows a runtime down, so the model is loaded again for it.
+void time_operators(Settings settings, const Input& input, Report& report) {
+  settings.run.time_operators = true;
+  settings.run.threads = settings.run.threads / settings.run.streams;
+  settings.run.streams = 1;
+  const LoadedRecipe loaded({{}, settings, load_model(settings.model, settings.run)});
+  Stream stream(loaded);
+  const Frame frame = input.read(settings);
+  const int frames = std::clamp<double>(500 / report.tight_infer_ms, 1, 10);
+  for (int i = 0; i <= frames; ++i) {
+    stream.run(frame);
+  }
+  std::vector<PlacedNode> nodes = stream.session().operator_times();
+  // The first run is slower.
+  nodes.erase(nodes.begin(), nodes.begin() + std::ssize(nodes) / (frames + 1));
+  const bool from_placement = nodes.empty();
+  nodes = from_placement ? loaded.model->placement() : nodes;
+  report.types = tally(nodes, from_placement ? 1 : frames, false);
+  report.operators = tally(nodes, from_placement ? 1 : frames, true);
+}
+
+}  // namespace
+
+std::optional<double> Report::deadline_ms() const {
+  return options.budget || options.rate == 0 ? options.budget : 1e3 / options.rate;
+}
+
+std::size_t Report::late() const {
+  const double deadline = deadline_ms().value_or(INFINITY);
+  return std::ranges::count_if(samples, [=](const Sample& one) { return one.latency_ms() > deadline; });
+}
+
+void validate(const Options& options) {
+  require(options.rate == 0 || (options.rate >= 0.01 && options.rate <= 1e6),
+          "the rate must be from 0.01 to 1000000 frames a second, not {}", options.rate);
+  const double budget = options.budget.value_or(1);
+  require(budget > 0 && std::isfinite(budget), "the budget must be above 0 ms, not {}", budget);
+  const double seconds = options.seconds.value_or(1);
+  require(seconds > 0 && seconds <= 1e6, "the seconds must be above 0 and at most 1000000, not {}", seconds);
+  require(options.frames >= 0, "the frames cannot be {}", options.frames);
+  if (!options.trace.empty()) {
+    require_output(options.trace, ".json");
+  }
+}
+
+Report profile(const Recipe& recipe, const Options& options, const Progress& progress) {
+  validate(options);
+  std::error_code absent;
+  require(!std::filesystem::equivalent(options.trace, resolve(recipe.keys().main).labels_file, absent),
+          "the trace would overwrite the labels in {}", options.trace);
+  const std::vector<Input> inputs = open_inputs(options.inputs, options.raw, recipe.read_options());
+  Report report{options};
+  const Settings settings = measure(recipe, inputs, progress, report);
+  try {
+    time_operators(settings, inputs.front(), report);
+  } catch (const Error& error) {
+    warn(fmt::format("the operators could not be timed: {}", error.what()));
+  }
+  advise(report, settings);
+  return report;
+}
+
+}  // namespace foveal::profile

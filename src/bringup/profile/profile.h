@@ -1,0 +1,110 @@
+#pragma once
+
+// Where a pipeline's time goes.
+
+#include <array>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bringup/profile/workload.h"
+
+namespace foveal::profile {
+
+struct Options {
+  /// Images and folders, or headerless files of the format `raw`.
+  std::vector<std::string> inputs;
+  std::string raw;
+  /// Frames a second. With 0, each starts as soon as a stream is free.
+  double rate = 0;
+  /// For the latency's p99, in milliseconds.
+  std::optional<double> budget;
+  /// It runs until both are reached. With neither, that is 100 frames within 5 to 20 seconds.
+  int frames = 0;
+  std::optional<double> seconds;
+  /// A .json file for Perfetto, if any.
+  std::string trace;
+};
+
+struct Stage {
+  std::string_view name;
+  Distribution ms;
+  /// Of all stages' time.
+  double share = 0;
+};
+
+/// The operators of one type, or one operator.
+struct OperatorTime {
+  std::string name;
+  std::string type;
+  std::string provider;
+  /// For each frame.
+  double count = 0;
+  double ms = 0;
+  /// Of all operators' time.
+  double share = 0;
+};
+
+struct Report {
+  Options options;
+  std::string backend;
+  std::string device;
+  int threads = 0;
+  int streams = 0;
+  int batch = 0;
+
+  /// Neither is in any other figure.
+  double load_ms = 0;
+  double first_run_ms = 0;
+
+  Samples samples;
+  /// Read, preprocess, copy, infer and decode.
+  std::vector<Stage> stages;
+  /// From when a frame was due to when a stream took it, and to its result.
+  Distribution wait;
+  Distribution latency;
+  /// The share of the streams' wall time that the stages add up to.
+  double accounted = 0;
+  /// The share of the wall time in which no stream ran the model.
+  double model_idle = 0;
+  /// The model's median among the frames that warmed it up, one straight after the other.
+  double tight_infer_ms = 0;
+  std::int64_t peak_bytes = 0;
+
+  /// The slowest first, from a run of their own. Empty where the runtime does not tell.
+  std::vector<OperatorTime> types;
+  /// Those that the runtime names.
+  std::vector<OperatorTime> operators;
+
+  /// A stage, or "wait".
+  std::string bottleneck;
+  std::vector<std::string> advice;
+
+  [[nodiscard]] double frames_a_second() const { return samples.size() * 1e3 / samples.wall_ms(); }
+  /// The budget, or else the time between two paced frames.
+  [[nodiscard]] std::optional<double> deadline_ms() const;
+  /// The frames that missed it.
+  [[nodiscard]] std::size_t late() const;
+  [[nodiscard]] bool passes() const { return latency.p99 <= options.budget.value_or(latency.p99); }
+};
+
+/// Throws `bad_argument` for options that make no sense.
+void validate(const Options& options);
+
+/// Has one frame in flight, as a Pipeline does, unless the recipe sets `run.streams`.
+Report profile(const Recipe& recipe, const Options& options, const Progress& progress = {});
+
+/// One line of JSON, without its line end.
+std::string to_json(const Report& report);
+
+// For this folder's own use.
+
+/// Sets the bottleneck and the advice.
+void advise(Report& report, const Settings& settings);
+
+/// Chrome's trace event format: a track for each stream's `spans`, and each frame's way.
+std::string to_trace(const Samples& samples, std::span<const Input> inputs,
+                     const std::vector<std::vector<Span>>& spans);
+
+}  // namespace foveal::profile

@@ -1,0 +1,139 @@
+#include "bringup/profile/workload.h"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "core/fail.h"
+#include "core/formats.h"
+#include "core/memory.h"
+#include "io/folders.h"
+#include "io/raw.h"
+
+namespace foveal::profile {
+namespace {
+
+/// More than any cache holds, so that a frame is as cold as a camera's.
+constexpr std::size_t kMostRawBytes = 64 << 20;
+
+std::vector<Input> load_raw(const std::vector<std::string>& files, const RawFormat& format,
+                            double max_megapixels) {
+  const std::size_t most = divide_up(kMostRawBytes, buffer_size(format.spec));
+  std::vector<Input> inputs;
+  for (const std::string& file : files) {
+    RawReader reader(file, format, max_megapixels);
+    for (std::optional<Image> frame; inputs.size() < most && (frame = reader.next());) {
+      inputs.push_back({file, [image = *frame](const Settings&) { return image; }});
+    }
+  }
+  return inputs;
+}
+
+/// Hands frames to an engine, and waits for them before it goes.
+class Feeder {
+ public:
+  Feeder(Engine& engine, std::vector<Result>* results) : engine_(engine), results_(results) {}
+  Feeder(const Feeder&) = delete;
+  Feeder& operator=(const Feeder&) = delete;
+  ~Feeder() { engine_.drain(); }
+
+  [[nodiscard]] bool has_failed() const { return has_failed_; }
+
+  void submit(const Input& input, std::size_t index, std::optional<Clock::time_point> due) {
+    Sample* sample = &samples_.emplace_back(Sample{index});
+    engine_.submit({[&input, sample, due](const Settings& settings) {
+                      sample->begin = Clock::now();
+                      sample->due = due.value_or(sample->begin);
+                      return input.read(settings);
+                    },
+                    [sample](const Frame&, const Result& result) {
+                      sample->end = Clock::now();
+                      sample->ms = result.ms;
+                    },
+                    [this, &input](const Outcome& outcome) { deliver(input, outcome); }});
+  }
+
+  Samples finish() {
+    engine_.drain();
+    if (error_) {
+      throw Error(*error_);
+    }
+    return std::move(samples_);
+  }
+
+ private:
+  void deliver(const Input& input, const Outcome& outcome) {
+    const auto* error = std::get_if<Error>(&outcome);
+    if (error == nullptr && results_ != nullptr) {
+      results_->push_back(std::get<Result>(outcome));
+    } else if (error != nullptr && !has_failed_.exchange(true)) {
+      error_ = naming(input.name, *error);
+    }
+  }
+
+  Engine& engine_;
+  std::vector<Result>* results_;
+  Samples samples_;
+  std::atomic<bool> has_failed_ = false;
+  std::optional<Error> error_;
+};
+
+}  // namespace
+
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& raw,
+                               const ReadOptions& options) {
+  if (!raw.empty()) {
+    return load_raw(paths == std::vector<std::string>{"-"} ? paths : list_images(paths, {true}),
+                    RawFormat::parse(raw), options.max_megapixels);
+  }
+  std::vector<Input> inputs;
+  for (const std::string& path : list_images(paths)) {
+    inputs.push_back({path, [path](const Settings& settings) { return read_frame(path, settings); }});
+  }
+  return inputs;
+}
+
+double Samples::wall_ms() const {
+  return ms_between(std::ranges::min(*this, {}, &Sample::due).due,
+                    std::ranges::max(*this, {}, &Sample::end).end);
+}
+
+Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
+              const Progress& progress, std::vector<Result>* results) {
+  constexpr std::size_t kPercent = 100;
+  Feeder feeder(engine, results);
+  const Clock::time_point start = Clock::now();
+  std::size_t shown = kPercent;
+  for (std::size_t i = 0; !feeder.has_failed(); ++i) {
+    const double seconds = pace.rate > 0 ? i / pace.rate : ms_between(start, Clock::now()) / 1e3;
+    const double share =
+        std::min(static_cast<double>(i) / pace.frames, pace.seconds > 0 ? seconds / pace.seconds : 1);
+    if (share >= 1 && (!pace.whole_passes || i % inputs.size() == 0)) {
+      break;
+    }
+    if (const std::size_t done = std::min(share, 0.99) * kPercent; std::exchange(shown, done) != done) {
+      progress(done, kPercent);
+    }
+    std::optional<Clock::time_point> due;
+    if (pace.rate > 0) {
+      due = start + std::chrono::round<Clock::duration>(std::chrono::duration<double>(seconds));
+      std::this_thread::sleep_until(*due);
+    }
+    feeder.submit(inputs[i % inputs.size()], i % inputs.size(), due);
+  }
+  progress(kPercent, kPercent);
+  return feeder.finish();
+}
+
+Distribution distribution(const Samples& samples, const std::function<double(const Sample&)>& ms) {
+  std::vector<double> sorted(samples.size());
+  std::ranges::transform(samples, sorted.begin(), ms);
+  std::ranges::sort(sorted);
+  const auto percentile = [&](std::size_t percent) {
+    return sorted[divide_up<std::size_t>(sorted.size() * percent, 100) - 1];
+  };
+  return {std::reduce(sorted.begin(), sorted.end()) / sorted.size(), percentile(50), percentile(90),
+          percentile(99), sorted.back()};
+}
+
+}  // namespace foveal::profile

@@ -1,0 +1,65 @@
+#pragma once
+
+// Feeding an engine with frames, and timing each.
+
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "bringup/progress.h"
+#include "engine/engine.h"
+
+namespace foveal::profile {
+
+struct Input {
+  std::string name;
+  decltype(Job::read) read;
+};
+
+/// Image files, which are read anew for each frame. With a `raw` format, the first frames of
+/// headerless files, which are read once and then lie in memory as a camera's do.
+std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& raw,
+                               const ReadOptions& options);
+
+/// The inputs come round in turn, until there were `frames` and `seconds` have passed.
+struct Pace {
+  std::size_t frames = 1;
+  double seconds = 0;
+  /// Frames a second. With 0, the engine is kept busy.
+  double rate = 0;
+  /// Stop only where the inputs start again, so that two runs had the same mix.
+  bool whole_passes = false;
+};
+
+struct Sample {
+  std::size_t input = 0;
+  /// With no rate, a frame is due when a stream takes it.
+  Clock::time_point due;
+  Clock::time_point begin;
+  Clock::time_point end;
+  Timings ms;
+
+  [[nodiscard]] double latency_ms() const { return ms_between(due, end); }
+};
+
+struct Samples : std::deque<Sample> {
+  /// From when the first was due to the last result.
+  [[nodiscard]] double wall_ms() const;
+};
+
+/// Throws the first error of any frame. `results`, if given, gets each frame's.
+Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
+              const Progress& progress = {}, std::vector<Result>* results = nullptr);
+
+/// In milliseconds. A percentile is the smallest value that so many are at or below.
+struct Distribution {
+  double mean = 0;
+  double p50 = 0;
+  double p90 = 0;
+  double p99 = 0;
+  double max = 0;
+};
+
+Distribution distribution(const Samples& samples, const std::function<double(const Sample&)>& ms);
+
+}  // namespace foveal::profile
