@@ -1,0 +1,187 @@
+#include "bringup/eval/eval.h"
+
+#include <algorithm>
+#include <atomic>
+#include <climits>
+
+#include "bringup/eval/tally.h"
+#include "core/fail.h"
+#include "core/text.h"
+#include "engine/engine.h"
+#include "pipeline/recipe_text.h"
+
+namespace foveal::eval {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// What must be known of a model before its labels are read and its thresholds are lowered.
+struct Subject {
+  /// Without fallbacks, whose keys would override those that are set for the evaluation.
+  Recipe recipe;
+  Settings settings;
+};
+
+Subject look_at(const Recipe& recipe) {
+  const LoadedRecipe loaded(recipe, 1);
+  const DecodeType type = loaded.settings.decode.type;
+  if (type == DecodeType::segment || type == DecodeType::raw) {
+    fail(ErrorCode::bad_recipe, "eval measures classifiers and detectors, and decode.type is {}",
+         type == DecodeType::raw ? "raw" : "segment");
+  }
+  const auto is_one_value = [](const TensorInfo& output) {
+    return !output.shape.empty() && output.shape.back() == 1 && std::ranges::max(output.shape) == 1;
+  };
+  if (type == DecodeType::classify &&
+      std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
+    fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
+  }
+  return {recipe.keys().fallbacks.empty() ? recipe
+                                          : Recipe::parse(write_recipe({loaded.entries}, {})),
+          loaded.settings};
+}
+
+std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Options& options) {
+  require(options.score >= 0 && options.score <= 1, "--score goes from 0 to 1, and is {}",
+          options.score);
+  if (decode.type == DecodeType::classify) {
+    return std::nullopt;
+  }
+  return Thresholds{options.score,
+                    decode.score.value_or(decode.type == DecodeType::detr ? 0.5F : 0.25F)};
+}
+
+/// Suppression takes the best box first, so a lower threshold changes none of the boxes above it.
+Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>& thresholds) {
+  Recipe recipe = subject.recipe;
+  if (thresholds) {
+    return recipe.set("decode.score", fmt::to_string(std::min(thresholds->map, thresholds->counts)));
+  }
+  if (subject.settings.decode.score) {
+    recipe.set("decode.score", "0");
+  }
+  return recipe.set("decode.top_k", "5");
+}
+
+Dataset read_boxes(const fs::path& data, const Options& options, ClassMatcher& classes) {
+  require(data.extension() != ".yaml" && data.extension() != ".yml",
+          "give the folder of the images to measure on, such as images/val, and --classes {}",
+          data.native());
+  if (!fs::is_directory(data)) {
+    return read_coco_labels(data, options.images, classes);
+  }
+  require(options.images.empty(), "--images goes with a COCO file, and {} is a folder",
+          data.native());
+  if (std::optional dataset = read_yolo_labels(data, classes)) {
+    return *std::move(dataset);
+  }
+  std::vector<fs::path> files;
+  for (const fs::directory_entry& entry : fs::directory_iterator(data)) {
+    if (entry.path().extension() == ".json") {
+      files.push_back(entry.path());
+    }
+  }
+  if (files.size() != 1) {
+    fail(ErrorCode::bad_file,
+         "no image in {} has a label file: images/NAME.jpg needs labels/NAME.txt, or NAME.txt "
+         "beside it. For COCO labels, give the JSON file",
+         data.native());
+  }
+  return read_coco_labels(files.front(), {}, classes);
+}
+
+Dataset read_dataset(const fs::path& data, const Settings& settings, const Options& options,
+                     Report& report) {
+  if (std::error_code absent; !fs::exists(data, absent)) {
+    throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
+  }
+  ClassMatcher classes(settings.labels, settings.labels_file, options);
+  require(report.thresholds || (fs::is_directory(data) && options.images.empty()),
+          "the model is a classifier, so it needs a folder with a folder for each class");
+  Dataset dataset =
+      report.thresholds ? read_boxes(data, options, classes) : read_class_folders(data, classes);
+  require(!dataset.samples.empty(), "--map leaves out every image");
+  classes.describe(report);
+  report.format = dataset.format;
+  report.images = dataset.samples.size();
+  report.unlabelled = dataset.unlabelled;
+  return dataset;
+}
+
+std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<Figure>& figures) {
+  std::vector<std::string_view> names;
+  std::ranges::transform(figures, std::back_inserter(names), &Figure::name);
+  std::vector<Verdict> verdicts;
+  for (const Floor& floor : floors) {
+    const auto figure = floor.figure.empty()
+                            ? figures.begin()
+                            : std::ranges::find(figures, floor.figure, &Figure::name);
+    require(figure != figures.end(), "this model has no figure '{}'; --min takes {}", floor.figure,
+            alternatives(names));
+    require(floor.least >= 0 && floor.least <= 1, "--min takes a share from 0 to 1, not {}",
+            floor.least);
+    verdicts.push_back({*figure, floor.least});
+  }
+  return verdicts;
+}
+
+Frame read_sample(const Sample& sample, const Settings& settings) {
+  Frame frame = read_frame(sample.path, settings);
+  const Size stated = sample.size;
+  if (stated.width > 0 && stated.height > 0 && stated != frame.size) {
+    fail(ErrorCode::bad_image, "{}: it is {}x{}, and its labels are for {}x{}{}", sample.path,
+         frame.size.width, frame.size.height, stated.width, stated.height,
+         stated == Size{frame.size.height, frame.size.width}
+             ? "; see whether input.exif should be the other way"
+             : "");
+  }
+  return frame;
+}
+
+void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report& report,
+             const Progress& progress) {
+  const std::size_t total = dataset.samples.size();
+  std::atomic<std::size_t> done = 0;
+  Engine engine(recipe, static_cast<int>(std::min<std::size_t>(total, INT_MAX)));
+  report.backend = engine.recipe().model->backend();
+  report.device = engine.recipe().model->device();
+  progress(0, total);
+  for (const Sample& sample : dataset.samples) {
+    engine.submit({.read = [&](const Settings& settings) { return read_sample(sample, settings); },
+                   .deliver =
+                       [&](const Outcome& outcome) {
+                         tally.add(sample, std::get_if<Result>(&outcome));
+                         if (const auto* error = std::get_if<Error>(&outcome)) {
+                           report.failures.push_back({sample.path, *error});
+                         }
+                         ++done;
+                       }});
+    progress(done, total);
+  }
+  engine.drain();
+  progress(total, total);
+}
+
+}  // namespace
+
+bool Report::passes() const {
+  return failures.empty() && std::ranges::all_of(verdicts, &Verdict::passes);
+}
+
+Report evaluate(const Recipe& recipe, const fs::path& data, const Options& options,
+                const Progress& progress) {
+  const Subject subject = look_at(recipe);
+  Report report{.model = subject.settings.model,
+                .data = data,
+                .thresholds = thresholds_of(subject.settings.decode, options)};
+  const Dataset dataset = read_dataset(data, subject.settings, options, report);
+  Tally tally(dataset, subject.settings.labels, report.thresholds);
+  // A mistyped floor is refused now, and not after the last image.
+  judge(options.floors, tally.figures());
+  run_all(with_all_answers(subject, report.thresholds), dataset, tally, report, progress);
+  tally.describe(report);
+  report.verdicts = judge(options.floors, report.figures);
+  return report;
+}
+
+}  // namespace foveal::eval

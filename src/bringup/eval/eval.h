@@ -1,0 +1,140 @@
+#pragma once
+
+// How accurate a classifier or a detector is on labelled images.
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bringup/progress.h"
+#include "foveal/error.h"
+#include "foveal/recipe.h"
+
+namespace foveal::eval {
+
+struct Floor {
+  /// A figure's name; empty for the headline.
+  std::string figure;
+  double least = 0;
+};
+
+struct Options {
+  /// Where the images of a COCO file are. Empty: in the usual places around it.
+  std::filesystem::path images;
+  /// Names the classes of data that has only numbers. Empty: its own classes.txt or data.yaml.
+  std::filesystem::path classes;
+  /// From a class of the data to the model's name or number for it, or to "" to leave it out.
+  std::map<std::string, std::string> map;
+  /// Added to the data's class numbers to give the model's.
+  std::optional<int> offset;
+  /// mAP counts the boxes that score above this.
+  double score = 0.001;
+  std::vector<Floor> floors;
+};
+
+/// A share from 0 to 1. It has no value where there is nothing to measure it on.
+struct Figure {
+  /// As JSON and floors spell it, such as "map50".
+  std::string name;
+  /// For people, such as "mAP at IoU 0.5".
+  std::string title;
+  std::optional<double> value;
+};
+
+/// A classifier's top class, or a detector's boxes above the recipe's threshold at IoU 0.5.
+struct Counts {
+  std::size_t labelled = 0;
+  std::size_t predicted = 0;
+  std::size_t correct = 0;
+
+  [[nodiscard]] std::optional<double> precision() const { return share_of(predicted); }
+  [[nodiscard]] std::optional<double> recall() const { return share_of(labelled); }
+
+ private:
+  [[nodiscard]] std::optional<double> share_of(std::size_t whole) const {
+    return whole > 0 ? std::optional(static_cast<double>(correct) / whole) : std::nullopt;
+  }
+};
+
+struct ClassScore {
+  int class_id = 0;
+  std::string label;
+  Counts counts;
+  /// A detector's, over IoU 0.5 to 0.95 and at 0.5.
+  std::optional<double> ap;
+  std::optional<double> ap50;
+};
+
+/// An image that ran, with the labels that were not found and the answers that were not right.
+struct Mistake {
+  std::string source;
+  std::vector<std::string> missed;
+  std::vector<std::string> spurious;
+};
+
+/// An image that could not be read or run. All that it holds counts as missed.
+struct Failure {
+  std::string source;
+  Error error;
+};
+
+struct Verdict {
+  Figure figure;
+  double least = 0;
+
+  [[nodiscard]] bool passes() const { return figure.value && *figure.value >= least; }
+};
+
+/// Only boxes that score above these count.
+struct Thresholds {
+  double map = 0;
+  /// The recipe's own, for precision and recall.
+  double counts = 0;
+};
+
+struct Report {
+  std::filesystem::path model;
+  std::string backend;
+  std::string device;
+
+  std::filesystem::path data;
+  /// "folders", "yolo" or "coco".
+  std::string format;
+  /// How the data's classes were tied to the model's: "name", "synset", "number" or "map".
+  std::vector<std::string> matched_by;
+  /// The file that named the data's class numbers, if one did.
+  std::filesystem::path classes_file;
+  std::size_t images = 0;
+  /// Images with no label file, which count as having no objects.
+  std::size_t unlabelled = 0;
+  /// A detector's.
+  std::optional<Thresholds> thresholds;
+
+  std::vector<Figure> figures;
+  Counts total;
+  /// Those that were labelled or predicted, by class.
+  std::vector<ClassScore> classes;
+  /// The worst first.
+  std::vector<Mistake> mistakes;
+  std::vector<Failure> failures;
+  /// One for each floor.
+  std::vector<Verdict> verdicts;
+
+  /// Top-1 accuracy, or mAP over IoU 0.5 to 0.95.
+  [[nodiscard]] const Figure& headline() const { return figures.front(); }
+  /// Whether every image ran and every floor is met.
+  [[nodiscard]] bool passes() const;
+};
+
+/// `data` is a folder of class folders for a classifier. For a detector it is a folder with YOLO
+/// text labels, or a COCO JSON file. Faults in the labels are thrown before any image runs.
+Report evaluate(const Recipe& recipe, const std::filesystem::path& data,
+                const Options& options = {}, const Progress& progress = {});
+
+/// One line of JSON, without its line end.
+std::string to_json(const Report& report);
+
+}  // namespace foveal::eval

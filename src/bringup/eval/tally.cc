@@ -1,0 +1,144 @@
+#include "bringup/eval/tally.h"
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+namespace foveal::eval {
+namespace {
+
+/// An image that was not read has no size, and then neither has the object.
+Object in_pixels(Object object, Size image) {
+  Bounds& box = object.bounds;
+  box = {box.x * image.width, box.y * image.height, box.width * image.width,
+         box.height * image.height};
+  object.area = image == Size{} ? std::nan("") : box.width * box.height;
+  return object;
+}
+
+void add_to(Counts& sum, const Counts& more) {
+  sum.labelled += more.labelled;
+  sum.predicted += more.predicted;
+  sum.correct += more.correct;
+}
+
+}  // namespace
+
+std::string Tally::label(int class_id) const {
+  return class_id < std::ssize(labels_) ? labels_[class_id] : std::to_string(class_id);
+}
+
+void Tally::add(const Sample& sample, const Result* result) {
+  const Result nothing;
+  const Result& answer = result != nullptr ? *result : nothing;
+  Mistake mistake{sample.path};
+  for (const auto& [id, counts] :
+       thresholds_ ? add_boxes(sample, answer, *thresholds_) : add_classes(sample, answer)) {
+    add_to(counts_[id], counts);
+    add_to(total_, counts);
+    mistake.missed.insert(mistake.missed.end(), counts.labelled - counts.correct, label(id));
+    mistake.spurious.insert(mistake.spurious.end(), counts.predicted - counts.correct, label(id));
+  }
+  if (result != nullptr && !(mistake.missed.empty() && mistake.spurious.empty())) {
+    mistakes_.push_back(std::move(mistake));
+  }
+}
+
+Tally::ImageCounts Tally::add_classes(const Sample& sample, const Result& result) {
+  const int truth = sample.objects.front().class_id;
+  ImageCounts counts{{truth, {.labelled = 1}}};
+  if (!result.classes.empty()) {
+    const int answer = result.classes.front().class_id;
+    counts[answer].predicted = 1;
+    counts[answer].correct = answer == truth ? 1 : 0;
+  }
+  in_top_five_ +=
+      std::ranges::count(result.classes | std::views::take(5), truth, &Classification::class_id);
+  return counts;
+}
+
+Tally::ImageCounts Tally::add_boxes(const Sample& sample, const Result& result,
+                                    const Thresholds& thresholds) {
+  struct OfOneClass {
+    std::vector<Object> objects;
+    std::vector<Detection> found;
+  };
+  std::map<int, OfOneClass> classes;
+  for (const Object& object : sample.objects) {
+    classes[object.class_id].objects.push_back(
+        dataset_.in_fractions ? in_pixels(object, result.size) : object);
+  }
+  for (const Detection& detection : result.detections) {
+    if (!dataset_.covered || dataset_.covered->contains(detection.class_id)) {
+      classes[detection.class_id].found.push_back(detection);
+    }
+  }
+  ImageCounts counts;
+  for (const auto& [id, one] : classes) {
+    counts[id] = boxes_.try_emplace(id, thresholds).first->second.add(one.objects, one.found);
+  }
+  return counts;
+}
+
+std::vector<Figure> Tally::box_figures() {
+  for (auto& [id, scores] : boxes_) {
+    scores.rank();
+  }
+  using Measure = decltype(&BoxScores::average_precision);
+  const auto mean = [&](Measure measure, const Selection& selection) {
+    double sum = 0;
+    int count = 0;
+    for (const auto& [id, scores] : boxes_) {
+      if (const std::optional value = (scores.*measure)(selection)) {
+        sum += *value;
+        ++count;
+      }
+    }
+    return count > 0 ? std::optional(sum / count) : std::nullopt;
+  };
+  const Measure ap = &BoxScores::average_precision;
+  const Measure ar = &BoxScores::average_recall;
+  return {{"map", "mAP", mean(ap, {})},
+          {"map50", "mAP at IoU 0.5", mean(ap, {.overlap = 0})},
+          {"map75", "mAP at IoU 0.75", mean(ap, {.overlap = 5})},
+          {"map_small", "mAP of small objects", mean(ap, {kSmall})},
+          {"map_medium", "mAP of medium objects", mean(ap, {kMedium})},
+          {"map_large", "mAP of large objects", mean(ap, {kLarge})},
+          {"ar1", "average recall with 1 box", mean(ar, {.most = 1})},
+          {"ar10", "average recall with 10 boxes", mean(ar, {.most = 10})},
+          {"ar100", "average recall with 100 boxes", mean(ar, {})},
+          {"ar_small", "average recall of small objects", mean(ar, {kSmall})},
+          {"ar_medium", "average recall of medium objects", mean(ar, {kMedium})},
+          {"ar_large", "average recall of large objects", mean(ar, {kLarge})},
+          {"precision", "precision", total_.precision()},
+          {"recall", "recall", total_.recall()}};
+}
+
+std::vector<Figure> Tally::figures() {
+  if (thresholds_) {
+    return box_figures();
+  }
+  const Counts top_five{.labelled = total_.labelled, .correct = in_top_five_};
+  return {{"top1", "top-1", total_.recall()}, {"top5", "top-5", top_five.recall()}};
+}
+
+void Tally::describe(Report& report) {
+  report.figures = figures();
+  report.total = total_;
+  for (const auto& [id, counts] : counts_) {
+    ClassScore score{id, label(id), counts};
+    if (const auto boxes = boxes_.find(id); boxes != boxes_.end()) {
+      score.ap = boxes->second.average_precision({});
+      score.ap50 = boxes->second.average_precision({.overlap = 0});
+    }
+    if (counts.labelled + counts.predicted > 0) {
+      report.classes.push_back(std::move(score));
+    }
+  }
+  report.mistakes = mistakes_;
+  std::ranges::stable_sort(report.mistakes, std::greater(), [](const Mistake& mistake) {
+    return mistake.missed.size() + mistake.spurious.size();
+  });
+}
+
+}  // namespace foveal::eval
