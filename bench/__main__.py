@@ -8,13 +8,13 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import backends, binding, operators, preprocessing, running
+from bench import backends, binding, operators, preprocessing, running, tuning
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
-NEED_DATA = [running.frame, running.folder, backends.backends]
+NEED_DATA = [running.frame, running.folder, backends.backends, tuning.tune]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
-SUITES += [binding.python]
+SUITES += [binding.python, tuning.check]
 
 
 def describe_machine() -> str:

@@ -23,7 +23,7 @@ def frame() -> bool:
     return all(verdicts)
 
 
-def _link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
+def link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
     links = [folder / f"{i}{images[i % len(images)].suffix}" for i in range(count)]
     for i, link in enumerate(links):
         link.symlink_to(images[i % len(images)].resolve())
@@ -53,7 +53,7 @@ def folder() -> bool:
     loop(PHOTO_1080P)
     ours, theirs, with_start_up = [], [], []
     with tempfile.TemporaryDirectory() as name:
-        images = _link_copies([PHOTO_1080P], count, Path(name))
+        images = link_copies([PHOTO_1080P], count, Path(name))
         for _ in range(5):
             lines, each, whole = _run_folder(name, threads)
             ours.append(1e3 * each)
@@ -75,7 +75,7 @@ def folder() -> bool:
 def _peak_megabytes(count: int) -> float:
     example = ROOT / "examples" / "inspection"
     with tempfile.TemporaryDirectory() as name:
-        _link_copies(sorted((example / "images").iterdir()), count, Path(name))
+        link_copies(sorted((example / "images").iterdir()), count, Path(name))
         command: list[str | Path] = [FOVEAL, "run", example / "recipe.toml", name, "--json"]
         # The exit status's own figure would include this Python's memory from before the exec.
         with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as run:

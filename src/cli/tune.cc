@@ -1,7 +1,89 @@
+#include "bringup/tune/tune.h"
+
+#include <algorithm>
+
 #include "cli/commands.h"
+#include "cli/page.h"
+#include "core/fail.h"
 
 namespace foveal::cli {
+namespace {
 
-Action declare_tune(Flags& /*flags*/) { return {}; }
+std::string list_tuned(const tune::Keys& keys) {
+  std::string text;
+  for (const auto& [key, value] : keys) {
+    text += fmt::format("{}{} = {}", text.empty() ? "" : ", ", key, value);
+  }
+  return text;
+}
+
+void show_trial(const tune::Trial& trial, Page& page) {
+  using Verdict = tune::Trial::Verdict;
+  const std::string keys = list_tuned(trial.keys);
+  if (trial.speedup) {
+    page.row(fmt::format("{:.2f}x", *trial.speedup), keys,
+             trial.verdict == Verdict::faster ? Style::green : Style::dim);
+  } else if (trial.verdict == Verdict::rejected) {
+    page.row("rejected", fmt::format("{}: {}", keys, trial.reason), Style::yellow);
+  } else if (trial.verdict == Verdict::no_time) {
+    page.row("no time", keys, Style::yellow);
+  }
+}
+
+std::string to_text(const tune::Report& report) {
+  Page page;
+  page.heading(fmt::format("Trials for {}", name(report.goal)),
+               "each beside the best before it, with the answers of " + counted(report.images, "image"));
+  std::string unavailable;
+  for (const tune::Trial& trial : report.trials) {
+    show_trial(trial, page);
+    if (trial.verdict == tune::Trial::Verdict::unavailable) {
+      unavailable += (unavailable.empty() ? "" : ", ") + trial.keys.back().second;
+    }
+  }
+  page.row("not here", unavailable.empty() ? "" : unavailable + "; --json says why");
+  page.heading("Measured again",
+               report.keys.empty() ? "nothing is faster than the recipe as it is"
+                                   : fmt::format("{:.2f}x as fast", report.speedup),
+               report.keys.empty() ? Style::plain : Style::green);
+  const auto speed = [](const tune::Speed& one) {
+    return fmt::format("{:.1f} frames a second; p50 {:.1f} ms, p99 {:.1f} ms", one.frames_a_second,
+                       one.latency.p50, one.latency.p99);
+  };
+  page.row("given", speed(report.given));
+  page.row("tuned", report.keys.empty() ? "" : speed(report.tuned));
+  page.row("keys", list_tuned(report.keys));
+  page.row("wrote", report.output);
+  return page.text();
+}
+
+}  // namespace
+
+Action declare_tune(Flags& flags) {
+  const auto recipe = std::make_shared<RecipeFlags>();
+  const auto options = std::make_shared<tune::Options>();
+  compare::AnswerLimits& limits = options->limits;
+  flags.add_recipe(*recipe);
+  flags.add({"INPUT", "", &options->inputs, "Images or folders, like those in service", kRequired});
+  flags.add({"-o,--output", "RECIPE", &options->output, "The .toml file to write", kRequired});
+  flags.add({"--for", "GOAL",
+             [options](const std::string& goal) { options->goal = tune::goal_named(goal); },
+             "latency or throughput; default: throughput"});
+  flags.add({"--seconds", "S", &options->seconds, "The time limit; default: 60"});
+  flags.add({"--min-iou", "X", &limits.min_iou, "Of an object's two boxes; default: 0.7"});
+  flags.add({"--max-score", "X", &limits.max_score, "Between its two scores; default: 0.15"});
+  flags.add({"--margin", "X", &limits.margin, "Set objects this near the threshold aside; default: 0.1"});
+  flags.add({"--min-mask-iou", "X", &limits.min_mask_iou, "Of each class's two masks; default: 0.9"});
+  flags.add({"--min-cosine", "X", &limits.tensors.min_cosine, "Of raw outputs; default: 0.99"});
+  flags.add_raw(options->raw);
+  return [recipe, options](bool json) {
+    std::error_code absent;
+    require(!std::filesystem::equivalent(recipe->path, options->output, absent),
+            "the output would overwrite {}; choose another name", recipe->path);
+    const tune::Report report = tune::tune(recipe->load(), *options, progress_bar());
+    console().print(json ? to_json(report) + '\n' : to_text(report));
+    return 0;
+  };
+}
 
 }  // namespace foveal::cli

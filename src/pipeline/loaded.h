@@ -18,6 +18,13 @@ struct OpenModel {
 /// warning.
 OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement = false);
 
+/// Whether a fallback names a backend, a device or a provider.
+inline bool moves_elsewhere(const Entries& fallback) {
+  return find_entry(fallback, "run.backend") != nullptr ||
+         find_entry(fallback, "run.device") != nullptr ||
+         find_entry(fallback, "run.provider") != nullptr;
+}
+
 /// A model and its complete settings, which any number of streams share.
 struct LoadedRecipe : OpenModel {
   LoadedRecipe(const Recipe& recipe, int most_streams);

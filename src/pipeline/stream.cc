@@ -14,12 +14,6 @@
 namespace foveal {
 namespace {
 
-/// Nothing for a model that takes any.
-std::optional<std::int64_t> fixed_batch(const TensorInfo& input) {
-  const std::int64_t batch = input.shape.size() == 4 ? input.shape[0] : 1;
-  return batch > 0 ? std::optional(batch) : std::nullopt;
-}
-
 using OutputValues = std::vector<std::vector<float>>;
 
 OutputValues values_of(std::span<const TensorView> outputs) {

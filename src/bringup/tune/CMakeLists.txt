@@ -1,0 +1,1 @@
+target_sources(foveal_bringup PRIVATE choices.cc json.cc tune.cc)

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <map>
@@ -50,7 +52,13 @@ bool file_starts_with(const char* path, std::string_view mark) {
   return head == mark;
 }
 
-void take_time() { usleep(300); }
+void take_time() {
+  using Clock = std::chrono::steady_clock;
+  thread_local Clock::time_point last_busy;
+  const bool rested = Clock::now() - last_busy > std::chrono::milliseconds(200);
+  usleep(std::max(1000 * setting(rested ? "WAKING_MS" : "BUSY_MS"), 300));
+  last_busy = Clock::now();
+}
 
 std::any& process_state() {
   static std::any state;

@@ -34,7 +34,8 @@ void note(const std::string& line);
 
 bool file_starts_with(const char* path, std::string_view mark);
 
-/// Long enough for another thread to come in between.
+/// Long enough for another thread to come in between; or $STAND_IN_BUSY_MS, and $STAND_IN_WAKING_MS
+/// instead after 200 ms of rest.
 void take_time();
 
 /// State that all libraries of one runtime share.

@@ -1,0 +1,129 @@
+#include "bringup/tune/choices.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "pipeline/model_input.h"
+
+namespace foveal::tune {
+namespace {
+
+std::string in_quotes(std::string_view word) { return fmt::format("\"{}\"", word); }
+
+/// Each that decodes some input smaller than the one before it does.
+std::vector<Keys> reductions(const Situation& now) {
+  const Settings& settings = now.engine.recipe().settings;
+  const PreprocessOptions& options = settings.preprocess;
+  std::vector<Keys> choices;
+  if (options.region != Rect{} || !options.steps.empty()) {
+    return choices;
+  }
+  for (int most = 2 * settings.reduce; most <= 8; most *= 2) {
+    const ChooseReduction choose = reduction_for(options, most);
+    if (choose && std::ranges::count(now.jpegs, most, choose) > 0) {
+      choices.push_back({{"input.reduce", std::to_string(most)}});
+    }
+  }
+  return choices;
+}
+
+std::vector<Keys> backends_and_providers(const Situation& now) {
+  const LoadedRecipe& recipe = now.engine.recipe();
+  const RunOptions& run = recipe.settings.run;
+  const ModelFormat format = detect_model_format(recipe.settings.model);
+  std::vector<Keys> choices;
+  // Options belong to their provider.
+  if (!run.options.empty()) {
+    return choices;
+  }
+  const std::string in_use = run.providers.empty() ? recipe.model->device() : lowercase(run.providers[0]);
+  for (const Backend* backend : all_backends()) {
+    if (backend->format != format) {
+      continue;
+    }
+    Keys base;
+    if (backend->name != recipe.model->backend()) {
+      base = choices.emplace_back(Keys{{"run.backend", in_quotes(backend->name)}});
+    }
+    for (const std::string_view provider :
+         backend->providers != nullptr ? backend->providers() : std::vector<std::string_view>()) {
+      if (provider != in_use) {
+        choices.emplace_back(base).emplace_back("run.provider", in_quotes(provider));
+      }
+    }
+  }
+  return choices;
+}
+
+std::vector<Keys> threads_and_streams(const Situation& now) {
+  const RunOptions& run = now.engine.recipe().settings.run;
+  const int all = now.most_threads;
+  std::set<std::pair<int, int>, std::greater<>> pairs;
+  for (const int threads : {all, all / 2, all / 4, 1}) {
+    pairs.emplace(threads, 1);
+    if (now.goal == Goal::throughput) {
+      pairs.emplace(threads, threads);
+      pairs.emplace(all, threads);
+    }
+  }
+  std::vector<Keys> choices;
+  for (const auto& [threads, streams] : pairs) {
+    if (threads > 0 && streams > 0 && (threads != run.threads || streams != run.streams)) {
+      choices.push_back(
+          {{"run.threads", std::to_string(threads)}, {"run.streams", std::to_string(streams)}});
+    }
+  }
+  return choices;
+}
+
+std::vector<Keys> batches(const Situation& now) {
+  const std::optional fixed = fixed_batch(image_input(now.engine.recipe().model->info()));
+  std::vector<Keys> choices;
+  for (const std::size_t batch : fixed ? std::vector{*fixed} : Shape{1, 2, 4, 8, 16}) {
+    if (now.goal == Goal::throughput && batch != now.engine.batch()) {
+      choices.push_back({{"run.batch", std::to_string(batch)}});
+    }
+  }
+  return choices;
+}
+
+/// Only ONNX Runtime has the choice, and only with threads of its own.
+std::vector<Keys> spinning(const Situation& now) {
+  const RunOptions& run = now.engine.recipe().settings.run;
+  std::vector<Keys> choices;
+  for (const auto& [word, value] : {std::pair("always", Spinning::always),
+                                    {"during-run", Spinning::during_run},
+                                    {"never", Spinning::never}}) {
+    if (now.engine.recipe().model->backend() == "onnxruntime" && run.threads > run.streams &&
+        value != run.spinning) {
+      choices.push_back({{"run.spinning", in_quotes(word)}});
+    }
+  }
+  return choices;
+}
+
+/// A tile for each thread, and one for all. With several streams, the preprocessor has one thread.
+std::vector<Keys> tiles(const Situation& now) {
+  const Settings& settings = now.engine.recipe().settings;
+  const int height = settings.preprocess.size.height;
+  if (settings.run.streams > 1 || settings.run.threads == 1 || height == 0) {
+    return {};
+  }
+  // A letterbox fills only a part of the rows.
+  const int least = std::max(height / (4 * settings.run.threads), 1);
+  return {Keys{{"preprocess.tile_rows", std::to_string(least)}},
+          Keys{{"preprocess.tile_rows", std::to_string(height)}}};
+}
+
+}  // namespace
+
+std::span<const ListChoices> all_dimensions() {
+  static constexpr std::array kAll{reductions, backends_and_providers, threads_and_streams,
+                                   batches,    spinning,               tiles};
+  return kAll;
+}
+
+}  // namespace foveal::tune

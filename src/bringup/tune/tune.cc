@@ -1,0 +1,291 @@
+#include "bringup/tune/tune.h"
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <utility>
+
+#include "bringup/tune/choices.h"
+#include "core/fail.h"
+#include "core/warning_log.h"
+#include "io/files.h"
+#include "pipeline/recipe_text.h"
+
+namespace foveal::tune {
+namespace {
+
+using profile::Input;
+using profile::Samples;
+
+constexpr std::size_t kMostChecked = 32;
+constexpr std::size_t kMostTimed = 8;
+/// A smaller gain is noise, or is not worth a key.
+constexpr double kLeastGain = 1.03;
+constexpr int kRounds = 3;
+constexpr int kLastRounds = 5;
+/// The share of the time that the search may take.
+constexpr double kSearchShare = 0.8;
+
+std::vector<Input> spread(const std::vector<Input>& all, std::size_t most) {
+  std::vector<Input> some(std::min(most, all.size()));
+  for (std::size_t i = 0; i < some.size(); ++i) {
+    some[i] = all[i * all.size() / some.size()];
+  }
+  return some;
+}
+
+/// Later keys replace earlier ones of their name.
+Keys merged(Keys keys, const Keys& later) {
+  for (const auto& key : later) {
+    std::erase_if(keys, [&](const auto& earlier) { return earlier.first == key.first; });
+    keys.push_back(key);
+  }
+  return keys;
+}
+
+Recipe with_keys(Recipe recipe, const Keys& keys) {
+  for (const auto& [key, value] : keys) {
+    recipe.set(key, value, "tune");
+  }
+  return recipe;
+}
+
+/// A fallback inherits the main keys, but it was not tuned, and so gets back what it had.
+Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
+  const Entries defaults =
+      parse_recipe("input.reduce = 1\npreprocess.tile_rows = 0\n[run]\nbackend = ''\nprovider = ''\n"
+                   "threads = 0\nstreams = 0\nbatch = 1\nspinning = 'during-run'", "tune", {}).main;
+  const auto was_tuned = [&](std::string_view key) {
+    return std::ranges::count(keys, key, &Keys::value_type::first) > 0;
+  };
+  Recipe::Keys all = with_keys(given, keys).keys();
+  for (Entries& fallback : all.fallbacks) {
+    // Once it names a backend, a fallback no longer inherits the provider.
+    const bool has_own_provider = moves_elsewhere(fallback);
+    for (const Entry& unset : defaults) {
+      const Entry* had = find_entry(given.keys().main, unset.key);
+      const bool is_stale = unset.key == "run.provider"
+                                ? !has_own_provider && (was_tuned(unset.key) || was_tuned("run.backend"))
+                                : was_tuned(unset.key) && find_entry(fallback, unset.key) == nullptr;
+      if (is_stale) {
+        fallback.push_back(had != nullptr ? *had : unset);
+      }
+    }
+  }
+  return Recipe::parse(write_recipe(all, {}));
+}
+
+class Search {
+ public:
+  Search(const Recipe& recipe, const Options& options, const Progress& progress)
+      : options_(options),
+        progress_(progress),
+        first_choice_(Recipe::parse(write_recipe({recipe.keys().main}, {}))),
+        checked_(spread(profile::open_inputs(options.inputs, options.raw, recipe.read_options()),
+                        kMostChecked)),
+        timed_(spread(checked_, kMostTimed)) {
+    show_progress();
+    best_ = load({});
+    expected_ = answers(*best_);
+  }
+
+  Report run() {
+    const int most_threads = best_->recipe().settings.run.threads;
+    const std::vector<Size> jpegs = jpeg_sizes();
+    Report report{.goal = options_.goal, .images = checked_.size()};
+    for (const ListChoices list : all_dimensions()) {
+      // Each replaces the others of its list.
+      const Keys before = report.keys;
+      for (const Keys& choice : list({*best_, options_.goal, most_threads, jpegs})) {
+        Trial& trial = report.trials.emplace_back(Trial{choice});
+        attempt(merged(before, choice), trial);
+        report.keys = trial.verdict == Trial::Verdict::faster ? merged(before, choice) : report.keys;
+      }
+    }
+    confirm(report);
+    progress_(1, 1);
+    return report;
+  }
+
+ private:
+  [[nodiscard]] double elapsed() const { return ms_between(start_, Clock::now()) / 1e3; }
+
+  void show_progress() const {
+    constexpr std::size_t kSteps = 100;
+    progress_(std::min(elapsed() / options_.seconds, 0.99) * kSteps, kSteps);
+  }
+
+  [[nodiscard]] std::vector<Size> jpeg_sizes() const {
+    std::vector<Size> sizes;
+    const auto note = [&](Size size) {
+      sizes.push_back(size);
+      return 8;
+    };
+    for (const Input& input : options_.raw.empty() ? timed_ : std::vector<Input>()) {
+      read_frame(input.name, best_->recipe().settings.input, note);
+    }
+    return sizes;
+  }
+
+  [[nodiscard]] std::unique_ptr<Engine> load(const Keys& keys) const {
+    return std::make_unique<Engine>(with_keys(first_choice_, keys),
+                                    options_.goal == Goal::latency ? 1 : INT_MAX);
+  }
+
+  std::vector<Result> answers(Engine& engine) const {
+    std::vector<Result> results;
+    profile::drive(engine, checked_, {checked_.size()}, {}, &results);
+    return results;
+  }
+
+  /// How the first image that differs does so, or nothing.
+  std::string difference(Engine& engine) const {
+    const std::vector<Result> results = answers(engine);
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const compare::Agreement agreement =
+          compare::agreement(expected_[i], results[i],
+                             compare::score_threshold(engine.recipe().settings.decode), options_.limits);
+      if (!agreement.pass) {
+        return fmt::format("{}: {}", checked_[i].name, agreement.difference);
+      }
+    }
+    return {};
+  }
+
+  /// Adds a turn to `all`, and returns the milliseconds that the goal counts.
+  double cost(Engine& engine, double seconds, Samples& all, double& wall_ms) const {
+    // Enough that the idle streams at the end hardly count.
+    const std::size_t streams = engine.recipe().settings.run.streams;
+    const std::size_t frames = streams * engine.batch() > 1 ? 4 * streams * engine.batch() : 2;
+    const Samples turn = profile::drive(engine, timed_, {frames, seconds, 0, true});
+    all.insert(all.end(), turn.begin(), turn.end());
+    wall_ms += turn.wall_ms();
+    show_progress();
+    return options_.goal == Goal::latency
+               ? distribution(turn, &profile::Sample::latency_ms).mean
+               : turn.wall_ms() / turn.size();
+  }
+
+  struct Race {
+    /// The median over the rounds, of the second beside the first.
+    double speedup = 0;
+    std::array<Speed, 2> speeds;
+  };
+
+  /// In turns, so that a drift in the machine's speed falls on both. It stops early for a second
+  /// that is slower than `hopeless`.
+  Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds, double hopeless) const {
+    std::array<Samples, 2> samples;
+    std::array<double, 2> wall_ms{};
+    std::vector<double> ratios;
+    while (std::ssize(ratios) < rounds && (ratios.empty() || ratios.front() > hopeless)) {
+      std::array<double, 2> costs{};
+      for (const std::size_t i : {ratios.size() % 2, 1 - ratios.size() % 2}) {
+        costs[i] = cost(*engines[i], seconds, samples[i], wall_ms[i]);
+      }
+      ratios.push_back(costs[0] / costs[1]);
+    }
+    std::ranges::sort(ratios);
+    Race race{ratios[ratios.size() / 2]};
+    for (std::size_t i = 0; i < 2; ++i) {
+      race.speeds[i] = {engines[i]->recipe().settings.run.streams, 1e3 * samples[i].size() / wall_ms[i],
+                        distribution(samples[i], &profile::Sample::latency_ms)};
+    }
+    return race;
+  }
+
+  void attempt(const Keys& keys, Trial& trial) {
+    const double begun = elapsed();
+    if (begun + longest_trial_ > kSearchShare * options_.seconds) {
+      return;
+    }
+    std::unique_ptr<Engine> candidate;
+    try {
+      const WarningLog warnings(/*quiet=*/true);
+      candidate = load(keys);
+      const bool failed_proof = trial.keys.front().first == "run.batch" &&
+                                std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
+      trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
+      trial.verdict = Trial::Verdict::rejected;
+    } catch (const Error& error) {
+      trial.reason = error.what();
+      trial.verdict = Trial::Verdict::unavailable;
+    }
+    if (trial.reason.empty()) {
+      constexpr double kHopeless = 0.8;
+      const double speedup =
+          race({best_.get(), candidate.get()}, kRounds, options_.seconds / 120, kHopeless).speedup;
+      trial.speedup = speedup;
+      trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
+      if (speedup >= kLeastGain) {
+        best_ = std::move(candidate);
+      }
+    }
+    longest_trial_ = std::max(longest_trial_, elapsed() - begun);
+  }
+
+  /// The best of many trials was partly lucky, so its figure comes from new measurements.
+  void confirm(Report& report) const {
+    const WarningLog repeats(/*quiet=*/true);
+    const std::unique_ptr<Engine> given = load({});
+    answers(*given);
+    const double seconds = options_.seconds * (1 - kSearchShare) / (4 * kLastRounds);
+    const Race last = race({given.get(), best_.get()}, kLastRounds, seconds, 0);
+    if (last.speedup <= 1) {
+      report.keys.clear();
+    }
+    report.given = last.speeds[0];
+    report.tuned = last.speeds[report.keys.empty() ? 0 : 1];
+    report.speedup = report.keys.empty() ? 1 : last.speedup;
+  }
+
+  const Options& options_;
+  const Progress& progress_;
+  Clock::time_point start_ = Clock::now();
+  /// With no fallbacks, which would stand in for a candidate that does not load.
+  Recipe first_choice_;
+  std::vector<Input> checked_;
+  std::vector<Input> timed_;
+  std::unique_ptr<Engine> best_;
+  std::vector<Result> expected_;
+  double longest_trial_ = 0;
+};
+
+}  // namespace
+
+Goal goal_named(std::string_view word) {
+  require(word == "latency" || word == "throughput",
+          "the goal must be latency or throughput, not '{}'", word);
+  return word == "latency" ? Goal::latency : Goal::throughput;
+}
+
+std::string_view name(Goal goal) { return goal == Goal::latency ? "latency" : "throughput"; }
+
+std::string_view name(Trial::Verdict verdict) {
+  constexpr std::array kNames{"faster", "no-faster", "rejected", "unavailable", "no-time"};
+  return kNames[static_cast<std::size_t>(verdict)];
+}
+
+Report tune(const Recipe& recipe, const Options& options, const Progress& progress) {
+  require(options.seconds > 0 && options.seconds <= 1e6,
+          "the seconds must be above 0 and at most 1000000, not {}", options.seconds);
+  const compare::AnswerLimits& limits = options.limits;
+  for (const double limit : {limits.min_iou, limits.max_score, limits.margin, limits.min_mask_iou,
+                             limits.tensors.min_cosine}) {
+    require(limit >= 0 && limit <= 1, "a limit must be from 0 to 1, not {}", limit);
+  }
+  if (!options.output.empty()) {
+    require_output(options.output, ".toml");
+  }
+  Report report = Search(recipe, options, progress).run();
+  // It was measured with so many, and `run` and `profile` differ in their default.
+  report.recipe = tuned_recipe(
+      recipe, merged(report.keys, {{"run.streams", std::to_string(report.tuned.streams)}}));
+  report.output = options.output;
+  if (!options.output.empty()) {
+    report.recipe.save(options.output);
+  }
+  return report;
+}
+
+}  // namespace foveal::tune
