@@ -1,9 +1,16 @@
 #include "backends/backend.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <cerrno>
+#include <system_error>
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "graph/tflite.h"
+#include "io/files.h"
 
 namespace foveal {
 
@@ -35,9 +42,7 @@ const Backend& named_backend(const std::string& wanted) {
        alternatives(names));
 }
 
-}  // namespace
-
-std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options) {
+const Backend& choose_backend(const std::filesystem::path& path, const RunOptions& options) {
   const ModelFormat format = detect_model_format(path);
   if (!options.backend.empty()) {
     const Backend& backend = named_backend(options.backend);
@@ -45,15 +50,62 @@ std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOp
       fail(ErrorCode::bad_recipe, "the backend {} runs {} models, but the format of {} is {}",
            backend.name, name(backend.format), path.string(), name(format));
     }
-    return backend.load(path, options);
+    return backend;
   }
   for (const Backend* backend : all_backends()) {
     if (backend->format == format && (backend->suits == nullptr || backend->suits(path, options))) {
-      return backend->load(path, options);
+      return *backend;
     }
   }
   fail(ErrorCode::runtime_missing, "{}: this build has no backend for {} models", path.string(),
        name(format));
+}
+
+/// A file in memory, for a runtime that takes only a path. A mapping of it outlives this.
+class MemoryFile {
+ public:
+  MemoryFile() : descriptor_(::memfd_create("model", MFD_CLOEXEC)) {
+    if (descriptor_ < 0) {
+      fail(ErrorCode::bad_file, "cannot make a file in memory: {}",
+           std::generic_category().message(errno));
+    }
+  }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+  ~MemoryFile() { ::close(descriptor_); }
+
+  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+std::unique_ptr<Model> load_instrumented_tflite(const Backend& backend,
+                                                const std::filesystem::path& path,
+                                                const RunOptions& options) {
+  const MemoryFile copy;
+  write_file(copy.path(), instrument_tflite(path, options.extra_outputs));
+  try {
+    return backend.load(copy.path(), options);
+  } catch (const Error& error) {
+    std::string message = error.what();
+    if (message.starts_with(copy.path())) {
+      message.replace(0, copy.path().size(), path.string());
+    }
+    throw Error(error.code(), message);
+  }
+}
+
+}  // namespace
+
+std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options) {
+  const Backend& backend = choose_backend(path, options);
+  if (options.extra_outputs.empty() || backend.format == ModelFormat::onnx) {
+    return backend.load(path, options);
+  }
+  require(backend.format == ModelFormat::tflite, "the backend {} cannot expose a model's layers",
+          backend.name);
+  return load_instrumented_tflite(backend, path, options);
 }
 
 }  // namespace foveal

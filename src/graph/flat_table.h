@@ -80,6 +80,9 @@ class FlatTable {
     return children;
   }
 
+  /// Where a field is stored, or null.
+  [[nodiscard]] const std::uint8_t* address(int id) const { return table_->GetAddressOf(slot(id)); }
+
  private:
   FlatTable(const flatbuffers::Table* table, flatbuffers::Verifier& verifier)
       : table_(table), verifier_(&verifier) {

@@ -8,6 +8,7 @@
 
 #include "core/fail.h"
 #include "graph/proto.h"
+#include "io/bytes.h"
 #include "io/files.h"
 
 namespace foveal {
@@ -48,6 +49,7 @@ constexpr std::array kTypes = std::to_array<TypeCode>({{1, DType::f32},
                                                        {11, DType::f64}});
 
 constexpr Text kIndexMark = "node#";
+constexpr Text kShapeMark = "shape#";
 
 /// The one value of a scale or a zero point.
 std::optional<float> scalar_of(Text tensor) {
@@ -157,6 +159,9 @@ class Reader {
   void add_weight(int index, Text tensor) {
     graph_.tensors[index].is_weight = true;
     weights_[index] = tensor;
+    if (const Field type = find_field(tensor, InTensor::type); type.number != 0) {
+      graph_.tensors[index].dtype = onnx_dtype(static_cast<std::int64_t>(type.value));
+    }
   }
 
   void add_node(Text bytes) {
@@ -185,13 +190,15 @@ class Reader {
   }
 
   void note_quantization(const GraphNode& node) {
-    const bool writes = node.type == "QuantizeLinear" && !node.outputs.empty();
-    if ((!writes && node.type != "DequantizeLinear") || node.inputs.size() < 2) {
+    const bool is_conv = node.type == "QLinearConv";
+    const bool writes = (is_conv || node.type == "QuantizeLinear") && !node.outputs.empty();
+    const std::size_t at = is_conv ? 6 : 1;
+    if ((!writes && node.type != "DequantizeLinear") || node.inputs.size() <= at) {
       return;
     }
-    const std::optional scale = scalar_of(weights_[node.inputs[1]]);
+    const std::optional scale = scalar_of(weights_[node.inputs[at]]);
     const std::optional zero_point =
-        node.inputs.size() > 2 ? scalar_of(weights_[node.inputs[2]]) : 0.F;
+        node.inputs.size() > at + 1 ? scalar_of(weights_[node.inputs[at + 1]]) : 0.F;
     if (scale && zero_point && std::abs(*zero_point) <= 1 << 16) {
       graph_.tensors[writes ? node.outputs[0] : node.inputs[0]].quantization =
           Quantization{*scale, static_cast<int>(*zero_point)};
@@ -232,9 +239,30 @@ std::string instrument_graph(Text graph, std::span<const std::string> outputs) {
     changed += proto::encode(InGraph::node, std::string(field.bytes) + name);
   });
   for (const std::string& output : outputs) {
+    if (output.starts_with(kShapeMark)) {
+      changed += proto::encode(InGraph::node,
+                               proto::encode(InNode::input, output.substr(kShapeMark.size())) +
+                                   proto::encode(InNode::output, output) +
+                                   proto::encode(InNode::type, "Shape"));
+    }
     changed += proto::encode(InGraph::output, proto::encode(1, output));
   }
   return changed;
+}
+
+/// Throws `Damaged` if `head` ends before the nodes do. Writers put them first in the graph.
+bool head_dequantizes(Text head) {
+  for (Text ahead = head; proto::take_varint(ahead) / 8 != InModel::graph; ahead = head) {
+    proto::take_field(head);
+  }
+  proto::take_varint(head);
+  proto::take_varint(head);
+  for (Text ahead = head; proto::take_varint(ahead) / 8 == InGraph::node; ahead = head) {
+    if (find_field(proto::take_field(head).bytes, InNode::type).bytes == "DequantizeLinear") {
+      return true;
+    }
+  }
+  return false;
 }
 
 template <class Use>
@@ -267,6 +295,24 @@ std::string instrument_onnx(const std::filesystem::path& path,
     });
     return changed;
   });
+}
+
+std::string shape_output(std::string_view tensor) { return std::string(kShapeMark).append(tensor); }
+
+bool onnx_dequantizes(const std::filesystem::path& path) {
+  InputFile file(path, ErrorCode::bad_model);
+  std::vector<std::uint8_t> head;
+  for (std::size_t known = 0, size = 1 << 16;; known = size, size *= 4) {
+    head.resize(size);
+    head.resize(known + file.read(std::span(head).subspan(known)));
+    try {
+      return head_dequantizes(text_of(head));
+    } catch (const proto::Damaged&) {
+      if (head.size() < size) {
+        return false;
+      }
+    }
+  }
 }
 
 std::optional<int> instrumented_index(std::string_view name) {

@@ -20,7 +20,13 @@ Graph read_onnx_graph(const std::filesystem::path& path);
 std::string instrument_onnx(const std::filesystem::path& path,
                             std::span<const std::string> outputs);
 
-/// The index in such a name, to which a runtime may have added.
+/// Among those outputs, stands for a tensor's shape, which costs no memory.
+std::string shape_output(std::string_view tensor);
+
+/// Whether a node of the main graph is a DequantizeLinear. It stops reading at the weights.
+bool onnx_dequantizes(const std::filesystem::path& path);
+
+/// The index in an instrumented node's name, to which a runtime may have added.
 std::optional<int> instrumented_index(std::string_view name);
 
 /// From a value of TensorProto.DataType.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "core/memory.h"
 #include "graph/appended_zip.h"
 #include "graph/flat_table.h"
 #include "graph/tflite_operators.h"
@@ -18,7 +19,8 @@ namespace {
 // The ids of the fields that we read, from TFLite's schema.
 // clang-format off
 struct ModelField {
-  enum { version = 0, codes = 1, subgraphs = 2, description = 3, buffers = 4, metadata = 6 };
+  enum { version = 0, codes = 1, subgraphs = 2, description = 3, buffers = 4, metadata = 6,
+         signatures = 7 };
 };
 struct SubgraphField { enum { tensors = 0, inputs = 1, outputs = 2, operators = 3 }; };
 struct TensorField {
@@ -269,19 +271,76 @@ Graph read_graph(Bytes file) {
   return graph;
 }
 
-}  // namespace
+int tensor_index(const Graph& graph, const std::string& name) {
+  for (int i = 0; i < std::ssize(graph.tensors); ++i) {
+    if (graph.tensors[i].name == name || name == fmt::format("#{}", i)) {
+      return i;
+    }
+  }
+  fail(ErrorCode::bad_argument, "it has no tensor '{}'", name);
+}
 
-Graph read_tflite_graph(const std::filesystem::path& path) {
+/// Offsets point forward, so a longer list of outputs can go behind all else, and nothing moves.
+std::vector<std::uint8_t> with_outputs(Bytes file, std::span<const std::string> names) {
+  const Graph graph = read_graph(file);
+  std::vector<int> outputs = graph.outputs;
+  for (const std::string& name : names) {
+    outputs.push_back(tensor_index(graph, name));
+  }
+  // The record that ends a ZIP archive, here an empty one, since one of labels is no longer last.
+  constexpr std::array<std::uint8_t, 22> kEmptyArchive{'P', 'K', 5, 6};
+  const std::size_t list = round_up<std::size_t>(file.size(), 4);
+  const std::size_t end = list + 4 * (outputs.size() + 1);
+  if (end + kEmptyArchive.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
+    fail(ErrorCode::bad_model, "the layers of a TFLite file of 2 GB or more cannot be exposed");
+  }
+  std::vector<std::uint8_t> changed(end + kEmptyArchive.size());
+  std::ranges::copy(file, changed.begin());
+  std::ranges::copy(kEmptyArchive, &changed[end]);
+  const auto write = [&](std::size_t at, std::size_t value) {
+    flatbuffers::WriteScalar(&changed[at], static_cast<std::uint32_t>(value));
+  };
+  write(list, outputs.size());
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    write(list + 4 * (i + 1), outputs[i]);
+  }
+
+  FlatTable::Buffer buffer(file);
+  const FlatTable model = buffer.root();
+  const auto* field = item(model.tables(ModelField::subgraphs), 0).address(SubgraphField::outputs);
+  FlatTable::check(field != nullptr);
+  write(field - file.data(), list - (field - file.data()));
+  // They list the outputs too. With none, a runtime makes one of the main graph.
+  if (!model.tables(ModelField::signatures).empty()) {
+    const std::uint8_t* signatures = model.address(ModelField::signatures);
+    write(signatures - file.data() + little_endian({signatures, 4}), 0);
+  }
+  return changed;
+}
+
+template <class Use>
+auto with_flatbuffer(const std::filesystem::path& path, const Use& use) {
   InputFile file(path, ErrorCode::bad_model);
   const Bytes bytes = file.whole();
   try {
-    return read_graph(bytes);
+    return use(bytes);
   } catch (const FlatTable::Damaged&) {
     fail(ErrorCode::bad_model, "{}: the file is cut off or damaged, or is not a TFLite model",
          file.name());
   } catch (const Error& error) {
     fail(error.code(), "{}: {}", file.name(), error.what());
   }
+}
+
+}  // namespace
+
+Graph read_tflite_graph(const std::filesystem::path& path) {
+  return with_flatbuffer(path, read_graph);
+}
+
+std::vector<std::uint8_t> instrument_tflite(const std::filesystem::path& path,
+                                            std::span<const std::string> outputs) {
+  return with_flatbuffer(path, [&](Bytes file) { return with_outputs(file, outputs); });
 }
 
 }  // namespace foveal

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 
 #include "graph/graph.h"
 
@@ -12,5 +13,10 @@ namespace foveal {
 /// "version", "author" and "license", and the first input's "mean" and "std"; and as "labels" the
 /// label file in the archive that may follow the model.
 Graph read_tflite_graph(const std::filesystem::path& path);
+
+/// The model with these tensors as further outputs: by name, or as "#7" by index. The copy has
+/// neither signatures nor an archive of labels.
+std::vector<std::uint8_t> instrument_tflite(const std::filesystem::path& path,
+                                            std::span<const std::string> outputs);
 
 }  // namespace foveal

@@ -4,6 +4,7 @@
 
 #include "core/fail.h"
 #include "core/threads.h"
+#include "pipeline/coarse_scores.h"
 #include "pipeline/ultralytics.h"
 
 namespace foveal {
@@ -57,11 +58,18 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
   }
 }
 
+void complete_settings(OpenModel& opened) {
+  Settings& settings = opened.settings;
+  const ModelInfo& model = opened.model->info();
+  settings.preprocess = resolve_preprocess(opened.entries, &model);
+  settings.decode = resolve_decode(opened.entries, model);
+  settings.labels = resolve_labels(settings, model);
+  warn_of_coarse_scores(settings, model);
+}
+
 LoadedRecipe::LoadedRecipe(const Recipe& recipe, int most_streams)
     : OpenModel(open_model(recipe, most_streams)) {
-  settings.preprocess = resolve_preprocess(entries, &model->info());
-  settings.decode = resolve_decode(entries, model->info());
-  settings.labels = resolve_labels(settings, model->info());
+  complete_settings(*this);
 }
 
 }  // namespace foveal

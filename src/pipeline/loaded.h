@@ -25,6 +25,9 @@ inline bool moves_elsewhere(const Entries& fallback) {
          find_entry(fallback, "run.provider") != nullptr;
 }
 
+/// Adds what the model fixes to the preprocessing, the decoding and the labels, and checks them.
+void complete_settings(OpenModel& opened);
+
 /// A model and its complete settings, which any number of streams share.
 struct LoadedRecipe : OpenModel {
   LoadedRecipe(const Recipe& recipe, int most_streams);

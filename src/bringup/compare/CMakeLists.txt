@@ -1,1 +1,2 @@
-target_sources(foveal_bringup PRIVATE agreement.cc difference.cc)
+target_sources(foveal_bringup PRIVATE agreement.cc causes.cc compare.cc difference.cc json.cc
+                                      verdict.cc)

@@ -202,6 +202,7 @@ class Judge {
       Tally tally;
       tally.add(*pair);
       const Difference difference = tally.difference();
+      result_.output_error = std::max(result_.output_error.value_or(0), difference.relative);
       const std::string breach = difference.breach(limits_.tensors);
       note(difference.nan + difference.infinite > 0 ? 1 : difference.relative, !breach.empty(),
            fmt::format("in '{}', {}", name, breach));

@@ -41,6 +41,13 @@ struct Agreement {
   std::optional<double> score_error;
   std::optional<double> mask_iou;
   std::optional<bool> same_top_class;
+  /// The largest relative error among raw outputs.
+  std::optional<double> output_error;
+
+  /// False where both found nothing that counts.
+  [[nodiscard]] bool tells_something() const {
+    return !pass || score_error || mask_iou || same_top_class.has_value() || output_error;
+  }
 };
 
 /// The score that a decoder's objects or classes must exceed.

@@ -1,0 +1,306 @@
+// The index is a stored format: add fields as needed, and raise kVersion only if an older release
+// would misread a file.
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <set>
+#include <utility>
+
+#include "bringup/dump/dump.h"
+#include "bringup/dump/json.h"
+#include "core/fail.h"
+#include "io/files.h"
+#include "io/npy.h"
+
+namespace foveal::dump {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kFormat = "foveal-dump";
+constexpr int kVersion = 1;
+
+Json describe_tensor(const TensorFile& tensor) {
+  Json json{{"kind", name(tensor.kind)}, {"name", tensor.name},   {"type", tensor.type},
+            {"node", tensor.node},       {"file", tensor.file},   {"dtype", name(tensor.dtype)},
+            {"shape", tensor.shape},     {"min", tensor.min},     {"max", tensor.max},
+            {"mean", tensor.mean},       {"nan", tensor.nan},     {"inf", tensor.inf}};
+  if (tensor.quantization) {
+    json["scale"] = tensor.quantization->scale;
+    json["zero_point"] = tensor.quantization->zero_point;
+  }
+  return json;
+}
+
+Json describe_image(const ImageFiles& image) {
+  Json json{{"source", image.source}, {"tensors", as_array(image.tensors, describe_tensor)}};
+  if (image.error) {
+    json["error"] = json_of(*image.error);
+  } else if (image.result) {
+    json["result"] = json_of(*image.result);
+    json["result"]["mask"] = or_null(image.mask_file);
+  } else {
+    json["failure"] = image.failure;
+  }
+  return json;
+}
+
+template <class Enum>
+Enum named(const Json& text, Enum last) {
+  for (int i = 0; i <= static_cast<int>(last); ++i) {
+    if (text == name(static_cast<Enum>(i))) {
+      return static_cast<Enum>(i);
+    }
+  }
+  fail(ErrorCode::bad_file, "it has the unknown word {}", json_text(text));
+}
+
+/// Replacing a dump removes its files, so they must be what a dump has: FOLDER/NAME.npy.
+std::string own_file(const Json& text) {
+  const fs::path file = text.get<std::string>();
+  if (file.is_absolute() || std::distance(file.begin(), file.end()) != 2 ||
+      file.begin()->native().starts_with('.') || file.extension() != ".npy") {
+    fail(ErrorCode::bad_file, "it lists {}, which is no file of a dump", json_text(text));
+  }
+  return file;
+}
+
+TensorFile parse_tensor(const Json& json) {
+  const auto figure = [&](const char* key) {
+    return json.at(key).is_null() ? NAN : json.at(key).get<double>();
+  };
+  TensorFile tensor{.kind = named(json.at("kind"), Kind::output),
+                    .name = json.at("name"),
+                    .type = json.at("type"),
+                    .node = json.at("node"),
+                    .file = own_file(json.at("file")),
+                    .dtype = named(json.at("dtype"), DType::boolean),
+                    .shape = json.at("shape").get<Shape>(),
+                    .min = figure("min"),
+                    .max = figure("max"),
+                    .mean = figure("mean"),
+                    .nan = json.at("nan"),
+                    .inf = json.at("inf")};
+  if (json.contains("scale")) {
+    tensor.quantization = Quantization{json.at("scale"), json.at("zero_point")};
+  }
+  return tensor;
+}
+
+Result parse_result(const Json& json) {
+  Result result{.size = {json.at("width"), json.at("height")}};
+  for (const Json& one : json.at("classes")) {
+    result.classes.push_back({one.at("class"), one.at("label"), one.at("score")});
+  }
+  for (const Json& one : json.at("detections")) {
+    const Json& box = one.at("box");
+    result.detections.push_back({one.at("class"), one.at("label"), one.at("score"),
+                                 Box{box.at(0), box.at(1), box.at(2), box.at(3)}});
+  }
+  for (const Json& one : json.at("segments")) {
+    result.segments.push_back({one.at("class"), one.at("label"), one.at("pixels")});
+  }
+  for (const Json& one : json.at("outputs")) {
+    result.outputs.push_back({one.get<std::string>()});
+  }
+  return result;
+}
+
+ImageFiles parse_image(const Json& json) {
+  ImageFiles image{.source = json.at("source"), .failure = json.value("failure", "")};
+  for (const Json& tensor : json.at("tensors")) {
+    image.tensors.push_back(parse_tensor(tensor));
+  }
+  if (json.contains("error")) {
+    image.error = Error(ErrorCode::bad_image, json.at("error").at("message").get<std::string>());
+  }
+  if (json.contains("result")) {
+    const Json& mask = json.at("result").at("mask");
+    image.result = parse_result(json.at("result"));
+    image.mask_file = mask.is_null() ? "" : own_file(mask);
+  }
+  return image;
+}
+
+Report parse_index(const Json& json) {
+  if (!json.is_object() || json.value("format", "") != kFormat) {
+    fail(ErrorCode::bad_file, "it is not the index of a dump");
+  }
+  if (const int version = json.at("version"); version > kVersion) {
+    fail(ErrorCode::bad_file, "it has version {}, and this release reads up to {}; update Foveal",
+         version, kVersion);
+  }
+  Report report{.about = {json.at("model"), json.at("backend"), json.at("device"),
+                          json.at("precision"), json.at("reduce"), json.at("threshold"),
+                          json.at("ranks_outputs")},
+                .estimated_bytes = json.at("estimated_bytes"),
+                .bytes = json.at("bytes")};
+  for (const Json& image : json.at("images")) {
+    report.images.push_back(parse_image(image));
+  }
+  return report;
+}
+
+class StoredDump final : public Source {
+ public:
+  explicit StoredDump(Report index) : index_(std::move(index)) {
+    about = index_.about;
+    std::set<std::string_view> known;
+    for (const ImageFiles& image : index_.images) {
+      images.push_back(image.source);
+      for (const TensorFile& tensor : image.tensors) {
+        if (tensor.kind != Kind::input && known.insert(tensor.name).second) {
+          layers.push_back({.name = tensor.name,
+                            .type = tensor.type,
+                            .node = tensor.node,
+                            .is_output = tensor.kind == Kind::output});
+        }
+      }
+    }
+  }
+
+  Capture capture(std::size_t image) override {
+    const ImageFiles& files = index_.images[image];
+    if (files.error) {
+      throw Error(*files.error);
+    }
+    Capture capture{.result = files.result, .failure = files.failure};
+    for (const TensorFile& tensor : files.tensors) {
+      if (tensor.kind == Kind::input) {
+        capture.input = NamedTensor{tensor.name, read(tensor)};
+      } else if (tensor.kind == Kind::output) {
+        capture.outputs.push_back({tensor.name, read(tensor)});
+      }
+    }
+    if (capture.input.tensor.bytes().empty()) {
+      fail(ErrorCode::bad_file, "{} lacks the input of {}", index_.folder.string(), files.source);
+    }
+    if (capture.result) {
+      complete(*capture.result, files, capture.outputs);
+    }
+    return capture;
+  }
+
+  /// They take no memory until they are read.
+  void measure(std::span<Layer> /*chosen*/, const Tensor& /*input*/) override {}
+  void expose(std::span<const Layer> group) override { group_ = group; }
+
+  LayerReader read_layers(std::size_t image, const Tensor& /*input*/) override {
+    return [this, &files = index_.images[image]](std::size_t index) {
+      const std::string& layer = group_[index].name;
+      const auto found = std::ranges::find(files.tensors, layer, &TensorFile::name);
+      if (found == files.tensors.end()) {
+        fail(ErrorCode::bad_file, "{} lacks '{}' of {}", index_.folder.string(), layer, files.source);
+      }
+      return read(*found);
+    };
+  }
+
+ private:
+  [[nodiscard]] Tensor read(const TensorFile& entry) const {
+    Tensor stored = read_npy(index_.folder / entry.file);
+    if (!entry.quantization || stored.dtype() != entry.dtype) {
+      return stored;
+    }
+    TensorView quantized = stored;
+    quantized.quantization = entry.quantization;
+    return Tensor::copy_of(quantized);
+  }
+
+  void complete(Result& result, const ImageFiles& files,
+                std::span<const NamedTensor> outputs) const {
+    result.backend = about.backend;
+    result.device = about.device;
+    const std::vector<NamedTensor> decoded = std::exchange(result.outputs, {});
+    for (const NamedTensor& output : outputs) {
+      if (std::ranges::count(decoded, output.name, &NamedTensor::name) > 0) {
+        result.outputs.push_back(output);
+      }
+    }
+    if (files.mask_file.empty()) {
+      return;
+    }
+    const fs::path path = index_.folder / files.mask_file;
+    const Tensor mask = read_npy(path);
+    const auto [width, height] = result.size;
+    if (mask.shape() != Shape{height, width} ||
+        (mask.dtype() != DType::u8 && mask.dtype() != DType::u16)) {
+      fail(ErrorCode::bad_file, "{} is no mask of {}x{}", path.string(), width, height);
+    }
+    result.mask = Image({PixelFormat::gray, width, height, mask.dtype()});
+    std::memcpy(result.mask.row(0), mask.bytes().data(), mask.bytes().size());
+  }
+
+  Report index_;
+  std::span<const Layer> group_;
+};
+
+}  // namespace
+
+std::string_view name(Kind kind) {
+  return std::to_array({"input", "layer", "output"})[static_cast<int>(kind)];
+}
+
+Json json_of(const Result& result) {
+  const auto entry = [](const auto& one, const char* key, auto value) {
+    return Json{{"class", one.class_id}, {"label", one.label}, {key, value}};
+  };
+  const auto classified = [&](const Classification& one) { return entry(one, "score", one.score); };
+  const auto segment = [&](const Segment& one) { return entry(one, "pixels", one.pixels); };
+  const auto detection = [&](const Detection& one) {
+    Json json = entry(one, "score", one.score);
+    json["box"] = {one.box.x1, one.box.y1, one.box.x2, one.box.y2};
+    return json;
+  };
+  return {{"width", result.size.width},
+          {"height", result.size.height},
+          {"classes", as_array(result.classes, classified)},
+          {"detections", as_array(result.detections, detection)},
+          {"segments", as_array(result.segments, segment)},
+          {"outputs", as_array(result.outputs, [](const NamedTensor& one) { return one.name; })}};
+}
+
+std::string to_json(const Report& report) {
+  const About& about = report.about;
+  return json_text({{"format", kFormat},
+                    {"version", kVersion},
+                    {"model", about.model},
+                    {"backend", about.backend},
+                    {"device", about.device},
+                    {"precision", about.precision},
+                    {"reduce", about.reduce},
+                    {"threshold", about.threshold},
+                    {"ranks_outputs", about.ranks_outputs},
+                    {"estimated_bytes", std::llround(report.estimated_bytes)},
+                    {"bytes", std::llround(report.bytes)},
+                    {"images", as_array(report.images, describe_image)}});
+}
+
+std::string to_json(std::span<const Layer> layers) {
+  const auto entry = [](const Layer& layer) {
+    return Json{{"name", layer.name}, {"type", layer.type}, {"node", layer.node}};
+  };
+  return json_text({{"layers", as_array(layers, entry)}});
+}
+
+Report read_index(const fs::path& path) {
+  const fs::path file = fs::is_directory(path) ? path / kIndexName : path;
+  const std::string text = read_text(file, ErrorCode::bad_file);
+  try {
+    Report report = parse_index(Json::parse(text));
+    report.folder = file.parent_path();
+    return report;
+  } catch (const Json::exception& error) {
+    fail(ErrorCode::bad_file, "{}: it is damaged, or is not the index of a dump: {}", file.string(),
+         error.what());
+  } catch (const Error& error) {
+    fail(ErrorCode::bad_file, "{}: {}", file.string(), error.what());
+  }
+}
+
+std::unique_ptr<Source> open_dump(const fs::path& path) {
+  return std::make_unique<StoredDump>(read_index(path));
+}
+
+}  // namespace foveal::dump

@@ -1,0 +1,251 @@
+#include <algorithm>
+#include <cstring>
+
+#include "bringup/compare/agreement.h"
+#include "bringup/dump/source.h"
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "graph/onnx.h"
+#include "pipeline/stream.h"
+
+namespace foveal::dump {
+namespace {
+
+/// Above 1 only for a model whose batch is fixed so.
+std::int64_t batch_of(const Shape& input) {
+  return input.size() == 4 ? std::max<std::int64_t>(input[0], 1) : 1;
+}
+
+/// A copy of the first image's part. `known` is the file's quantisation, where the runtime has none.
+Tensor copy_first(TensorView view, std::int64_t batch, std::optional<Quantization> known) {
+  if (!view.shape.empty() && view.shape[0] == batch) {
+    view.shape[0] = 1;
+  }
+  view.quantization = view.quantization ? view.quantization : known;
+  return Tensor::copy_of(view);
+}
+
+/// Copies what goes into a model and what comes out, so that a Stream runs as it always does.
+class Recorder final : public Model {
+ public:
+  Recorder(std::unique_ptr<Model> model, const Graph& graph, Capture& capture)
+      : model_(std::move(model)), graph_(graph), capture_(capture) {}
+
+  [[nodiscard]] const ModelInfo& info() const override { return model_->info(); }
+  [[nodiscard]] std::string backend() const override { return model_->backend(); }
+  [[nodiscard]] std::string device() const override { return model_->device(); }
+  [[nodiscard]] std::unique_ptr<Session> open_session() const override {
+    return std::make_unique<Recording>(*this);
+  }
+
+ private:
+  class Recording final : public Session {
+   public:
+    explicit Recording(const Recorder& owner)
+        : owner_(owner), session_(owner.model_->open_session()) {}
+
+    const TensorView& input(std::size_t index, const Shape& shape) override {
+      return input_ = session_->input(index, shape);
+    }
+
+    std::span<const TensorView> run() override {
+      // A runtime may use the input's memory for something else as it runs.
+      owner_.capture_.input = owner_.record(owner_.info().inputs[0], input_);
+      const std::span<const TensorView> outputs = session_->run();
+      for (std::size_t i = 0; i < outputs.size(); ++i) {
+        owner_.capture_.outputs.push_back(owner_.record(owner_.info().outputs[i], outputs[i]));
+      }
+      return outputs;
+    }
+
+   private:
+    const Recorder& owner_;
+    std::unique_ptr<Session> session_;
+    TensorView input_;
+  };
+
+  [[nodiscard]] NamedTensor record(const TensorInfo& tensor, const TensorView& view) const {
+    const auto listed = std::ranges::find(graph_.tensors, tensor.name, &GraphTensor::name);
+    const bool is_known = !tensor.name.empty() && listed != graph_.tensors.end();
+    return {tensor.name, copy_first(view, batch_of(info().inputs[0].shape),
+                                    is_known ? listed->quantization : std::nullopt)};
+  }
+
+  std::unique_ptr<Model> model_;
+  const Graph& graph_;
+  Capture& capture_;
+};
+
+/// Outputs are dumped and compared even where nothing says what they mean.
+OpenModel open_complete(const Recipe& recipe) {
+  OpenModel opened = open_model(recipe, 1);
+  const bool is_stated = opened.model->info().detects ||
+                         find_entry(opened.entries, "preset") != nullptr ||
+                         find_entry(opened.entries, "decode.type") != nullptr;
+  if (!is_stated) {
+    opened.entries.push_back(parse_override("decode.type", "raw", "the default", false).front());
+  }
+  complete_settings(opened);
+  opened.settings.run.warmup = 0;
+  return opened;
+}
+
+std::string precision_of(const Graph& graph, const Model& model) {
+  bool has_integers =
+      model.device() == "npu" || std::ranges::any_of(model.info().outputs, [](const auto& output) {
+        return output.quantization.has_value();
+      });
+  // A GPU's "float" is often f16 or TF32.
+  bool has_halves = model.device() != "cpu" || model.info().inputs[0].dtype == DType::f16;
+  for (const GraphTensor& tensor : graph.tensors) {
+    const bool is_narrow = tensor.dtype == DType::i8 || tensor.dtype == DType::u8;
+    has_integers = has_integers || tensor.quantization || (tensor.is_weight && is_narrow);
+    has_halves = has_halves || tensor.dtype == DType::f16;
+  }
+  if (has_integers) {
+    return "int8";
+  }
+  return has_halves ? "f16" : "f32";
+}
+
+bool ranks_outputs(const DecodeOptions& decode, const ModelInfo& model) {
+  // An end-to-end head has far fewer rows than any feature pyramid has cells.
+  constexpr std::int64_t kMostRanked = 1000;
+  const Shape& shape = model.outputs.front().shape;
+  const bool looks_ranked = shape.size() == 3 && shape[2] == 6 && shape[1] <= kMostRanked;
+  const bool is_end_to_end = decode.layout == YoloLayout::end_to_end ||
+                             (decode.layout == YoloLayout::automatic && looks_ranked);
+  return decode.type == DecodeType::ssd || decode.type == DecodeType::detr ||
+         (decode.type == DecodeType::yolo && is_end_to_end);
+}
+
+/// A model with further outputs, fed with inputs that were captured before.
+class Exposed {
+ public:
+  Exposed(const std::filesystem::path& path, const RunOptions& run)
+      : count_(run.extra_outputs.size()),
+        model_(load_model(path, run)),
+        session_(model_->open_session()) {}
+
+  [[nodiscard]] std::int64_t batch() const { return batch_of(model_->info().inputs[0].shape); }
+
+  std::span<const TensorView> run(const Tensor& input) {
+    Shape shape = input.shape();
+    shape[0] *= batch();
+    const TensorView& buffer = session_->input(0, shape);
+    require(buffer.is_dense(), "the backend {} pads its input", model_->backend());
+    std::memcpy(buffer.data, input.bytes().data(), input.bytes().size());
+    return session_->run().last(count_);
+  }
+
+ private:
+  std::size_t count_;
+  std::unique_ptr<Model> model_;
+  std::unique_ptr<Session> session_;
+};
+
+class Runner final : public Source {
+ public:
+  explicit Runner(const Recipe& recipe)
+      : recipe_(open_complete(recipe)), format_(detect_model_format(settings().model)) {
+    graph_ = read_graph(settings().model);
+    layers = list_layers(graph_);
+    recipe_.model = std::make_unique<Recorder>(std::move(recipe_.model), graph_, capture_);
+    stream_ = std::make_unique<Stream>(recipe_);
+    const Model& model = *recipe_.model;
+    about = {.model = settings().model.string(),
+             .backend = model.backend(),
+             .device = model.device(),
+             .precision = precision_of(graph_, model),
+             .reduce = settings().reduce,
+             .threshold = compare::score_threshold(settings().decode),
+             .ranks_outputs = ranks_outputs(settings().decode, model.info())};
+  }
+
+  Capture capture(std::size_t image) override {
+    capture_ = {};
+    const Frame frame = read_frame(images[image], settings());
+    try {
+      capture_.result = stream_->run(frame);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::runtime_failed || capture_.outputs.empty()) {
+        throw;
+      }
+      capture_.failure = error.what();
+    }
+    return std::move(capture_);
+  }
+
+  void measure(std::span<Layer> chosen, const Tensor& input) override {
+    // Few ONNX files give the shapes between their nodes, so it asks the model, on the CPU.
+    RunOptions run{.custom_ops = settings().run.custom_ops,
+                   .threads = settings().run.threads,
+                   .streams = 1,
+                   .optimization = Optimization::none};
+    std::vector<Layer*> asked;
+    for (Layer& layer : chosen) {
+      const std::optional<Shape>& shape = layer.source.shape;
+      if (format_ == ModelFormat::onnx && (!shape || std::ranges::count(*shape, -1) > 0)) {
+        run.extra_outputs.push_back(shape_output(layer.source.name));
+        asked.push_back(&layer);
+      }
+      layer.bytes = bytes_of(layer, shape.value_or(Shape()), input);
+    }
+    if (!asked.empty()) {
+      Exposed shapes(settings().model, run);
+      const std::span<const TensorView> answers = shapes.run(input);
+      for (std::size_t i = 0; i < asked.size(); ++i) {
+        const auto* axes = static_cast<const std::int64_t*>(answers[i].data);
+        asked[i]->bytes = bytes_of(*asked[i], {axes, axes + answers[i].element_count()}, input);
+      }
+    }
+  }
+
+  void expose(std::span<const Layer> group) override {
+    exposed_.reset();
+    group_ = group;
+    RunOptions run = settings().run;
+    for (const Layer& layer : group) {
+      run.extra_outputs.push_back(layer.source.name);
+    }
+    exposed_ = std::make_unique<Exposed>(settings().model, run);
+  }
+
+  LayerReader read_layers(std::size_t /*image*/, const Tensor& input) override {
+    return [this, views = exposed_->run(input)](std::size_t index) {
+      return copy_first(views[index], exposed_->batch(), group_[index].source.quantization);
+    };
+  }
+
+ private:
+  [[nodiscard]] const Settings& settings() const { return recipe_.settings; }
+
+  /// A dynamic axis is taken to be as long as the input's.
+  static double bytes_of(const Layer& layer, const Shape& shape, const Tensor& input) {
+    const DType likely = input.dtype() == DType::f16 ? DType::f16 : DType::f32;
+    double bytes = size_of(layer.source.dtype.value_or(layer.source.quantization ? DType::u8 : likely));
+    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+      const std::int64_t of_input = axis < input.shape().size() ? input.shape()[axis] : 1;
+      bytes *= shape[axis] < 0 ? of_input : shape[axis];
+    }
+    return bytes;
+  }
+
+  Graph graph_;
+  Capture capture_;
+  LoadedRecipe recipe_;
+  ModelFormat format_;
+  std::unique_ptr<Stream> stream_;
+  std::span<const Layer> group_;
+  std::unique_ptr<Exposed> exposed_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_runner(const Recipe& recipe, std::vector<std::string> images) {
+  auto runner = std::make_unique<Runner>(recipe);
+  runner->images = std::move(images);
+  return runner;
+}
+
+}  // namespace foveal::dump

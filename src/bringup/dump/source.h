@@ -1,0 +1,76 @@
+#pragma once
+
+// Where tensors come from: a recipe that is run, or a dump that is read.
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "bringup/dump/layers.h"
+#include "foveal/recipe.h"
+#include "foveal/result.h"
+
+namespace foveal::dump {
+
+/// What two runs must know of each other to be compared.
+struct About {
+  std::string model;
+  std::string backend;
+  std::string device;
+  /// The coarsest that the model or its device computes in: "f32", "f16" or "int8".
+  std::string precision;
+  /// The recipe's `input.reduce`.
+  int reduce = 1;
+  /// The decoder's.
+  double threshold = 0;
+  /// Which row of an output holds an object depends on the scores, as in SSD or DETR.
+  bool ranks_outputs = false;
+};
+
+/// One image's way through a model, as a batch of one.
+struct Capture {
+  NamedTensor input;
+  std::vector<NamedTensor> outputs;
+  /// Unset if the outputs could not be decoded, as when they hold NaN. `failure` then says why.
+  std::optional<Result> result;
+  std::string failure;
+};
+
+class Source {
+ public:
+  /// Gives one of the exposed layers by its place among them.
+  using LayerReader = std::function<Tensor(std::size_t)>;
+
+  Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+  virtual ~Source() = default;
+
+  /// From the model as it is, with no layer exposed. An image that cannot be read is `bad_image`.
+  virtual Capture capture(std::size_t image) = 0;
+  /// Sets the layers' `bytes` for this input.
+  virtual void measure(std::span<Layer> chosen, const Tensor& input) = 0;
+  /// Takes the place of the group before. `group` must outlive its use.
+  virtual void expose(std::span<const Layer> group) = 0;
+  /// `input` is the image's from `capture`. The reader is valid until the next call.
+  virtual LayerReader read_layers(std::size_t image, const Tensor& input) = 0;
+
+  /// The layer of this name, or an empty one.
+  [[nodiscard]] Layer maker_of(const std::string& output) const {
+    const auto found = std::ranges::find(layers, output, &Layer::name);
+    return found != layers.end() ? *found : Layer();
+  }
+
+  About about;
+  std::vector<std::string> images;
+  /// Empty where the backend can expose none.
+  std::vector<Layer> layers;
+};
+
+std::unique_ptr<Source> open_runner(const Recipe& recipe, std::vector<std::string> images);
+
+/// Takes a dump's folder or its index. It holds one tensor at a time.
+std::unique_ptr<Source> open_dump(const std::filesystem::path& path);
+
+}  // namespace foveal::dump
