@@ -1,9 +1,8 @@
 """Where a test needs one setting to be faster, it is so several times over."""
 
-import tomllib
-
 import numpy as np
 import pytest
+import tomllib
 from PIL import Image
 
 from harness import DATA, EXAMPLE, constant_model, echo_model, foveal, needs_data, noise, results
@@ -13,7 +12,9 @@ RAW = {"preprocess.fit": "stretch", "decode.type": "raw", "run.threads": 2}
 
 
 def tune(folder, *args, seconds, **options):
-    done = foveal("tune", *args, "-o", folder / "tuned.toml", "--json", f"--seconds={seconds}", **options)
+    done = foveal(
+        "tune", *args, "-o", folder / "tuned.toml", "--json", f"--seconds={seconds}", **options
+    )
     assert done.status == 0, done.err
     return done.lines[0]
 
@@ -28,7 +29,13 @@ def test_large_jpegs_are_reduced_and_a_fallback_is_left_as_it_was(tmp_path):
     (tmp_path / "given.toml").write_text(
         'preset = "tflite"\nmodel.path = "constant.onnx"\n[[fallback]]\ndecode.top_k = 1\n'
     )
-    report = tune(tmp_path / "out", tmp_path / "given.toml", tmp_path / "large.jpg", "--for=latency", seconds=8)
+    report = tune(
+        tmp_path / "out",
+        tmp_path / "given.toml",
+        tmp_path / "large.jpg",
+        "--for=latency",
+        seconds=8,
+    )
     assert report["keys"]["input.reduce"] > 1
     assert report["speedup"] > 1
     tuned = tomllib.loads((tmp_path / "out" / "tuned.toml").read_text())
@@ -80,7 +87,9 @@ def test_tiles_change_no_pixel(tmp_path, rows):
 
 
 def test_the_page(tmp_path):
-    done = foveal("tune", RECIPE, IMAGES / "part-1.jpg", "-o", tmp_path / "t.toml", "--seconds=0.01")
+    done = foveal(
+        "tune", RECIPE, IMAGES / "part-1.jpg", "-o", tmp_path / "t.toml", "--seconds=0.01"
+    )
     for words in ["Trials for throughput", "no time", "nothing is faster", "t.toml"]:
         assert words in done.out
 
@@ -90,7 +99,9 @@ def test_a_fallback_never_stands_in(tmp_path):
         f'preset = "ultralytics"\nmodel.path = "{EXAMPLE}/model.onnx"\nrun.device = "cuda"\n'
         '[[fallback]]\nrun.device = "cpu"\n'
     )
-    foveal("tune", tmp_path / "gpu.toml", IMAGES, "-o", tmp_path / "t.toml").assert_refused(4, "cuda")
+    foveal("tune", tmp_path / "gpu.toml", IMAGES, "-o", tmp_path / "t.toml").assert_refused(
+        4, "cuda"
+    )
     assert not (tmp_path / "t.toml").exists()
 
 

@@ -9,7 +9,9 @@ KEYS = {"preprocess.fit": "stretch", "decode.type": "raw", "run.threads": 1}
 
 def run(model, images, batch, **keys):
     out = model.parent / f"out{batch}"
-    done = foveal("run", model, *images, "--json", "-o", out, keys=KEYS | {"run.batch": batch} | keys)
+    done = foveal(
+        "run", model, *images, "--json", "-o", out, keys=KEYS | {"run.batch": batch} | keys
+    )
     return done, [np.load(line["outputs"][0]["file"]) for line in done.lines if "error" not in line]
 
 
