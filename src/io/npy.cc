@@ -52,6 +52,13 @@ std::string_view field(std::string_view dict, std::string_view key, std::string_
 }
 
 DType type_of(std::string_view code) {
+  if (code == "'|O'") {
+    fail(ErrorCode::bad_file,
+         "it holds pickled Python objects, such as a dict or a ragged list; save the array itself");
+  }
+  if (code.starts_with('[')) {
+    fail(ErrorCode::bad_file, "it holds records with named fields; save a plain array");
+  }
   for (const DType type : {DType::f32, DType::f16, DType::u8, DType::i8, DType::u16, DType::i16,
                            DType::i32, DType::i64, DType::f64, DType::boolean}) {
     if (code.size() == 5 && code.substr(2, 2) == type_code(type).substr(1)) {
@@ -78,7 +85,12 @@ Tensor parse_npy(Bytes file) {
     fail(ErrorCode::bad_file, "{}; save one array with numpy.save",
          text_of(file).starts_with("PK") ? "it is a .npz or a PyTorch archive" : "it is no .npy");
   }
-  const std::size_t start = file.size() > 6 && file[6] == 1 ? 10 : 12;
+  const int version = file.size() > kMagic.size() ? file[kMagic.size()] : 1;
+  if (version < 1 || version > 3) {
+    fail(ErrorCode::bad_file, "it is in version {} of the format, and Foveal reads 1 to 3", version);
+  }
+  // Later versions give the header's length 32 bits.
+  const std::size_t start = version == 1 ? 10 : 12;
   if (file.size() < start || little_endian(file.subspan(8, start - 8)) > file.size() - start) {
     fail_header();
   }
