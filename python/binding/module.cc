@@ -1,4 +1,4 @@
-// The module foveal._core: errors, warnings, the tools, and what the other files bind.
+// The module foveal._core: errors, warnings, and what the other files bind.
 
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string_view.h>
@@ -9,8 +9,6 @@
 
 #include "backends/shared_library.h"
 #include "binding.h"
-#include "bringup/doctor/doctor.h"
-#include "bringup/inspect/inspect.h"
 #include "foveal/error.h"
 #include "foveal/simd.h"
 
@@ -46,18 +44,6 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
             .attr("_from_native")(name(error.code()), to_str(error.what()), error.system_error());
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
-}
-
-nb::str diagnose(const std::filesystem::path& sysroot) {
-  std::string json;
-  without_gil([&] { json = to_json(doctor::diagnose({sysroot})); });
-  return to_str(json);
-}
-
-nb::str inspect_model(const Recipe& recipe) {
-  std::string json;
-  without_gil([&] { json = to_json(inspect::inspect(recipe)); });
-  return to_str(json);
 }
 
 }  // namespace
@@ -98,10 +84,9 @@ NB_MODULE(_core, module) {
   module.def("simd_target", simd_target, "The instruction set in use.");
   module.def("set_simd_target", set_simd_target, "name"_a,
              "Chooses one of simd_targets() for the whole process.");
-  module.def("doctor", python::diagnose, "sysroot"_a);
-  module.def("inspect", python::inspect_model, "recipe"_a);
   python::bind_files(module);
   python::bind_pipeline(module);
+  python::bind_tools(module);
   nanobind::module_ ops = module.def_submodule("ops");
   python::bind_ops(ops);
   python::bind_detection_ops(ops);

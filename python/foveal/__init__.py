@@ -29,7 +29,7 @@ from foveal.errors import (
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
 from foveal.results import Classification, Detection, Result, Segment, Timings
-from foveal.tools import doctor, inspect
+from foveal.tools import check, compare, doctor, dump, evaluate, inspect, match, profile, tune
 
 __version__ = VERSION
 __all__ = [
@@ -51,7 +51,14 @@ __all__ = [
     "Result",
     "Segment",
     "Timings",
+    "check",
+    "compare",
     "doctor",
+    "dump",
+    "evaluate",
+    "match",
+    "profile",
+    "tune",
     "export",
     "inspect",
     "ops",

@@ -1,16 +1,16 @@
 #include <algorithm>
 
+#include "bringup/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "bringup/json.h"
 #include "core/fail.h"
 #include "core/stopwatch.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "foveal/simd.h"
 #include "io/raw.h"
-#include "ops/plan.h"
 #include "pipeline/reading.h"
+#include "pipeline/seen.h"
 
 namespace foveal::cli {
 namespace {
@@ -36,15 +36,6 @@ Frame read_input(const PreprocessCommand& command, const Settings& settings) {
          command.input, command.raw);
   }
   return *first;
-}
-
-/// The same pixels before they are normalised.
-void write_picture(const fs::path& path, const Image& frame, const PreprocessOptions& options) {
-  const Tensor pixels = Preprocessor(ops::as_pixels(options, DType::u8, Layout::nhwc)).run(frame);
-  const ImageSpec spec{ops::pixel_format(options.channels), static_cast<int>(pixels.shape()[2]),
-                       static_cast<int>(pixels.shape()[1])};
-  write_image(path, ImageView::over(spec, static_cast<const std::uint8_t*>(pixels.view().data),
-                                    pixels.bytes().size()));
 }
 
 double median_ms(Preprocessor& preprocessor, const Image& frame, const Tensor& out, int repeat) {
@@ -77,7 +68,7 @@ int preprocess(const PreprocessCommand& command, bool json) {
   if (extension == ".npy") {
     write_npy(command.output, tensor);
   } else {
-    write_picture(command.output, frame, options);
+    write_image(command.output, seen_by_model(frame, options));
   }
 
   const Rect placed = preprocessor.geometry(frame.size()).placed;

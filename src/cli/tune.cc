@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
-#include "cli/page.h"
+#include "cli/compare.h"
 #include "core/fail.h"
 
 namespace foveal::cli {
@@ -32,8 +32,9 @@ void show_trial(const tune::Trial& trial, Page& page) {
 
 std::string to_text(const tune::Report& report) {
   Page page;
-  page.heading(fmt::format("Trials for {}", name(report.goal)),
-               "each beside the best before it, with the answers of " + counted(report.images, "image"));
+  page.heading(
+      fmt::format("Trials for {}", name(report.goal)),
+      "each beside the best before it, with the answers of " + counted(report.images, "image"));
   std::string unavailable;
   for (const tune::Trial& trial : report.trials) {
     show_trial(trial, page);
@@ -62,7 +63,6 @@ std::string to_text(const tune::Report& report) {
 Action declare_tune(Flags& flags) {
   const auto recipe = std::make_shared<RecipeFlags>();
   const auto options = std::make_shared<tune::Options>();
-  compare::AnswerLimits& limits = options->limits;
   flags.add_recipe(*recipe);
   flags.add({"INPUT", "", &options->inputs, "Images or folders, like those in service", kRequired});
   flags.add({"-o,--output", "RECIPE", &options->output, "The .toml file to write", kRequired});
@@ -70,11 +70,7 @@ Action declare_tune(Flags& flags) {
              [options](const std::string& goal) { options->goal = tune::goal_named(goal); },
              "latency or throughput; default: throughput"});
   flags.add({"--seconds", "S", &options->seconds, "The time limit; default: 60"});
-  flags.add({"--min-iou", "X", &limits.min_iou, "Of an object's two boxes; default: 0.7"});
-  flags.add({"--max-score", "X", &limits.max_score, "Between its two scores; default: 0.15"});
-  flags.add({"--margin", "X", &limits.margin, "Set objects this near the threshold aside; default: 0.1"});
-  flags.add({"--min-mask-iou", "X", &limits.min_mask_iou, "Of each class's two masks; default: 0.9"});
-  flags.add({"--min-cosine", "X", &limits.tensors.min_cosine, "Of raw outputs; default: 0.99"});
+  add_limit_flags(flags, options->limits);
   flags.add_raw(options->raw);
   return [recipe, options](bool json) {
     std::error_code absent;

@@ -24,12 +24,16 @@ OpenModel open_entries(Entries entries, int most_streams, bool record_placement)
   return {std::move(entries), std::move(settings), std::move(model)};
 }
 
-/// A provider and its options belong to one device, so a fallback to another leaves them behind.
+}  // namespace
+
+bool moves_elsewhere(const Entries& fallback) {
+  return std::ranges::any_of(fallback, [](const Entry& entry) {
+    return entry.key == "run.backend" || entry.key == "run.device" || entry.key == "run.provider";
+  });
+}
+
 Entries with_fallback(Entries entries, const Entries& fallback) {
-  if (std::ranges::any_of(fallback, [](const Entry& entry) {
-        return entry.key == "run.backend" || entry.key == "run.device" ||
-               entry.key == "run.provider";
-      })) {
+  if (moves_elsewhere(fallback)) {
     std::erase_if(entries, [](const Entry& entry) {
       return entry.key == "run.provider" || entry.key.starts_with("run.options.");
     });
@@ -37,8 +41,6 @@ Entries with_fallback(Entries entries, const Entries& fallback) {
   entries.insert(entries.end(), fallback.begin(), fallback.end());
   return entries;
 }
-
-}  // namespace
 
 OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement) {
   const Recipe::Keys& keys = recipe.keys();

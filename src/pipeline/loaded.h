@@ -19,11 +19,10 @@ struct OpenModel {
 OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement = false);
 
 /// Whether a fallback names a backend, a device or a provider.
-inline bool moves_elsewhere(const Entries& fallback) {
-  return find_entry(fallback, "run.backend") != nullptr ||
-         find_entry(fallback, "run.device") != nullptr ||
-         find_entry(fallback, "run.provider") != nullptr;
-}
+bool moves_elsewhere(const Entries& fallback);
+
+/// A provider and its options belong to one device, so a fallback to another leaves them behind.
+Entries with_fallback(Entries entries, const Entries& fallback);
 
 /// Adds what the model fixes to the preprocessing, the decoding and the labels, and checks them.
 void complete_settings(OpenModel& opened);

@@ -41,8 +41,8 @@ void on_infer(const Report& report, const Settings& settings, Advice& advice) {
     advice.emplace_back("Try a smaller input, or an accelerator that `foveal doctor` lists.");
   }
   if (report.device == "cpu" && report.threads < thread_budget()) {
-    advice.push_back(fmt::format("run.threads is {}, and this box allows {}.", report.threads,
-                                 thread_budget()));
+    advice.push_back(
+        fmt::format("run.threads is {}, and this box allows {}.", report.threads, thread_budget()));
   }
   if (settings.run.optimization != Optimization::all) {
     advice.emplace_back("Set run.optimization = \"all\".");
@@ -56,7 +56,8 @@ void on_stage(std::string_view stage, const Report& report, const Settings& sett
   } else if (stage == "preprocess") {
     on_preprocess(settings, advice);
   } else if (stage == "copy") {
-    advice.emplace_back("Compile the model with 8-bit inputs and outputs, so that fewer bytes move.");
+    advice.emplace_back(
+        "Compile the model with 8-bit inputs and outputs, so that fewer bytes move.");
   } else if (stage == "infer") {
     on_infer(report, settings, advice);
   } else if (settings.decode.type == DecodeType::segment) {
@@ -95,9 +96,10 @@ void advise(Report& report, const Settings& settings) {
   }
   if (report.options.rate == 0 && report.streams == 1 && report.threads > 1 &&
       report.model_idle >= kNotableShare) {
-    advice.push_back(fmt::format(
-        "The model sits idle {:.0f} % of the time. For throughput, run.streams = 2 overlaps frames.",
-        100 * report.model_idle));
+    advice.push_back(
+        fmt::format("The model sits idle {:.0f} % of the time. For throughput, run.streams = 2 "
+                    "overlaps frames.",
+                    100 * report.model_idle));
   }
 }
 

@@ -15,9 +15,9 @@ Json describe(const Distribution& ms) {
 
 Json describe(const std::vector<OperatorTime>& times) {
   return as_array(times, [](const OperatorTime& time) {
-    return Json{{"name", or_null(time.name)},       {"type", time.type},
+    return Json{{"name", or_null(time.name)},         {"type", time.type},
                 {"provider", or_null(time.provider)}, {"count", rounded(time.count, 2)},
-                {"ms", rounded(time.ms, 4)},        {"share", rounded(time.share, 4)}};
+                {"ms", rounded(time.ms, 4)},          {"share", rounded(time.share, 4)}};
   });
 }
 
@@ -63,7 +63,8 @@ std::string to_trace(const Samples& samples, std::span<const Input> inputs,
   };
   // Whole microseconds, so that no rounding lets a span overlap the next.
   const auto at = [start = samples.front().due](Clock::time_point time) {
-    return std::max<std::int64_t>(std::chrono::floor<std::chrono::microseconds>(time - start).count(), 0);
+    return std::max<std::int64_t>(
+        std::chrono::floor<std::chrono::microseconds>(time - start).count(), 0);
   };
   add({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", "foveal"}}}});
   for (std::size_t i = 0; i < spans.size(); ++i) {
@@ -82,7 +83,9 @@ std::string to_trace(const Samples& samples, std::span<const Input> inputs,
   for (std::size_t i = 0; i < samples.size(); ++i) {
     const Json frame{{"name", "frame"}, {"cat", "frame"}, {"id", i + 1}, {"tid", 1}};
     Json begin = frame;
-    begin.update({{"ph", "b"}, {"ts", at(samples[i].due)}, {"args", {{"source", inputs[samples[i].input].name}}}});
+    begin.update({{"ph", "b"},
+                  {"ts", at(samples[i].due)},
+                  {"args", {{"source", inputs[samples[i].input].name}}}});
     Json end = frame;
     end.update({{"ph", "e"}, {"ts", at(samples[i].end)}});
     add(begin);

@@ -32,7 +32,8 @@ std::vector<Stage> stages_of(const Samples& samples) {
                                      {"copy", &Timings::copy},
                                      {"infer", &Timings::infer},
                                      {"decode", &Timings::decode}}) {
-    stages.push_back({name, distribution(samples, [&](const Sample& one) { return one.ms.*member; })});
+    stages.push_back(
+        {name, distribution(samples, [&](const Sample& one) { return one.ms.*member; })});
     total += stages.back().ms.mean;
   }
   for (Stage& stage : stages) {
@@ -90,7 +91,8 @@ Settings measure(Recipe recipe, std::span<const Input> inputs, const Progress& p
       drive(engine, inputs, pace_of(report.options, warm.wall_ms() / warm.size()), progress);
   report.peak_bytes = peak_bytes();
   report.stages = stages_of(samples);
-  report.wait = distribution(samples, [](const Sample& one) { return ms_between(one.due, one.begin); });
+  report.wait =
+      distribution(samples, [](const Sample& one) { return ms_between(one.due, one.begin); });
   report.latency = distribution(samples, &Sample::latency_ms);
   const double wall_ms = samples.wall_ms();
   for (const Stage& stage : report.stages) {
@@ -112,7 +114,8 @@ std::vector<OperatorTime> tally(std::span<const PlacedNode> nodes, int frames, b
     total += ms;
     if (node.microseconds && (!by_name || !node.name.empty())) {
       const OperatorTime fresh{by_name ? node.name : "", node.type, node.provider};
-      OperatorTime& group = groups.try_emplace({fresh.name, fresh.type, fresh.provider}, fresh).first->second;
+      OperatorTime& group =
+          groups.try_emplace({fresh.name, fresh.type, fresh.provider}, fresh).first->second;
       group.count += 1.0 / frames;
       group.ms += ms;
     }
@@ -155,7 +158,8 @@ std::optional<double> Report::deadline_ms() const {
 
 std::size_t Report::late() const {
   const double deadline = deadline_ms().value_or(INFINITY);
-  return std::ranges::count_if(samples, [=](const Sample& one) { return one.latency_ms() > deadline; });
+  return std::ranges::count_if(samples,
+                               [=](const Sample& one) { return one.latency_ms() > deadline; });
 }
 
 void validate(const Options& options) {
@@ -164,7 +168,8 @@ void validate(const Options& options) {
   const double budget = options.budget.value_or(1);
   require(budget > 0 && std::isfinite(budget), "the budget must be above 0 ms, not {}", budget);
   const double seconds = options.seconds.value_or(1);
-  require(seconds > 0 && seconds <= 1e6, "the seconds must be above 0 and at most 1000000, not {}", seconds);
+  require(seconds > 0 && seconds <= 1e6, "the seconds must be above 0 and at most 1000000, not {}",
+          seconds);
   require(options.frames >= 0, "the frames cannot be {}", options.frames);
   if (!options.trace.empty()) {
     require_output(options.trace, ".json");
@@ -174,8 +179,9 @@ void validate(const Options& options) {
 Report profile(const Recipe& recipe, const Options& options, const Progress& progress) {
   validate(options);
   std::error_code absent;
-  require(!std::filesystem::equivalent(options.trace, resolve(recipe.keys().main).labels_file, absent),
-          "the trace would overwrite the labels in {}", options.trace);
+  require(
+      !std::filesystem::equivalent(options.trace, resolve(recipe.keys().main).labels_file, absent),
+      "the trace would overwrite the labels in {}", options.trace);
   const std::vector<Input> inputs = open_inputs(options.inputs, options.raw, recipe.read_options());
   Report report{options};
   const Settings settings = measure(recipe, inputs, progress, report);

@@ -88,7 +88,8 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
   }
   std::vector<Input> inputs;
   for (const std::string& path : list_images(paths)) {
-    inputs.push_back({path, [path](const Settings& settings) { return read_frame(path, settings); }});
+    inputs.push_back(
+        {path, [path](const Settings& settings) { return read_frame(path, settings); }});
   }
   return inputs;
 }
@@ -103,16 +104,17 @@ Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
   constexpr std::size_t kPercent = 100;
   Feeder feeder(engine, results);
   const Clock::time_point start = Clock::now();
-  std::size_t shown = kPercent;
+  std::optional<Clock::time_point> shown;
   for (std::size_t i = 0; !feeder.has_failed(); ++i) {
     const double seconds = pace.rate > 0 ? i / pace.rate : ms_between(start, Clock::now()) / 1e3;
-    const double share =
-        std::min(static_cast<double>(i) / pace.frames, pace.seconds > 0 ? seconds / pace.seconds : 1);
+    const double share = std::min(static_cast<double>(i) / pace.frames,
+                                  pace.seconds > 0 ? seconds / pace.seconds : 1);
     if (share >= 1 && (!pace.whole_passes || i % inputs.size() == 0)) {
       break;
     }
-    if (const std::size_t done = std::min(share, 0.99) * kPercent; std::exchange(shown, done) != done) {
-      progress(done, kPercent);
+    if (!shown || ms_between(*shown, Clock::now()) > 100) {
+      shown = Clock::now();
+      progress(std::min(share, 0.99) * kPercent, kPercent);
     }
     std::optional<Clock::time_point> due;
     if (pace.rate > 0) {

@@ -39,7 +39,8 @@ std::vector<Keys> backends_and_providers(const Situation& now) {
   if (!run.options.empty()) {
     return choices;
   }
-  const std::string in_use = run.providers.empty() ? recipe.model->device() : lowercase(run.providers[0]);
+  const std::string in_use =
+      run.providers.empty() ? recipe.model->device() : lowercase(run.providers[0]);
   for (const Backend* backend : all_backends()) {
     if (backend->format != format) {
       continue;
@@ -121,8 +122,8 @@ std::vector<Keys> tiles(const Situation& now) {
 }  // namespace
 
 std::span<const ListChoices> all_dimensions() {
-  static constexpr std::array kAll{reductions, backends_and_providers, threads_and_streams,
-                                   batches,    spinning,               tiles};
+  static constexpr std::array kAll{
+      reductions, backends_and_providers, threads_and_streams, batches, spinning, tiles};
   return kAll;
 }
 

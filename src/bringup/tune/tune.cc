@@ -5,6 +5,7 @@
 #include <climits>
 #include <utility>
 
+#include "bringup/compare/verdict.h"
 #include "bringup/tune/choices.h"
 #include "core/fail.h"
 #include "core/warning_log.h"
@@ -53,8 +54,11 @@ Recipe with_keys(Recipe recipe, const Keys& keys) {
 /// A fallback inherits the main keys, but it was not tuned, and so gets back what it had.
 Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
   const Entries defaults =
-      parse_recipe("input.reduce = 1\npreprocess.tile_rows = 0\n[run]\nbackend = ''\nprovider = ''\n"
-                   "threads = 0\nstreams = 0\nbatch = 1\nspinning = 'during-run'", "tune", {}).main;
+      parse_recipe(
+          "input.reduce = 1\npreprocess.tile_rows = 0\n[run]\nbackend = ''\nprovider = ''\n"
+          "threads = 0\nstreams = 0\nbatch = 1\nspinning = 'during-run'",
+          "tune", {})
+          .main;
   const auto was_tuned = [&](std::string_view key) {
     return std::ranges::count(keys, key, &Keys::value_type::first) > 0;
   };
@@ -64,9 +68,10 @@ Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
     const bool has_own_provider = moves_elsewhere(fallback);
     for (const Entry& unset : defaults) {
       const Entry* had = find_entry(given.keys().main, unset.key);
-      const bool is_stale = unset.key == "run.provider"
-                                ? !has_own_provider && (was_tuned(unset.key) || was_tuned("run.backend"))
-                                : was_tuned(unset.key) && find_entry(fallback, unset.key) == nullptr;
+      const bool is_stale =
+          unset.key == "run.provider"
+              ? !has_own_provider && (was_tuned(unset.key) || was_tuned("run.backend"))
+              : was_tuned(unset.key) && find_entry(fallback, unset.key) == nullptr;
       if (is_stale) {
         fallback.push_back(had != nullptr ? *had : unset);
       }
@@ -80,6 +85,7 @@ class Search {
   Search(const Recipe& recipe, const Options& options, const Progress& progress)
       : options_(options),
         progress_(progress),
+        limits_(compare::limits_for(options.limits, "unknown")),
         first_choice_(Recipe::parse(write_recipe({recipe.keys().main}, {}))),
         checked_(spread(profile::open_inputs(options.inputs, options.raw, recipe.read_options()),
                         kMostChecked)),
@@ -99,7 +105,8 @@ class Search {
       for (const Keys& choice : list({*best_, options_.goal, most_threads, jpegs})) {
         Trial& trial = report.trials.emplace_back(Trial{choice});
         attempt(merged(before, choice), trial);
-        report.keys = trial.verdict == Trial::Verdict::faster ? merged(before, choice) : report.keys;
+        report.keys =
+            trial.verdict == Trial::Verdict::faster ? merged(before, choice) : report.keys;
       }
     }
     confirm(report);
@@ -138,18 +145,21 @@ class Search {
     return results;
   }
 
-  /// How the first image that differs does so, or nothing.
+  /// How the first image that differs does so, or nothing if enough of them agree.
   std::string difference(Engine& engine) const {
     const std::vector<Result> results = answers(engine);
+    const double threshold = compare::score_threshold(engine.recipe().settings.decode);
+    std::string first;
+    std::size_t agreeing = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const compare::Agreement agreement =
-          compare::agreement(expected_[i], results[i],
-                             compare::score_threshold(engine.recipe().settings.decode), options_.limits);
-      if (!agreement.pass) {
-        return fmt::format("{}: {}", checked_[i].name, agreement.difference);
+          compare::agreement(expected_[i], results[i], threshold, limits_.answers);
+      agreeing += agreement.pass ? 1 : 0;
+      if (!agreement.pass && first.empty()) {
+        first = fmt::format("{}: {}", checked_[i].name, agreement.difference);
       }
     }
-    return {};
+    return agreeing >= limits_.min_agreeing * results.size() ? "" : first;
   }
 
   /// Adds a turn to `all`, and returns the milliseconds that the goal counts.
@@ -161,9 +171,8 @@ class Search {
     all.insert(all.end(), turn.begin(), turn.end());
     wall_ms += turn.wall_ms();
     show_progress();
-    return options_.goal == Goal::latency
-               ? distribution(turn, &profile::Sample::latency_ms).mean
-               : turn.wall_ms() / turn.size();
+    return options_.goal == Goal::latency ? distribution(turn, &profile::Sample::latency_ms).mean
+                                          : turn.wall_ms() / turn.size();
   }
 
   struct Race {
@@ -174,7 +183,8 @@ class Search {
 
   /// In turns, so that a drift in the machine's speed falls on both. It stops early for a second
   /// that is slower than `hopeless`.
-  Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds, double hopeless) const {
+  Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds,
+            double hopeless) const {
     std::array<Samples, 2> samples;
     std::array<double, 2> wall_ms{};
     std::vector<double> ratios;
@@ -188,7 +198,8 @@ class Search {
     std::ranges::sort(ratios);
     Race race{ratios[ratios.size() / 2]};
     for (std::size_t i = 0; i < 2; ++i) {
-      race.speeds[i] = {engines[i]->recipe().settings.run.streams, 1e3 * samples[i].size() / wall_ms[i],
+      race.speeds[i] = {engines[i]->recipe().settings.run.streams,
+                        1e3 * samples[i].size() / wall_ms[i],
                         distribution(samples[i], &profile::Sample::latency_ms)};
     }
     return race;
@@ -203,8 +214,9 @@ class Search {
     try {
       const WarningLog warnings(/*quiet=*/true);
       candidate = load(keys);
-      const bool failed_proof = trial.keys.front().first == "run.batch" &&
-                                std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
+      const bool failed_proof =
+          trial.keys.front().first == "run.batch" &&
+          std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
       trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
       trial.verdict = Trial::Verdict::rejected;
     } catch (const Error& error) {
@@ -241,6 +253,7 @@ class Search {
 
   const Options& options_;
   const Progress& progress_;
+  compare::Limits limits_;
   Clock::time_point start_ = Clock::now();
   /// With no fallbacks, which would stand in for a candidate that does not load.
   Recipe first_choice_;
@@ -269,11 +282,6 @@ std::string_view name(Trial::Verdict verdict) {
 Report tune(const Recipe& recipe, const Options& options, const Progress& progress) {
   require(options.seconds > 0 && options.seconds <= 1e6,
           "the seconds must be above 0 and at most 1000000, not {}", options.seconds);
-  const compare::AnswerLimits& limits = options.limits;
-  for (const double limit : {limits.min_iou, limits.max_score, limits.margin, limits.min_mask_iou,
-                             limits.tensors.min_cosine}) {
-    require(limit >= 0 && limit <= 1, "a limit must be from 0 to 1, not {}", limit);
-  }
   if (!options.output.empty()) {
     require_output(options.output, ".toml");
   }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "bringup/compare/agreement.h"
+#include "bringup/compare/compare.h"
 #include "bringup/profile/workload.h"
 
 namespace foveal::tune {
@@ -24,7 +24,8 @@ struct Options {
   Goal goal = Goal::throughput;
   /// No trial starts that would leave too little of this for the last measurement.
   double seconds = 60;
-  compare::AnswerLimits limits;
+  /// Those that are unset are as for an unknown precision, since a candidate may change pixels.
+  compare::Options limits;
   /// A .toml file for the tuned recipe, if any.
   std::string output;
 };

@@ -1,0 +1,367 @@
+#include "bringup/check/check.h"
+
+#include <fmt/chrono.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cmath>
+#include <ranges>
+
+#include "bringup/compare/verdict.h"
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "core/text.h"
+#include "core/warning_log.h"
+#include "io/files.h"
+#include "io/folders.h"
+#include "pipeline/recipe_text.h"
+#include "pipeline/seen.h"
+
+namespace foveal::check {
+namespace {
+
+using Status = Step::Status;
+
+/// A step lists no more faults than this.
+constexpr std::size_t kMostDetails = 8;
+
+Recipe from_entries(const Entries& entries) { return Recipe::parse(write_recipe({entries}, {})); }
+
+/// The runtime's plain kernels on the CPU, one whole frame at a time.
+Recipe plainly(Entries entries) {
+  std::erase_if(entries, [](const Entry& entry) {
+    return entry.key == "input.reduce" || entry.key == "preprocess.device" ||
+           (entry.key.starts_with("run.") && entry.key != "run.threads" &&
+            entry.key != "run.custom_ops");
+  });
+  return from_entries(entries).set("run.optimization", "none");
+}
+
+bool found_something(const Result& result) {
+  return !result.detections.empty() || !result.classes.empty() || !result.segments.empty() ||
+         !result.outputs.empty();
+}
+
+class Checklist {
+ public:
+  Checklist(const Recipe& recipe, const Options& options, const Progress& progress)
+      : options_(options),
+        progress_(progress),
+        first_choice_(from_entries(recipe.keys().main)),
+        images_(list_images(options.inputs)),
+        report_{.title = options.title,
+                .time = fmt::format("{:%F %R} UTC", std::chrono::system_clock::now()),
+                .recipe = recipe} {
+    if (report_.title.empty()) {
+      report_.title = resolve(recipe.keys().main).model.filename();
+    }
+  }
+
+  Report run() {
+    using Take = void (Checklist::*)(Step&);
+    constexpr std::array kSteps = std::to_array<std::pair<std::string_view, Take>>({
+        {"box", &Checklist::examine_box},
+        {"model", &Checklist::load_model},
+        {"placement", &Checklist::judge_placement},
+        {"images", &Checklist::run_images},
+        {"answers", &Checklist::compare_answers},
+        {"accuracy", &Checklist::evaluate},
+        {"speed", &Checklist::time},
+    });
+    const WarningLog warnings(/*quiet=*/false);
+    for (const auto& [name, take] : kSteps) {
+      Step& step =
+          report_.steps.emplace_back(Step{name, Status::skipped, "an earlier step failed"});
+      part_ = {[&](std::size_t done, std::size_t total) {
+        constexpr std::size_t kEach = 10;
+        progress_((report_.steps.size() - 1) * kEach +
+                      std::min(done * kEach / std::max<std::size_t>(total, 1), kEach - 1),
+                  kSteps.size() * kEach);
+      }};
+      part_(0, 1);
+      if (!report_.error) {
+        attempt(take, step);
+      }
+    }
+    progress_(1, 1);
+    report_.warnings = warnings.messages();
+    return std::move(report_);
+  }
+
+ private:
+  void attempt(void (Checklist::*take)(Step&), Step& step) {
+    try {
+      (this->*take)(step);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::bad_argument || error.code() == ErrorCode::bad_recipe) {
+        throw;
+      }
+      step = {step.name, Status::fail, error.what()};
+      if (!report_.seen) {
+        report_.error = error;
+      }
+    }
+  }
+
+  /// What is broken beside this model's way is no reason to hold it back.
+  void examine_box(Step& step) {
+    const doctor::Report& box = report_.box = doctor::diagnose(options_.box);
+    step.status = box.has_problem() ? Status::warn : Status::pass;
+    const std::string& named = box.host.board.empty() ? box.host.cpu : box.host.board;
+    step.summary = fmt::format("{}, {}", named.empty() ? box.host.architecture : named,
+                               counted(box.host.thread_budget.value_or(1), "thread"));
+    for (const doctor::Finding& finding : box.findings) {
+      if (finding.severity == doctor::Finding::Severity::problem) {
+        step.details.push_back(finding.message +
+                               (finding.remedy.empty() ? "" : "; " + finding.remedy));
+      }
+    }
+  }
+
+  void load_model(Step& step) {
+    engine_ = std::make_unique<Engine>(
+        first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)));
+    const LoadedRecipe& loaded = engine_->recipe();
+    report_.settings = loaded.settings;
+    step = {step.name, Status::pass,
+            fmt::format("{} loads in {} on the {}", loaded.settings.model.filename().string(),
+                        loaded.model->backend(), loaded.model->device())};
+  }
+
+  void judge_placement(Step& step) {
+    const inspect::Report& model = report_.model.emplace(inspect::inspect(first_choice_));
+    if (!model.placement) {
+      step.summary = model.backend + " does not tell where each operator runs";
+      return;
+    }
+    const inspect::Placement& placement = *model.placement;
+    const std::string operators = counted(placement.nodes.size(), "operator");
+    step.status =
+        placement.cuts.empty() || placement.accelerated() == 0 ? Status::pass : Status::warn;
+    step.summary = placement.accelerated() == 0
+                       ? fmt::format("all {} run on the CPU", operators)
+                       : fmt::format("{} of {} run on the {}", placement.accelerated(), operators,
+                                     model.device);
+    if (step.status == Status::warn) {
+      for (const auto& [type, count] : inspect::count_operators(placement, placement.cuts)) {
+        step.details.push_back(fmt::format("{} x {} on the CPU cut the graph", count, type));
+      }
+    }
+  }
+
+  void run_images(Step& step) {
+    std::vector<std::string> sound;
+    std::vector<Error> errors;
+    std::size_t with_findings = 0;
+    {
+      // Going first, it delivers what is left while these lists live.
+      const std::unique_ptr<Engine> engine = std::move(engine_);
+      for (const std::string& path : images_) {
+        part_(&path - images_.data(), images_.size());
+        engine->submit({[&path](const Settings& settings) { return read_frame(path, settings); },
+                        {},
+                        [&, &image = path](const Outcome& outcome) {
+                          if (const auto* result = std::get_if<Result>(&outcome)) {
+                            sound.push_back(image);
+                            with_findings += found_something(*result) ? 1 : 0;
+                          } else {
+                            errors.push_back(naming(image, std::get<Error>(outcome)));
+                          }
+                        }});
+      }
+    }
+    if (sound.empty()) {
+      throw Error(errors.front());
+    }
+    step = {step.name, Status::pass, counted(sound.size(), "image") + " ran"};
+    if (!errors.empty()) {
+      step = {step.name, Status::fail,
+              fmt::format("{} of {} could not be read or run", errors.size(),
+                          counted(images_.size(), "image"))};
+      for (const Error& error : errors | std::views::take(kMostDetails)) {
+        step.details.emplace_back(error.what());
+      }
+    } else if (with_findings == 0) {
+      step = {step.name,
+              Status::warn,
+              step.summary + ", and it found nothing in any",
+              {"Two runs that find nothing agree. Add images with objects, and look at what the "
+               "model saw."}};
+    }
+    images_ = std::move(sound);
+    look_at(images_.front());
+  }
+
+  void look_at(const std::string& path) {
+    const Settings& settings = report_.settings.value();
+    const Frame frame = read_frame(path, settings);
+    Preprocessor preprocessor(settings.preprocess);
+    const Tensor tensor = preprocessor.run(frame.pixels);
+    const auto [low, high] = std::ranges::minmax(tensor.to_floats());
+    report_.seen = {path,
+                    seen_by_model(frame.pixels, settings.preprocess),
+                    for_whole_frame(preprocessor.geometry(frame.pixels.size()), frame.size),
+                    tensor.dtype(),
+                    tensor.shape(),
+                    low,
+                    high};
+  }
+
+  /// With the words for it. Nothing where only the model under test could be its own reference.
+  [[nodiscard]] std::optional<std::pair<Recipe, std::string>> reference() const {
+    if (options_.reference) {
+      return std::pair(from_entries(options_.reference->keys().main), "the reference");
+    }
+    const Recipe::Keys& keys = report_.recipe.keys();
+    const inspect::Report& model = report_.model.value();
+    if (model.compiled_for.empty() &&
+        (model.format == ModelFormat::onnx || model.format == ModelFormat::tflite)) {
+      return std::pair(plainly(keys.main), "the same model, unoptimised on the CPU");
+    }
+    if (keys.fallbacks.empty()) {
+      return std::nullopt;
+    }
+    return std::pair(from_entries(with_fallback(keys.main, keys.fallbacks.back())),
+                     "the last fallback");
+  }
+
+  void compare_answers(Step& step) {
+    const std::optional other = reference();
+    if (!other) {
+      step = {step.name,
+              Status::warn,
+              "not compared with anything",
+              {"Give the model that this one was made from as --reference."}};
+      return;
+    }
+    const compare::Report& answers = report_.answers.emplace(
+        compare::compare(other->first, first_choice_, images_, options_.limits, part_));
+    const auto agreeing = std::ranges::count_if(
+        answers.images,
+        [](const compare::ImageReport& image) { return !image.error && image.agreement.pass; });
+    step.status = answers.pass ? Status::pass : Status::fail;
+    step.summary = fmt::format("{} of {} agree with {}", agreeing,
+                               counted(answers.images.size(), "image"), other->second);
+    if (answers.overall) {
+      step.summary += fmt::format("; cosine {:.6f}", answers.overall->cosine);
+    }
+    step.details = answers.reasons;
+    if (!answers.pass && !answers.reasons.empty()) {
+      step.summary = std::exchange(step.details.front(), step.summary);
+    }
+    for (const compare::Cause& cause : answers.causes) {
+      step.details.push_back(cause.finding + "; " + cause.cure);
+    }
+    if (!options_.reference && answers.a.precision != "f32") {
+      step.details.push_back(fmt::format(
+          "The reference is {} too. To see what that costs, give the float model as --reference.",
+          answers.a.precision));
+    }
+  }
+
+  void evaluate(Step& step) {
+    if (options_.data.empty()) {
+      step.summary = "no labelled --data was given";
+      return;
+    }
+    eval::Options options;
+    if (options_.min_accuracy) {
+      options.floors.push_back({"", *options_.min_accuracy});
+    }
+    const eval::Report& accuracy =
+        report_.accuracy.emplace(eval::evaluate(first_choice_, options_.data, options, part_));
+    step.summary =
+        fmt::format("{} is {:.3f} on {}", accuracy.headline().title,
+                    accuracy.headline().value.value_or(NAN), counted(accuracy.images, "image"));
+    step.summary += options_.min_accuracy
+                        ? fmt::format(", and the least is {}", *options_.min_accuracy)
+                        : "; no --min-accuracy was given";
+    for (const eval::Failure& failure : accuracy.failures | std::views::take(kMostDetails)) {
+      step.details.emplace_back(naming(failure.source, failure.error).what());
+    }
+    if (!accuracy.passes() || options_.min_accuracy) {
+      step.status = accuracy.passes() ? Status::pass : Status::fail;
+    }
+  }
+
+  void time(Step& step) {
+    profile::Options timing = options_.timing;
+    timing.inputs = timing.inputs.empty() ? images_ : timing.inputs;
+    const profile::Report& speed =
+        report_.speed.emplace(profile::profile(first_choice_, timing, part_));
+    step.summary = fmt::format("p99 is {:.1f} ms over {}", speed.latency.p99,
+                               counted(speed.samples.size(), "frame"));
+    step.summary += timing.rate > 0 ? fmt::format(" at {} a second", timing.rate) : "";
+    if (!timing.budget) {
+      step.summary += "; no --budget was given";
+      return;
+    }
+    step.status = speed.passes() ? Status::pass : Status::fail;
+    step.summary += fmt::format(", {} the budget of {} ms", speed.passes() ? "within" : "above",
+                                *timing.budget);
+    if (!speed.passes()) {
+      step.details = speed.advice;
+    }
+  }
+
+  const Options& options_;
+  const Progress& progress_;
+  /// For the step at hand.
+  Progress part_;
+  /// With no fallbacks, which would hide that it does not run here.
+  Recipe first_choice_;
+  /// After their step, those that ran.
+  std::vector<std::string> images_;
+  std::unique_ptr<Engine> engine_;
+  Report report_;
+};
+
+}  // namespace
+
+std::string_view name(Step::Status status) {
+  constexpr std::array kNames{"pass", "warn", "fail", "skipped"};
+  return kNames[static_cast<std::size_t>(status)];
+}
+
+std::vector<std::string> Report::reasons() const {
+  std::vector<std::string> failed;
+  for (const Step& step : steps) {
+    if (step.status == Status::fail) {
+      failed.push_back(fmt::format("{}: {}", step.name, step.summary));
+    }
+  }
+  return failed;
+}
+
+Recipe load_reference(const std::filesystem::path& path, const Recipe& tested) {
+  Recipe loaded = Recipe::load(path);
+  const Entry* model = find_entry(loaded.keys().main, "model.path");
+  if (model == nullptr || loaded.keys().main.size() > 1) {
+    return loaded;
+  }
+  Entries entries = tested.keys().main;
+  std::erase_if(entries, [](const Entry& entry) {
+    return entry.key == "preprocess.dtype" || entry.key == "preprocess.layout" ||
+           entry.key == "preprocess.scale" || entry.key == "preprocess.zero_point";
+  });
+  entries.push_back(*model);
+  return plainly(entries);
+}
+
+Report check(const Recipe& recipe, const Options& options, const Progress& progress) {
+  profile::validate(options.timing);
+  compare::limits_for(options.limits, "f32");
+  require(!options.min_accuracy || !options.data.empty(), "a least accuracy needs labelled --data");
+  if (!options.report.empty()) {
+    require_output(options.report, ".html");
+  }
+  Report report = Checklist(recipe, options, progress).run();
+  if (!options.report.empty()) {
+    write_file(options.report, bytes_of(to_html(report)));
+    report.page = options.report;
+  }
+  return report;
+}
+
+}  // namespace foveal::check

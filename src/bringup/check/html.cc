@@ -1,0 +1,55 @@
+#include "bringup/check/html.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "foveal/ops.h"
+#include "io/codecs/codec.h"
+#include "io/unicode.h"
+
+namespace foveal::check {
+namespace {
+
+std::string base64(Bytes bytes) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  std::string text;
+  for (std::size_t at = 0; at < bytes.size(); at += 3) {
+    const std::size_t count = std::min<std::size_t>(bytes.size() - at, 3);
+    const std::uint32_t bits = big_endian(bytes.subspan(at, count)) << (8 * (3 - count));
+    for (std::size_t i = 0; i < 4; ++i) {
+      text += i <= count ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
+    }
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string escaped(std::string_view text) {
+  const bool is_utf8 = decode_utf8(text).has_value();
+  std::string safe;
+  for (const char c : text) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (std::string_view("&<>\"'").find(c) != std::string_view::npos) {
+      safe += fmt::format("&#{};", static_cast<int>(byte));
+    } else if ((byte < ' ' && c != '\n') || byte == 0x7f || (byte > 0x7f && !is_utf8)) {
+      safe += fmt::format("\\x{:02x}", byte);
+    } else {
+      safe += c;
+    }
+  }
+  return safe;
+}
+
+Html picture(const ImageView& image, int most, std::string_view description) {
+  const double scale =
+      std::min(static_cast<double>(most) / std::max(image.width, image.height), 1.0);
+  const auto side = [&](int length) { return std::max<int>(std::lround(length * scale), 1); };
+  const Image shrunk({image.format, side(image.width), side(image.height)});
+  ops::resize(image, shrunk, Resize::pillow_bilinear);
+  return html(R"(<img alt="{}" src="data:image/jpeg;base64,{}">)", description,
+              Html{base64(encode_jpeg(shrunk))});
+}
+
+}  // namespace foveal::check
