@@ -24,7 +24,8 @@ endfunction()
 # foveal_join_folders(TARGET...)
 #
 # With FOVEAL_UNITY, compiles each folder of these targets as one file, since most of a small file's
-# time goes to the standard headers. Highway's files include themselves, and stay apart.
+# time goes to the standard headers. Highway's files include themselves, and stay apart. A layer's
+# json.cc files go together, to share nlohmann/json's templates.
 function(foveal_join_folders)
   foreach(target IN LISTS ARGN)
     set_target_properties(${target} PROPERTIES UNITY_BUILD ${FOVEAL_UNITY} UNITY_BUILD_MODE GROUP)
@@ -34,6 +35,9 @@ function(foveal_join_folders)
       cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${home}")
       cmake_path(GET source PARENT_PATH folder)
       cmake_path(GET folder FILENAME group)
+      if(source MATCHES "/json\\.cc$")
+        set(group json)
+      endif()
       file(STRINGS "${source}" highway REGEX "hwy/|dispatch\\.h")
       if(NOT highway)
         set_source_files_properties("${source}" TARGET_DIRECTORY ${target} PROPERTIES UNITY_GROUP ${group})

@@ -7,7 +7,6 @@ from urllib.parse import unquote
 import onnx
 import pytest
 from onnx import numpy_helper
-from PIL import Image
 
 import npus
 from harness import EXAMPLE, foveal, save_noise
@@ -118,7 +117,7 @@ def test_the_report_of_a_pass(passed):
     assert [float(cell) for cell in shown.split()[1:5]] == pytest.approx(
         [infer[figure] for figure in ["p50", "p90", "p99", "max"]], abs=0.006
     )
-    assert page["images"] == [[320, 320]] + [list(Image.open(IMAGES / "part-1.jpg").size)] * 4
+    assert page["images"] == [[320, 320]] + [[720, 540]] * 4
     assert len(page["layers"]) == len(report["compare"]["stages"]) > 17
     assert (page["foreign"], page["overflow"], len(page["parts"])) == (0, 0, 1)
 

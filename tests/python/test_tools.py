@@ -30,7 +30,8 @@ def test_compare_takes_arrays_recipes_and_dumps(tmp_path):
     a = np.arange(1, 13, dtype=np.float32)
     assert foveal.compare(a, a + 0.001)["pass"]
     assert not foveal.compare(a, a + 0.001, max_abs=1e-4)["pass"]
-    index = foveal.dump(RECIPE, IMAGE, tmp_path / "dump", types="Conv")
+    with pytest.warns(foveal.FovealWarning, match="fuses"):
+        index = foveal.dump(RECIPE, IMAGE, tmp_path / "dump", types="Conv")
     assert len(index["images"][0]["tensors"]) == 1 + 17 + 1
     assert foveal.compare(tmp_path / "dump", RECIPE)["pass"]
     assert not foveal.compare(RECIPE, foveal.Recipe(RECIPE, channels="bgr"), [IMAGE])["pass"]

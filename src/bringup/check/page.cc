@@ -18,6 +18,18 @@ Html section(std::string_view id, std::string_view title, std::string_view lead,
               lead, body);
 }
 
+/// What stands between backquotes is code.
+Html prose(std::string_view text) {
+  Html marked;
+  for (std::size_t open = 0, close = 0;
+       (open = text.find('`')) != std::string_view::npos &&
+       (close = text.find('`', open + 1)) != std::string_view::npos;
+       text.remove_prefix(close + 1)) {
+    marked += html("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
+  }
+  return marked += html("{}", text);
+}
+
 Html bullets(const std::vector<std::string>& lines) {
   Html items;
   for (const std::string& line : lines) {
@@ -80,7 +92,11 @@ Html speed_sections(const profile::Report& speed) {
                   type.ms, share_cells(type.share));
   }
   body += speed.types.empty() ? Html() : figures({"operator", "count", "ms", "share", ""}, types);
-  body += html("<h3>The bottleneck is {}</h3>{}", speed.bottleneck, bullets(speed.advice));
+  Html advice;
+  for (const std::string& line : speed.advice) {
+    advice += html("<li>{}</li>", prose(line));
+  }
+  body += html("<h3>The bottleneck is {}</h3><ul>{}</ul>", speed.bottleneck, advice);
 
   Html both = section(
       "latency", "Latency",

@@ -48,6 +48,7 @@ dd { margin: 0; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(240px, 1fr)); gap: 18px; }
 figure { margin: 6px 0 0; font-size: 13px; }
 img { display: block; max-width: 100%; max-height: 420px; border-radius: 6px; }
+code { font-size: 13px; }
 pre { margin: 8px 0 0; font-size: 13px; white-space: pre-wrap; }
 svg { display: block; width: 100%; margin: 8px 0; overflow: visible; font-size: 12px; }
 text { fill: var(--soft); } .middle { text-anchor: middle; } .end { text-anchor: end; }
