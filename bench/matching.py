@@ -32,9 +32,11 @@ def _random_fit(draw: random.Random, longest: int) -> dict[str, object]:
         "pad": draw.choice([0, 114, draw.randrange(256), [draw.randrange(256) for _ in range(3)]]),
         "stride": draw.choice([0, 0, 32, 64]),
     }
-    zoom = draw.choice(
-        [{"short_side": max(size) + draw.randint(0, 64)}, {"crop_pct": draw.randint(70, 100) / 100}]
-    )
+    zooms: list[dict[str, float]] = [
+        {"short_side": max(size) + draw.randint(0, 64)},
+        {"crop_pct": draw.randint(70, 100) / 100},
+    ]
+    zoom = draw.choice(zooms)
     crop = {
         "fit": "crop",
         "size": size,

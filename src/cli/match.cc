@@ -66,8 +66,9 @@ void show_recipe(const Report& report, const std::string& output, Page& page) {
 void show_doubts(const std::vector<match::Doubt>& doubts, Page& page) {
   page.heading("What this image cannot tell");
   for (const match::Doubt& doubt : doubts) {
-    page.row("", fmt::format("{:<13} = {}{}{}", short_name(doubt.key), doubt.taken,
-                             doubt.others.empty() ? "" : ", or else ", fmt::join(doubt.others, ", ")));
+    page.row("",
+             fmt::format("{:<13} = {}{}{}", short_name(doubt.key), doubt.taken,
+                         doubt.others.empty() ? "" : ", or else ", fmt::join(doubt.others, ", ")));
     page.row("", "  " + doubt.advice);
   }
 }
@@ -122,8 +123,8 @@ int run(const Command& command, bool json) {
 Action declare_match(Flags& flags) {
   const auto command = std::make_shared<matching::Command>();
   flags.add({"IMAGE", "", &command->image, "An image, or - for standard input", kRequired});
-  flags.add({"TENSOR", "", &command->tensor, "The .npy that the training code made from it",
-             kRequired});
+  flags.add(
+      {"TENSOR", "", &command->tensor, "The .npy that the training code made from it", kRequired});
   flags.add({"-o,--output", "FILE", &command->output, "Where to write the recipe"});
   flags.add({"--recipe", "FILE", &command->recipe.path,
              "A recipe to compare with and to mend, or a bare model file"});

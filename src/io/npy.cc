@@ -87,14 +87,16 @@ Tensor parse_npy(Bytes file) {
   }
   const int version = file.size() > kMagic.size() ? file[kMagic.size()] : 1;
   if (version < 1 || version > 3) {
-    fail(ErrorCode::bad_file, "it is in version {} of the format, and Foveal reads 1 to 3", version);
+    fail(ErrorCode::bad_file, "it is in version {} of the format, and Foveal reads 1 to 3",
+         version);
   }
   // Later versions give the header's length 32 bits.
   const std::size_t start = version == 1 ? 10 : 12;
   if (file.size() < start || little_endian(file.subspan(8, start - 8)) > file.size() - start) {
     fail_header();
   }
-  const std::string_view dict = text_of(file.subspan(start, little_endian(file.subspan(8, start - 8))));
+  const std::string_view dict =
+      text_of(file.subspan(start, little_endian(file.subspan(8, start - 8))));
   const Bytes data = file.subspan(start + dict.size());
   const std::string_view code = field(dict, "descr", ",}");
   const DType dtype = type_of(code);
@@ -140,7 +142,8 @@ Tensor read_npy(const std::filesystem::path& path) {
 }
 
 void write_npy(const std::filesystem::path& path, const TensorView& tensor) {
-  require(tensor.shape.size() <= kMostAxes, "NumPy allows {} axes, not {}", kMostAxes, tensor.shape.size());
+  require(tensor.shape.size() <= kMostAxes, "NumPy allows {} axes, not {}", kMostAxes,
+          tensor.shape.size());
   const Tensor dense = Tensor::copy_of(tensor);
   std::string file = header(tensor);
   file.append(reinterpret_cast<const char*>(dense.bytes().data()), dense.bytes().size());

@@ -1,18 +1,18 @@
 """`foveal match` on tensors from Foveal, Pillow, OpenCV and torchvision, and the .npy reader."""
 
 import io
-import tomllib
 
 import cv2
 import numpy as np
 import pytest
+import tomllib
 import torch
-from harness import DATA, EXAMPLE, echo_model, foveal, needs_data, noise, results
-from peers import MODES, resized_by_peer
 from PIL import Image, ImageOps
 from torchvision import transforms
 
 from bench.matching import SEEDS, random_recipe
+from harness import DATA, EXAMPLE, echo_model, foveal, needs_data, noise, results
+from peers import MODES, resized_by_peer
 
 PRESETS = ["torchvision", "timm", "ultralytics", "ultralytics-classify", "yolox", "tflite", "raw"]
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -207,6 +207,11 @@ def test_float64_arithmetic_gives_the_numbers_as_they_were_typed(desk):
     np.testing.assert_allclose(desk.remake()[0], tensor, atol=1e-6, rtol=0)
 
 
+def test_an_unusual_divisor(desk):
+    keys = desk.recover(stretched().astype(np.float32) / 200 - 0.5)["keys"]
+    assert (keys["divisor"], keys["mean"], keys["std"]) == (200, 0.5, 1)
+
+
 def test_statistics_with_every_digit(desk):
     mean, std = np.random.default_rng(0).uniform(0.2, 0.6, (2, 3)).astype(np.float32)
     desk.recover((stretched().astype(np.float32) / 255 - mean) / std)
@@ -222,6 +227,21 @@ def test_quantised_values_that_saturate(desk, dtype, zero_point, std):
     assert "scale" in report["doubts"]
     if std == STD:
         assert (report["keys"]["mean"], report["keys"]["zero_point"]) == (MEAN, zero_point)
+
+
+@pytest.mark.parametrize(
+    ("frame", "keys"),
+    [
+        ((1, 1), {"size": 16}),
+        ((413, 277), {"size": 1}),
+        ((413, 277), {"size": 3, "layout": "nhwc"}),
+        ((413, 277), {"size": [5000, 2]}),
+        ((2048, 2), {"size": 64, "fit": "letterbox"}),
+    ],
+)
+def test_slivers_and_specks(desk, frame, keys):
+    desk.show(noise(*frame))
+    desk.recover(desk.make(divisor=255, **keys))
 
 
 def test_a_small_part_on_a_plain_belt(desk):
@@ -320,6 +340,13 @@ def test_the_nearest_to_a_float_resize_is_the_preset(desk):
     assert (report["preset"], report["cause"]) == ("torchvision", "float-resize")
 
 
+def test_a_colour_image_made_grey_in_three_channels(desk):
+    gray = np.asarray(transforms.Grayscale(3)(PICTURE))
+    assert desk.match(stretched(gray), status=1)["cause"] == "gray"
+    desk.show(gray)
+    assert desk.match(stretched(gray[31:191, 190:380]), status=1)["cause"] == "crop"
+
+
 def test_finds_where_a_random_crop_was(desk):
     np.save(desk.tensor, stretched(PIXELS[31:191, 190:380], "pillow-bilinear"))
     done = desk.run()
@@ -366,16 +393,16 @@ def test_names_the_wrong_keys_and_keeps_the_rest_of_the_recipe(desk):
 def test_the_true_recipe_differs_in_nothing(desk, images, seed):
     keys = random_recipe(seed, longest=192)
     given = desk.folder / "given.toml"
-    given.write_text(
-        "[preprocess]\n" + "".join(f"{k} = {v!r}\n".lower() for k, v in keys.items())
-    )
+    given.write_text("[preprocess]\n" + "".join(f"{k} = {v!r}\n".lower() for k, v in keys.items()))
     assert desk.recover(desk.make(**keys), "--recipe", given)["differences"] == []
     np.testing.assert_array_equal(desk.remake(images[1]), desk.make(image=images[1], **keys))
 
 
 def test_another_spelling_is_no_difference(desk):
     keys = {"short_side": 256, "divisor": 1, "mean": [123.675, 116.28, 103.53]}
-    flags = [f"--set=preprocess.{k}={v}" for k, v in (keys | {"std": [58.395, 57.12, 57.375]}).items()]
+    flags = [
+        f"--set=preprocess.{k}={v}" for k, v in (keys | {"std": [58.395, 57.12, 57.375]}).items()
+    ]
     tensor = desk.make("--preset", "torchvision")
     assert desk.match(tensor, "--preset", "torchvision", *flags)["differences"] == []
 
@@ -446,7 +473,7 @@ REFUSED = {
     "logits": (npy(np.zeros((1, 5, 7, 9), np.float32)), 2, "[1,5,7,9]"),
     "scalar": (npy(np.array(1.0)), 2, "the tensor is []"),
     "no-rows": (npy(BATCH[:, :, :0]), 2, "[1,3,0,40]"),
-    "nan": (npy(np.where(BATCH == BATCH.max(), np.nan, BATCH)), 2, "NaN"),
+    "nan": (npy(np.where(BATCH.max() == BATCH, np.nan, BATCH)), 2, "NaN"),
 }
 
 

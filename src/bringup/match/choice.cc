@@ -125,9 +125,11 @@ void add_doubt(const Difference& difference, std::vector<Doubt>& doubts) {
   constexpr std::size_t kMostOthers = 4;
   auto doubt = std::ranges::find(doubts, difference.key, &Doubt::key);
   if (doubt == doubts.end()) {
-    doubt = doubts.insert(doubt, {difference.key, difference.given, {}, advice_for(difference.key)});
+    doubt =
+        doubts.insert(doubt, {difference.key, difference.given, {}, advice_for(difference.key)});
   }
-  if (doubt->others.size() < kMostOthers && std::ranges::count(doubt->others, difference.found) == 0) {
+  if (doubt->others.size() < kMostOthers &&
+      std::ranges::count(doubt->others, difference.found) == 0) {
     doubt->others.push_back(difference.found);
   }
 }
@@ -145,7 +147,7 @@ void add_doubts_of_fit(const Search& search, const Choice& choice, std::vector<D
   for (const Choice& other : list_choices(search)) {
     if (other.options.resize == choice.options.resize &&
         other.options.channels == choice.options.channels &&
-        !(choice.options.fit == Fit::letterbox && is_letterbox_by_crop(other.options))) {
+        (choice.options.fit != Fit::letterbox || !is_letterbox_by_crop(other.options))) {
       PreprocessOptions rival = other.options;
       copy_normalization(choice.options, rival);
       rival.pad = choice.options.pad;
@@ -167,7 +169,8 @@ void add_doubts_of_fit(const Search& search, const Choice& choice, std::vector<D
     }
     known.push_back(std::move(its));
     // Under another fit or crop mode, the other keys mean something else.
-    std::string_view only = rival.crop_mode != choice.options.crop_mode ? "preprocess.crop_mode" : "";
+    std::string_view only =
+        rival.crop_mode != choice.options.crop_mode ? "preprocess.crop_mode" : "";
     only = rival.fit != choice.options.fit ? "preprocess.fit" : only;
     for (const Difference& difference : differences(choice.options, rival)) {
       if (only.empty() || difference.key == only) {
@@ -186,7 +189,8 @@ bool is_standardized(const Target& target) {
          std::abs(moments.scatter() / moments.n - 1) < 2e-3;
 }
 
-void add_doubts_of_values(const Search& search, const Choice& choice, Flip stated, std::vector<Doubt>& doubts) {
+void add_doubts_of_values(const Search& search, const Choice& choice, Flip stated,
+                          std::vector<Doubt>& doubts) {
   const PreprocessOptions& options = choice.options;
   const std::vector<Setting> settings = settings_of(options);
   const auto add = [&](const std::string& key, const char* advice) {
@@ -225,7 +229,8 @@ Choice choose(const Search& search, const PreprocessOptions* given) {
   for (const Preset& preset : all_presets()) {
     Choice candidate = best;
     const Fit fit = resolve(preset.entries()).preprocess.fit;
-    const auto like = std::ranges::find(choices, fit, [](const auto& one) { return one.options.fit; });
+    const auto like =
+        std::ranges::find(choices, fit, [](const auto& one) { return one.options.fit; });
     // A size that evidently follows from the image's is not taken for a preset's stretch.
     const bool is_free = given == nullptr && !ops::follows_frame(best.options.fit);
     if (is_free && like != choices.end()) {

@@ -44,6 +44,28 @@ bool has_fine_values(const Target& target) {
   return std::ranges::unique(values).begin() - values.begin() > 257;
 }
 
+bool is_gray_picture(const ImageView& image) {
+  constexpr int kSide = 64;
+  const Tensor planes = pixels_of(image, {.size = {kSide, kSide}});
+  const std::uint8_t* red = first_pixel(planes);
+  return std::equal(red, red + 2 * kSide * kSide, red + kSide * kSide);
+}
+
+/// Whether the tensor shows a colour picture as the same grey in all three channels.
+bool repeats_gray(const Search& search) {
+  const Target& target = *search.target;
+  if (target.channels == 1 || is_gray_picture(search.view.image)) {
+    return false;
+  }
+  return std::ranges::all_of(std::array{0, 2}, [&](int channel) {
+    Moments moments;
+    for (std::size_t i = 0; i < target.index(1, 0); ++i) {
+      moments.add(target.row(1, 0)[i], target.row(channel, 0)[i]);
+    }
+    return moments.unexplained() < 1e-6 * moments.scatter();
+  });
+}
+
 Diagnosis of_same_pixels(const Mapping& mapping, const Geometry& geometry) {
   if (mapping.agreement == Agreement::curved) {
     return {"curve",
@@ -74,13 +96,14 @@ Diagnosis of_same_pixels(const Mapping& mapping, const Geometry& geometry) {
 
 Diagnosis of_same_picture(const Target& target, const Mapping& mapping) {
   if (has_fine_values(target)) {
-    return {"float-resize",
-            fmt::format("The tensor has values between the 256 of a pixel, so the picture was "
-                        "resized or filtered as floats, as torchvision does after ToTensor and as "
-                        "tf.image.resize does. {}",
-                        mapping.rms_levels < kRoundingLevels
-                            ? "What remains is only the rounding to 8 bits."
-                            : "More remains than the rounding to 8 bits, so the filter differs too.")};
+    return {
+        "float-resize",
+        fmt::format("The tensor has values between the 256 of a pixel, so the picture was "
+                    "resized or filtered as floats, as torchvision does after ToTensor and as "
+                    "tf.image.resize does. {}",
+                    mapping.rms_levels < kRoundingLevels
+                        ? "What remains is only the rounding to 8 bits."
+                        : "More remains than the rounding to 8 bits, so the filter differs too.")};
   }
   if (mapping.rms_levels < kRoundingLevels) {
     return {"rounding",
@@ -107,10 +130,10 @@ std::optional<Rect> other_crop(const Search& search, const Geometry& geometry) {
   const double placed_leaves = is_padded ? search.trials.front().mapping.unexplained
                                          : search.probe.compare_blurred(shown).unexplained;
   const auto [region, leaves] = search.probe.locate();
-  const bool has_moved = std::max(std::abs(region.x - shown.x) / across,
-                                  std::abs(region.y - shown.y) / down) > 1 ||
-                         std::max(std::abs(region.width - shown.width) / across,
-                                  std::abs(region.height - shown.height) / down) > 2;
+  const bool has_moved =
+      std::max(std::abs(region.x - shown.x) / across, std::abs(region.y - shown.y) / down) > 1 ||
+      std::max(std::abs(region.width - shown.width) / across,
+               std::abs(region.height - shown.height) / down) > 2;
   const bool is_better = leaves < std::min(placed_leaves / 4, kSamePicture / 4);
   return has_moved && is_better ? std::optional(region) : std::nullopt;
 }
@@ -119,6 +142,14 @@ void diagnose(const Search& search, const Mapping& mapping, Report& report) {
   report.verdict = Verdict::close;
   if (mapping.agreement != Agreement::loose) {
     report.diagnosis = of_same_pixels(mapping, report.geometry);
+    return;
+  }
+  if (repeats_gray(search)) {
+    report.verdict = Verdict::far;
+    report.diagnosis = {
+        "gray",
+        "The image is in colour, but the tensor has the same grey in all three "
+        "channels, as Grayscale(3) gives. A recipe does that only for a grey image."};
     return;
   }
   const std::optional crop =

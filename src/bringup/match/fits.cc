@@ -17,6 +17,8 @@ constexpr std::array kCropModes{CropMode::center, CropMode::squash, CropMode::bo
 /// A crop is looked for that first resizes to between these multiples of the tensor's size.
 constexpr double kLeastZoom = 0.5;
 constexpr double kMostZoom = 3;
+/// Crops to a longer side would be too many to list.
+constexpr int kLongestCrop = 4096;
 constexpr Size kDetrSides{800, 1333};
 
 /// The number with the fewest decimals that lies strictly between two others.
@@ -101,6 +103,9 @@ class FitLister {
   }
 
   void add_crops() {
+    if (long_ > kLongestCrop) {
+      return;
+    }
     const int unresized = std::min(picture_.width, picture_.height);
     const std::vector fractions = short_ == long_ ? std::vector<double>() : crop_fractions(tensor_);
     for (const CropMode mode : kCropModes) {
@@ -179,7 +184,8 @@ class FitLister {
                              .crop_pct = fraction,
                              .crop_mode = mode};
     const Rounding usual = rounding_of(recipe);
-    for (const Rounding rounding : {usual, usual == Rounding::down ? Rounding::even : Rounding::down}) {
+    for (const Rounding rounding :
+         {usual, usual == Rounding::down ? Rounding::even : Rounding::down}) {
       for (const Rounding of_margin : {Rounding::even, Rounding::down}) {
         recipe.rounding = rounding;
         recipe.crop_rounding = of_margin;

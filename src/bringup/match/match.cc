@@ -209,7 +209,8 @@ Report match_views(const ImageView& upright, const ReadStored& read_stored, cons
     report.settings.insert(report.settings.begin(), {"input.exif", "false"});
   }
   // What is judged is the text that will be written, read back.
-  const std::vector<std::string_view> steps(choice.options.steps.empty() ? 0 : 1, "preprocess.steps");
+  const std::vector<std::string_view> steps(choice.options.steps.empty() ? 0 : 1,
+                                            "preprocess.steps");
   const Recipe whole = rewrite(given.keys, report.settings, steps);
   judge(search, choice, resolve_preprocess(whole.keys().main, nullptr), report);
 

@@ -59,7 +59,7 @@ struct Residual {
 };
 
 struct Diagnosis {
-  /// "padding", "curve", "float-resize", "rounding", "detail", "crop" or "unrelated".
+  /// "padding", "curve", "float-resize", "rounding", "detail", "gray", "crop" or "unrelated".
   std::string cause;
   std::string text;
 };

@@ -101,7 +101,8 @@ std::optional<int> shorten(const Mapping& mapping, std::size_t channel, Accuracy
   // Numbers that were computed from a data set use every bit, and the line is a bit or two off.
   for (const int mean_bits : {0, 1, -1, 2, -2, 3, -3}) {
     for (const int std_bits : {0, 1, -1, 2, -2, 3, -3}) {
-      if (serves(mean * (1 + mean_bits * FLT_EPSILON / 2), std * (1 + std_bits * FLT_EPSILON / 2))) {
+      if (serves(mean * (1 + mean_bits * FLT_EPSILON / 2),
+                 std * (1 + std_bits * FLT_EPSILON / 2))) {
         return kMostDigits;
       }
     }
@@ -141,10 +142,10 @@ std::vector<Quantization> likely_quantizations(const PreprocessOptions& options,
     return {};
   }
   std::vector<Quantization> likely;
-  for (const float near : {to_digits(scale, 1, scale), to_digits(scale, 2, scale),
-                           static_cast<float>(1 / std::max(std::round(1 / scale), 1.0)),
-                           to_digits(scale, 3, scale), to_digits(scale, 4, scale),
-                           to_digits(scale, 5, scale), static_cast<float>(scale)}) {
+  for (const float near :
+       {to_digits(scale, 1, scale), to_digits(scale, 2, scale),
+        static_cast<float>(1 / std::max(std::round(1 / scale), 1.0)), to_digits(scale, 3, scale),
+        to_digits(scale, 4, scale), to_digits(scale, 5, scale), static_cast<float>(scale)}) {
     likely.push_back({near, static_cast<int>(zero_point)});
   }
   return likely;
@@ -198,14 +199,12 @@ void snap_normalization(const Mapping& mapping, const PreprocessOptions* given,
     if (accuracy_of(options, mapping) != Accuracy::wrong) {
       return;
     }
-    const bool is_known = given != nullptr && given->dtype == options.dtype && !passes_pixels(*given);
+    const bool is_known =
+        given != nullptr && given->dtype == options.dtype && !passes_pixels(*given);
     options.quantization = is_known ? given->quantization : Quantization();
   }
+  // These also give the bits of 127.5, 128 and 256, since halving a float is exact.
   std::vector<float> divisors{255, 1};
-  if (mapping.agreement < Agreement::curved) {
-    const double own = 1 / mapping.channels[0].line.slope;
-    divisors.insert(divisors.end(), {127.5, 256, 128, to_digits(own, 5, own)});
-  }
   std::vector familiar(kFamiliar.begin(), kFamiliar.end());
   for (Familiar reversed : kFamiliar) {
     std::ranges::reverse(reversed.mean);
@@ -217,11 +216,14 @@ void snap_normalization(const Mapping& mapping, const PreprocessOptions* given,
     std::ranges::stable_partition(
         familiar, [&](const Familiar& one) { return one.divisor == given->divisor; });
   }
-  for (const Accuracy wanted : {Accuracy::exact, Accuracy::within_tolerance}) {
-    if (take_familiar(mapping, familiar, wanted, options) ||
-        take_shortest(mapping, divisors, wanted, options)) {
-      return;
-    }
+  // An unusual divisor, as in x / 200 - 0.5, is taken only where no other gives the very bits.
+  const double whole_scale = 1 / mapping.channels[0].line.slope;
+  const std::array unusual{to_digits(whole_scale, 5, whole_scale)};
+  if (!take_familiar(mapping, familiar, Accuracy::exact, options) &&
+      !take_shortest(mapping, divisors, Accuracy::exact, options) &&
+      !take_shortest(mapping, unusual, Accuracy::exact, options) &&
+      !take_familiar(mapping, familiar, Accuracy::within_tolerance, options)) {
+    take_shortest(mapping, divisors, Accuracy::within_tolerance, options);
   }
 }
 

@@ -22,7 +22,8 @@ void keep_best(std::vector<T>& items, std::size_t count) {
 /// From `longest` down to a fifth of it.
 std::vector<int> trial_lengths(int longest) {
   std::vector<int> lengths;
-  for (int length = longest; length >= std::max(longest / 5, kCellsAcross); length = length * 7 / 8) {
+  for (int length = longest; length >= std::max(longest / 5, kCellsAcross);
+       length = length * 7 / 8) {
     lengths.push_back(length);
   }
   return lengths;
@@ -94,9 +95,9 @@ std::vector<Probe::Sample> Probe::choose_samples(std::span<const float> plane, i
       Rect cell{column * tensor_.width / across, row * tensor_.height / across};
       cell.width = std::max((column + 1) * tensor_.width / across - cell.x, 1);
       cell.height = std::max((row + 1) * tensor_.height / across - cell.y, 1);
-      Sample sample = (row + column) % 2 == 0
-                          ? steepest_in(cell)
-                          : Sample{cell.x + row * 7 % cell.width, cell.y + column * 7 % cell.height};
+      Sample sample = (row + column) % 2 == 0 ? steepest_in(cell)
+                                              : Sample{cell.x + row * 7 % cell.width,
+                                                       cell.y + column * 7 % cell.height};
       sample.value = at(sample.x, sample.y);
       samples.push_back(sample);
     }

@@ -8,10 +8,9 @@
 namespace foveal::match {
 namespace {
 
-constexpr std::array kModesByUse{Resize::opencv_linear,  Resize::pillow_bilinear,
-                                 Resize::pillow_bicubic, Resize::opencv_area,
-                                 Resize::pillow_lanczos, Resize::opencv_nearest,
-                                 Resize::pillow_nearest, Resize::pillow_box};
+constexpr std::array kModesByUse{
+    Resize::opencv_linear,  Resize::pillow_bilinear, Resize::pillow_bicubic, Resize::opencv_area,
+    Resize::pillow_lanczos, Resize::opencv_nearest,  Resize::pillow_nearest, Resize::pillow_box};
 
 /// About this many pixels are enough to rule a trial out.
 constexpr std::size_t kGlance = 1 << 14;
@@ -34,8 +33,8 @@ void try_mode(Search& search, std::size_t index, Resize resize) {
   const Target& target = *search.target;
   const Placement& placement = search.fits.placements[index];
   const Rect content = ops::covered({.tensor = target.size, .placed = placement.placed});
-  const std::vector orders =
-      target.channels == 1 ? std::vector{Channels::gray} : std::vector{Channels::rgb, Channels::bgr};
+  const std::vector orders = target.channels == 1 ? std::vector{Channels::gray}
+                                                  : std::vector{Channels::rgb, Channels::bgr};
   const Tensor pixels = pixels_of(
       search.view.image, search.options_for(placement.recipes.front(), resize, orders.front()));
   const int row_step = static_cast<int>(target.index(1, 0) / kGlance) | 1;

@@ -30,9 +30,7 @@ struct Search {
 
   /// The lower, the likelier it is that running finds something.
   [[nodiscard]] double promise() const { return shortlist.front().unexplained; }
-  [[nodiscard]] bool found() const {
-    return trials.front().mapping.agreement == Agreement::linear;
-  }
+  [[nodiscard]] bool found() const { return trials.front().mapping.agreement == Agreement::linear; }
   /// One of `fits.recipes`, with this view's framing and a trial's mode and channels.
   [[nodiscard]] PreprocessOptions options_for(std::size_t recipe, Resize resize,
                                               Channels channels) const;

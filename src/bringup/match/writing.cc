@@ -22,7 +22,9 @@ class SettingList {
     list_.push_back({std::string(kTable).append(key), fmt::to_string(value)});
   }
 
-  void add_word(std::string_view key, std::string_view word) { add(key, fmt::format("\"{}\"", word)); }
+  void add_word(std::string_view key, std::string_view word) {
+    add(key, fmt::format("\"{}\"", word));
+  }
 
   /// `words` are in the order of the enum.
   template <class Enum>
@@ -32,7 +34,8 @@ class SettingList {
 
   template <class Enum>
   void add_word(std::string_view key, Enum value, const values::Choice<Enum>& choice) {
-    add_word(key, choice.words[std::ranges::find(choice.meanings, value) - choice.meanings.begin()]);
+    add_word(key,
+             choice.words[std::ranges::find(choice.meanings, value) - choice.meanings.begin()]);
   }
 
   template <class T>
