@@ -69,28 +69,32 @@ std::vector<bool> choose_rows(const Report& report, bool all) {
   return shown;
 }
 
+void show_stage(const Stage& stage, bool is_first, Page& page) {
+  const compare::Difference& found = stage.difference;
+  std::string text = fmt::format(
+      "{} {:<7}{:>9.6f} {:>9.3g} {:>9.3g} {:>9.3g}  {}", stage.pass ? ' ' : '!', name(stage.kind),
+      found.cosine, found.relative, found.max_abs, found.mean_abs,
+      stage.name.empty() ? describe(stage.shape) : stage.name);
+  text += stage.kind == StageKind::layer ? " (" + stage.type + ")" : "";
+  text += found.nan + found.infinite > 0 ? ", not finite" : "";
+  text += is_first && stage.kind != StageKind::tensor ? "  <- parts here" : "";
+  const Style failing = stage.decides || is_first ? Style::red : Style::yellow;
+  page.line(text, stage.pass && !is_first ? Style::plain : failing);
+}
+
 void show_stages(const Report& report, bool all, Page& page) {
   const std::vector<bool> shown = choose_rows(report, all);
   page.heading("Tensors");
-  page.row("", fmt::format("{:>9} {:>9} {:>9} {:>9}", "cosine", "relative", "max abs", "mean abs"));
+  page.line(fmt::format("{:>18} {:>9} {:>9} {:>9}", "cosine", "relative", "max abs", "mean abs"),
+            Style::dim);
   std::size_t hidden = 0;
   for (std::size_t i = 0; i < shown.size(); ++i) {
     hidden += shown[i] ? 0 : 1;
     if (hidden > 0 && (shown[i] || i + 1 == shown.size())) {
-      page.row("...", fmt::format("{:41}{}", "", counted(std::exchange(hidden, 0), "layer")));
+      page.line("  ... " + counted(std::exchange(hidden, 0), "layer"), Style::dim);
     }
     if (shown[i]) {
-      const Stage& stage = report.stages[i];
-      const compare::Difference& found = stage.difference;
-      const bool parts = report.first == i;
-      const Style warning = stage.decides || parts ? Style::red : Style::yellow;
-      page.row(parts ? "parts >" : std::string(name(stage.kind)) + (stage.pass ? "" : " !"),
-               fmt::format("{:>9.6f} {:>9.3g} {:>9.3g} {:>9.3g}  {}{}{}", found.cosine,
-                           found.relative, found.max_abs, found.mean_abs,
-                           stage.name.empty() ? describe(stage.shape) : stage.name,
-                           stage.kind == StageKind::layer ? " (" + stage.type + ")" : "",
-                           found.nan + found.infinite > 0 ? ", not finite" : ""),
-               stage.pass && !parts ? Style::dim : warning);
+      show_stage(report.stages[i], report.first == i, page);
     }
   }
 }
@@ -138,7 +142,7 @@ void show_answers(const Report& report, bool all, Page& page) {
   const std::vector<std::size_t> order = report.worst_images(report.images.size());
   const std::size_t differing =
       std::ranges::count_if(order, [&](std::size_t i) { return !report.images[i].agreement.pass; });
-  page.heading("Answers", fmt::format("{} of {} agree", order.size() - differing,
+  page.heading("Answers", fmt::format("the same on {} of {}", order.size() - differing,
                                       counted(order.size(), "image")));
   show_totals(report, page);
   for (const std::size_t i : std::span(order).first(all ? differing : std::min(differing, kMostImages))) {

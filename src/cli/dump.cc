@@ -48,15 +48,14 @@ std::string to_text(const dump::Report& report) {
   Page page;
   page.heading(report.about.model,
                fmt::format("{} on the {}", report.about.backend, report.about.device));
-  page.row("", fmt::format("{:>10} {:>10}  {:<22}name", "min", "max", "shape"));
+  page.line(fmt::format("{:>16} {:>10}  {:<22}name", "min", "max", "shape"), Style::dim);
   for (const dump::TensorFile& tensor : totals) {
     const bool is_finite = tensor.nan + tensor.inf == 0;
-    page.row(name(tensor.kind),
-             fmt::format("{:>10.4g} {:>10.4g}  {:<21} {}{}{}", tensor.min, tensor.max,
+    page.line(fmt::format("{:<6}{:>10.4g} {:>10.4g}  {:<21} {}{}{}", name(tensor.kind), tensor.min, tensor.max,
                          fmt::format("{} {}", name(tensor.dtype), describe(tensor.shape)), tensor.name,
                          tensor.type.empty() ? "" : " (" + tensor.type + ")",
                          is_finite ? "" : fmt::format(": {} NaN, {} Inf", tensor.nan, tensor.inf)),
-             is_finite ? Style::dim : Style::red);
+             is_finite ? Style::plain : Style::red);
   }
   page.heading("Wrote", fmt::format("{} for {}, {}", counted(totals.size(), "tensor"),
                                     counted(dumped, "image"), size_text(report.bytes)));

@@ -20,11 +20,16 @@ std::optional<Quantization> quantization_behind(const Graph& graph, const std::s
       std::to_array<std::string_view>({"dequantizelinear", "dequantize", "identity", "cast",
                                        "transpose", "reshape", "squeeze", "unsqueeze"});
   int tensor = std::ranges::find(graph.tensors, output, &GraphTensor::name) - graph.tensors.begin();
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::count(node->outputs, tensor) > 0 && !node->inputs.empty() &&
-        std::ranges::count(kKeepValues, lowercase(node->type)) > 0) {
-      tensor = node->inputs[0];
+  const auto passes_it_on = [&](const GraphNode& node) {
+    return std::ranges::count(node.outputs, tensor) > 0 && !node.inputs.empty() &&
+           std::ranges::count(kKeepValues, lowercase(node.type)) > 0;
+  };
+  for (std::size_t step = 0; step < graph.nodes.size(); ++step) {
+    const auto node = std::ranges::find_if(graph.nodes, passes_it_on);
+    if (node == graph.nodes.end()) {
+      break;
     }
+    tensor = node->inputs[0];
   }
   return tensor < std::ssize(graph.tensors) ? graph.tensors[tensor].quantization : std::nullopt;
 }

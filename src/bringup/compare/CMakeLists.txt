@@ -1,2 +1,2 @@
 target_sources(foveal_bringup PRIVATE agreement.cc causes.cc compare.cc difference.cc json.cc
-                                      verdict.cc)
+                                      layer_pairs.cc verdict.cc)

@@ -6,6 +6,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <tuple>
 
 namespace foveal::compare {
 namespace {
@@ -165,11 +166,16 @@ class Arranger {
     constexpr double kLoosestFit = 0.05;
     constexpr double kRoundingNoise = 1e-6;
     Arrangement best = fitted({});
-    for (int guess = 1; axes_[0] > 1 && guess < 10 && best.misfit > kRoundingNoise; ++guess) {
-      const Arrangement next =
-          fitted({.turn = guess < 2 ? 0 : 1 + guess / 2 % 2, .swaps = guess % 2 == 1, .moves_a = guess >= 6});
-      if (next.misfit < std::min(kLoosestFit, best.misfit / 4)) {
-        best = next;
+    if (axes_[0] == 1) {
+      return best;
+    }
+    for (const auto& [turn, moves_a] :
+         {std::pair(0, false), {1, false}, {2, false}, {1, true}, {2, true}}) {
+      for (const bool swaps : {false, true}) {
+        const Arrangement next = fitted({turn, swaps, moves_a});
+        if (best.misfit > kRoundingNoise && next.misfit < std::min(kLoosestFit, best.misfit / 4)) {
+          best = next;
+        }
       }
     }
     return best;

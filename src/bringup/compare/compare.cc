@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "bringup/compare/layer_pairs.h"
 #include "bringup/compare/verdict.h"
 #include "bringup/dump/dump.h"
 #include "core/fail.h"
@@ -17,13 +18,7 @@ namespace {
 
 namespace fs = std::filesystem;
 using dump::Capture;
-using dump::Layer;
 using dump::Source;
-
-/// Indices and counts, between which a distance means nothing, or integers of an unknown scale.
-bool is_plain_integer(const Tensor& tensor) {
-  return name(tensor.dtype()).front() != 'f' && !tensor.view().quantization;
-}
 
 std::string coarser(const dump::About& a, const dump::About& b) {
   // Decoding a JPEG at another size changes an answer about as much as int8 does.
@@ -40,13 +35,13 @@ class Comparison {
         b_(b),
         options_(options),
         progress_(progress),
-        is_ranked_(a.about.ranks_outputs || b.about.ranks_outputs) {
+        is_ranked_(a.about.ranks_outputs || b.about.ranks_outputs),
+        layers_(a, b, options, report_.notes) {
     report_.limits = limits_for(options, coarser(a.about, b.about));
     if (a.about.reduce != b.about.reduce && options.precision.empty()) {
       note("the two decode JPEGs at different sizes, so the limits are those for int8");
     }
     pair_images();
-    pair_layers();
   }
 
   Report run() {
@@ -55,7 +50,7 @@ class Comparison {
       progress_(image + 1, steps());
     }
     if (!input_) {
-      throw report_.images.front().error.value_or(Error(ErrorCode::bad_image, "it is empty"));
+      throw Error(report_.images.front().error.value_or(Error(ErrorCode::bad_image, "it is empty")));
     }
     input_->report_to(report_);
     compare_layers();
@@ -66,7 +61,7 @@ class Comparison {
   }
 
  private:
-  [[nodiscard]] std::size_t steps() const { return pairs_.size() + layers_a_.size(); }
+  [[nodiscard]] std::size_t steps() const { return pairs_.size() + layers_.size(); }
 
   void note(std::string text) {
     if (std::ranges::count(report_.notes, text) == 0) {
@@ -99,39 +94,9 @@ class Comparison {
     }
   }
 
-  void pair_layers() {
-    const bool is_chosen = !options_.layers.empty() || !options_.types.empty();
-    if (options_.layer_images == 0) {
-      return;
-    }
-    std::map<std::string_view, const Layer*> of_b;
-    for (const Layer& layer : b_.layers) {
-      if (!layer.is_output) {
-        of_b[layer.name] = &layer;
-      }
-    }
-    std::size_t wanted = 0;
-    for (const Layer& layer : is_chosen && !a_.layers.empty()
-                                  ? dump::choose_layers(a_.layers, options_.layers, options_.types)
-                                  : a_.layers) {
-      wanted += layer.is_output ? 0 : 1;
-      if (!layer.is_output && of_b.contains(layer.name)) {
-        layers_a_.push_back(layer);
-        layers_b_.push_back(*of_b[layer.name]);
-      }
-    }
-    if (wanted == 0 || of_b.empty()) {
-      note(fmt::format("{} shows no layers, so only the input and the outputs are compared",
-                       wanted == 0 ? 'A' : 'B'));
-    } else if (layers_a_.size() < wanted) {
-      note(fmt::format("left out: {} of A's {}, for which B has none of that name",
-                       wanted - layers_a_.size(), counted(wanted, "layer")));
-    }
-  }
-
-  void begin(const Capture& a, const Capture& b) {
+  /// Makes the gauges from the first image, and returns the input's.
+  Gauge& begin(const Capture& a, const Capture& b) {
     const Limits& limits = report_.limits;
-    input_.emplace(Stage{.kind = StageKind::input, .name = a.input.name, .decides = false}, limits);
     output_pairs_ = pair_outputs(a.outputs, b.outputs);
     for (std::size_t i = 0; i < a.outputs.size(); ++i) {
       const auto& [output, tensor] = a.outputs[i];
@@ -148,6 +113,7 @@ class Comparison {
                          describe(tensor.shape())));
       }
     }
+    return input_.emplace(Stage{.kind = StageKind::input, .name = a.input.name, .decides = false}, limits);
   }
 
   void add(Gauge& gauge, const NamedTensor& a, const Tensor& b, std::size_t image) {
@@ -187,12 +153,7 @@ class Comparison {
       entry.error = error;
       return;
     }
-    if (!input_) {
-      begin(a, b);
-    }
-    if (input_) {
-      add(*input_, a.input, b.input.tensor, image);
-    }
+    add(input_ ? *input_ : begin(a, b), a.input, b.input.tensor, image);
     for (std::size_t i = 0; i < std::min(outputs_.size(), a.outputs.size()); ++i) {
       if (const int j = output_pairs_[i]; j >= 0 && j < std::ssize(b.outputs)) {
         add(outputs_[i], a.outputs[i], b.outputs[j].tensor, image);
@@ -214,64 +175,18 @@ class Comparison {
     }
   }
 
-  struct Inputs {
-    std::size_t image;
-    Tensor a;
-    Tensor b;
-  };
-
   void compare_layers() {
-    if (layers_a_.empty()) {
-      return;
+    std::vector<LayerSample> samples;
+    for (const std::size_t image :
+         report_.worst_images(layers_.size() > 0 ? options_.layer_images : 0)) {
+      const auto [in_a, in_b] = pairs_[image];
+      samples.push_back({image, {{{in_a, a_.capture(in_a)}, {in_b, b_.capture(in_b)}}}});
     }
-    std::vector<Inputs> inputs;
-    for (const std::size_t image : report_.worst_images(options_.layer_images)) {
-      inputs.push_back({image, a_.capture(pairs_[image].first).input.tensor,
-                        b_.capture(pairs_[image].second).input.tensor});
-    }
-    const Inputs& largest =
-        *std::ranges::max_element(inputs, {}, [](const Inputs& one) { return one.a.bytes().size(); });
-    a_.measure(layers_a_, largest.a);
-    b_.measure(layers_b_, largest.b);
-    for (std::size_t first = 0, count = 0; first < layers_a_.size(); first += count) {
-      count = std::min(dump::group_size(std::span(layers_a_).subspan(first), options_.memory_bytes / 2),
-                       dump::group_size(std::span(layers_b_).subspan(first), options_.memory_bytes / 2));
-      compare_group(inputs, first, count);
-      progress_(pairs_.size() + first + count, steps());
-    }
-    if (unlike_layers_ > 0) {
-      note(fmt::format("left out: {} of integers or of other shapes in B",
-                       counted(unlike_layers_, "layer")));
-    }
-  }
-
-  void compare_group(std::span<const Inputs> inputs, std::size_t first, std::size_t count) {
-    const std::span group = std::span(layers_a_).subspan(first, count);
-    a_.expose(group);
-    b_.expose(std::span(layers_b_).subspan(first, count));
     // In a sound f16 or int8 model, some layers stray far and the next ones recover.
-    const bool decides = report_.limits.precision == "f32" && !is_ranked_;
-    std::vector<Gauge> gauges;
-    for (const Layer& layer : group) {
-      gauges.emplace_back(Stage{.name = layer.name, .type = layer.type, .decides = decides},
-                          report_.limits);
-    }
-    for (const Inputs& one : inputs) {
-      const Source::LayerReader read_a = a_.read_layers(pairs_[one.image].first, one.a);
-      const Source::LayerReader read_b = b_.read_layers(pairs_[one.image].second, one.b);
-      for (std::size_t i = 0; i < count; ++i) {
-        const Tensor a = read_a(i);
-        const Tensor b = read_b(i);
-        if (const auto pair = is_plain_integer(a) || is_plain_integer(b) ? std::nullopt : align(a, b)) {
-          gauges[i].add(*pair, one.image);
-        }
-      }
-    }
-    const std::size_t before = report_.stages.size();
-    for (const Gauge& gauge : gauges) {
-      gauge.report_to(report_);
-    }
-    unlike_layers_ += count - (report_.stages.size() - before);
+    const bool decide = report_.limits.precision == "f32" && !is_ranked_;
+    layers_.compare(samples, decide, report_, [&](std::size_t done) {
+      progress_(pairs_.size() + done, steps());
+    });
   }
 
   void report_outputs() {
@@ -283,6 +198,10 @@ class Comparison {
     }
     if (report_.stages.size() > before) {
       report_.overall = all.difference();
+      if (std::optional cause = layers_.diagnose_fusion()) {
+        cause->stage = before;
+        report_.causes.push_back(std::move(*cause));
+      }
     } else if (std::ranges::none_of(report_.images, [](const ImageReport& image) {
                  return image.agreement.tells_something();
                })) {
@@ -301,16 +220,13 @@ class Comparison {
   bool is_ranked_;
   /// For each of the report's images, its index in A and in B.
   std::vector<std::pair<std::size_t, std::size_t>> pairs_;
-  /// Counterparts have one index.
-  std::vector<Layer> layers_a_;
-  std::vector<Layer> layers_b_;
-  std::size_t unlike_layers_ = 0;
   std::optional<Gauge> input_;
   std::vector<Gauge> outputs_;
   std::vector<int> output_pairs_;
   /// The images that still have their results, worst first.
   std::vector<std::size_t> kept_;
   Report report_;
+  LayerPairs layers_;
 };
 
 SideReport side_of(const Subject& subject, const dump::About& about) {

@@ -85,6 +85,7 @@ enum class CauseKind {
   f16_overflow,
   saturation,
   coarse_scores,
+  fusion,
 };
 /// As JSON spells it, such as "swapped-channels".
 std::string_view name(CauseKind kind);

@@ -55,6 +55,11 @@ struct Aligned {
   bool is_transposed = false;
 };
 
+/// Indices and counts, between which a distance means nothing, or integers of an unknown scale.
+inline bool is_plain_integer(const TensorView& tensor) {
+  return name(tensor.dtype).front() != 'f' && !tensor.quantization;
+}
+
 /// Nothing unless the shapes are the same but for axes of 1 and the place of the channels, or one
 /// is the other made flat.
 std::optional<Aligned> align(const TensorView& a, const TensorView& b);

@@ -43,6 +43,10 @@ bool stands_out(const Difference& difference, const Limits& limits) {
          !difference.breach(limits.tensors).empty();
 }
 
+bool is_part(const Stage& stage) {
+  return stage.kind == StageKind::boxes || stage.kind == StageKind::scores;
+}
+
 void append(Report& report, Stage stage, const Tally& tally) {
   stage.difference = tally.difference();
   const Difference& difference = stage.difference;
@@ -71,9 +75,8 @@ std::optional<std::size_t> find_first(const Report& report) {
     const Difference& difference = stages[i].difference;
     const bool is_explained = stages[i].kind == StageKind::input &&
                               std::ranges::count(report.causes, i, &Cause::stage) > 0;
-    const bool is_part = stages[i].kind == StageKind::boxes || stages[i].kind == StageKind::scores;
     const bool leaps =
-        !is_part && stands_out(difference, report.limits) && difference.relative > kLeap * before;
+        !is_part(stages[i]) && stands_out(difference, report.limits) && difference.relative > kLeap * before;
     if (!stages[i].pass || leaps || is_explained) {
       return i;
     }
@@ -82,14 +85,21 @@ std::optional<std::size_t> find_first(const Report& report) {
   return std::nullopt;
 }
 
-/// The first stage's causes; and of those that may strike anywhere, the first of each kind.
+bool explains_failure(const Cause& cause, const Report& report) {
+  switch (cause.kind) {
+    case CauseKind::f16_overflow: return true;
+    case CauseKind::coarse_scores: return !report.stages[cause.stage].pass;
+    case CauseKind::fusion:
+      return !report.first || report.stages[*report.first].kind >= StageKind::output;
+    default: return report.first == cause.stage;
+  }
+}
+
+/// Of each kind, the first.
 void keep_telling_causes(Report& report) {
   std::vector<Cause> kept;
   for (const Cause& cause : report.causes) {
-    const bool strikes_anywhere = cause.kind == CauseKind::f16_overflow ||
-                                  (cause.kind == CauseKind::coarse_scores &&
-                                   !report.stages[cause.stage].pass);
-    if (!report.pass && (report.first == cause.stage || strikes_anywhere) &&
+    if (!report.pass && explains_failure(cause, report) &&
         std::ranges::count(kept, cause.kind, &Cause::kind) == 0) {
       kept.push_back(cause);
     } else if (report.stages[cause.stage].kind == StageKind::input) {
@@ -101,10 +111,12 @@ void keep_telling_causes(Report& report) {
 
 void judge_stages(Report& report) {
   std::vector<const Stage*> failed_layers;
+  bool whole_failed = false;
   for (const Stage& stage : report.stages) {
+    whole_failed = is_part(stage) ? whole_failed : !stage.pass;
     if (!stage.pass && stage.kind == StageKind::layer) {
       failed_layers.push_back(&stage);
-    } else if (!stage.pass && stage.decides) {
+    } else if (!stage.pass && stage.decides && !(is_part(stage) && whole_failed)) {
       report.reasons.push_back(fmt::format("in {}, {}", stage.title(), stage.breach));
     }
   }
@@ -115,25 +127,24 @@ void judge_stages(Report& report) {
   const bool decides = deciding != failed_layers.end();
   const Stage& named = decides ? **deciding : *failed_layers.front();
   (decides ? report.reasons : report.notes)
-      .push_back(fmt::format("{} beyond the limits{}; in {}, {}",
+      .push_back(fmt::format("the limits are broken by {}{}; in {}, {}",
                              counted(failed_layers.size(), "layer"),
-                             decides ? "" : ", which alone fails nothing at this precision",
+                             decides ? "" : ", which alone does not fail it",
                              named.title(), named.breach));
+}
+
+std::size_t count_unread(const Report& report) {
+  return std::ranges::count_if(report.images, [](const auto& image) { return image.error.has_value(); });
 }
 
 void judge_images(Report& report) {
   std::size_t telling = 0;
   std::size_t differing = 0;
-  std::size_t unread = 0;
   for (const ImageReport& image : report.images) {
     const Agreement& found = image.agreement;
-    unread += image.error ? 1 : 0;
     differing += found.pass ? 0 : 1;
     // Agreeing that there is nothing to see must not outvote the images that show something.
     telling += found.tells_something() ? 1 : 0;
-  }
-  if (unread > 0) {
-    report.reasons.push_back(counted(unread, "image") + " could not be read");
   }
   if (differing == 0) {
     return;
@@ -142,7 +153,7 @@ void judge_images(Report& report) {
   const bool fails = telling - differing < report.limits.min_agreeing * telling - 1e-9;
   (fails ? report.reasons : report.notes)
       .push_back(fmt::format("the answers differ on {} of {}; on {}, {}", differing,
-                             counted(report.images.size() - unread, "image"), worst.path,
+                             counted(report.images.size() - count_unread(report), "image"), worst.path,
                              worst.agreement.difference));
 }
 
@@ -234,9 +245,12 @@ void conclude(Report& report) {
   judge_images(report);
   judge_stages(report);
   report.pass = report.reasons.empty();
-  const bool only_lacks_images = report.reasons.size() == 1 && std::ranges::any_of(report.images, [](const auto& image) { return image.error.has_value(); });
-  report.first = report.pass || only_lacks_images ? std::nullopt : find_first(report);
+  report.first = report.pass ? std::nullopt : find_first(report);
   keep_telling_causes(report);
+  if (const std::size_t unread = count_unread(report); unread > 0) {
+    report.pass = false;
+    report.reasons.push_back(counted(unread, "image") + " could not be read");
+  }
 }
 
 std::string_view name(StageKind kind) {
@@ -246,14 +260,14 @@ std::string_view name(StageKind kind) {
 
 std::string_view name(CauseKind kind) {
   return std::to_array({"swapped-channels", "layout", "scale-255", "normalization", "f16-overflow",
-                        "saturation", "coarse-scores"})[static_cast<int>(kind)];
+                        "saturation", "coarse-scores", "fusion"})[static_cast<int>(kind)];
 }
 
 std::string Stage::title() const {
   if (name.empty()) {
     return fmt::format("the {}", compare::name(kind));
   }
-  if (kind == StageKind::boxes || kind == StageKind::scores) {
+  if (is_part(*this)) {
     return fmt::format("the {} of '{}'", compare::name(kind), name);
   }
   return fmt::format("{} '{}'{}", compare::name(kind), name, type.empty() ? "" : " (" + type + ")");

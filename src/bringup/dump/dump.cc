@@ -254,11 +254,11 @@ class Dumper {
 
   void dump_group(std::size_t image, std::size_t first, std::size_t count) {
     const Tensor input = read_npy(options_.folder / report_.images[image].tensors.front().file);
-    const Source::LayerReader read = source_.read_layers(image, input);
+    const Source::LayerReader reader = source_.read_layers(image, input);
     for (std::size_t i = 0; i < count; ++i) {
       const Layer& layer = layers_[first + i];
       add(image, {Kind::layer, layer.name, layer.type, layer.node},
-          fmt::format("layer-{:04}-{}", first + i, file_name_of(layer.name)), read(i));
+          fmt::format("layer-{:04}-{}", first + i, file_name_of(layer.name)), reader.layer(i));
     }
   }
 

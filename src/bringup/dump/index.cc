@@ -187,14 +187,14 @@ class StoredDump final : public Source {
   void expose(std::span<const Layer> group) override { group_ = group; }
 
   LayerReader read_layers(std::size_t image, const Tensor& /*input*/) override {
-    return [this, &files = index_.images[image]](std::size_t index) {
+    return {[this, &files = index_.images[image]](std::size_t index) {
       const std::string& layer = group_[index].name;
       const auto found = std::ranges::find(files.tensors, layer, &TensorFile::name);
       if (found == files.tensors.end()) {
         fail(ErrorCode::bad_file, "{} lacks '{}' of {}", index_.folder.string(), layer, files.source);
       }
       return read(*found);
-    };
+    }};
   }
 
  private:

@@ -27,6 +27,35 @@ int through(std::string_view type, int tensor, const Readers& readers) {
   return !nodes.empty() && std::ranges::all_of(nodes, is_one) ? nodes[0]->outputs[0] : tensor;
 }
 
+/// The nodes that depend on the input, each after those that it reads, and otherwise in the file's
+/// order. ONNX Runtime's f16 converter puts its casts last, wherever they belong.
+std::vector<const GraphNode*> computing_nodes(const Graph& graph, const Readers& readers) {
+  std::set<const GraphNode*> reached;
+  std::set<int> unmade;
+  for (std::vector<int> tensors = graph.inputs; !tensors.empty();) {
+    const int tensor = tensors.back();
+    tensors.pop_back();
+    for (const GraphNode* node : readers[tensor]) {
+      if (reached.insert(node).second) {
+        tensors.insert(tensors.end(), node->outputs.begin(), node->outputs.end());
+        unmade.insert(node->outputs.begin(), node->outputs.end());
+      }
+    }
+  }
+  const auto is_ready = [&](const GraphNode* node) {
+    return std::ranges::none_of(node->inputs, [&](int input) { return unmade.contains(input); });
+  };
+  std::vector<const GraphNode*> ordered;
+  for (auto next = std::ranges::find_if(reached, is_ready); next != reached.end();
+       next = std::ranges::find_if(reached, is_ready)) {
+    for (const int output : ordered.emplace_back(*next)->outputs) {
+      unmade.erase(output);
+    }
+    reached.erase(next);
+  }
+  return ordered;
+}
+
 /// Without what ONNX Runtime's quantiser adds.
 std::string name_before_quantizing(const GraphTensor& tensor) {
   const std::string_view added = tensor.quantization ? "_quantized" : "_QuantizeLinear_Input";
@@ -102,17 +131,13 @@ std::vector<Layer> list_layers(const Graph& graph) {
   for (const GraphTensor& tensor : graph.tensors) {
     names.insert(tensor.name);
   }
-  std::set<int> computed(graph.inputs.begin(), graph.inputs.end());
   std::vector<Layer> layers;
-  for (const GraphNode& node : graph.nodes) {
-    if (std::ranges::none_of(node.inputs, [&](int input) { return computed.contains(input); })) {
+  for (const GraphNode* node : computing_nodes(graph, readers)) {
+    if (is_no_layer(*node)) {
       continue;
     }
-    for (const int output : node.outputs) {
-      if (!computed.insert(output).second || is_no_layer(node)) {
-        continue;
-      }
-      Layer& layer = layers.emplace_back(layer_of(graph, node, output, readers));
+    for (const int output : node->outputs) {
+      Layer& layer = layers.emplace_back(layer_of(graph, *node, output, readers));
       if (!layer.is_output && (layer.name.empty() || names.count(layer.source.name) > 1)) {
         layer.name = layer.source.name = fmt::format("#{}", output);
       }

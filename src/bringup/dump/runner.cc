@@ -25,6 +25,14 @@ Tensor copy_first(TensorView view, std::int64_t batch, std::optional<Quantizatio
   return Tensor::copy_of(view);
 }
 
+NamedTensor record(const TensorInfo& tensor, const TensorView& view, const ModelInfo& model,
+                   const Graph& graph) {
+  const auto listed = std::ranges::find(graph.tensors, tensor.name, &GraphTensor::name);
+  const bool is_known = !tensor.name.empty() && listed != graph.tensors.end();
+  return {tensor.name, copy_first(view, batch_of(model.inputs[0].shape),
+                                  is_known ? listed->quantization : std::nullopt)};
+}
+
 /// Copies what goes into a model and what comes out, so that a Stream runs as it always does.
 class Recorder final : public Model {
  public:
@@ -49,11 +57,12 @@ class Recorder final : public Model {
     }
 
     std::span<const TensorView> run() override {
+      const ModelInfo& model = owner_.info();
       // A runtime may use the input's memory for something else as it runs.
-      owner_.capture_.input = owner_.record(owner_.info().inputs[0], input_);
+      owner_.capture_.input = record(model.inputs[0], input_, model, owner_.graph_);
       const std::span<const TensorView> outputs = session_->run();
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        owner_.capture_.outputs.push_back(owner_.record(owner_.info().outputs[i], outputs[i]));
+        owner_.capture_.outputs.push_back(record(model.outputs[i], outputs[i], model, owner_.graph_));
       }
       return outputs;
     }
@@ -63,13 +72,6 @@ class Recorder final : public Model {
     std::unique_ptr<Session> session_;
     TensorView input_;
   };
-
-  [[nodiscard]] NamedTensor record(const TensorInfo& tensor, const TensorView& view) const {
-    const auto listed = std::ranges::find(graph_.tensors, tensor.name, &GraphTensor::name);
-    const bool is_known = !tensor.name.empty() && listed != graph_.tensors.end();
-    return {tensor.name, copy_first(view, batch_of(info().inputs[0].shape),
-                                    is_known ? listed->quantization : std::nullopt)};
-  }
 
   std::unique_ptr<Model> model_;
   const Graph& graph_;
@@ -123,9 +125,7 @@ bool ranks_outputs(const DecodeOptions& decode, const ModelInfo& model) {
 class Exposed {
  public:
   Exposed(const std::filesystem::path& path, const RunOptions& run)
-      : count_(run.extra_outputs.size()),
-        model_(load_model(path, run)),
-        session_(model_->open_session()) {}
+      : model_(load_model(path, run)), session_(model_->open_session()) {}
 
   [[nodiscard]] std::int64_t batch() const { return batch_of(model_->info().inputs[0].shape); }
 
@@ -135,11 +135,10 @@ class Exposed {
     const TensorView& buffer = session_->input(0, shape);
     require(buffer.is_dense(), "the backend {} pads its input", model_->backend());
     std::memcpy(buffer.data, input.bytes().data(), input.bytes().size());
-    return session_->run().last(count_);
+    return session_->run();
   }
 
  private:
-  std::size_t count_;
   std::unique_ptr<Model> model_;
   std::unique_ptr<Session> session_;
 };
@@ -193,7 +192,7 @@ class Runner final : public Source {
     }
     if (!asked.empty()) {
       Exposed shapes(settings().model, run);
-      const std::span<const TensorView> answers = shapes.run(input);
+      const std::span<const TensorView> answers = shapes.run(input).last(asked.size());
       for (std::size_t i = 0; i < asked.size(); ++i) {
         const auto* axes = static_cast<const std::int64_t*>(answers[i].data);
         asked[i]->bytes = bytes_of(*asked[i], {axes, axes + answers[i].element_count()}, input);
@@ -212,9 +211,15 @@ class Runner final : public Source {
   }
 
   LayerReader read_layers(std::size_t /*image*/, const Tensor& input) override {
-    return [this, views = exposed_->run(input)](std::size_t index) {
-      return copy_first(views[index], exposed_->batch(), group_[index].source.quantization);
-    };
+    const std::span<const TensorView> views = exposed_->run(input);
+    LayerReader reader{[this, inner = views.last(group_.size())](std::size_t index) {
+      return copy_first(inner[index], exposed_->batch(), group_[index].source.quantization);
+    }};
+    const ModelInfo& info = recipe_.model->info();
+    for (std::size_t i = 0; i < info.outputs.size(); ++i) {
+      reader.outputs.push_back(record(info.outputs[i], views[i], info, graph_).tensor);
+    }
+    return reader;
   }
 
  private:

@@ -39,8 +39,12 @@ struct Capture {
 
 class Source {
  public:
-  /// Gives one of the exposed layers by its place among them.
-  using LayerReader = std::function<Tensor(std::size_t)>;
+  struct LayerReader {
+    /// Gives one of the exposed layers by its place among them.
+    std::function<Tensor(std::size_t)> layer;
+    /// What the model gives while they are exposed. A dump has none.
+    std::vector<Tensor> outputs;
+  };
 
   Source() = default;
   Source(const Source&) = delete;
