@@ -30,9 +30,9 @@ struct Arguments {
 };
 
 std::string side_text(const compare::SideReport& side) {
-  return side.backend.empty()
-             ? side.name
-             : fmt::format("{}: {}, {} on the {}", side.name, side.precision, side.backend, side.device);
+  return side.backend.empty() ? side.name
+                              : fmt::format("{}: {}, {} on the {}", side.name, side.precision,
+                                            side.backend, side.device);
 }
 
 void show_limits(const Report& report, Page& page) {
@@ -40,10 +40,11 @@ void show_limits(const Report& report, Page& page) {
   const auto if_set = [](std::string_view what, std::optional<double> limit) {
     return limit ? fmt::format(", {} error <= {}", what, *limit) : "";
   };
-  page.row("limits", fmt::format("{}cosine >= {}, relative error <= {:.3g}{}{}, no NaN",
-                                 precision == "unknown" ? "" : "for " + precision + ": ",
-                                 tensors.min_cosine, tensors.relative(),
-                                 if_set("maximum", tensors.max_abs), if_set("mean", tensors.mean_abs)));
+  page.row("limits",
+           fmt::format("{}cosine >= {}, relative error <= {:.3g}{}{}, no NaN",
+                       precision == "unknown" ? "" : "for " + precision + ": ", tensors.min_cosine,
+                       tensors.relative(), if_set("maximum", tensors.max_abs),
+                       if_set("mean", tensors.mean_abs)));
   if (!report.images.empty()) {
     page.row("", fmt::format("on {:.4g} % of the images: box IoU >= {}, mask IoU >= {}, scores "
                              "within {}, margin {}",
@@ -71,10 +72,10 @@ std::vector<bool> choose_rows(const Report& report, bool all) {
 
 void show_stage(const Stage& stage, bool is_first, Page& page) {
   const compare::Difference& found = stage.difference;
-  std::string text = fmt::format(
-      "{} {:<7}{:>9.6f} {:>9.3g} {:>9.3g} {:>9.3g}  {}", stage.pass ? ' ' : '!', name(stage.kind),
-      found.cosine, found.relative, found.max_abs, found.mean_abs,
-      stage.name.empty() ? describe(stage.shape) : stage.name);
+  std::string text =
+      fmt::format("{} {:<7}{:>9.6f} {:>9.3g} {:>9.3g} {:>9.3g}  {}", stage.pass ? ' ' : '!',
+                  name(stage.kind), found.cosine, found.relative, found.max_abs, found.mean_abs,
+                  stage.name.empty() ? describe(stage.shape) : stage.name);
   text += stage.kind == StageKind::layer ? " (" + stage.type + ")" : "";
   text += found.nan + found.infinite > 0 ? ", not finite" : "";
   text += is_first && stage.kind != StageKind::tensor ? "  <- parts here" : "";
@@ -101,9 +102,11 @@ void show_stages(const Report& report, bool all, Page& page) {
 
 void show_worst(const Report& report, const compare::Difference& found, Page& page) {
   if (!found.worst_at.empty()) {
-    page.row("worst", fmt::format("at {}{}: A has {:.6g} and B {:.6g}", describe(found.worst_at),
-                                  report.images.empty() ? "" : " of " + report.images[found.worst_image].path,
-                                  found.worst_a, found.worst_b));
+    page.row(
+        "worst",
+        fmt::format("at {}{}: A has {:.6g} and B {:.6g}", describe(found.worst_at),
+                    report.images.empty() ? "" : " of " + report.images[found.worst_image].path,
+                    found.worst_a, found.worst_b));
   }
 }
 
@@ -129,8 +132,9 @@ void show_totals(const Report& report, Page& page) {
     page.row("classes", fmt::format("the same top class on {}", counted(same_class, "image")));
   }
   if (all.matched + all.missing + all.extra + all.set_aside > 0) {
-    page.row("objects", fmt::format("{} matched, {} missed, {} added, {} set aside near the threshold",
-                                    all.matched, all.missing, all.extra, all.set_aside));
+    page.row("objects",
+             fmt::format("{} matched, {} missed, {} added, {} set aside near the threshold",
+                         all.matched, all.missing, all.extra, all.set_aside));
   }
   page.row("boxes", all.box_iou ? fmt::format("IoU {:.3f} at worst", *all.box_iou) : "");
   page.row("scores", all.score_error ? fmt::format("{:.3f} apart at worst", *all.score_error) : "");
@@ -145,9 +149,11 @@ void show_answers(const Report& report, bool all, Page& page) {
   page.heading("Answers", fmt::format("the same on {} of {}", order.size() - differing,
                                       counted(order.size(), "image")));
   show_totals(report, page);
-  for (const std::size_t i : std::span(order).first(all ? differing : std::min(differing, kMostImages))) {
+  for (const std::size_t i :
+       std::span(order).first(all ? differing : std::min(differing, kMostImages))) {
     const compare::ImageReport& image = report.images[i];
-    page.row("differs", fmt::format("{}: {}", image.path, image.agreement.difference), Style::yellow);
+    page.row("differs", fmt::format("{}: {}", image.path, image.agreement.difference),
+             Style::yellow);
   }
   for (const compare::ImageReport& image : report.images) {
     page.row("unread", image.error ? image.error->what() : "", Style::red);
@@ -192,9 +198,9 @@ Report compare_paths(Arguments& given) {
   const bool are_tensors = compare::is_npy(given.a);
   require(are_tensors == compare::is_npy(given.b), "a .npy can be compared only with another");
   const bool runs_none = are_tensors || (compare::is_dump(given.a) && compare::is_dump(given.b));
-  require(!runs_none || (given.inputs.empty() && given.both.shortcuts.empty() &&
-                         given.both.overrides.empty() && given.keys_of_a.empty() &&
-                         given.keys_of_b.empty()),
+  require(!runs_none ||
+              (given.inputs.empty() && given.both.shortcuts.empty() &&
+               given.both.overrides.empty() && given.keys_of_a.empty() && given.keys_of_b.empty()),
           "two tensors or two dumps take no images and no keys of a recipe");
   if (!are_tensors) {
     given.options.memory_bytes = given.memory_mb * 1e6;
@@ -213,7 +219,8 @@ Report compare_paths(Arguments& given) {
 int run(Arguments& given, bool json) {
   const Report report = compare_paths(given);
   console().print(json ? to_json(report) + '\n' : to_text(report, given.all));
-  if (std::ranges::any_of(report.images, [](const auto& image) { return image.error.has_value(); })) {
+  if (std::ranges::any_of(report.images,
+                          [](const auto& image) { return image.error.has_value(); })) {
     return exit_status(ErrorCode::bad_image);
   }
   return report.pass ? 0 : 1;
@@ -251,7 +258,8 @@ void add_limit_flags(Flags& flags, compare::Options& options) {
   flags.add({"--mean-abs", "X", &options.mean_abs, "The most mean error; default: any"});
   flags.add({"--min-iou", "X", &options.min_iou, "The least overlap of an object's two boxes"});
   flags.add({"--max-score", "X", &options.max_score, "The most difference of two scores"});
-  flags.add({"--margin", "X", &options.margin, "Set aside scores this near the threshold or a tie"});
+  flags.add(
+      {"--margin", "X", &options.margin, "Set aside scores this near the threshold or a tie"});
   flags.add({"--min-mask-iou", "X", &options.min_mask_iou, "The least IoU of a class's masks"});
   flags.add({"--min-agreeing", "X", &options.min_agreeing,
              "The least share of images whose answers agree, from 0 to 1"});
@@ -272,7 +280,8 @@ Action declare_compare(Flags& flags) {
   flags.add({"--type", "OP", &options.types, "Compare only the layers of this operator"});
   flags.add({"--layer-images", "N", &options.layer_images,
              "Compare layers on the N images that disagree most; default: 3"});
-  flags.add({"--memory", "MB", &given->memory_mb, "Hold this much of layers at once; default: 256"});
+  flags.add(
+      {"--memory", "MB", &given->memory_mb, "Hold this much of layers at once; default: 256"});
   flags.add({"--all", "", &given->all, "Print every layer, and every image that differs"});
   return [given](bool json) { return comparing::run(*given, json); };
 }

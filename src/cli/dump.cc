@@ -51,11 +51,12 @@ std::string to_text(const dump::Report& report) {
   page.line(fmt::format("{:>16} {:>10}  {:<22}name", "min", "max", "shape"), Style::dim);
   for (const dump::TensorFile& tensor : totals) {
     const bool is_finite = tensor.nan + tensor.inf == 0;
-    page.line(fmt::format("{:<6}{:>10.4g} {:>10.4g}  {:<21} {}{}{}", name(tensor.kind), tensor.min, tensor.max,
-                         fmt::format("{} {}", name(tensor.dtype), describe(tensor.shape)), tensor.name,
-                         tensor.type.empty() ? "" : " (" + tensor.type + ")",
-                         is_finite ? "" : fmt::format(": {} NaN, {} Inf", tensor.nan, tensor.inf)),
-             is_finite ? Style::plain : Style::red);
+    page.line(
+        fmt::format("{:<6}{:>10.4g} {:>10.4g}  {:<21} {}{}{}", name(tensor.kind), tensor.min,
+                    tensor.max, fmt::format("{} {}", name(tensor.dtype), describe(tensor.shape)),
+                    tensor.name, tensor.type.empty() ? "" : " (" + tensor.type + ")",
+                    is_finite ? "" : fmt::format(": {} NaN, {} Inf", tensor.nan, tensor.inf)),
+        is_finite ? Style::plain : Style::red);
   }
   page.heading("Wrote", fmt::format("{} for {}, {}", counted(totals.size(), "tensor"),
                                     counted(dumped, "image"), size_text(report.bytes)));
@@ -106,7 +107,8 @@ Action declare_dump(Flags& flags) {
   flags.add({"--type", "OP", &given->options.types, "Also the layers of this operator"});
   flags.add({"--list", "", &given->list, "Only print the layers' names"});
   flags.add({"--max-size", "MB", &given->max_mb, "Refuse a larger dump; default: 4000"});
-  flags.add({"--memory", "MB", &given->memory_mb, "Hold this much of layers at once; default: 256"});
+  flags.add(
+      {"--memory", "MB", &given->memory_mb, "Hold this much of layers at once; default: 256"});
   return [given](bool json) {
     return given->list ? dumping::list(*given, json) : dumping::run(*given, json);
   };

@@ -94,12 +94,13 @@ std::optional<Cause> find_saturation(const Suspect& side) {
   if (!is_on_grid || clipped < 2 || !(cut_off > all / 2)) {
     return std::nullopt;
   }
-  return Cause{CauseKind::saturation, 0,
-               fmt::format("{}'s int8 range of {:.3g} to {:.3g} is saturated: it cuts off {:.2g} % "
-                           "of the values, where {} reaches {:.3g}",
-                           side.name, low, high, 100.0 * clipped / side.values.size(),
-                           side.other_name, reach),
-               "calibrate on images like these, with this preprocessing, or keep the layer in float"};
+  return Cause{
+      CauseKind::saturation, 0,
+      fmt::format("{}'s int8 range of {:.3g} to {:.3g} is saturated: it cuts off {:.2g} % "
+                  "of the values, where {} reaches {:.3g}",
+                  side.name, low, high, 100.0 * clipped / side.values.size(), side.other_name,
+                  reach),
+      "calibrate on images like these, with this preprocessing, or keep the layer in float"};
 }
 
 /// The straight line that best gives y from x.
@@ -225,10 +226,11 @@ std::optional<Cause> find_scale(const Arrangement& fit, bool may_be_pixels) {
   const Line& line = fit.lines[fit.lines.size() / 2];
   const double slope = line.slope();
   if (fit.misfit < kStraightEnough && std::abs(std::max(slope, 1 / slope) / 255 - 1) < 0.03) {
-    return Cause{CauseKind::scale_255, 0,
-                 fmt::format("B's values are 255 times {} than A's", slope > 1 ? "larger" : "smaller"),
-                 "one side divides the pixels by 255 and the other does not; check "
-                 "preprocess.divisor, and whether the model divides too"};
+    return Cause{
+        CauseKind::scale_255, 0,
+        fmt::format("B's values are 255 times {} than A's", slope > 1 ? "larger" : "smaller"),
+        "one side divides the pixels by 255 and the other does not; check "
+        "preprocess.divisor, and whether the model divides too"};
   }
   const auto is_off = [](const Line& one) {
     return std::abs(one.slope() - 1) > 0.02 || std::abs(one.offset()) > 0.05;
@@ -238,13 +240,13 @@ std::optional<Cause> find_scale(const Arrangement& fit, bool may_be_pixels) {
       (fit.swaps && !is_off(line))) {
     return std::nullopt;
   }
-  return Cause{CauseKind::normalization, 0,
-               fmt::format("the same values are normalised otherwise: B = {:.4g} A {:+.4g}{}",
-                           off->slope(), std::round(off->offset() * 1e4) / 1e4,
-                           fit.lines.size() > 1
-                               ? fmt::format(" in channel {}", off - fit.lines.begin())
-                               : ""),
-               "check preprocess.divisor, mean and std; `foveal match` finds them"};
+  return Cause{
+      CauseKind::normalization, 0,
+      fmt::format(
+          "the same values are normalised otherwise: B = {:.4g} A {:+.4g}{}", off->slope(),
+          std::round(off->offset() * 1e4) / 1e4,
+          fit.lines.size() > 1 ? fmt::format(" in channel {}", off - fit.lines.begin()) : ""),
+      "check preprocess.divisor, mean and std; `foveal match` finds them"};
 }
 
 }  // namespace
@@ -286,8 +288,10 @@ Aligned columns_of(const Aligned& pair, std::size_t axis, std::int64_t first, st
   const std::int64_t inner = std::accumulate(pair.shape.begin() + axis + 1, pair.shape.end(),
                                              std::int64_t{1}, std::multiplies());
   for (std::int64_t row = 0; row < std::ssize(pair.a); row += pair.shape[axis] * inner) {
-    part.a.insert(part.a.end(), pair.a.begin() + row + first * inner, pair.a.begin() + row + end * inner);
-    part.b.insert(part.b.end(), pair.b.begin() + row + first * inner, pair.b.begin() + row + end * inner);
+    part.a.insert(part.a.end(), pair.a.begin() + row + first * inner,
+                  pair.a.begin() + row + end * inner);
+    part.b.insert(part.b.end(), pair.b.begin() + row + first * inner,
+                  pair.b.begin() + row + end * inner);
   }
   return part;
 }
@@ -317,8 +321,8 @@ std::optional<ScoreColumns> find_score_columns(const Aligned& pair) {
 
 std::optional<Cause> diagnose_scores(const Aligned& whole, const Aligned& scores) {
   constexpr std::size_t kTooFewLevels = 20;
-  for (const auto& [name, side, other] : {std::tuple('B', &Aligned::b, &Aligned::a),
-                                          std::tuple('A', &Aligned::a, &Aligned::b)}) {
+  for (const auto& [name, side, other] :
+       {std::tuple('B', &Aligned::b, &Aligned::a), std::tuple('A', &Aligned::a, &Aligned::b)}) {
     const std::size_t count = levels_of(scores.*side, kTooFewLevels).size();
     const std::size_t of_other = levels_of(scores.*other, kTooFewLevels).size();
     if (count > 0 && (of_other == 0 || of_other > count) &&

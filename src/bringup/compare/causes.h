@@ -17,7 +17,8 @@ struct ScoreColumns {
   std::int64_t end = 0;
 };
 
-/// Found from the values of either side: the scores lie from 0 to 1, and the boxes reach far beyond.
+/// Found from the values of either side: the scores lie from 0 to 1, and the boxes reach far
+/// beyond.
 std::optional<ScoreColumns> find_score_columns(const Aligned& pair);
 
 /// The columns from `first` to before `end` on an axis.

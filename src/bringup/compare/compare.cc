@@ -50,7 +50,8 @@ class Comparison {
       progress_(image + 1, steps());
     }
     if (!input_) {
-      throw Error(report_.images.front().error.value_or(Error(ErrorCode::bad_image, "it is empty")));
+      throw Error(
+          report_.images.front().error.value_or(Error(ErrorCode::bad_image, "it is empty")));
     }
     input_->report_to(report_);
     compare_layers();
@@ -113,7 +114,8 @@ class Comparison {
                          describe(tensor.shape())));
       }
     }
-    return input_.emplace(Stage{.kind = StageKind::input, .name = a.input.name, .decides = false}, limits);
+    return input_.emplace(Stage{.kind = StageKind::input, .name = a.input.name, .decides = false},
+                          limits);
   }
 
   void add(Gauge& gauge, const NamedTensor& a, const Tensor& b, std::size_t image) {
@@ -136,7 +138,8 @@ class Comparison {
       note("only one side decodes its outputs, so those stand for the answers");
       return agreement({.outputs = a.outputs}, {.outputs = b.outputs}, 0, limits);
     }
-    return agreement(*a.result, *b.result, std::max(a_.about.threshold, b_.about.threshold), limits);
+    return agreement(*a.result, *b.result, std::max(a_.about.threshold, b_.about.threshold),
+                     limits);
   }
 
   void compare_ends(std::size_t image) {
@@ -166,7 +169,9 @@ class Comparison {
   }
 
   void keep_worst_results(std::size_t image) {
-    const auto disagreement = [&](std::size_t i) { return report_.images[i].agreement.disagreement; };
+    const auto disagreement = [&](std::size_t i) {
+      return report_.images[i].agreement.disagreement;
+    };
     kept_.insert(std::ranges::upper_bound(kept_, disagreement(image), std::greater(), disagreement),
                  image);
     if (std::ssize(kept_) > options_.kept_results) {
@@ -184,9 +189,8 @@ class Comparison {
     }
     // In a sound f16 or int8 model, some layers stray far and the next ones recover.
     const bool decide = report_.limits.precision == "f32" && !is_ranked_;
-    layers_.compare(samples, decide, report_, [&](std::size_t done) {
-      progress_(pairs_.size() + done, steps());
-    });
+    layers_.compare(samples, decide, report_,
+                    [&](std::size_t done) { progress_(pairs_.size() + done, steps()); });
   }
 
   void report_outputs() {
@@ -205,8 +209,9 @@ class Comparison {
     } else if (std::ranges::none_of(report_.images, [](const ImageReport& image) {
                  return image.agreement.tells_something();
                })) {
-      report_.reasons.emplace_back("nothing shows that they agree: their outputs are unlike, and "
-                                   "neither finds anything in these images");
+      report_.reasons.emplace_back(
+          "nothing shows that they agree: their outputs are unlike, and "
+          "neither finds anything in these images");
     }
     if (is_ranked_) {
       note("the outputs' rows come in the order of their scores, so the answers decide");
@@ -261,7 +266,8 @@ Report compare(const Subject& a, const Subject& b, const std::vector<std::string
 
 Report compare(const TensorView& a, const TensorView& b, const Options& options) {
   Report report{.a = {"A"}, .b = {"B"}, .limits = limits_for(options, "unknown")};
-  const std::string shapes = fmt::format("A is {} and B is {}", describe(a.shape), describe(b.shape));
+  const std::string shapes =
+      fmt::format("A is {} and B is {}", describe(a.shape), describe(b.shape));
   const std::optional pair = align(a, b);
   if (!pair || pair->a.empty()) {
     report.reasons.push_back(pair ? "both are empty" : "the shapes differ: " + shapes);

@@ -15,7 +15,8 @@
 
 namespace foveal::compare {
 
-/// A limit that is unset follows from the precision of the two sides; docs/compare.md has the table.
+/// A limit that is unset follows from the precision of the two sides; docs/compare.md has the
+/// table.
 struct Options {
   /// "f32", "f16" or "int8". Empty: the coarser of what the two sides compute in.
   std::string precision;

@@ -79,9 +79,8 @@ Json describe_image(const ImageReport& image) {
 
 Json as_json(const Report& report) {
   const auto stage = [&](const Stage& one) {
-    Json json{{"kind", name(one.kind)}, {"name", one.name},
-              {"type", or_null(one.type)}, {"shape", one.shape},
-              {"pass", one.pass}, {"breach", or_null(one.breach)},
+    Json json{{"kind", name(one.kind)}, {"name", one.name}, {"type", or_null(one.type)},
+              {"shape", one.shape},     {"pass", one.pass}, {"breach", or_null(one.breach)},
               {"decides", one.decides}};
     add_figures(one.difference, report, json);
     return json;

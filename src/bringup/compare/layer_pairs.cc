@@ -28,8 +28,9 @@ LayersByName inner_layers_of(const dump::Source& source) {
 /// on the first, it gives the second.
 const Layer& with_activation(const Layer& layer, const dump::Source& source,
                              const LayersByName& others) {
-  constexpr auto kFusing = std::to_array<std::string_view>(
-      {"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV", "FULLY_CONNECTED", "ADD", "SUB", "MUL", "QLinearConv"});
+  constexpr auto kFusing =
+      std::to_array<std::string_view>({"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV",
+                                       "FULLY_CONNECTED", "ADD", "SUB", "MUL", "QLinearConv"});
   const Layer* next = &layer + 1;
   const bool is_split = next != source.layers.data() + source.layers.size() && !next->is_output &&
                         (next->type == "Relu" || next->type == "Clip") &&
@@ -75,8 +76,9 @@ LayerPairs::LayerPairs(dump::Source& a, dump::Source& b, const Options& options,
     return;
   }
   if (of_a.empty() || of_b.empty()) {
-    notes.push_back(fmt::format("{} shows no layers, so only the input and the outputs are compared",
-                                of_a.empty() ? 'A' : 'B'));
+    notes.push_back(
+        fmt::format("{} shows no layers, so only the input and the outputs are compared",
+                    of_a.empty() ? 'A' : 'B'));
     return;
   }
   std::vector<Layer> wanted = options.layers.empty() && options.types.empty()
@@ -144,7 +146,8 @@ void LayerPairs::compare_group(std::span<const LayerSample> samples, std::size_t
     for (std::size_t i = 0; i < count; ++i) {
       const Tensor a = of_a.layer(i);
       const Tensor b = of_b.layer(i);
-      if (const auto pair = is_plain_integer(a) || is_plain_integer(b) ? std::nullopt : align(a, b)) {
+      if (const auto pair =
+              is_plain_integer(a) || is_plain_integer(b) ? std::nullopt : align(a, b)) {
         gauges[i].add(*pair, sample.image);
       }
     }

@@ -75,8 +75,8 @@ std::optional<std::size_t> find_first(const Report& report) {
     const Difference& difference = stages[i].difference;
     const bool is_explained = stages[i].kind == StageKind::input &&
                               std::ranges::count(report.causes, i, &Cause::stage) > 0;
-    const bool leaps =
-        !is_part(stages[i]) && stands_out(difference, report.limits) && difference.relative > kLeap * before;
+    const bool leaps = !is_part(stages[i]) && stands_out(difference, report.limits) &&
+                       difference.relative > kLeap * before;
     if (!stages[i].pass || leaps || is_explained) {
       return i;
     }
@@ -127,14 +127,14 @@ void judge_stages(Report& report) {
   const bool decides = deciding != failed_layers.end();
   const Stage& named = decides ? **deciding : *failed_layers.front();
   (decides ? report.reasons : report.notes)
-      .push_back(fmt::format("the limits are broken by {}{}; in {}, {}",
-                             counted(failed_layers.size(), "layer"),
-                             decides ? "" : ", which alone does not fail it",
-                             named.title(), named.breach));
+      .push_back(fmt::format(
+          "the limits are broken by {}{}; in {}, {}", counted(failed_layers.size(), "layer"),
+          decides ? "" : ", which alone does not fail it", named.title(), named.breach));
 }
 
 std::size_t count_unread(const Report& report) {
-  return std::ranges::count_if(report.images, [](const auto& image) { return image.error.has_value(); });
+  return std::ranges::count_if(report.images,
+                               [](const auto& image) { return image.error.has_value(); });
 }
 
 void judge_images(Report& report) {
@@ -153,8 +153,8 @@ void judge_images(Report& report) {
   const bool fails = telling - differing < report.limits.min_agreeing * telling - 1e-9;
   (fails ? report.reasons : report.notes)
       .push_back(fmt::format("the answers differ on {} of {}; on {}, {}", differing,
-                             counted(report.images.size() - count_unread(report), "image"), worst.path,
-                             worst.agreement.difference));
+                             counted(report.images.size() - count_unread(report), "image"),
+                             worst.path, worst.agreement.difference));
 }
 
 }  // namespace
@@ -197,7 +197,8 @@ void Gauge::add(const Aligned& pair, std::size_t image) {
   // Swapping the channels of a greyish picture changes little.
   const bool is_input = stage_.kind == StageKind::input;
   const Difference difference = one.difference();
-  if (causes_.empty() && (stands_out(difference, *limits_) || (is_input && difference.relative > 0))) {
+  if (causes_.empty() &&
+      (stands_out(difference, *limits_) || (is_input && difference.relative > 0))) {
     causes_ = diagnose(pair, is_input || stage_.kind == StageKind::tensor);
   }
   add_parts(pair, image);

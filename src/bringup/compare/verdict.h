@@ -36,8 +36,8 @@ class Gauge {
   std::optional<Cause> coarse_;
 };
 
-/// Sets `pass`, `reasons` and `first` from the stages and the images, and keeps only the causes that
-/// explain a failure. Reasons that it has already count too.
+/// Sets `pass`, `reasons` and `first` from the stages and the images, and keeps only the causes
+/// that explain a failure. Reasons that it has already count too.
 void conclude(Report& report);
 
 }  // namespace foveal::compare

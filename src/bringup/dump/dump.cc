@@ -106,8 +106,9 @@ class Dumper {
     layers_ = choose_layers(source.layers, options.layers, options.types);
     std::erase_if(layers_, [](const Layer& layer) { return layer.is_output; });
     if (!layers_.empty()) {
-      warn("exposing a layer can change how the runtime fuses operators, and so its values "
-           "slightly; the outputs come from the model as it is");
+      warn(
+          "exposing a layer can change how the runtime fuses operators, and so its values "
+          "slightly; the outputs come from the model as it is");
     }
   }
 
@@ -135,12 +136,12 @@ class Dumper {
   void require_room(double bytes, std::string_view verb) const {
     constexpr std::string_view kRemedy = "choose fewer images or layers";
     if (bytes > room_) {
-      fail(ErrorCode::bad_file,
-           "the dump {} {}, and {} has room for {}; {}, or another disk", verb, size_text(bytes),
-           options_.folder.string(), size_text(std::max(room_, 0.0)), kRemedy);
+      fail(ErrorCode::bad_file, "the dump {} {}, and {} has room for {}; {}, or another disk", verb,
+           size_text(bytes), options_.folder.string(), size_text(std::max(room_, 0.0)), kRemedy);
     }
-    require(bytes <= options_.max_bytes, "the dump {} {}, and the cap is {}; {}, or raise --max-size",
-            verb, size_text(bytes), size_text(options_.max_bytes), kRemedy);
+    require(bytes <= options_.max_bytes,
+            "the dump {} {}, and the cap is {}; {}, or raise --max-size", verb, size_text(bytes),
+            size_text(options_.max_bytes), kRemedy);
   }
 
   /// Judges by the first image, before anything is written or removed.

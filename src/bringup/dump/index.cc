@@ -22,10 +22,10 @@ constexpr std::string_view kFormat = "foveal-dump";
 constexpr int kVersion = 1;
 
 Json describe_tensor(const TensorFile& tensor) {
-  Json json{{"kind", name(tensor.kind)}, {"name", tensor.name},   {"type", tensor.type},
-            {"node", tensor.node},       {"file", tensor.file},   {"dtype", name(tensor.dtype)},
-            {"shape", tensor.shape},     {"min", tensor.min},     {"max", tensor.max},
-            {"mean", tensor.mean},       {"nan", tensor.nan},     {"inf", tensor.inf}};
+  Json json{{"kind", name(tensor.kind)}, {"name", tensor.name}, {"type", tensor.type},
+            {"node", tensor.node},       {"file", tensor.file}, {"dtype", name(tensor.dtype)},
+            {"shape", tensor.shape},     {"min", tensor.min},   {"max", tensor.max},
+            {"mean", tensor.mean},       {"nan", tensor.nan},   {"inf", tensor.inf}};
   if (tensor.quantization) {
     json["scale"] = tensor.quantization->scale;
     json["zero_point"] = tensor.quantization->zero_point;
@@ -131,11 +131,11 @@ Report parse_index(const Json& json) {
     fail(ErrorCode::bad_file, "it has version {}, and this release reads up to {}; update Foveal",
          version, kVersion);
   }
-  Report report{.about = {json.at("model"), json.at("backend"), json.at("device"),
-                          json.at("precision"), json.at("reduce"), json.at("threshold"),
-                          json.at("ranks_outputs")},
-                .estimated_bytes = json.at("estimated_bytes"),
-                .bytes = json.at("bytes")};
+  Report report{
+      .about = {json.at("model"), json.at("backend"), json.at("device"), json.at("precision"),
+                json.at("reduce"), json.at("threshold"), json.at("ranks_outputs")},
+      .estimated_bytes = json.at("estimated_bytes"),
+      .bytes = json.at("bytes")};
   for (const Json& image : json.at("images")) {
     report.images.push_back(parse_image(image));
   }
@@ -191,7 +191,8 @@ class StoredDump final : public Source {
       const std::string& layer = group_[index].name;
       const auto found = std::ranges::find(files.tensors, layer, &TensorFile::name);
       if (found == files.tensors.end()) {
-        fail(ErrorCode::bad_file, "{} lacks '{}' of {}", index_.folder.string(), layer, files.source);
+        fail(ErrorCode::bad_file, "{} lacks '{}' of {}", index_.folder.string(), layer,
+             files.source);
       }
       return read(*found);
     }};

@@ -59,7 +59,8 @@ std::vector<const GraphNode*> computing_nodes(const Graph& graph, const Readers&
 /// Without what ONNX Runtime's quantiser adds.
 std::string name_before_quantizing(const GraphTensor& tensor) {
   const std::string_view added = tensor.quantization ? "_quantized" : "_QuantizeLinear_Input";
-  return tensor.name.substr(0, tensor.name.size() - (tensor.name.ends_with(added) ? added.size() : 0));
+  return tensor.name.substr(0,
+                            tensor.name.size() - (tensor.name.ends_with(added) ? added.size() : 0));
 }
 
 /// Whether the node's outputs are no tensors, or only another's values in another type.

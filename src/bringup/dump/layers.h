@@ -30,8 +30,8 @@ Graph read_graph(const std::filesystem::path& model);
 /// "#7" by its index.
 std::vector<Layer> list_layers(const Graph& graph);
 
-/// Those whose tensor's or node's name equals or fits one of `patterns`, or whose operator is one of
-/// `types`. Throws for a pattern or a type that fits none.
+/// Those whose tensor's or node's name equals or fits one of `patterns`, or whose operator is one
+/// of `types`. Throws for a pattern or a type that fits none.
 std::vector<Layer> choose_layers(std::span<const Layer> layers,
                                  std::span<const std::string> patterns,
                                  std::span<const std::string> types);

@@ -16,7 +16,8 @@ std::int64_t batch_of(const Shape& input) {
   return input.size() == 4 ? std::max<std::int64_t>(input[0], 1) : 1;
 }
 
-/// A copy of the first image's part. `known` is the file's quantisation, where the runtime has none.
+/// A copy of the first image's part. `known` is the file's quantisation, where the runtime has
+/// none.
 Tensor copy_first(TensorView view, std::int64_t batch, std::optional<Quantization> known) {
   if (!view.shape.empty() && view.shape[0] == batch) {
     view.shape[0] = 1;
@@ -62,7 +63,8 @@ class Recorder final : public Model {
       owner_.capture_.input = record(model.inputs[0], input_, model, owner_.graph_);
       const std::span<const TensorView> outputs = session_->run();
       for (std::size_t i = 0; i < outputs.size(); ++i) {
-        owner_.capture_.outputs.push_back(record(model.outputs[i], outputs[i], model, owner_.graph_));
+        owner_.capture_.outputs.push_back(
+            record(model.outputs[i], outputs[i], model, owner_.graph_));
       }
       return outputs;
     }
@@ -228,7 +230,8 @@ class Runner final : public Source {
   /// A dynamic axis is taken to be as long as the input's.
   static double bytes_of(const Layer& layer, const Shape& shape, const Tensor& input) {
     const DType likely = input.dtype() == DType::f16 ? DType::f16 : DType::f32;
-    double bytes = size_of(layer.source.dtype.value_or(layer.source.quantization ? DType::u8 : likely));
+    double bytes =
+        size_of(layer.source.dtype.value_or(layer.source.quantization ? DType::u8 : likely));
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       const std::int64_t of_input = axis < input.shape().size() ? input.shape()[axis] : 1;
       bytes *= shape[axis] < 0 ? of_input : shape[axis];
