@@ -9,10 +9,10 @@ import torch
 
 from dataset import CROP, SIZE, Sample, crop, letterbox, to_input
 from defects import NAMES
-from evaluate import HELD_OUT, evaluate
+from evaluate import HELD_OUT, evaluate, save
 from loss import detection_loss
 from network import Detector, anchors
-from render import HEIGHT, WIDTH, render
+from render import render
 
 HERE = Path(__file__).parent
 TRAINING = range(1200)
@@ -62,18 +62,10 @@ def export(model: Detector, folder: Path) -> None:
 
 def write_samples(folder: Path) -> None:
     """Takes the first held-out scenes that fit SAMPLE_CLASSES, whatever the model makes of them."""
-    (folder / "images").mkdir(exist_ok=True)
-    (folder / "labels").mkdir(exist_ok=True)
     scenes = map(render, HELD_OUT)
     for number, kinds in enumerate(SAMPLE_CLASSES, 1):
         scene = next(s for s in scenes if len({kind for kind, _ in s.defects}) == kinds)
-        lines = [
-            f"{kind} {(x1 + x2) / 2 / WIDTH:.6f} {(y1 + y2) / 2 / HEIGHT:.6f}"
-            f" {(x2 - x1) / WIDTH:.6f} {(y2 - y1) / HEIGHT:.6f}\n"
-            for kind, (x1, y1, x2, y2) in scene.defects
-        ]
-        (folder / "images" / f"part-{number}.jpg").write_bytes(scene.jpeg)
-        (folder / "labels" / f"part-{number}.txt").write_text("".join(lines))
+        save(scene, folder, f"part-{number}")
 
 
 def main() -> None:

@@ -365,6 +365,7 @@ def test_a_fault_in_a_coco_file_is_named(parts, change, status, words):
 
 def test_coco_categories_are_mapped_or_left_out(parts, clean):
     document = to_coco(EXAMPLE, ["Scratch", "Delle", "crack", "rust", "unused parent"])
+    document = json.loads(json.dumps(document), parse_int=str, parse_float=str)
     write(parts / "coco.json", "\ufeff" + json.dumps(document, indent=1).replace("\n", "\r\n"))
     shutil.rmtree(parts / "labels")
     report = evaluated(RECIPE, parts, "--map=Delle=dent", "--map=rust=")

@@ -50,26 +50,32 @@ std::string text_in(const Json& item, const char* key) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
+/// NaN for what is no number. Converters from XML often leave one in quotes.
+double as_number(const Json& value) {
+  if (value.is_boolean()) {
+    return value.get<bool>() ? 1 : 0;
+  }
+  const Json number =
+      value.is_string() ? Json::parse(value.get<std::string>(), nullptr, false) : value;
+  return number.is_number() ? number.get<double>() : std::nan("");
+}
+
 double number_in(const Json& item, const char* key, double otherwise) {
-  if (!item.contains(key) || item[key].is_null()) {
-    return otherwise;
-  }
-  if (item[key].is_boolean()) {
-    return item[key].get<bool>() ? 1 : 0;
-  }
-  if (!item[key].is_number() || item[key].get<double>() < 0) {
+  const double number = item.contains(key) && !item[key].is_null() ? as_number(item[key]) : otherwise;
+  if (std::isnan(number) || number < 0) {
     fail(ErrorCode::bad_file, "its '{}' is not a number of 0 or more", key);
   }
-  return item[key].get<double>();
+  return number;
 }
 
 Bounds bounds_in(const Json& annotation) {
-  const Json& box = member(annotation, "bbox");
-  if (!box.is_array() || box.size() != 4 || !std::ranges::all_of(box, &Json::is_number) ||
-      box[2].get<double>() < 0 || box[3].get<double>() < 0) {
-    fail(ErrorCode::bad_file, "its 'bbox' is not four numbers: x, y, width and height");
+  if (const Json& list = member(annotation, "bbox"); list.is_array() && list.size() == 4) {
+    const Bounds box{as_number(list[0]), as_number(list[1]), as_number(list[2]), as_number(list[3])};
+    if (!std::isnan(box.x + box.y) && box.width >= 0 && box.height >= 0) {
+      return box;
+    }
   }
-  return {box[0].get<double>(), box[1].get<double>(), box[2].get<double>(), box[3].get<double>()};
+  fail(ErrorCode::bad_file, "its 'bbox' is not four numbers: x, y, width and height");
 }
 
 class CocoReader {
