@@ -17,7 +17,8 @@ install(TARGETS foveal_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FRO
 set(package "${PROJECT_BINARY_DIR}/python/foveal")
 set_target_properties(foveal_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY "${package}")
 file(MAKE_DIRECTORY "${package}")
-file(GLOB sources CONFIGURE_DEPENDS foveal/*.py foveal/*.pyi foveal/py.typed foveal/_export)
+file(GLOB sources CONFIGURE_DEPENDS foveal/*.py foveal/*.pyi foveal/py.typed foveal/_export
+                                    foveal/_quantize)
 foreach(source IN LISTS sources ITEMS "${PROJECT_BINARY_DIR}/bin" "${PROJECT_BINARY_DIR}/lib")
   cmake_path(GET source FILENAME name)
   file(CREATE_LINK "${source}" "${package}/${name}" SYMBOLIC)

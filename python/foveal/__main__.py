@@ -4,12 +4,27 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import dataclasses
 import json
+import subprocess
 import sys
+import tempfile
+import warnings
 from pathlib import Path
+from typing import Any
 
 import foveal
 import foveal_command
+from foveal import _quantize
+from foveal._quantize.plan import CHOICES, Plan
+
+_SHORTCUTS = {
+    "preset": "preset",
+    "labels": "model.labels",
+    "threads": "run.threads",
+    "backend": "run.backend",
+    "device": "run.device",
+}
 
 
 def _export(arguments: list[str]) -> int:
@@ -26,26 +41,109 @@ def _export(arguments: list[str]) -> int:
     add("--image", metavar="FILE", help="the image to compare on; default: a drawn one")
     add("--json", action="store_true", help="print a line of JSON")
     flags = parser.parse_args(arguments)
-    try:
-        # The libraries print as they load.
-        with contextlib.redirect_stdout(sys.stderr):
-            done = foveal.export(
-                flags.model,
-                Path(flags.output),
-                weights=flags.weights,
-                labels=flags.labels,
-                image=flags.image,
-            )
-    except foveal.Error as error:
-        print(f"foveal: error: {error}", file=sys.stderr)
-        if flags.json:
-            print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
-        return error.exit_status
+    # The libraries print as they load.
+    with contextlib.redirect_stdout(sys.stderr):
+        done = foveal.export(
+            flags.model,
+            Path(flags.output),
+            weights=flags.weights,
+            labels=flags.labels,
+            image=flags.image,
+        )
     print(json.dumps(done.to_dict()) if flags.json else done)
     return 0 if done.agrees else 1
 
 
+def _quantize_flags(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "foveal quantize",
+        description="Makes an ONNX model int8 or f16, writes a recipe beside it, and compares it "
+        "with the float model.",
+    )
+    add = parser.add_argument
+    add("recipe", metavar="RECIPE", help="a recipe, or a bare model file")
+    add("inputs", metavar="INPUT", nargs="+", type=Path, help="images and folders to calibrate on")
+    add("-o", "--output", metavar="OUT.onnx", type=Path, required=True, help="the new model")
+    for name, meaning in {
+        "to": "the new precision",
+        "head": "what stays in f32 before the outputs",
+        "calibration": "how the images' ranges become a layer's",
+    }.items():
+        usual = getattr(Plan, name)
+        add(f"--{name}", choices=CHOICES[name], default=usual, help=f"{meaning}; default: {usual}")
+    repeated: dict[str, Any] = {"action": "append", "default": []}
+    add("--keep", metavar="PATTERN", help="layers to keep in f32, by name or type", **repeated)
+    add("--keep-first", metavar="N", type=int, default=0, help="and the first N weighted layers")
+    add("--percentile", metavar="P", type=float, help="of the values to cover; default: 99.999")
+    add("--limit", metavar="N", type=int, default=Plan.limit, help="calibrate on at most so many")
+    add("--per-tensor", action="store_true", help="one scale for all of a layer's weights")
+    add("--symmetric", action="store_true", help="zero points of 0 for the activations too")
+    bits = "8 overflow on an x86 CPU without VNNI; default: 7"
+    add("--weight-bits", metavar="{7,8}", type=int, default=Plan.weight_bits, help=bits)
+    add("--compare-on", metavar="INPUT", type=Path, help="other images to judge by", **repeated)
+    for name, key in _SHORTCUTS.items():
+        add(f"--{name}", help=f"sets {key}")
+    add("--set", metavar="KEY=VALUE", help="sets any recipe key", **repeated)
+    add("--json", action="store_true", help="print a line of JSON")
+    return parser.parse_intermixed_args(arguments)
+
+
+def _recipe_of(flags: argparse.Namespace) -> foveal.Recipe:
+    recipe = foveal.Recipe(flags.recipe)
+    given = [f"{key}={value}" for name, key in _SHORTCUTS.items() if (value := vars(flags)[name])]
+    for assignment in given + flags.set:
+        key, equals, value = assignment.partition("=")
+        if not equals:
+            raise foveal.ArgumentError(f"--set takes KEY=VALUE, not {assignment!r}")
+        recipe._native = recipe._native.with_key(key.strip(), value.strip())
+    return recipe
+
+
+def _show_progress(done: int, total: int) -> None:
+    if sys.stderr.isatty():
+        print(f"\033[K{f'calibrating {done}/{total}' * (done < total)}", end="\r", file=sys.stderr)
+
+
+def _quantize_model(arguments: list[str]) -> int:
+    flags = _quantize_flags(arguments)
+    plan = Plan(**{field.name: vars(flags)[field.name] for field in dataclasses.fields(Plan)})
+    recipe = _recipe_of(flags)
+    done = _quantize.write(
+        recipe, flags.inputs, flags.compare_on, flags.output, plan, _show_progress
+    )
+    images = flags.compare_on or flags.inputs
+    if flags.json:
+        done = _quantize.with_comparison(done, recipe, images)
+        print(json.dumps(done.to_dict()))
+        return 0 if done.agrees else 1
+
+    print(done, end="\n\n", flush=True)
+    with tempfile.TemporaryDirectory(prefix="foveal-") as folder:
+        reference = Path(folder) / "float.toml"
+        reference.write_text(str(recipe), encoding="utf-8")
+        native = [sys.executable, "-c", "import foveal_command; foveal_command.main()"]
+        status = subprocess.call([*native, "compare", "--", reference, done.recipe, *images])
+    if status == 1:
+        knobs = "--calibration average, " * (plan.to == "int8")
+        advice = f"try {knobs}--keep-first N or --keep LAYER; `foveal eval` measures the loss"
+        print(f"foveal: the files are written, but {advice}", file=sys.stderr)
+    return status
+
+
+def main() -> int:
+    command = {"export": _export, "quantize": _quantize_model}.get("".join(sys.argv[1:2]))
+    if command is None:
+        foveal_command.main()
+        return 0
+    warnings.formatwarning = lambda message, *_, **__: f"foveal: warning: {message}\n"
+    try:
+        return command(sys.argv[2:])
+    except foveal.Error as error:
+        print(f"foveal: error: {error}", file=sys.stderr)
+        if "--json" in sys.argv:
+            print(json.dumps({"error": {"code": error.code, "message": str(error)}}))
+        return error.exit_status
+
+
 if __name__ == "__main__":
-    if sys.argv[1:2] == ["export"]:
-        sys.exit(_export(sys.argv[2:]))
-    foveal_command.main()
+    sys.exit(main())

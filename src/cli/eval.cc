@@ -69,11 +69,10 @@ void show_data(const eval::Report& report, Page& page) {
     page.row("", counted(report.unlabelled, "image") + " with no label file, taken to be empty");
   }
   if (!report.matched_by.empty()) {
-    page.row("classes",
-             fmt::format("matched by {}{}", fmt::join(report.matched_by, " and "),
-                         report.classes_file.empty()
-                             ? ""
-                             : ", as " + report.classes_file.string() + " names them"));
+    page.row("classes", fmt::format("matched by {}{}", fmt::join(report.matched_by, " and "),
+                                    report.classes_file.empty()
+                                        ? ""
+                                        : ", as " + report.classes_file.string() + " names them"));
   }
 }
 
@@ -118,8 +117,8 @@ std::string class_table(const eval::Report& report) {
   std::size_t width = 5;
   for (eval::ClassScore& row : rows) {
     // ImageNet's names go on with synonyms.
-    row.label = printable(row.label.size() > 32 ? row.label.substr(0, row.label.find(", "))
-                                                : row.label);
+    row.label =
+        printable(row.label.size() > 32 ? row.label.substr(0, row.label.find(", ")) : row.label);
     width = std::max(width, row.label.size());
   }
   const bool has_ap = report.thresholds.has_value();
@@ -154,10 +153,10 @@ void show_mistakes(const eval::Report& report, Page& page) {
   if (report.mistakes.empty()) {
     return;
   }
-  page.heading("Mistakes", fmt::format("in {}{}", counted(report.mistakes.size(), "image"),
-                                       report.mistakes.size() > kMostShown
-                                           ? ", all of which --json lists"
-                                           : ""));
+  page.heading(
+      "Mistakes",
+      fmt::format("in {}{}", counted(report.mistakes.size(), "image"),
+                  report.mistakes.size() > kMostShown ? ", all of which --json lists" : ""));
   for (std::size_t i = 0; i < std::min(report.mistakes.size(), kMostShown); ++i) {
     const eval::Mistake& mistake = report.mistakes[i];
     page.row("image", mistake.source);

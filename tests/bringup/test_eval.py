@@ -188,7 +188,9 @@ def test_crowds_areas_and_ties_score_as_in_pycocotools(tmp_path, seed):
     by_id = {ids[row["class"]]: row for row in report["classes"] if row["labelled"]}
     for category, row in by_id.items():
         curves = judge.eval["precision"][:, :, sorted(ids).index(category), 0, -1]
-        assert (row["ap"], row["ap50"]) == pytest.approx((curves.mean(), curves[0].mean()), abs=1e-5)
+        assert (row["ap"], row["ap50"]) == pytest.approx(
+            (curves.mean(), curves[0].mean()), abs=1e-5
+        )
 
     strict = peer(document, [found for found in detections if found["score"] > 0.5])
     assert figures(evaluated(recipe, labels, "--score=0.5")) == pytest.approx(
@@ -303,6 +305,7 @@ def test_numbers_from_one_need_an_offset(parts, clean):
     renumber(parts, lambda kind: kind + 1)
     foveal("eval", RECIPE, parts).assert_refused(3, "--offset=-1")
     assert evaluated(RECIPE, parts, "--offset=-1")["classes"] == clean["classes"]
+    assert evaluated(RECIPE, parts, "--offset=-1", "--map=1=")["classes"] == clean["classes"][1:]
 
 
 def test_an_unreadable_image_is_reported_and_its_objects_are_missed(parts, clean):

@@ -45,6 +45,16 @@ struct Candidate {
   double overlap;
 };
 
+std::vector<Candidate> candidates_for(const Bounds& box, std::span<const Object> objects) {
+  std::vector<Candidate> candidates;
+  for (const Object& object : objects) {
+    if (const double overlap = overlap_of(box, object); overlap >= least_overlap(0)) {
+      candidates.push_back({&object, overlap});
+    }
+  }
+  return candidates;
+}
+
 /// The free object that a box overlaps most, where any that is judged beats any that is not.
 const Object* best_match(std::span<const Candidate> candidates, int sizes, double least,
                          const std::vector<const Object*>& taken) {
@@ -100,12 +110,7 @@ Counts BoxScores::add(std::span<const Object> objects, std::span<const Detection
   }
   for (int place = 0; place < std::ssize(found); ++place) {
     const Bounds box = bounds_of(found[place].box);
-    std::vector<Candidate> candidates;
-    for (const Object& object : objects) {
-      if (const double overlap = overlap_of(box, object); overlap >= least_overlap(0)) {
-        candidates.push_back({&object, overlap});
-      }
-    }
+    const std::vector<Candidate> candidates = candidates_for(box, objects);
     Marked marked{found[place].score, place};
     for (int i = 0; i < kSizeCount * kOverlapCount; ++i) {
       const int sizes = i / kOverlapCount;

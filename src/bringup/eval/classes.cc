@@ -19,9 +19,8 @@ constexpr std::size_t kSynsetLength = 9;
 
 /// The WordNet id, such as "n01440764", that a text starts with, or "".
 std::string_view leading_synset(std::string_view text) {
-  const bool has_one =
-      text.starts_with('n') &&
-      std::min(text.find_first_not_of("0123456789", 1), text.size()) == kSynsetLength;
+  const bool has_one = text.starts_with('n') && std::min(text.find_first_not_of("0123456789", 1),
+                                                         text.size()) == kSynsetLength;
   return text.substr(0, has_one ? kSynsetLength : 0);
 }
 
@@ -264,11 +263,20 @@ std::optional<int> ClassMatcher::by_number(int number) {
 }
 
 std::optional<std::set<int>> ClassMatcher::covered() {
-  if (data_file_.empty()) {
+  if (data_file_.empty() && (options_.map.empty() || model_.names.empty())) {
     return std::nullopt;
   }
+  const std::set<std::string> ways = ways_;
+  const std::ptrdiff_t count = data_file_.empty()
+                                   ? std::ssize(model_.names) - options_.offset.value_or(0)
+                                   : std::ssize(data_.names);
   std::set<int> ids;
-  for (int number = 0; number < std::ssize(data_.names); ++number) {
+  for (const auto& [name, target] : options_.map) {
+    if (mapped_.contains(name)) {
+      ids.insert(mapped(name).value_or(-1));
+    }
+  }
+  for (int number = 0; number < count; ++number) {
     try {
       ids.insert(by_number(number).value_or(-1));
     } catch (const Error&) {
@@ -276,6 +284,7 @@ std::optional<std::set<int>> ClassMatcher::covered() {
       continue;
     }
   }
+  ways_ = ways;
   return ids;
 }
 

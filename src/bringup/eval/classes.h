@@ -44,7 +44,7 @@ class ClassMatcher {
   std::optional<int> by_number(int number);
   /// Whether `by_name` finds this very text, as it does a digit among a digit reader's labels.
   [[nodiscard]] bool has_label(std::string_view name) const;
-  /// The model's classes for all of the data's, if a file names those.
+  /// The model's classes for all of the data's, if a file or the options say which.
   std::optional<std::set<int>> covered();
 
   /// Fills in how the classes were matched, and warns of options that had no effect.

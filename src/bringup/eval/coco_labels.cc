@@ -61,7 +61,8 @@ double as_number(const Json& value) {
 }
 
 double number_in(const Json& item, const char* key, double otherwise) {
-  const double number = item.contains(key) && !item[key].is_null() ? as_number(item[key]) : otherwise;
+  const double number =
+      item.contains(key) && !item[key].is_null() ? as_number(item[key]) : otherwise;
   if (std::isnan(number) || number < 0) {
     fail(ErrorCode::bad_file, "its '{}' is not a number of 0 or more", key);
   }
@@ -70,7 +71,8 @@ double number_in(const Json& item, const char* key, double otherwise) {
 
 Bounds bounds_in(const Json& annotation) {
   if (const Json& list = member(annotation, "bbox"); list.is_array() && list.size() == 4) {
-    const Bounds box{as_number(list[0]), as_number(list[1]), as_number(list[2]), as_number(list[3])};
+    const Bounds box{as_number(list[0]), as_number(list[1]), as_number(list[2]),
+                     as_number(list[3])};
     if (!std::isnan(box.x + box.y) && box.width >= 0 && box.height >= 0) {
       return box;
     }
@@ -197,8 +199,9 @@ fs::path find_images(const fs::path& file, const std::vector<Sample>& samples) {
   const fs::path split = stem.substr(stem.rfind('_') + 1);
   const fs::path here = file.parent_path();
   const fs::path above = (here / "..").lexically_normal();
-  for (const fs::path& folder : {here / split, here / "images" / split, here, here / "images",
-                                 above / split, above / "images" / split, above / "images", above}) {
+  for (const fs::path& folder :
+       {here / split, here / "images" / split, here, here / "images", above / split,
+        above / "images" / split, above / "images", above}) {
     if (std::ranges::any_of(samples, [&](const Sample& sample) {
           std::error_code absent;
           return fs::exists(folder / sample.path, absent);

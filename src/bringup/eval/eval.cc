@@ -36,9 +36,9 @@ Subject look_at(const Recipe& recipe) {
       std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
     fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
   }
-  return {recipe.keys().fallbacks.empty() ? recipe
-                                          : Recipe::parse(write_recipe({loaded.entries}, {})),
-          loaded.settings};
+  return {
+      recipe.keys().fallbacks.empty() ? recipe : Recipe::parse(write_recipe({loaded.entries}, {})),
+      loaded.settings};
 }
 
 std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Options& options) {
@@ -55,7 +55,8 @@ std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Optio
 Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>& thresholds) {
   Recipe recipe = subject.recipe;
   if (thresholds) {
-    return recipe.set("decode.score", fmt::to_string(std::min(thresholds->map, thresholds->counts)));
+    return recipe.set("decode.score",
+                      fmt::to_string(std::min(thresholds->map, thresholds->counts)));
   }
   if (subject.settings.decode.score) {
     recipe.set("decode.score", "0");

@@ -1,0 +1,91 @@
+"""From a float ONNX model to an int8 or f16 one and its recipe. ONNX is imported on first use."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from foveal import tools
+from foveal._quantize.plan import Plan, Quantized
+from foveal.errors import _from_native
+from foveal.recipe import Recipe
+
+if TYPE_CHECKING:
+    from foveal import _types
+
+    Paths = _types.Path | Sequence[_types.Path]
+
+__all__ = ["Quantized", "quantize"]
+
+
+def quantize(
+    recipe: _types.Path | Recipe,
+    inputs: Paths,
+    output: _types.Path,
+    *,
+    to: str = Plan.to,
+    head: str = Plan.head,
+    keep: str | Sequence[str] = (),
+    keep_first: int = 0,
+    calibration: str = Plan.calibration,
+    percentile: float | None = None,
+    limit: int = Plan.limit,
+    per_tensor: bool = False,
+    symmetric: bool = False,
+    weight_bits: int = Plan.weight_bits,
+    compare_on: Paths | None = None,
+    progress: Callable[[int, int], None] | None = None,
+    **keys: object,
+) -> Quantized:
+    """Writes the model at `output` and a recipe beside it, then compares the two models.
+
+    `inputs` are images and folders of them. int8 is calibrated on up to `limit` of them, and the
+    models are compared on them all unless `compare_on` names others. The files stay whatever the
+    verdict. `keys` are recipe keys, and the other arguments are the flags of `foveal quantize`.
+    """
+    plan = Plan(
+        to=to,
+        head=head,
+        keep=[keep] if isinstance(keep, str) else keep,
+        keep_first=keep_first,
+        calibration=calibration,
+        percentile=percentile,
+        limit=limit,
+        per_tensor=per_tensor,
+        symmetric=symmetric,
+        weight_bits=weight_bits,
+    )
+    chosen = Recipe(recipe, **keys)
+    others = _as_paths(compare_on or [])
+    done = write(chosen, _as_paths(inputs), others, Path(output), plan, progress)
+    return with_comparison(done, chosen, others or _as_paths(inputs))
+
+
+def write(
+    recipe: Recipe,
+    inputs: list[Path],
+    compare_on: list[Path],
+    output: Path,
+    plan: Plan,
+    progress: Callable[[int, int], None] | None,
+) -> Quantized:
+    """All but the comparison."""
+    # ONNX Runtime reads this as it loads.
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    try:
+        from foveal._quantize.quantizer import run
+    except ModuleNotFoundError as error:
+        message = f"quantising needs {error.name}: `pip install 'foveal[quantize]'`"
+        raise _from_native("runtime-missing", message) from error
+    return run(recipe, inputs, compare_on, output, plan, progress)
+
+
+def with_comparison(done: Quantized, recipe: Recipe, images: list[Path]) -> Quantized:
+    return dataclasses.replace(done, comparison=tools.compare(recipe, done.recipe, images))
+
+
+def _as_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, (str, os.PathLike)) else list(map(Path, given))
