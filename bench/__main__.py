@@ -8,10 +8,10 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import backends, binding, operators, preprocessing, running, tuning
+from bench import backends, binding, matching, operators, preprocessing, running, tuning
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
-NEED_DATA = [running.frame, running.folder, backends.backends, tuning.tune]
+NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [binding.python, tuning.check]

@@ -143,7 +143,8 @@ Pixels from_file(const Read& read) {
 }
 
 /// An image that knows its own format, if it is one.
-std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options, const ChooseReduction& choose) {
+std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options,
+                                     const ChooseReduction& choose) {
   if (nb::isinstance<nb::str>(image) || nb::hasattr(image, "__fspath__")) {
     std::filesystem::path path;
     require(nb::try_cast(image, path), "{} is no path", nb::repr(image).c_str());
@@ -153,7 +154,8 @@ std::optional<Pixels> from_described(nb::handle image, const ReadOptions& option
       (PyMemoryView_Check(image.ptr()) && nb::cast<int>(image.attr("ndim")) == 1)) {
     const Array file = view_array(image, "image");
     require(file.is_dense(), "a file's bytes must be contiguous");
-    return from_file([&] { return decode_frame(elements<const std::uint8_t>(file), options, choose); });
+    return from_file(
+        [&] { return decode_frame(elements<const std::uint8_t>(file), options, choose); });
   }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(nb::module_::import_("foveal._pillow").attr("to_array")(image));
@@ -167,7 +169,8 @@ bool Pixels::has_lone_channel() const {
   return arrays.size() == 1 && arrays[0].shape.size() == 3 && arrays[0].shape[2] == 1;
 }
 
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options, const ChooseReduction& choose) {
+Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
+                const ChooseReduction& choose) {
   if (format && nb::isinstance<nb::tuple>(image)) {
     return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
   }

@@ -98,7 +98,9 @@ void bind_geometry_class(nb::module_& module) {
 class SharedPreprocessor {
  public:
   SharedPreprocessor(const Recipe& recipe, int threads)
-      : reading_(recipe.read_options()), reduce_(resolve(recipe.keys().main).reduce), threads_(threads) {
+      : reading_(recipe.read_options()),
+        reduce_(resolve(recipe.keys().main).reduce),
+        threads_(threads) {
     without_gil([&] {
       options_ = recipe.preprocess_options();
       workers_.borrow(options_, threads_);
@@ -189,7 +191,8 @@ class SharedPipeline {
  private:
   nb::object result_for(const Pixels& frame, const Box* box) {
     Result result;
-    without_gil([&] { result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box, frame.whole); });
+    without_gil(
+        [&] { result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box, frame.whole); });
     result.ms.read = frame.read_ms;
     return to_python(result);
   }

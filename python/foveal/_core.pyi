@@ -66,15 +66,67 @@ def inspect(recipe: Recipe) -> str: ...
 class Limits: ...
 
 class Timing:
-    def __init__(self, inputs: Sequence[Path], raw: str, rate: float, budget: float | None, frames: int, seconds: float | None, trace: Path, /) -> None: ...
+    def __init__(
+        self,
+        inputs: Sequence[Path],
+        raw: str,
+        rate: float,
+        budget: float | None,
+        frames: int,
+        seconds: float | None,
+        trace: Path,
+        /,
+    ) -> None: ...
 
-def match(image: Image, format: str | None, tensor: Path | DLPack, recipe: Recipe | None, output: Path, /) -> str: ...
-def dump(recipe: Recipe, inputs: Sequence[Path], folder: Path, layers: Sequence[str], types: Sequence[str], max_bytes: float | None, /) -> str: ...
+def match(
+    image: Image, format: str | None, tensor: Path | DLPack, recipe: Recipe | None, output: Path, /
+) -> str: ...
+def dump(
+    recipe: Recipe,
+    inputs: Sequence[Path],
+    folder: Path,
+    layers: Sequence[str],
+    types: Sequence[str],
+    max_bytes: float | None,
+    /,
+) -> str: ...
 def is_dump(path: Path, /) -> bool: ...
 def compare_tensors(a: Path | DLPack, b: Path | DLPack, limits: Limits, /) -> str: ...
-def compare(a: Recipe | Path, b: Recipe | Path, inputs: Sequence[Path], limits: Limits, /) -> str: ...
-def evaluate(recipe: Recipe, data: Path, images: Path, classes: Path, map: Mapping[str, str], offset: int | None, score: float | None, floors: Mapping[str, float], /) -> str: ...
+def compare(
+    a: Recipe | Path, b: Recipe | Path, inputs: Sequence[Path], limits: Limits, /
+) -> str: ...
+def evaluate(
+    recipe: Recipe,
+    data: Path,
+    images: Path,
+    classes: Path,
+    map: Mapping[str, str],
+    offset: int | None,
+    score: float | None,
+    floors: Mapping[str, float],
+    /,
+) -> str: ...
 def profile(recipe: Recipe, timing: Timing, /) -> str: ...
-def tune(recipe: Recipe, inputs: Sequence[Path], raw: str, goal: str, seconds: float, limits: Limits, output: Path, /) -> str: ...
+def tune(
+    recipe: Recipe,
+    inputs: Sequence[Path],
+    raw: str,
+    goal: str,
+    seconds: float,
+    limits: Limits,
+    output: Path,
+    /,
+) -> str: ...
 def load_reference(path: Path, tested: Recipe, /) -> Recipe: ...
-def check(recipe: Recipe, title: Path, inputs: Sequence[Path], reference: Recipe | None, limits: Limits, timing: Timing, data: Path, min_accuracy: float | None, report: Path, /) -> str: ...
+def check(
+    recipe: Recipe,
+    title: Path,
+    inputs: Sequence[Path],
+    reference: Recipe | None,
+    limits: Limits,
+    timing: Timing,
+    data: Path,
+    min_accuracy: float | None,
+    report: Path,
+    /,
+) -> str: ...

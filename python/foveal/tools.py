@@ -83,7 +83,7 @@ def dump(
     max_bytes: float | None = None,
     **keys: object,
 ) -> Report:
-    """Saves the input, the outputs, and layers by pattern or by operator, in the folder `output`."""
+    """Saves the input, the outputs, and layers by pattern or operator, in the folder `output`."""
     chosen = _listed(layers), _listed(types)
     return _report(_core.dump(_native(recipe, keys), _listed(inputs), output, *chosen, max_bytes))
 
@@ -135,7 +135,9 @@ def evaluate(
     floors = {} if min is None else min if isinstance(min, Mapping) else {"": min}
     native = _native(recipe, keys)
     return _report(
-        _core.evaluate(native, data, images or "", classes or "", map or {}, offset, map_score, floors)
+        _core.evaluate(
+            native, data, images or "", classes or "", map or {}, offset, map_score, floors
+        )
     )
 
 
@@ -170,7 +172,11 @@ def tune(
     **keys: object,
 ) -> Report:
     """The fastest settings that keep the answers. Recipe.parse takes the result's "recipe"."""
-    if output and not isinstance(recipe, Recipe) and os.path.realpath(output) == os.path.realpath(recipe):
+    if (
+        output
+        and not isinstance(recipe, Recipe)
+        and os.path.realpath(output) == os.path.realpath(recipe)
+    ):
         raise ArgumentError(f"the output would overwrite {recipe}; choose another name")
     native, chosen = _native(recipe, keys), _limits(limits or {})
     return _report(_core.tune(native, _listed(inputs), raw, goal, seconds, chosen, output or ""))
@@ -189,6 +195,7 @@ def check(
     budget: float | None = None,
     frames: int = 0,
     seconds: float | None = None,
+    raw: str = "",
     trace: Path | None = None,
     report: Path | None = None,
     **keys: object,
@@ -201,6 +208,6 @@ def check(
     else:
         other = None if reference is None else _core.load_reference(reference, native)
     title = "" if isinstance(recipe, Recipe) else recipe
-    timing = _core.Timing([], "", rate, budget, frames, seconds, trace or "")
+    timing = _core.Timing([], raw, rate, budget, frames, seconds, trace or "")
     judging = other, _limits(limits or {}), timing, data or "", min_accuracy
     return _report(_core.check(native, title, _listed(inputs), *judging, report or ""))

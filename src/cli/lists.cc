@@ -1,6 +1,6 @@
+#include "bringup/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "bringup/json.h"
 #include "core/fail.h"
 #include "foveal/simd.h"
 #include "pipeline/keys.h"
@@ -33,7 +33,8 @@ int list_simd_targets(bool json) {
   for (const std::string_view target : simd_targets()) {
     text += fmt::format("{}{}\n", target, target == simd_target() ? " (in use)" : "");
   }
-  console().print(json ? json_text({{"targets", simd_targets()}, {"chosen", simd_target()}}) + '\n' : text);
+  console().print(json ? json_text({{"targets", simd_targets()}, {"chosen", simd_target()}}) + '\n'
+                       : text);
   return 0;
 }
 

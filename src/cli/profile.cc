@@ -12,7 +12,8 @@ void show_stages(const profile::Report& report, Page& page) {
   const auto figures = [](const profile::Distribution& ms) {
     return fmt::format("{:>9.2f}{:>9.2f}{:>9.2f}{:>9.2f}", ms.p50, ms.p90, ms.p99, ms.max);
   };
-  page.line(fmt::format("{:<11}{:>9}{:>9}{:>9}{:>9}", "ms", "p50", "p90", "p99", "max"), Style::dim);
+  page.line(fmt::format("{:<11}{:>9}{:>9}{:>9}{:>9}", "ms", "p50", "p90", "p99", "max"),
+            Style::dim);
   if (report.options.rate > 0) {
     page.line(fmt::format("{:<11}{}", "wait", figures(report.wait)));
   }
@@ -33,16 +34,17 @@ void show_operator_times(const profile::Report& report, Page& page) {
   }
   std::string_view label = "slowest";
   for (const auto& one : report.operators | std::views::take(kMostOperators)) {
-    page.row(std::exchange(label, ""), fmt::format("{} '{}', {:.2f} ms", one.type, one.name, one.ms));
+    page.row(std::exchange(label, ""),
+             fmt::format("{} '{}', {:.2f} ms", one.type, one.name, one.ms));
   }
 }
 
 std::string to_text(const profile::Report& report) {
   Page page;
-  page.heading(fmt::format("{} on {}", report.backend, report.device),
-               fmt::format("{}, {}{}", counted(report.threads, "thread"),
-                           counted(report.streams, "stream"),
-                           report.batch > 1 ? fmt::format(", batches of {}", report.batch) : ""));
+  page.heading(
+      fmt::format("{} on {}", report.backend, report.device),
+      fmt::format("{}, {}{}", counted(report.threads, "thread"), counted(report.streams, "stream"),
+                  report.batch > 1 ? fmt::format(", batches of {}", report.batch) : ""));
   page.row("start", fmt::format("{:.1f} ms to load, and {:.1f} ms for the first frame",
                                 report.load_ms, report.first_run_ms));
   page.row("memory", size_text(report.peak_bytes) + " at its peak");
@@ -51,9 +53,10 @@ std::string to_text(const profile::Report& report) {
                report.options.rate > 0 ? fmt::format("paced at {} a second", report.options.rate)
                                        : fmt::format("{:.1f} a second", report.frames_a_second()));
   show_stages(report, page);
-  page.line(fmt::format("The stages fill {:.1f} % of the time, and the model sits idle for {:.0f} %.",
-                        100 * report.accounted, 100 * report.model_idle),
-            Style::dim);
+  page.line(
+      fmt::format("The stages fill {:.1f} % of the time, and the model sits idle for {:.0f} %.",
+                  100 * report.accounted, 100 * report.model_idle),
+      Style::dim);
   show_operator_times(report, page);
   page.heading("Bottleneck", report.bottleneck);
   for (const std::string& advice : report.advice) {
@@ -80,15 +83,16 @@ void add_timing_flags(Flags& flags, profile::Options& options) {
   flags.add({"--frames", "N", &options.frames, "Time at least this many"});
   flags.add({"--seconds", "S", &options.seconds, "Time for at least this long; default: 5 to 20"});
   flags.add({"--trace", "FILE.json", &options.trace, "Write a trace that Perfetto opens"});
+  flags.add_raw(options.raw);
 }
 
 Action declare_profile(Flags& flags) {
   const auto recipe = std::make_shared<RecipeFlags>();
   const auto options = std::make_shared<profile::Options>();
   flags.add_recipe(*recipe);
-  flags.add({"INPUT", "", &options->inputs, "Images or folders, which come round in turn", kRequired});
+  flags.add(
+      {"INPUT", "", &options->inputs, "Images or folders, which come round in turn", kRequired});
   add_timing_flags(flags, *options);
-  flags.add_raw(options->raw);
   return [recipe, options](bool json) {
     const profile::Report report = profile::profile(recipe->load(), *options, progress_bar());
     console().print(json ? to_json(report) + '\n' : to_text(report));

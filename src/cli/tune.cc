@@ -42,6 +42,10 @@ std::string to_text(const tune::Report& report) {
       unavailable += (unavailable.empty() ? "" : ", ") + trial.keys.back().second;
     }
   }
+  if (std::ranges::count(report.trials, tune::Trial::Verdict::rejected, &tune::Trial::verdict) >
+      0) {
+    page.row("", "(A is the recipe as it was given, and B the candidate)");
+  }
   page.row("not here", unavailable.empty() ? "" : unavailable + "; --json says why");
   page.heading("Measured again",
                report.keys.empty() ? "nothing is faster than the recipe as it is"

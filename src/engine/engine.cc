@@ -74,7 +74,8 @@ void Engine::record(std::vector<std::vector<Span>>& spans) {
 
 void Engine::submit(Job job) {
   std::unique_lock lock(mutex_);
-  delivered_.wait(lock, [this] { return slots_.size() < kJobsForEachWorker * streams_.size() * batch_; });
+  delivered_.wait(lock,
+                  [this] { return slots_.size() < kJobsForEachWorker * streams_.size() * batch_; });
   slots_.push_back({std::move(job)});
   ++unclaimed_;
   submitted_.notify_one();
@@ -131,10 +132,10 @@ void Engine::perform(std::span<Slot* const> slots, Stream& stream,
     attempt([&] { together = stream.run(frames); });
   }
   for (std::size_t k = 0; k < frames.size(); ++k) {
-    const auto [i, read_ms] = reads[k];
+    const std::size_t i = reads[k].first;
     const std::optional error = attempt([&] {
       Result result = together.empty() ? stream.run(frames[k]) : std::move(together[k]);
-      result.ms.read = read_ms;
+      result.ms.read = reads[k].second;
       if (slots[i]->job.finish) {
         slots[i]->job.finish(frames[k], result);
       }

@@ -156,6 +156,21 @@ Bytes InputFile::whole(Bytes head) {
   }
 }
 
+ScratchFolder::ScratchFolder() {
+  std::error_code error;
+  std::string name = fs::temp_directory_path(error) / "foveal-XXXXXX";
+  if (error || ::mkdtemp(name.data()) == nullptr) {
+    fail(ErrorCode::bad_file,
+         "no temporary folder can be made; set TMPDIR to one that can be written");
+  }
+  path_ = name;
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
 std::vector<std::uint8_t> read_file(const fs::path& path, ErrorCode code) {
   InputFile file(path, code);
   const Bytes bytes = file.whole();

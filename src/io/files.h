@@ -37,6 +37,20 @@ class InputFile {
   std::shared_ptr<void> contents_;
 };
 
+/// A new folder under $TMPDIR, which goes with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 /// A file's bytes; "-" is standard input. A failure has `code`, and names the path and the cause.
 std::vector<std::uint8_t> read_file(const std::filesystem::path& path, ErrorCode code);
 

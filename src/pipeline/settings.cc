@@ -92,7 +92,8 @@ PreprocessOptions resolve_preprocess(const Entries& entries, const ModelInfo* mo
   PreprocessOptions options = settings.preprocess;
   if (const Entry* reduce = find_entry(entries, "input.reduce");
       settings.reduce > 1 && (options.region != Rect{} || !options.steps.empty())) {
-    reduce->reject("cannot go with preprocess.region or steps, which count the whole image's pixels");
+    reduce->reject(
+        "cannot go with preprocess.region or steps, which count the whole image's pixels");
   }
   if (ops::follows_frame(options.fit) && !has_any(entries, {"preprocess.size"})) {
     options.size = {};

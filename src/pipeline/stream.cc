@@ -49,11 +49,12 @@ Stream::Stream(const LoadedRecipe& recipe)
                     recipe.settings.run.streams == 1 ? recipe.settings.run.threads : 1),
       decoder_(make_decoder(
           {recipe.settings.decode, recipe.model->info().outputs, recipe.settings.labels})) {
-  if (const auto batch = fixed_batch(model_input_); batch > 1 && recipe.settings.run.batch == 1) {
+  if (const std::int64_t batch = fixed_batch(model_input_).value_or(1);
+      batch > 1 && recipe.settings.run.batch == 1) {
     warn_once("batch " + recipe.settings.model.string(),
               fmt::format("the model's batch is fixed at {0}, so each frame costs {0}; export it "
                           "with a batch of 1, or set run.batch",
-                          *batch));
+                          batch));
   }
   warm_up();
 }

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 from urllib.parse import unquote
 
+import cv2
 import onnx
 import pytest
 from onnx import numpy_helper
@@ -80,8 +81,18 @@ def failed(tmp_path_factory):
     shutil.copy(IMAGES / "part-2.jpg", folder / "in" / os.fsdecode(b"caf\xe9.jpg"))
     (folder / "in" / "cut.jpg").write_bytes((IMAGES / "part-3.jpg").read_bytes()[:9000])
     keys = {"preset": "ultralytics", "model.labels": [f"{HOSTILE}{i}" for i in range(4)]}
-    flags = ["--reference", EXAMPLE / "model.onnx", "--budget=0.01", "--report", folder / "report.html"]
-    return folder, *check(folder / f"{HOSTILE}.onnx", folder / "in", *flags, keys=keys, status=1), node.output[0]
+    flags = [
+        "--reference",
+        EXAMPLE / "model.onnx",
+        "--budget=0.01",
+        "--report",
+        folder / "report.html",
+    ]
+    return (
+        folder,
+        *check(folder / f"{HOSTILE}.onnx", folder / "in", *flags, keys=keys, status=1),
+        node.output[0],
+    )
 
 
 def test_the_bundled_example_passes(passed):
@@ -110,7 +121,17 @@ def test_the_report_of_a_pass(passed):
     red, green, _ = json.loads(page["colour"].replace("rgb(", "[").replace(")", "]"))
     assert green > 2 * red
     sections = page["sections"]
-    assert list(sections) == ["steps", "latency", "stages", "partitions", "layers", "seen", "images", "box", "recipe"]
+    assert list(sections) == [
+        "steps",
+        "latency",
+        "stages",
+        "partitions",
+        "layers",
+        "seen",
+        "images",
+        "box",
+        "recipe",
+    ]
     assert report["doctor"]["host"]["cpu"] in sections["box"]
     shown = next(line for line in sections["stages"].splitlines() if line.startswith("infer"))
     infer = report["profile"]["stages"]["infer"]
@@ -163,6 +184,19 @@ def test_a_compiled_model_is_not_its_own_reference(tmp_path):
     report, statuses = check(board.model, image, keys=npus.RAW, env=board.env, status=0)
     assert (statuses["answers"], statuses["speed"], report["compare"]) == ("warn", "skipped", None)
     assert "--reference" in report["steps"][4]["details"][0]
+
+
+def test_raw_frames_are_timed_and_compared(tmp_path):
+    pixels = cv2.imread(str(IMAGES / "part-1.jpg"))
+    (tmp_path / "belt.yuv").write_bytes(cv2.cvtColor(pixels, cv2.COLOR_BGR2YUV_I420).tobytes() * 2)
+    (tmp_path / "tmp").mkdir()
+    flags = ["--raw=i420:960x720", "--report", tmp_path / "report.html"]
+    env = {"TMPDIR": str(tmp_path / "tmp")}
+    report, statuses = check(RECIPE, tmp_path / "belt.yuv", *flags, env=env, status=0)
+    assert (statuses["images"], statuses["answers"]) == ("pass", "pass")
+    assert len(report["compare"]["images"]) == 2
+    assert (tmp_path / "report.html").read_text().count("<img") == 5
+    assert not list((tmp_path / "tmp").iterdir())
 
 
 def test_low_accuracy_fails_and_images_with_nothing_warn():

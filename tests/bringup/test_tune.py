@@ -94,6 +94,12 @@ def test_the_page(tmp_path):
         assert words in done.out
 
 
+def test_images_with_nothing_in_them_bring_a_warning(tmp_path):
+    flags = ["-o", tmp_path / "t.toml", "--seconds=0.01"]
+    foveal("tune", RECIPE, IMAGES / "part-6.jpg", *flags).assert_refused(0, "prove little")
+    assert "warning" not in foveal("tune", RECIPE, IMAGES / "part-1.jpg", *flags).err
+
+
 def test_a_fallback_never_stands_in(tmp_path):
     (tmp_path / "gpu.toml").write_text(
         f'preset = "ultralytics"\nmodel.path = "{EXAMPLE}/model.onnx"\nrun.device = "cuda"\n'

@@ -22,7 +22,9 @@ def test_match_takes_files_and_arrays(tmp_path):
     found = foveal.match(IMAGE, tmp_path / "t.npy")
     assert found == command("match", IMAGE, tmp_path / "t.npy", "--json").lines[0]
     assert foveal.match(picture, tensor) == found
-    foveal.match(np.array(picture)[..., ::-1].copy(), tensor, format="bgr", output=tmp_path / "r.toml")
+    foveal.match(
+        np.array(picture)[..., ::-1].copy(), tensor, format="bgr", output=tmp_path / "r.toml"
+    )
     np.testing.assert_array_equal(foveal.Preprocessor(tmp_path / "r.toml")(IMAGE)[0], tensor)
 
 

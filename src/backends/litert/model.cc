@@ -163,7 +163,8 @@ class CompiledInterpreter final : public tflite::Interpreter {
 
   Owned<c::CompiledModel> compile_with(const Source& source, int reporter, std::string& printed) {
     const tflite::StderrCapture capture(printed);
-    const Owned<c::Options> options = create_options(source.threads, source.optimize, reporter, source.timed);
+    const Owned<c::Options> options =
+        create_options(source.threads, source.optimize, reporter, source.timed);
     return compile(source.environment.get(), source.model.get(), options.get(),
                    observer_.delegate());
   }

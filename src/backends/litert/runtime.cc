@@ -129,7 +129,8 @@ Owned<c::Options> create_options(int threads, bool optimize, int reporter, bool 
   // 2.4 renamed this part, and each release ignores the other name.
   add("cpu_options", cpu);
   add("xnnpack", cpu);
-  add("runtime_options_string", fmt::format("error_reporter_mode = {}\nenable_profiling = {}\n", reporter, timed));
+  add("runtime_options_string",
+      fmt::format("error_reporter_mode = {}\nenable_profiling = {}\n", reporter, timed));
   return options;
 }
 

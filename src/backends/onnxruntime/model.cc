@@ -5,10 +5,10 @@
 
 #include "backends/onnxruntime/built_ins.h"
 #include "backends/onnxruntime/placement.h"
-#include "backends/onnxruntime/profiler.h"
 #include "backends/onnxruntime/session.h"
 #include "core/fail.h"
 #include "graph/onnx.h"
+#include "io/files.h"
 
 namespace foveal::onnxruntime {
 namespace {
@@ -164,7 +164,7 @@ class OrtModel final : public Model {
       recorder.emplace(options.get());
     }
     if (run.time_operators) {
-      profiler_.emplace(options.get());
+      check(api().EnableProfiling(options.get(), (profiles_.emplace().path() / "run").c_str()));
     }
     try {
       session_ = create_session(path, options.get(), run);
@@ -190,7 +190,8 @@ class OrtModel final : public Model {
   }
 
  private:
-  std::optional<Profiler> profiler_;
+  /// The session writes there until it is gone.
+  std::optional<ScratchFolder> profiles_;
   Owned<OrtSession> session_;
   ModelInfo info_;
   std::vector<PlacedNode> placement_;
@@ -216,8 +217,9 @@ std::vector<std::string_view> providers_to_try() {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"onnxruntime", ModelFormat::onnx, library_spec(),
-                                [] { return runtime().version; }, load, nullptr, providers_to_try};
+  static const Backend instance{
+      "onnxruntime", ModelFormat::onnx, library_spec(),  [] { return runtime().version; },
+      load,          nullptr,           providers_to_try};
   return instance;
 }
 

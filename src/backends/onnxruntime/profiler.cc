@@ -1,28 +1,12 @@
 #include "backends/onnxruntime/profiler.h"
 
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "core/fail.h"
 #include "io/files.h"
 
 namespace foveal::onnxruntime {
 
-Profiler::Profiler(OrtSessionOptions* options)
-    : folder_(std::filesystem::temp_directory_path() / "foveal-XXXXXX") {
-  if (mkdtemp(folder_.data()) == nullptr) {
-    fail(ErrorCode::bad_file, "{} cannot be made; set TMPDIR to a folder that can be written",
-         folder_);
-  }
-  check(api().EnableProfiling(options, (folder_ + "/profile").c_str()));
-}
-
-Profiler::~Profiler() {
-  std::error_code ignored;
-  std::filesystem::remove_all(folder_, ignored);
-}
-
-std::vector<PlacedNode> Profiler::finish(OrtSession* session) {
+std::vector<PlacedNode> end_profiling(OrtSession* session) {
   constexpr std::string_view kSuffix = "_kernel_time";
   const std::string path =
       create<char>(api().SessionEndProfiling, session, runtime().allocator).get();

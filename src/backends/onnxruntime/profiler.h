@@ -4,20 +4,7 @@
 
 namespace foveal::onnxruntime {
 
-/// ONNX Runtime's profiler, which reports only through a file. It must outlive its session.
-class Profiler {
- public:
-  explicit Profiler(OrtSessionOptions* options);
-  Profiler(const Profiler&) = delete;
-  Profiler& operator=(const Profiler&) = delete;
-  /// Removes the file.
-  ~Profiler();
-
-  /// As Session::operator_times.
-  static std::vector<PlacedNode> finish(OrtSession* session);
-
- private:
-  std::string folder_;
-};
+/// As Session::operator_times. The runtime's profiler reports only through a file.
+std::vector<PlacedNode> end_profiling(OrtSession* session);
 
 }  // namespace foveal::onnxruntime

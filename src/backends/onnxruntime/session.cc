@@ -71,7 +71,7 @@ class BoundSession final : public Session {
     return outputs_.views;
   }
 
-  std::vector<PlacedNode> operator_times() override { return Profiler::finish(session_); }
+  std::vector<PlacedNode> operator_times() override { return end_profiling(session_); }
 
  private:
   static TensorView view_of(OrtValue* value) {

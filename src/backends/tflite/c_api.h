@@ -50,7 +50,8 @@ struct Profiler {
   void (*settings)(Profiler*, const char*, const void*);
   std::uint32_t (*begin)(Profiler*, const char* type, std::int64_t, std::int64_t);
   void (*end)(Profiler*, std::uint32_t handle);
-  void (*timed)(Profiler*, const char* type, std::uint64_t microseconds, std::int64_t, std::int64_t);
+  void (*timed)(Profiler*, const char* type, std::uint64_t microseconds, std::int64_t,
+                std::int64_t);
 };
 
 // The runtime makes all that follow. Each is declared only as far as we read it.

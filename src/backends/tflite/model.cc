@@ -260,7 +260,7 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   Source source{.delegates = choose_delegates(graph, options),
                 .threads = threads_each(options),
                 .uses_xnnpack = uses_xnnpack(options),
- .timed = options.time_operators};
+                .timed = options.time_operators};
   source.model = Owned<c::Model>(api().ModelCreateFromFile(path.c_str()));
   if (!source.model) {
     fail(ErrorCode::bad_model, "{}: TensorFlow Lite {} finds the file damaged", path.string(),
@@ -280,8 +280,13 @@ std::vector<std::string_view> delegates_to_try() {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"tflite", ModelFormat::tflite, library_spec(),
-                                [] { return std::string(api().Version()); }, load, nullptr, delegates_to_try};
+  static const Backend instance{"tflite",
+                                ModelFormat::tflite,
+                                library_spec(),
+                                [] { return std::string(api().Version()); },
+                                load,
+                                nullptr,
+                                delegates_to_try};
   return instance;
 }
 

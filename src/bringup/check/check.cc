@@ -43,13 +43,31 @@ bool found_something(const Result& result) {
          !result.outputs.empty();
 }
 
+/// Headerless frames as PNG files with the pixels that the preprocessor sees, for the tools that
+/// read images.
+std::vector<std::string> save_frames(const Options& options, const ReadOptions& reading,
+                                     const std::filesystem::path& folder) {
+  constexpr std::size_t kMostFrames = 32;
+  // Standard input could not be read again for the timing.
+  const auto frames =
+      profile::open_inputs(list_images(options.inputs, {true}), options.timing.raw, reading);
+  std::vector<std::string> files;
+  for (const profile::Input& frame : frames | std::views::take(kMostFrames)) {
+    const std::string stem = std::filesystem::path(frame.name).stem();
+    files.push_back(folder / fmt::format("{}-{}.png", stem, files.size()));
+    write_image(files.back(), seen_by_model(frame.read({}).pixels, {.fit = Fit::none}));
+  }
+  return files;
+}
+
 class Checklist {
  public:
-  Checklist(const Recipe& recipe, const Options& options, const Progress& progress)
+  Checklist(const Recipe& recipe, std::vector<std::string> images, const Options& options,
+            const Progress& progress)
       : options_(options),
         progress_(progress),
         first_choice_(from_entries(recipe.keys().main)),
-        images_(list_images(options.inputs)),
+        images_(std::move(images)),
         report_{.title = options.title,
                 .time = fmt::format("{:%F %R} UTC", std::chrono::system_clock::now()),
                 .recipe = recipe} {
@@ -65,9 +83,10 @@ class Checklist {
         {"model", &Checklist::load_model},
         {"placement", &Checklist::judge_placement},
         {"images", &Checklist::run_images},
+        // Before the layers of two models have raised the process's peak memory.
+        {"speed", &Checklist::time},
         {"answers", &Checklist::compare_answers},
         {"accuracy", &Checklist::evaluate},
-        {"speed", &Checklist::time},
     });
     const WarningLog warnings(/*quiet=*/false);
     for (const auto& [name, take] : kSteps) {
@@ -85,6 +104,8 @@ class Checklist {
       }
     }
     progress_(1, 1);
+    std::ranges::stable_partition(report_.steps,
+                                  [](const Step& step) { return step.name != "speed"; });
     report_.warnings = warnings.messages();
     return std::move(report_);
   }
@@ -123,7 +144,6 @@ class Checklist {
     engine_ = std::make_unique<Engine>(
         first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)));
     const LoadedRecipe& loaded = engine_->recipe();
-    report_.settings = loaded.settings;
     step = {step.name, Status::pass,
             fmt::format("{} loads in {} on the {}", loaded.settings.model.filename().string(),
                         loaded.model->backend(), loaded.model->device())};
@@ -151,6 +171,7 @@ class Checklist {
   }
 
   void run_images(Step& step) {
+    const Settings settings = engine_->recipe().settings;
     std::vector<std::string> sound;
     std::vector<Error> errors;
     std::size_t with_findings = 0;
@@ -159,7 +180,7 @@ class Checklist {
       const std::unique_ptr<Engine> engine = std::move(engine_);
       for (const std::string& path : images_) {
         part_(&path - images_.data(), images_.size());
-        engine->submit({[&path](const Settings& settings) { return read_frame(path, settings); },
+        engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
                         {},
                         [&, &image = path](const Outcome& outcome) {
                           if (const auto* result = std::get_if<Result>(&outcome)) {
@@ -190,16 +211,16 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
-    look_at(images_.front());
+    look_at(images_.front(), settings);
   }
 
-  void look_at(const std::string& path) {
-    const Settings& settings = report_.settings.value();
+  void look_at(const std::string& path, const Settings& settings) {
     const Frame frame = read_frame(path, settings);
     Preprocessor preprocessor(settings.preprocess);
     const Tensor tensor = preprocessor.run(frame.pixels);
     const auto [low, high] = std::ranges::minmax(tensor.to_floats());
     report_.seen = {path,
+                    settings,
                     seen_by_model(frame.pixels, settings.preprocess),
                     for_whole_frame(preprocessor.geometry(frame.pixels.size()), frame.size),
                     tensor.dtype(),
@@ -214,9 +235,9 @@ class Checklist {
       return std::pair(from_entries(options_.reference->keys().main), "the reference");
     }
     const Recipe::Keys& keys = report_.recipe.keys();
-    const inspect::Report& model = report_.model.value();
-    if (model.compiled_for.empty() &&
-        (model.format == ModelFormat::onnx || model.format == ModelFormat::tflite)) {
+    const std::optional<inspect::Report>& model = report_.model;
+    if (model && model->compiled_for.empty() &&
+        (model->format == ModelFormat::onnx || model->format == ModelFormat::tflite)) {
       return std::pair(plainly(keys.main), "the same model, unoptimised on the CPU");
     }
     if (keys.fallbacks.empty()) {
@@ -287,7 +308,7 @@ class Checklist {
 
   void time(Step& step) {
     profile::Options timing = options_.timing;
-    timing.inputs = timing.inputs.empty() ? images_ : timing.inputs;
+    timing.inputs = timing.raw.empty() ? images_ : options_.inputs;
     const profile::Report& speed =
         report_.speed.emplace(profile::profile(first_choice_, timing, part_));
     step.summary = fmt::format("p99 is {:.1f} ms over {}", speed.latency.p99,
@@ -356,7 +377,12 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   if (!options.report.empty()) {
     require_output(options.report, ".html");
   }
-  Report report = Checklist(recipe, options, progress).run();
+  std::optional<ScratchFolder> scratch;
+  std::vector<std::string> images =
+      options.timing.raw.empty()
+          ? list_images(options.inputs)
+          : save_frames(options, recipe.read_options(), scratch.emplace().path());
+  Report report = Checklist(recipe, std::move(images), options, progress).run();
   if (!options.report.empty()) {
     write_file(options.report, bytes_of(to_html(report)));
     report.page = options.report;

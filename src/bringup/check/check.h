@@ -17,12 +17,12 @@ namespace foveal::check {
 struct Options {
   /// What the report calls the recipe. Empty: its model's file name.
   std::string title;
-  /// Images and folders.
+  /// Images and folders, or headerless files of the format `timing.raw`.
   std::vector<std::string> inputs;
   /// Unset: the same model on the CPU, unoptimised, or else the recipe's last fallback.
   std::optional<Recipe> reference;
   compare::Options limits;
-  /// With no inputs of its own, it takes those above that can be read.
+  /// Its own inputs are not used.
   profile::Options timing;
   /// Labelled images as eval takes them, and the least for its headline figure.
   std::string data;
@@ -49,6 +49,7 @@ std::string_view name(Step::Status status);
 /// The first image as the model gets it.
 struct Seen {
   std::string source;
+  Settings settings;
   Image pixels;
   Geometry geometry;
   /// Of the tensor, with the lowest and the highest of its values.
@@ -71,7 +72,6 @@ struct Report {
   /// Each is set if its step ran.
   doctor::Report box;
   std::optional<inspect::Report> model;
-  std::optional<Settings> settings;
   std::optional<Seen> seen;
   std::optional<compare::Report> answers;
   std::optional<eval::Report> accuracy;

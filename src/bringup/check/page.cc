@@ -25,7 +25,8 @@ Html prose(std::string_view text) {
        (open = text.find('`')) != std::string_view::npos &&
        (close = text.find('`', open + 1)) != std::string_view::npos;
        text.remove_prefix(close + 1)) {
-    marked += html("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
+    marked +=
+        html("{}<code>{}</code>", text.substr(0, open), text.substr(open + 1, close - open - 1));
   }
   return marked += html("{}", text);
 }
@@ -146,7 +147,8 @@ Html layers_section(const compare::Report& answers) {
            figures({"", "cosine", "max error", "mean error", ""}, rows), bullets(answers.notes)));
 }
 
-Html seen_section(const Seen& seen, const PreprocessOptions& options) {
+Html seen_section(const Seen& seen) {
+  const PreprocessOptions& options = seen.settings.preprocess;
   const Geometry& geometry = seen.geometry;
   const auto each = [](const std::array<float, 3>& values) {
     return fmt::format("{}, {}, {}", values[0], values[1], values[2]);
@@ -229,9 +231,9 @@ std::string to_html(const Report& report) {
   if (report.answers && !report.answers->stages.empty()) {
     body += layers_section(*report.answers);
   }
-  if (report.seen && report.settings) {
-    body += seen_section(*report.seen, report.settings->preprocess);
-    body += report.answers ? images_section(*report.answers, report.settings->input) : Html();
+  if (report.seen) {
+    body += seen_section(*report.seen);
+    body += report.answers ? images_section(*report.answers, report.seen->settings.input) : Html();
   }
   body += box_section(report.box);
   body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.recipe.to_toml()));

@@ -32,8 +32,9 @@ std::vector<Stage> stages_of(const Samples& samples) {
                                      {"copy", &Timings::copy},
                                      {"infer", &Timings::infer},
                                      {"decode", &Timings::decode}}) {
-    stages.push_back(
-        {name, distribution(samples, [&](const Sample& one) { return one.ms.*member; })});
+    stages.push_back({name, distribution(samples, [stage = member](const Sample& one) {
+                        return one.ms.*stage;
+                      })});
     total += stages.back().ms.mean;
   }
   for (Stage& stage : stages) {

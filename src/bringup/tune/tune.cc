@@ -93,6 +93,11 @@ class Search {
     show_progress();
     best_ = load({});
     expected_ = answers(*best_);
+    if (std::ranges::none_of(expected_, [&](const Result& result) {
+          return agreement(result, result).tells_something();
+        })) {
+      warn("nothing is found clearly in these images, so they prove little about the answers");
+    }
   }
 
   Report run() {
@@ -145,18 +150,22 @@ class Search {
     return results;
   }
 
+  [[nodiscard]] compare::Agreement agreement(const Result& expected, const Result& result) const {
+    return compare::agreement(expected, result,
+                              compare::score_threshold(best_->recipe().settings.decode),
+                              limits_.answers);
+  }
+
   /// How the first image that differs does so, or nothing if enough of them agree.
   std::string difference(Engine& engine) const {
     const std::vector<Result> results = answers(engine);
-    const double threshold = compare::score_threshold(engine.recipe().settings.decode);
     std::string first;
     std::size_t agreeing = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const compare::Agreement agreement =
-          compare::agreement(expected_[i], results[i], threshold, limits_.answers);
-      agreeing += agreement.pass ? 1 : 0;
-      if (!agreement.pass && first.empty()) {
-        first = fmt::format("{}: {}", checked_[i].name, agreement.difference);
+      const compare::Agreement one = agreement(expected_[i], results[i]);
+      agreeing += one.pass ? 1 : 0;
+      if (!one.pass && first.empty()) {
+        first = fmt::format("{}: {}", checked_[i].name, one.difference);
       }
     }
     return agreeing >= limits_.min_agreeing * results.size() ? "" : first;
@@ -183,8 +192,8 @@ class Search {
 
   /// In turns, so that a drift in the machine's speed falls on both. It stops early for a second
   /// that is slower than `hopeless`.
-  Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds,
-            double hopeless) const {
+  [[nodiscard]] Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds,
+                          double hopeless) const {
     std::array<Samples, 2> samples;
     std::array<double, 2> wall_ms{};
     std::vector<double> ratios;
@@ -205,33 +214,37 @@ class Search {
     return race;
   }
 
+  void judge(const Keys& keys, Trial& trial) {
+    constexpr double kHopeless = 0.8;
+    const WarningLog warnings(/*quiet=*/true);
+    std::unique_ptr<Engine> candidate = load(keys);
+    const bool failed_proof =
+        trial.keys.front().first == "run.batch" &&
+        std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
+    trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
+    if (!trial.reason.empty()) {
+      trial.verdict = Trial::Verdict::rejected;
+      return;
+    }
+    const double speedup =
+        race({best_.get(), candidate.get()}, kRounds, options_.seconds / 120, kHopeless).speedup;
+    trial.speedup = speedup;
+    trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
+    if (speedup >= kLeastGain) {
+      best_ = std::move(candidate);
+    }
+  }
+
   void attempt(const Keys& keys, Trial& trial) {
     const double begun = elapsed();
     if (begun + longest_trial_ > kSearchShare * options_.seconds) {
       return;
     }
-    std::unique_ptr<Engine> candidate;
     try {
-      const WarningLog warnings(/*quiet=*/true);
-      candidate = load(keys);
-      const bool failed_proof =
-          trial.keys.front().first == "run.batch" &&
-          std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
-      trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
-      trial.verdict = Trial::Verdict::rejected;
+      judge(keys, trial);
     } catch (const Error& error) {
       trial.reason = error.what();
       trial.verdict = Trial::Verdict::unavailable;
-    }
-    if (trial.reason.empty()) {
-      constexpr double kHopeless = 0.8;
-      const double speedup =
-          race({best_.get(), candidate.get()}, kRounds, options_.seconds / 120, kHopeless).speedup;
-      trial.speedup = speedup;
-      trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
-      if (speedup >= kLeastGain) {
-        best_ = std::move(candidate);
-      }
     }
     longest_trial_ = std::max(longest_trial_, elapsed() - begun);
   }
