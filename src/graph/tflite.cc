@@ -280,42 +280,63 @@ int tensor_index(const Graph& graph, const std::string& name) {
   fail(ErrorCode::bad_argument, "it has no tensor '{}'", name);
 }
 
-/// Offsets point forward, so a longer list of outputs can go behind all else, and nothing moves.
-std::vector<std::uint8_t> with_outputs(Bytes file, std::span<const std::string> names) {
-  const Graph graph = read_graph(file);
-  std::vector<int> outputs = graph.outputs;
-  for (const std::string& name : names) {
-    outputs.push_back(tensor_index(graph, name));
-  }
-  // The record that ends a ZIP archive, here an empty one, since one of labels is no longer last.
-  constexpr std::array<std::uint8_t, 22> kEmptyArchive{'P', 'K', 5, 6};
-  const std::size_t list = round_up<std::size_t>(file.size(), 4);
-  const std::size_t end = list + 4 * (outputs.size() + 1);
-  if (end + kEmptyArchive.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
-    fail(ErrorCode::bad_model, "the layers of a TFLite file of 2 GB or more cannot be exposed");
-  }
-  std::vector<std::uint8_t> changed(end + kEmptyArchive.size());
-  std::ranges::copy(file, changed.begin());
-  std::ranges::copy(kEmptyArchive, &changed[end]);
-  const auto write = [&](std::size_t at, std::size_t value) {
-    flatbuffers::WriteScalar(&changed[at], static_cast<std::uint32_t>(value));
-  };
-  write(list, outputs.size());
-  for (std::size_t i = 0; i < outputs.size(); ++i) {
-    write(list + 4 * (i + 1), outputs[i]);
+/// A copy of a FlatBuffer. Offsets point forward, so a field's new value can go behind all else,
+/// and nothing moves.
+class FlatCopy {
+ public:
+  explicit FlatCopy(Bytes file) : file_(file), bytes_(file.begin(), file.end()) {}
+
+  /// Makes a field of the original point to a new vector or string of `count` elements.
+  void replace(const std::uint8_t* field, std::size_t count, Bytes elements) {
+    FlatTable::check(field != nullptr);
+    const std::size_t from = field - file_.data();
+    const std::size_t to = round_up<std::size_t>(bytes_.size(), 4);
+    // A string ends in a zero.
+    bytes_.resize(to + 4 + elements.size() + 1);
+    if (bytes_.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {
+      fail(ErrorCode::bad_model, "the layers of a TFLite file of 2 GB or more cannot be exposed");
+    }
+    flatbuffers::WriteScalar<std::uint32_t>(&bytes_[from], to - from);
+    flatbuffers::WriteScalar<std::uint32_t>(&bytes_[to], count);
+    std::ranges::copy(elements, &bytes_[to + 4]);
   }
 
+  /// Ends it with an empty ZIP archive, since one of labels is no longer last and would seem
+  /// damaged.
+  std::vector<std::uint8_t> finish() {
+    constexpr std::array<std::uint8_t, 22> kEmptyArchive{'P', 'K', 5, 6};
+    bytes_.insert(bytes_.end(), kEmptyArchive.begin(), kEmptyArchive.end());
+    return std::move(bytes_);
+  }
+
+ private:
+  Bytes file_;
+  std::vector<std::uint8_t> bytes_;
+};
+
+std::vector<std::uint8_t> with_outputs(Bytes file, std::span<const std::string> names) {
+  const Graph graph = read_graph(file);
   FlatTable::Buffer buffer(file);
   const FlatTable model = buffer.root();
-  const auto* field = item(model.tables(ModelField::subgraphs), 0).address(SubgraphField::outputs);
-  FlatTable::check(field != nullptr);
-  write(field - file.data(), list - (field - file.data()));
+  const FlatTable main = item(model.tables(ModelField::subgraphs), 0);
+  const std::vector<FlatTable> tensors = main.tables(SubgraphField::tensors);
+  FlatCopy copy(file);
+  std::vector<std::int32_t> outputs = graph.outputs;
+  for (const std::string& name : names) {
+    const int index = outputs.emplace_back(tensor_index(graph, name));
+    // LiteRT finds outputs by their names, which must therefore differ.
+    const std::uint8_t* field = tensors[index].address(TensorField::name);
+    if (field != nullptr && graph.tensors[index].name != name) {
+      copy.replace(field, name.size(), bytes_of(name));
+    }
+  }
+  copy.replace(main.address(SubgraphField::outputs), outputs.size(),
+               {reinterpret_cast<const std::uint8_t*>(outputs.data()), 4 * outputs.size()});
   // They list the outputs too. With none, a runtime makes one of the main graph.
   if (!model.tables(ModelField::signatures).empty()) {
-    const std::uint8_t* signatures = model.address(ModelField::signatures);
-    write(signatures - file.data() + little_endian({signatures, 4}), 0);
+    copy.replace(model.address(ModelField::signatures), 0, {});
   }
-  return changed;
+  return copy.finish();
 }
 
 template <class Use>

@@ -102,7 +102,12 @@ def test_the_figures_equal_numpys_and_each_limit_is_stated_and_adjustable(tmp_pa
     assert report["relative"] == pytest.approx(np.linalg.norm(error) / np.linalg.norm(x))
     assert (report["max_abs"], report["mean_abs"]) == pytest.approx((error.max(), error.mean()))
     assert tuple(report["worst"]["at"]) == np.unravel_index(error.argmax(), a.shape)
-    for limit, value in {"min_cosine": 0.9999, "max_relative": 0.01, "max_abs": 0.1, "mean_abs": 0.01}.items():
+    for limit, value in {
+        "min_cosine": 0.9999,
+        "max_relative": 0.01,
+        "max_abs": 0.1,
+        "mean_abs": 0.01,
+    }.items():
         strict = compare_arrays(tmp_path, a, b, f"--{limit.replace('_', '-')}={value}")
         assert (strict["pass"], strict["limits"][limit]) == (False, value)
     page = foveal("compare", tmp_path / "a.npy", tmp_path / "b.npy").out
@@ -159,7 +164,11 @@ FAULTS = {
     "times 255": (P, (P * 255).round().astype(np.uint8), ["scale-255"]),
     "over 255": (P, P / 255, ["scale-255"]),
     "255 before a mean": (normalised(P), normalised(P * 255), ["scale-255"]),
-    "all three": (P, 255 * NHWC[..., ::-1].reshape(P.shape), ["layout", "swapped-channels", "scale-255"]),
+    "all three": (
+        P,
+        255 * NHWC[..., ::-1].reshape(P.shape),
+        ["layout", "swapped-channels", "scale-255"],
+    ),
     "no mean": (normalised(P), P, ["normalization"]),
     "overflow": (NOISE * 3e4, overflowed(NOISE * 3e4), ["f16-overflow"]),
     "saturated": (NOISE, through_int8(NOISE, 1), ["saturation"]),
@@ -252,7 +261,11 @@ def test_a_small_class_counts_in_a_mask_as_much_as_the_background(tmp_path):
 def test_a_fault_planted_in_the_example_is_named(tmp_path, change):
     broken = with_weights(EXAMPLE / "model.onnx", tmp_path / "broken.onnx", CONV, change)
     report = against_example(broken, PART, "--memory=8")
-    assert (report["pass"], report["first"]["name"], report["first"]["type"]) == (False, CONV, "Conv")
+    assert (report["pass"], report["first"]["name"], report["first"]["type"]) == (
+        False,
+        CONV,
+        "Conv",
+    )
     assert causes(report) == []
 
 

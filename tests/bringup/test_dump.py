@@ -134,7 +134,8 @@ def test_the_index_counts_nan_and_inf_and_gives_the_finite_range(tmp_path, small
     index = dump(tmp_path / "d", small, image, other, "--layers", "*", keys=SMALL)
     assert (index["format"], index["version"]) == ("foveal-dump", 1)
     for entry in index["images"]:
-        assert [one["name"] for one in entry["tensors"]] == "image a/[0] round log out".split()
+        names = [one["name"] for one in entry["tensors"]]
+        assert names == ["image", "a/[0]", "round", "log", "out"]
         for one in entry["tensors"]:
             values = np.load(tmp_path / "d" / one["file"])
             finite = values[np.isfinite(values)]
@@ -148,7 +149,10 @@ def test_the_index_counts_nan_and_inf_and_gives_the_finite_range(tmp_path, small
 
 def test_layers_are_chosen_by_name_pattern_node_or_type(tmp_path, small, image):
     def listed(*flags):
-        return [one["name"] for one in foveal("dump", small, "--list", "--json", *flags).lines[0]["layers"]]
+        return [
+            one["name"]
+            for one in foveal("dump", small, "--list", "--json", *flags).lines[0]["layers"]
+        ]
 
     assert listed() == ["a/[0]", "round", "log", "out"]
     assert listed("--layers", "a/[0]") == listed("--layers", "centre") == ["a/[0]"]

@@ -124,12 +124,15 @@ void judge_stages(Report& report) {
     return;
   }
   const auto deciding = std::ranges::find_if(failed_layers, &Stage::decides);
-  const bool decides = deciding != failed_layers.end();
-  const Stage& named = decides ? **deciding : *failed_layers.front();
-  (decides ? report.reasons : report.notes)
-      .push_back(fmt::format(
-          "the limits are broken by {}{}; in {}, {}", counted(failed_layers.size(), "layer"),
-          decides ? "" : ", which alone does not fail it", named.title(), named.breach));
+  const std::string count = counted(failed_layers.size(), "layer");
+  if (deciding != failed_layers.end()) {
+    report.reasons.push_back(fmt::format("the limits are broken by {}; in {}, {}", count,
+                                         (*deciding)->title(), (*deciding)->breach));
+  } else if (report.reasons.empty()) {
+    report.notes.push_back(
+        fmt::format("the limits are broken by {}, from {} on, but the outputs recover", count,
+                    failed_layers.front()->title()));
+  }
 }
 
 std::size_t count_unread(const Report& report) {
