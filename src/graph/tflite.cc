@@ -290,7 +290,7 @@ class FlatCopy {
   void replace(const std::uint8_t* field, std::size_t count, Bytes elements) {
     FlatTable::check(field != nullptr);
     const std::size_t from = field - file_.data();
-    const std::size_t to = round_up<std::size_t>(bytes_.size(), 4);
+    const auto to = round_up<std::size_t>(bytes_.size(), 4);
     // A string ends in a zero.
     bytes_.resize(to + 4 + elements.size() + 1);
     if (bytes_.size() >= FLATBUFFERS_MAX_BUFFER_SIZE) {

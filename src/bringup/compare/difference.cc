@@ -112,7 +112,7 @@ void Tally::add(const Aligned& pair, std::size_t image) {
     const double a = pair.a[i];
     const double b = pair.b[i];
     const double error = std::abs(a - b);
-    if (std::isfinite(error)) [[likely]] {
+    if (std::isfinite(error)) {
       one.ab_ += a * b;
       one.aa_ += a * a;
       one.bb_ += b * b;

@@ -26,7 +26,7 @@ LayersByName inner_layers_of(const dump::Source& source) {
 
 /// Some operators include their activation. Where the other model has the two apart and this name
 /// on the first, it gives the second.
-const Layer& with_activation(const Layer& layer, const dump::Source& source,
+Layer with_activation(const Layer& layer, const dump::Source& source,
                              const LayersByName& others) {
   constexpr auto kFusing =
       std::to_array<std::string_view>({"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV",

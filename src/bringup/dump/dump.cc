@@ -41,7 +41,7 @@ void summarise(const Tensor& tensor, TensorFile& entry) {
   float high = -INFINITY;
   double sum = 0;
   for (const float value : values) {
-    if (std::isfinite(value)) [[likely]] {
+    if (std::isfinite(value)) {
       low = std::min(low, value);
       high = std::max(high, value);
       sum += value;
