@@ -26,8 +26,7 @@ LayersByName inner_layers_of(const dump::Source& source) {
 
 /// Some operators include their activation. Where the other model has the two apart and this name
 /// on the first, it gives the second.
-Layer with_activation(const Layer& layer, const dump::Source& source,
-                             const LayersByName& others) {
+Layer with_activation(const Layer& layer, const dump::Source& source, const LayersByName& others) {
   constexpr auto kFusing =
       std::to_array<std::string_view>({"CONV_2D", "DEPTHWISE_CONV_2D", "TRANSPOSE_CONV",
                                        "FULLY_CONNECTED", "ADD", "SUB", "MUL", "QLinearConv"});
