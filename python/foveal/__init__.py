@@ -16,6 +16,7 @@ from foveal._core import (
     write_image,
 )
 from foveal._export import Export, export
+from foveal._quantize import Quantized, quantize
 from foveal.errors import (
     ArgumentError,
     BackendError,
@@ -46,6 +47,7 @@ __all__ = [
     "ModelError",
     "Pipeline",
     "Preprocessor",
+    "Quantized",
     "Recipe",
     "RecipeError",
     "Result",
@@ -61,6 +63,7 @@ __all__ = [
     "match",
     "ops",
     "profile",
+    "quantize",
     "read_image",
     "read_labels",
     "set_simd_target",

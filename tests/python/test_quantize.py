@@ -1,0 +1,243 @@
+"""`foveal quantize` and `foveal.quantize`, judged by ONNX's checker and by what the models do."""
+
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from onnx import helper, numpy_helper
+from PIL import Image
+
+import foveal
+from foveal._quantize import float_model
+from harness import DATA, EXAMPLE, Done, needs_data, save_model, save_noise, tensor_info
+from harness import foveal as command
+
+RECIPE = EXAMPLE / "recipe.toml"
+IMAGES = EXAMPLE / "images"
+RAW = {"preprocess": {"fit": "stretch", "divisor": 255}, "decode": {"type": "raw"}}
+
+
+def quantize_command(*args):
+    """Without the native command in front, which in a checkout would first run the build."""
+    words = [sys.executable, "-m", "foveal", "quantize", *args]
+    done = subprocess.run(words, capture_output=True, text=True, check=False)
+    return Done(done.returncode, done.stdout, done.stderr)
+
+
+def checked(path):
+    model = onnx.load(path)
+    onnx.checker.check_model(model, full_check=True)
+    return model
+
+
+def in_int8(model):
+    """The names of the convolutions whose weights are quantised."""
+    restored = {n.output[0] for n in model.graph.node if n.op_type == "DequantizeLinear"}
+    return [n.name for n in model.graph.node if n.op_type == "Conv" and n.input[1] in restored]
+
+
+def weights_of(model):
+    return {weight.name: numpy_helper.to_array(weight) for weight in model.graph.initializer}
+
+
+def mean_ap(recipe):
+    return command("eval", recipe, EXAMPLE, "--json").lines[0]["map"]
+
+
+def random_weights(**shapes):
+    rng = np.random.default_rng(0)
+    return [
+        numpy_helper.from_array(rng.normal(0, 0.3, shape).astype(np.float32), name)
+        for name, shape in shapes.items()
+    ]
+
+
+def node(kind, inputs, output, **attributes):
+    return helper.make_node(kind, inputs, [output], **attributes)
+
+
+def small_model(folder, batch=1, **saving):
+    """Two layers with SiLU between them, and then YOLOv8's softmax and fixed convolution."""
+    nodes = [
+        node("Conv", ["image", "w1"], "first"),
+        node("Sigmoid", ["first"], "gate"),
+        node("Mul", ["first", "gate"], "silu"),
+        node("Conv", ["silu", "w2"], "second"),
+        node("Conv", ["second", "w3"], "last"),
+        node("Softmax", ["last"], "bins", axis=1),
+        node("Conv", ["bins", "w4"], "distance"),
+    ]
+    weights = random_weights(w1=(16, 3, 3, 3), w2=(8, 16, 3, 3), w3=(4, 8, 1, 1), w4=(1, 4, 1, 1))
+    image = tensor_info("image", np.float32, [batch, 3, 32, 32])
+    distance = tensor_info("distance", np.float32, [batch, 1, 28, 28])
+    return save_model(folder / "small.onnx", nodes, [image], [distance], weights, **saving)
+
+
+@pytest.fixture
+def images(tmp_path):
+    for seed in range(3):
+        save_noise(tmp_path / "images" / f"{seed}.png", seed=seed)
+    return tmp_path / "images"
+
+
+def test_the_example_in_int8_keeps_its_accuracy(tmp_path):
+    output = tmp_path / "new" / "parts.onnx"
+    done = command("quantize", RECIPE, IMAGES, "-o", output, "--set", "decode.score=0.5")
+    assert done.status == 0, done.out + done.err
+    assert "minmax over 6 images" in done.out
+    assert "Verdict: pass" in done.out
+    assert sorted(path.name for path in output.parent.iterdir()) == ["parts.onnx", "parts.toml"]
+    assert output.stat().st_size < 0.4 * (EXAMPLE / "model.onnx").stat().st_size
+    assert "score = 0.5" in output.with_suffix(".toml").read_text()
+    model = checked(output)
+    # All 17 but the last of each of the three scales.
+    assert len(in_int8(model)) == 14
+    assert "scratch" in {each.key: each.value for each in model.metadata_props}["names"]
+    assert mean_ap(output.with_suffix(".toml")) > mean_ap(RECIPE) - 0.05
+
+
+def test_a_quantised_head_fails_the_comparison(tmp_path):
+    done = quantize_command(RECIPE, IMAGES, "-o", tmp_path / "q.onnx", "--head=none", "--json")
+    assert done.status == 1, done.err
+    assert (done.lines[0]["pass"], done.lines[0]["kept"]) == (False, [])
+    assert len(in_int8(checked(tmp_path / "q.onnx"))) == 17
+
+
+def test_f16_halves_the_weights_and_does_not_round_the_head(tmp_path):
+    done = foveal.quantize(RECIPE, IMAGES / "part-1.jpg", tmp_path / "half.onnx", to="f16")
+    assert done.agrees
+    assert done.bytes < 0.6 * done.float_bytes
+    graph = checked(done.model).graph
+    head = {name for n in graph.node if n.name in done.kept for name in n.output}
+    assert "output0" in head
+    assert not [n for n in graph.node if n.op_type == "Cast" and n.input[0] in head]
+
+
+@pytest.mark.parametrize(
+    ("options", "converted"),
+    [
+        ({}, ["first", "second"]),
+        ({"head": "decoding"}, ["first", "second", "last"]),
+        ({"head": "none"}, ["first", "second", "last", "distance"]),
+        ({"keep_first": 1}, ["second"]),
+        ({"keep": "sec*"}, ["first"]),
+    ],
+)
+def test_layers_stay_in_float_as_asked(tmp_path, images, options, converted):
+    done = foveal.quantize(small_model(tmp_path), images, tmp_path / "q.onnx", **options, **RAW)
+    assert in_int8(checked(done.model)) == converted
+    assert ({"gate", "silu"} <= set(done.kept)) == ("first" not in converted)
+
+
+@pytest.mark.parametrize(
+    ("options", "largest"),
+    [
+        ({}, 250),
+        ({"calibration": "average"}, (100 + 100 + 250) / 3),
+        ({"calibration": "percentile", "percentile": 99}, 100),
+        ({"limit": 2}, 100),
+    ],
+)
+def test_ranges_come_from_the_recipe_s_preprocessing(tmp_path, options, largest):
+    pixels = np.full((3, 32, 32), 100, np.uint8)
+    pixels[2, 0, 0] = 250
+    for number, image in enumerate(pixels):
+        Image.fromarray(image).save(tmp_path / f"{number}.png")
+    model = small_model(tmp_path, batch=2, save_as_external_data=True)
+    with pytest.warns(foveal.FovealWarning, match="batch"):
+        done = foveal.quantize(model, tmp_path, tmp_path / "q.onnx", std=0.5, **options, **RAW)
+    scale = weights_of(checked(done.model))["image_scale"]
+    assert scale * 255 == pytest.approx(largest / 255 / 0.5, rel=0.002)
+
+
+@pytest.mark.parametrize(
+    ("options", "most", "scales"),
+    [({}, 64, 16), ({"weight_bits": 8, "per_tensor": True, "symmetric": True}, 127, 1)],
+)
+def test_the_form_of_the_weights_follows_the_options(tmp_path, images, options, most, scales):
+    done = foveal.quantize(small_model(tmp_path), images, tmp_path / "q.onnx", **options, **RAW)
+    weights = weights_of(checked(done.model))
+    assert (np.abs(weights["w1_quantized"]).max(), weights["w1_scale"].size) == (most, scales)
+    assert (weights["image_zero_point"] == 0) == ("symmetric" in options)
+
+
+@pytest.mark.parametrize("mode", ["linear", "nearest"])
+def test_an_old_model_with_weights_as_inputs_keeps_its_function(tmp_path, images, mode):
+    nodes = [
+        node("Conv", ["image", "w1"], "first"),
+        node("Upsample", ["first", "scales"], "large", mode=mode),
+        node("Conv", ["large", "w2"], "out"),
+    ]
+    weights = random_weights(w1=(4, 3, 3, 3), w2=(4, 4, 1, 1))
+    weights.append(numpy_helper.from_array(np.float32([1, 1, 3, 3]), "scales"))
+    inputs = [tensor_info("image", np.float32, [1, 3, 8, 8])]
+    inputs += [tensor_info(weight.name, np.float32, weight.dims) for weight in weights]
+    graph = helper.make_graph(
+        nodes, "old", inputs, [tensor_info("out", np.float32, [1, 4, 18, 18])], weights
+    )
+    old = helper.make_model(graph, ir_version=3, opset_imports=[helper.make_opsetid("", 9)])
+    onnx.save(old, tmp_path / "old.onnx")
+
+    feed = {"image": np.random.default_rng(0).random((1, 3, 8, 8), np.float32)}
+    before, after = (
+        onnxruntime.InferenceSession(model.SerializeToString()).run(None, feed)[0]
+        for model in (old, float_model.prepare(onnx.load(tmp_path / "old.onnx"), tmp_path))
+    )
+    np.testing.assert_allclose(after, before, atol=1e-5)
+    done = foveal.quantize(tmp_path / "old.onnx", images, tmp_path / "q.onnx", **RAW)
+    assert done.agrees
+    assert in_int8(checked(done.model)) == ["first", "out"]
+
+
+@needs_data
+def test_ultraface_in_int8_finds_the_face(tmp_path):
+    recipe = EXAMPLE.parent / "recipes" / "ultraface.toml"
+    model = DATA / "models/onnx/ultraface_RFB_320.onnx"
+    portrait = DATA / "photos/astronaut.png"
+    done = foveal.quantize(
+        recipe, DATA / "coco/images", tmp_path / "q.onnx", compare_on=portrait, path=model
+    )
+    assert done.agrees, done
+    assert len(foveal.Pipeline(done.recipe)(portrait).detections) == 1
+
+
+def test_a_failure_or_a_refusal_changes_no_file(tmp_path, images):
+    for name in ("model.onnx", "recipe.toml", "labels.txt"):
+        shutil.copy(EXAMPLE / name, tmp_path)
+    recipe, output = tmp_path / "recipe.toml", tmp_path / "q.onnx"
+    for _ in range(2):
+        foveal.quantize(recipe, images / "0.png", output, to="f16")
+    (images / "cut.png").write_bytes((images / "0.png").read_bytes()[:99])
+    before = {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}
+
+    for arguments, options, error, words in [
+        ((recipe, images, output), {}, foveal.ImageError, "cut.png"),
+        ((recipe, images, tmp_path / "model.onnx"), {}, foveal.ArgumentError, "model itself"),
+        ((recipe, images, tmp_path / "recipe.onnx"), {}, foveal.ArgumentError, "not the recipe"),
+        ((recipe, images, tmp_path), {}, foveal.ArgumentError, "ends in .onnx"),
+        ((recipe, tmp_path / "none", output), {}, FileNotFoundError, "none"),
+        ((recipe, images, output), {"keep": "conv9"}, foveal.ArgumentError, "matches no"),
+        ((recipe, images, output), {"to": "int4"}, foveal.ArgumentError, "int8, f16"),
+        ((recipe, images, output), {"to": "f16", "limit": 5}, foveal.ArgumentError, "for int8"),
+        ((tmp_path / "q.toml", images, tmp_path / "r.onnx"), {}, foveal.ModelError, "already"),
+    ]:
+        with pytest.raises(error, match=words):
+            foveal.quantize(*arguments, **options)
+    assert {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_command_reports_an_error_as_the_others_do(tmp_path):
+    done = quantize_command(EXAMPLE / "model.onnx", IMAGES, "-o", tmp_path / "q.onnx", "--json")
+    done.assert_refused(2, "--preset")
+    assert done.lines[0]["error"]["code"] == "bad-recipe"
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.delitem(sys.modules, "foveal._quantize.quantizer", raising=False)
+    monkeypatch.setitem(sys.modules, "onnx", None)
+    with pytest.raises(foveal.BackendError, match=r"foveal\[quantize\]"):
+        foveal.quantize(RECIPE, IMAGES, tmp_path / "q.onnx")
