@@ -15,6 +15,7 @@
 #include "bringup/tune/tune.h"
 #include "images.h"
 #include "io/files.h"
+#include "io/folders.h"
 #include "io/npy.h"
 
 namespace foveal::python {
@@ -168,6 +169,10 @@ void bind_tools(nb::module_& module) {
   });
   module.def("inspect", [](const Recipe& recipe) {
     return run_tool([&](const Progress&) { return to_json(inspect::inspect(recipe)); });
+  });
+  module.def("list_images", [](const Paths& inputs) {
+    const std::vector<std::string> images = list_images(as_strings(inputs));
+    return Paths(images.begin(), images.end());
   });
   module.def("match", match_tensor);
   bind_comparing(module);

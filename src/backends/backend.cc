@@ -1,16 +1,12 @@
 #include "backends/backend.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <system_error>
 
 #include "core/fail.h"
 #include "core/text.h"
 #include "graph/tflite.h"
 #include "io/files.h"
+#include "io/memory_file.h"
 
 namespace foveal {
 
@@ -60,25 +56,6 @@ const Backend& choose_backend(const std::filesystem::path& path, const RunOption
   fail(ErrorCode::runtime_missing, "{}: this build has no backend for {} models", path.string(),
        name(format));
 }
-
-/// A file in memory, for a runtime that takes only a path. A mapping of it outlives this.
-class MemoryFile {
- public:
-  MemoryFile() : descriptor_(::memfd_create("model", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) {
-      fail(ErrorCode::bad_file, "cannot make a file in memory: {}",
-           std::generic_category().message(errno));
-    }
-  }
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile() { ::close(descriptor_); }
-
-  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
- private:
-  int descriptor_;
-};
 
 std::unique_ptr<Model> load_instrumented_tflite(const Backend& backend,
                                                 const std::filesystem::path& path,

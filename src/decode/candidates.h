@@ -15,7 +15,7 @@ class Candidates {
   explicit Candidates(const DecodeContext& context) : context_(context) {}
 
   /// A score must be above this.
-  [[nodiscard]] float threshold() const { return context_.options.score.value_or(0.25F); }
+  [[nodiscard]] float threshold() const { return context_.options.threshold(); }
 
   void clear();
   /// `box` is in the tensor's pixels, or in fractions of its size.

@@ -35,6 +35,13 @@ struct DecodeOptions {
   BoxOrder boxes = BoxOrder::xyxy;
   std::optional<int> background;
   std::vector<int> strides{8, 16, 32};
+
+  /// The score that an object, a class or a one-class mask's pixel must exceed.
+  [[nodiscard]] float threshold() const {
+    const bool is_half = type == DecodeType::detr || type == DecodeType::segment;
+    const float usual = is_half ? 0.5F : 0.25F;
+    return score.value_or(type == DecodeType::classify ? 0 : usual);
+  }
 };
 
 /// Turns a model's outputs into a result, for one thread.

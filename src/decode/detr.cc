@@ -39,7 +39,7 @@ class DetrDecoder final : public Decoder {
     context_.require_classes(classes);
 
     candidates_.clear();
-    const float threshold = context_.options.score.value_or(0.5F);
+    const float threshold = context_.options.threshold();
     for (std::int64_t query = 0; query < queries; ++query) {
       const auto logits = logits_.values().subspan(query * columns, columns);
       scores_.assign(logits.begin(), logits.end());

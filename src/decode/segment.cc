@@ -100,7 +100,7 @@ class SegmentDecoder final : public Decoder {
     const Activation activation = context_.options.activation;
     const bool logits = activation == Activation::automatic ? lowest < 0 || highest > 1.001F
                                                             : activation != Activation::none;
-    const float score = context_.options.score.value_or(0.5F);
+    const float score = context_.options.threshold();
     const float threshold = logits ? std::log(score / (1 - score)) : score;
     std::ranges::transform(values, map_.begin(), [&](float value) { return value > threshold; });
     return 2;

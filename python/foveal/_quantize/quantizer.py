@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import re
 import tempfile
 from collections.abc import Callable
@@ -11,14 +10,13 @@ from pathlib import Path
 
 import onnx
 
+from foveal import _core
 from foveal._quantize import float_model, keeping, to_f16, to_int8
 from foveal._quantize.plan import Plan, Quantized
 from foveal.errors import ArgumentError, Error, FileError, ImageNotFoundError, ModelError
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
 from foveal.tools import inspect
-
-_IMAGE_NAME = re.compile(r"[^.].*\.(jpe?g|jfif|png|tiff?|bmp|webp|p[bgpn]m)", re.IGNORECASE)
 
 
 def run(
@@ -91,23 +89,10 @@ def _model_of(recipe: Path) -> Path | None:
 
 
 def _list_images(inputs: list[Path]) -> list[Path]:
-    images = []
     for given in inputs:
         if not given.exists():
             raise ImageNotFoundError(f"{given}: there is no such file or folder")
-        if not given.is_dir():
-            images.append(given)
-        visited = set()
-        for folder, folders, names in os.walk(given, followlinks=True):
-            is_new = os.path.realpath(folder) not in visited
-            visited.add(os.path.realpath(folder))
-            folders[:] = sorted(name for name in folders if is_new and not name.startswith("."))
-            images += [
-                Path(folder, n) for n in sorted(names) if is_new and _IMAGE_NAME.fullmatch(n)
-            ]
-    if not images:
-        raise ImageNotFoundError(f"there are no images in {', '.join(map(str, inputs)) or '[]'}")
-    return images
+    return _core.list_images(inputs)
 
 
 def _spread(images: list[Path], most: int) -> list[Path]:

@@ -220,11 +220,6 @@ class Judge {
 
 }  // namespace
 
-double score_threshold(const DecodeOptions& options) {
-  const float of_boxes = options.type == DecodeType::detr ? 0.5F : 0.25F;
-  return options.score.value_or(options.type == DecodeType::classify ? 0 : of_boxes);
-}
-
 Agreement agreement(const Result& a, const Result& b, double threshold,
                     const AnswerLimits& limits) {
   return Judge(a, b, threshold, limits).judge();

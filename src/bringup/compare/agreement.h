@@ -50,10 +50,7 @@ struct Agreement {
   }
 };
 
-/// The score that a decoder's objects or classes must exceed.
-double score_threshold(const DecodeOptions& options);
-
-/// A is the reference. `threshold` is the higher of the two decoders' `score_threshold`.
+/// A is the reference. `threshold` is the higher of the two decoders'.
 Agreement agreement(const Result& a, const Result& b, double threshold,
                     const AnswerLimits& limits = {});
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <spawn.h>
-#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -71,30 +70,6 @@ std::optional<std::string> wait_for(pid_t child, double seconds) {
 }
 
 }  // namespace
-
-MemoryFile::MemoryFile(std::string_view contents) {
-  const int first = memfd_create("foveal", MFD_CLOEXEC);
-  // Above those that a child is given, so that placing one does not overwrite another.
-  descriptor_ = first < 0 ? first : fcntl(first, F_DUPFD_CLOEXEC, kAnswerDescriptor + 1);
-  const bool made = descriptor_ >= 0 &&
-                    write(descriptor_, contents.data(), contents.size()) == std::ssize(contents);
-  const int error = errno;
-  close(first);
-  if (!made) {
-    close(descriptor_);
-    fail(ErrorCode::runtime_failed, "cannot make a file in memory: {}",
-         std::generic_category().message(error));
-  }
-}
-
-MemoryFile::~MemoryFile() { close(descriptor_); }
-
-std::string MemoryFile::tail() const {
-  std::string bytes(std::size_t{64} << 10, '\0');
-  const off_t start = std::max<off_t>(0, lseek(descriptor_, 0, SEEK_END) - std::ssize(bytes));
-  bytes.resize(std::max<ssize_t>(0, pread(descriptor_, bytes.data(), bytes.size(), start)));
-  return bytes;
-}
 
 ChildResult run_child(std::vector<std::string> command, std::vector<std::string> variables,
                       double seconds) {

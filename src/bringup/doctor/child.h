@@ -4,26 +4,13 @@
 #include <string_view>
 #include <vector>
 
+#include "io/memory_file.h"
+
 namespace foveal::doctor {
-
-/// A file that has no name, and so leaves nothing behind.
-class MemoryFile {
- public:
-  explicit MemoryFile(std::string_view contents = {});
-  MemoryFile(const MemoryFile&) = delete;
-  MemoryFile& operator=(const MemoryFile&) = delete;
-  ~MemoryFile();
-
-  [[nodiscard]] int descriptor() const { return descriptor_; }
-  /// Its last 64 KiB at most.
-  [[nodiscard]] std::string tail() const;
-
- private:
-  int descriptor_;
-};
 
 /// Where a child writes its answer, apart from whatever its libraries print.
 constexpr int kAnswerDescriptor = 3;
+static_assert(kAnswerDescriptor < MemoryFile::kLowestDescriptor);
 
 struct ChildResult {
   std::string answer;

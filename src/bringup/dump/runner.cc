@@ -159,7 +159,7 @@ class Runner final : public Source {
              .device = model.device(),
              .precision = precision_of(graph_, model),
              .reduce = settings().reduce,
-             .threshold = compare::score_threshold(settings().decode),
+             .threshold = settings().decode.threshold(),
              .ranks_outputs = ranks_outputs(settings().decode, model.info())};
   }
 

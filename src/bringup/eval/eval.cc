@@ -47,8 +47,7 @@ std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Optio
   if (decode.type == DecodeType::classify) {
     return std::nullopt;
   }
-  return Thresholds{options.score,
-                    decode.score.value_or(decode.type == DecodeType::detr ? 0.5F : 0.25F)};
+  return Thresholds{options.score, decode.threshold()};
 }
 
 /// Suppression takes the best box first, so a lower threshold changes none of the boxes above it.

@@ -151,8 +151,7 @@ class Search {
   }
 
   [[nodiscard]] compare::Agreement agreement(const Result& expected, const Result& result) const {
-    return compare::agreement(expected, result,
-                              compare::score_threshold(best_->recipe().settings.decode),
+    return compare::agreement(expected, result, best_->recipe().settings.decode.threshold(),
                               limits_.answers);
   }
 
