@@ -43,7 +43,11 @@ def prefix(name: str) -> Path:
             if base:
                 call(base / "bin" / "python", "-m", "venv", "--system-site-packages", folder)
             else:
-                _install_conda(folder.resolve(), pins["channel"], pins.get("platform", ""), conda)
+                # Two clients that fetch one package at once spoil it in their shared cache.
+                with (HOME / "conda.lock").open("w") as turn:
+                    fcntl.flock(turn, fcntl.LOCK_EX)
+                    subdir = pins.get("platform", "")
+                    _install_conda(folder.resolve(), pins["channel"], subdir, conda)
             stamp.write_text(wanted)
         installed = pip_stamp.read_text().split() if pip_stamp.exists() else []
         if not set(pip).issubset(installed):

@@ -42,10 +42,9 @@ class Recipe {
   struct Keys;
   /// For Foveal's own use.
   [[nodiscard]] const Keys& keys() const { return *keys_; }
-
- private:
   explicit Recipe(Keys keys);
 
+ private:
   std::shared_ptr<const Keys> keys_;
 };
 

@@ -62,12 +62,16 @@ std::string to_text(const profile::Report& report) {
   for (const std::string& advice : report.advice) {
     page.row("try", advice);
   }
+  if (!report.keeps_up()) {
+    page.heading("Rate", "FAIL, it cannot keep up", Style::red);
+  }
   if (const std::optional deadline = report.deadline_ms()) {
     if (report.options.budget) {
-      page.heading("Budget",
-                   fmt::format("{}, p99 is {:.1f} ms of {}", report.passes() ? "pass" : "FAIL",
-                               report.latency.p99, *deadline),
-                   report.passes() ? Style::green : Style::red);
+      page.heading(
+          "Budget",
+          fmt::format("{}, p99 is {:.1f} ms of {}", report.keeps_budget() ? "pass" : "FAIL",
+                      report.latency.p99, *deadline),
+          report.keeps_budget() ? Style::green : Style::red);
     }
     page.row("late", fmt::format("{} of {} took over {:.4g} ms", report.late(),
                                  counted(report.samples.size(), "frame"), *deadline));

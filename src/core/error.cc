@@ -16,18 +16,23 @@ struct Warnings {
   std::set<std::string, std::less<>> topics;
   std::vector<WarningLog*> logs;
 
-  void deliver(std::string_view message) const {
+  /// Returns whether the handler should get it.
+  [[nodiscard]] bool note(std::string_view message) const {
     bool is_news = true;
     for (WarningLog* log : logs) {
+      if (log->quiet_ && log->thread_ != std::this_thread::get_id()) {
+        continue;
+      }
       const bool is_known = std::ranges::count(log->messages_, message) > 0;
       if (!is_known) {
         log->messages_.emplace_back(message);
       }
       is_news = is_news && !is_known && !log->quiet_;
     }
-    if (!is_news) {
-      return;
-    }
+    return is_news;
+  }
+
+  void deliver(std::string_view message) const {
     if (handler) {
       handler(message);
     } else {
@@ -82,12 +87,14 @@ std::vector<std::string> WarningLog::messages() const {
 
 void warn(std::string_view message) {
   const std::scoped_lock lock(warnings().mutex);
-  warnings().deliver(message);
+  if (warnings().note(message)) {
+    warnings().deliver(message);
+  }
 }
 
 void warn_once(std::string_view topic, std::string_view message) {
   const std::scoped_lock lock(warnings().mutex);
-  if (warnings().topics.emplace(topic).second) {
+  if (warnings().note(message) && warnings().topics.emplace(topic).second) {
     warnings().deliver(message);
   }
 }

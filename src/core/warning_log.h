@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace foveal {
@@ -8,7 +9,8 @@ namespace foveal {
 /// Collects the warnings of all threads while it lives.
 class WarningLog {
  public:
-  /// The handler still gets each once, unless the log is `quiet`.
+  /// The handler still gets each once. A `quiet` log takes only this thread's, and keeps them from
+  /// it.
   explicit WarningLog(bool quiet);
   WarningLog(const WarningLog&) = delete;
   WarningLog& operator=(const WarningLog&) = delete;
@@ -21,6 +23,7 @@ class WarningLog {
   friend struct Warnings;
 
   bool quiet_;
+  std::thread::id thread_ = std::this_thread::get_id();
   std::vector<std::string> messages_;
 };
 

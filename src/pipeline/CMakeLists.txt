@@ -1,7 +1,8 @@
 find_package(tomlplusplus 3.3 REQUIRED)
 
 foveal_layer(pipeline
-  SOURCES coarse_scores.cc entry.cc keys.cc loaded.cc model_input.cc pipeline.cc presets.cc
+  SOURCES batch_proof.cc
+          coarse_scores.cc entry.cc keys.cc loaded.cc model_input.cc pipeline.cc presets.cc
           reading.cc recipe.cc recipe_text.cc settings.cc steps.cc stream.cc ultralytics.cc
           values.cc
   USES backends decode io ops

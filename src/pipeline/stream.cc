@@ -1,7 +1,6 @@
 #include "pipeline/stream.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.h"
 #include "core/formats.h"
@@ -12,33 +11,6 @@
 #include "pipeline/model_input.h"
 
 namespace foveal {
-namespace {
-
-using OutputValues = std::vector<std::vector<float>>;
-
-OutputValues values_of(std::span<const TensorView> outputs) {
-  OutputValues values;
-  for (const TensorView& output : outputs) {
-    values.push_back(Tensor::copy_of(output).to_floats());
-  }
-  return values;
-}
-
-/// The mean absolute difference, summed over the outputs.
-double distance(const OutputValues& a, const OutputValues& b) {
-  double total = 0;
-  for (std::size_t i = 0; i < a.size(); ++i) {
-    if (a[i].size() != b[i].size()) {
-      return INFINITY;
-    }
-    for (std::size_t j = 0; j < a[i].size(); ++j) {
-      total += std::abs(a[i][j] - b[i][j]) / static_cast<double>(a[i].size());
-    }
-  }
-  return total;
-}
-
-}  // namespace
 
 Stream::Stream(const LoadedRecipe& recipe)
     : recipe_(recipe),
@@ -65,10 +37,12 @@ Geometry Stream::fill_input(unsigned seed, std::size_t row, std::size_t count) {
   options.pad = {};
   const int any_side = options.short_side > 0 ? options.short_side : 256;
   const Size size = options.size != Size{} ? options.size : Size{any_side, any_side};
-  const Image pattern({PixelFormat::gray, size.width, size.height});
+  const Image pattern({PixelFormat::rgb, size.width, size.height});
   for (int y = 0; y < size.height; ++y) {
-    for (int x = 0; x < size.width; ++x) {
-      pattern.row(y)[x] = 114 + seed * (37 + (x * x / 16 ^ y * 3));
+    for (int i = 0; i < 3 * size.width; ++i) {
+      // Blocks and stripes in a colour of the seed's own.
+      const unsigned shade = (i / 3 * seed ^ y * 3) % 96 + (seed * 67 + i % 3 * seed * 41) % 160;
+      pattern.row(y)[i] = seed == 0 ? 114 : shade;
     }
   }
   Preprocessor plain(options);
@@ -92,49 +66,6 @@ void Stream::warm_up() {
       }
     }
   }
-}
-
-int Stream::prove_batch() {
-  const int wanted = recipe_.settings.run.batch;
-  if (wanted == 1) {
-    return 1;
-  }
-  const int count = std::min<std::int64_t>(wanted, fixed_batch(model_input_).value_or(wanted));
-  std::string fault = "the model's batch is fixed at 1; export it with a dynamic one";
-  try {
-    fault = count > 1 ? batch_fault(count) : fault;
-  } catch (const Error& error) {
-    fault = error.what();
-  }
-  if (!fault.empty()) {
-    warn("batching is turned off, because " + fault);
-  }
-  return fault.empty() ? count : 1;
-}
-
-std::string Stream::batch_fault(int count) {
-  std::vector<OutputValues> alone;
-  for (const int row : {0, count - 1}) {
-    fill_input(row + 1, 0, 1);
-    alone.push_back(values_of(row_of(session_->run(), 0)));
-  }
-  for (int row = 0; row < count; ++row) {
-    fill_input(row + 1, row, count);
-  }
-  const std::span<const TensorView> outputs = session_->run();
-  if (std::ranges::any_of(outputs, [&](const TensorView& output) {
-        return output.shape.empty() || output.shape[0] != rows_;
-      })) {
-    return "an output's first axis is not the batch";
-  }
-  // Kernels for a batch may round otherwise, but by far less than two frames differ.
-  const double allowed = distance(alone[0], alone[1]) / 20;
-  if (allowed == 0 || !std::isfinite(allowed)) {
-    return "test frames cannot show that the model keeps the images of a batch apart";
-  }
-  const bool agrees = distance(values_of(row_of(outputs, 0)), alone[0]) <= allowed &&
-                      distance(values_of(row_of(outputs, count - 1)), alone[1]) <= allowed;
-  return agrees ? "" : "the model gives an image other outputs in a batch than alone";
 }
 
 const TensorView& Stream::input_for(Size tensor, std::size_t row, std::size_t count) {

@@ -199,6 +199,41 @@ def test_raw_frames_are_timed_and_compared(tmp_path):
     assert not list((tmp_path / "tmp").iterdir())
 
 
+def test_reduced_decoding_is_judged_apart_and_loosens_no_limit(tmp_path):
+    # It gives this image a crack that is not there.
+    keys = {"input.reduce": 2}
+    report, statuses = check(RECIPE, IMAGES / "part-4.jpg", keys=keys, status=1)
+    assert (statuses["images"], statuses["answers"]) == ("fail", "pass")
+    assert "adds crack" in report["steps"][3]["details"][0]
+    assert report["compare"]["limits"]["precision"] == "f32"
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [({"decode.score": 0.87}, "decode.score"), ({"model.labels": list("abcd")}, "labels differ")],
+)
+def test_a_recipe_that_differs_from_a_sound_reference_warns(keys, words):
+    report, statuses = check(
+        RECIPE, IMAGES / "part-1.jpg", "--reference", RECIPE, keys=keys, status=0
+    )
+    assert statuses["answers"] == "warn"
+    assert words in report["steps"][4]["details"][0]
+
+
+def test_a_rate_that_it_cannot_bear_fails_within_any_budget(tmp_path):
+    folder = shutil.copytree(EXAMPLE, tmp_path / os.fsdecode(b"caf\xe9"))
+    flags = [IMAGES / "part-1.jpg", "--rate=1e6", "--budget=1e6"]
+    report, _ = check(folder / "recipe.toml", *flags, status=1)
+    assert "cannot keep up" in report["reasons"][0]
+
+
+def test_the_trace_never_replaces_labelled_data(tmp_path):
+    (tmp_path / "coco.json").write_text("{}")
+    for data in (tmp_path, tmp_path / "coco.json"):
+        flags = ["--data", data, "--trace", tmp_path / "coco.json"]
+        foveal("check", RECIPE, IMAGES, *flags).assert_refused(2, "overwrite")
+
+
 def test_low_accuracy_fails_and_images_with_nothing_warn():
     flags = ["--data", EXAMPLE, "--min-accuracy=0.999"]
     _, statuses = check(RECIPE, IMAGES / "part-6.jpg", *flags, status=1)
@@ -211,6 +246,7 @@ def test_low_accuracy_fails_and_images_with_nothing_warn():
         (["--report", "report.txt"], 2, ".html"),
         (["--report", RECIPE / "report.html"], 3, "cannot be written"),
         (["--min-accuracy", "0.5"], 2, "--data"),
+        (["--min-accuracy", "60", "--data", EXAMPLE], 2, "from 0 to 1"),
         (["--budget", "-5"], 2, "budget"),
         (["--reference", "absent.toml"], 2, "absent.toml"),
     ],

@@ -81,7 +81,7 @@ def test_lateness_counts_from_when_a_frame_was_due(tmp_path):
     report = on_board(npus.rknn(tmp_path), "--rate", "200", "--frames", "20", **sleeps)
     # The last is due after 95 ms, and done after 400.
     assert report["latency"]["max"] >= 305
-    assert (report["late"], report["bottleneck"], report["pass"]) == (20, "wait", True)
+    assert (report["late"], report["bottleneck"], report["pass"]) == (20, "wait", False)
     assert "queue up" in report["advice"][0]
 
 

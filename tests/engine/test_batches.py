@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -15,23 +17,6 @@ def run(model, images, batch, **keys):
     return done, [np.load(line["outputs"][0]["file"]) for line in done.lines if "error" not in line]
 
 
-def telling_model(folder, batch):
-    """Gives back its input, and the size of its batch for each image."""
-    nodes = [
-        helper.make_node("Identity", ["image"], ["seen"]),
-        helper.make_node("Shape", ["image"], ["size"], end=1),
-        helper.make_node("Expand", ["size", "size"], ["sizes"]),
-        helper.make_node("Cast", ["sizes"], ["floats"], to=1),
-        # Too small a difference for the proof to mind.
-        helper.make_node("Mul", ["floats", "milli"], ["batch"]),
-    ]
-    shape = [batch, 3, 32, 32]
-    ends = [tensor_info("seen", np.float32, shape), tensor_info("batch", np.float32, [batch])]
-    milli = numpy_helper.from_array(np.float32(0.001), "milli")
-    image = tensor_info("image", np.float32, shape)
-    return save_model(folder / "telling.onnx", nodes, [image], ends, [milli])
-
-
 @pytest.fixture
 def images(tmp_path):
     return [save_noise(tmp_path / "in" / f"{i}.png", 300 + i, 200, seed=i) for i in range(23)]
@@ -39,14 +24,17 @@ def images(tmp_path):
 
 @pytest.mark.parametrize("axis", ["n", 3])
 def test_a_batch_gives_the_results_of_single_frames(tmp_path, images, axis):
-    model = telling_model(tmp_path, axis)
+    model = echo_model(tmp_path, [axis, 3, 32, 32])
     images[5].write_bytes(b"no image")
     done, together = run(model, images, 4)
     assert (done.status, len(together)) == (3, 22)
     assert "warning" not in done.err
     np.testing.assert_array_equal(together, run(model, images, 1)[1])
-    sizes = [np.load(line["outputs"][1]["file"]) for line in done.lines if "error" not in line]
-    assert round(1000 * np.max(sizes)) == (4 if axis == "n" else axis)
+
+    flags = ["--frames=12", "--trace", tmp_path / "trace.json"]
+    assert foveal("profile", model, images[0], *flags, keys=KEYS | {"run.batch": 4}).status == 0
+    stages = [event["name"] for event in json.loads(flags[-1].read_text())["traceEvents"]]
+    assert 12 / 4 <= stages.count("infer") < stages.count("decode") == 12
 
 
 def test_frames_of_other_sizes_and_a_frame_that_does_not_fit(tmp_path):
@@ -73,6 +61,16 @@ def test_frames_of_other_sizes_and_a_frame_that_does_not_fit(tmp_path):
             ],
             "other outputs in a batch",
         ),
+        # Large values that are right stand beside small ones that the batch's first image sets.
+        (
+            [
+                ("Slice", ["image", "zero", "one"], "first", {}),
+                ("Mul", ["first", "small"], "scores", {}),
+                ("Mul", ["image", "large"], "boxes", {}),
+                ("Add", ["boxes", "scores"], "out", {}),
+            ],
+            "other outputs in a batch",
+        ),
         ([("Softmax", ["image"], "out", {"axis": 0})], "cannot show"),
         ([("Slice", ["image", "zero", "one"], "out", {})], "first axis"),
         ([("Reshape", ["image", "shape"], "out", {})], "ONNX Runtime failed"),
@@ -81,6 +79,8 @@ def test_frames_of_other_sizes_and_a_frame_that_does_not_fit(tmp_path):
 def test_a_model_unfit_for_batches_is_found_at_start_up(tmp_path, images, nodes, cause):
     weights = {
         "first_only": np.float32([1, 0, 0, 0]).reshape(4, 1, 1, 1),
+        "small": np.float32([0, 0, 0.004]).reshape(3, 1, 1),
+        "large": np.float32([9, 9, 0]).reshape(3, 1, 1),
         "zero": np.int64([0]),
         "one": np.int64([1]),
         "shape": np.int64([1, 3, 32, 32]),

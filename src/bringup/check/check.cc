@@ -15,7 +15,6 @@
 #include "core/warning_log.h"
 #include "io/files.h"
 #include "io/folders.h"
-#include "pipeline/recipe_text.h"
 #include "pipeline/seen.h"
 
 namespace foveal::check {
@@ -25,13 +24,14 @@ using Status = Step::Status;
 
 /// A step lists no more faults than this.
 constexpr std::size_t kMostDetails = 8;
+constexpr std::size_t kMostRerun = 32;
 
-Recipe from_entries(const Entries& entries) { return Recipe::parse(write_recipe({entries}, {})); }
+Recipe from_entries(const Entries& entries) { return Recipe(Recipe::Keys{entries}); }
 
-/// The runtime's plain kernels on the CPU, one whole frame at a time.
+/// The runtime's plain kernels on the CPU.
 Recipe plainly(Entries entries) {
   std::erase_if(entries, [](const Entry& entry) {
-    return entry.key == "input.reduce" || entry.key == "preprocess.device" ||
+    return entry.key == "preprocess.device" ||
            (entry.key.starts_with("run.") && entry.key != "run.threads" &&
             entry.key != "run.custom_ops");
   });
@@ -171,27 +171,29 @@ class Checklist {
   }
 
   void run_images(Step& step) {
-    const Settings settings = engine_->recipe().settings;
     std::vector<std::string> sound;
+    std::vector<Result> first_results;
     std::vector<Error> errors;
     std::size_t with_findings = 0;
-    {
-      // Going first, it delivers what is left while these lists live.
-      const std::unique_ptr<Engine> engine = std::move(engine_);
-      for (const std::string& path : images_) {
-        part_(&path - images_.data(), images_.size());
-        engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
-                        {},
-                        [&, &image = path](const Outcome& outcome) {
-                          if (const auto* result = std::get_if<Result>(&outcome)) {
-                            sound.push_back(image);
-                            with_findings += found_something(*result) ? 1 : 0;
-                          } else {
-                            errors.push_back(naming(image, std::get<Error>(outcome)));
+    // Going first, it delivers what is left while these lists live.
+    const std::unique_ptr<Engine> engine = std::move(engine_);
+    for (const std::string& path : images_) {
+      part_(&path - images_.data(), images_.size());
+      engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
+                      {},
+                      [&, &image = path](const Outcome& outcome) {
+                        if (const auto* result = std::get_if<Result>(&outcome)) {
+                          sound.push_back(image);
+                          if (first_results.size() < kMostRerun) {
+                            first_results.push_back(*result);
                           }
-                        }});
-      }
+                          with_findings += found_something(*result) ? 1 : 0;
+                        } else {
+                          errors.push_back(naming(image, std::get<Error>(outcome)));
+                        }
+                      }});
     }
+    engine->drain();
     if (sound.empty()) {
       throw Error(errors.front());
     }
@@ -211,7 +213,34 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
-    look_at(images_.front(), settings);
+    look_at(images_.front(), engine->recipe().settings);
+    if (engine->batch() > 1 || engine->recipe().settings.reduce > 1) {
+      judge_shortcuts(engine->recipe(), first_results, step);
+    }
+  }
+
+  /// The comparison sees neither batches nor what reduced decoding changes, so that its limits can
+  /// stay tight. These have the limits of `tune`.
+  void judge_shortcuts(const LoadedRecipe& loaded, std::span<const Result> results,
+                       Step& step) const {
+    const compare::Limits limits = compare::limits_for(options_.limits, "unknown");
+    Stream stream(loaded);
+    std::size_t agreeing = 0;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const compare::Agreement one =
+          compare::agreement(stream.run(Frame(read_image(images_[i], loaded.settings.input))),
+                             results[i], loaded.settings.decode.threshold(), limits.answers);
+      agreeing += one.pass ? 1 : 0;
+      if (!one.pass && step.details.size() < kMostDetails) {
+        step.details.push_back(
+            fmt::format("{}, with A decoded whole and run alone: {}", images_[i], one.difference));
+      }
+    }
+    if (agreeing < limits.min_agreeing * results.size()) {
+      step.status = Status::fail;
+      step.summary += fmt::format("; input.reduce or run.batch changes the answers of {} of {}",
+                                  results.size() - agreeing, results.size());
+    }
   }
 
   void look_at(const std::string& path, const Settings& settings) {
@@ -248,7 +277,7 @@ class Checklist {
   }
 
   void compare_answers(Step& step) {
-    const std::optional other = reference();
+    std::optional other = reference();
     if (!other) {
       step = {step.name,
               Status::warn,
@@ -256,14 +285,20 @@ class Checklist {
               {"Give the model that this one was made from as --reference."}};
       return;
     }
+    if (const Entry* reduce = find_entry(first_choice_.keys().main, "input.reduce")) {
+      other->first.set(reduce->key, reduce->text, "the reference takes it too");
+    }
     const compare::Report& answers = report_.answers.emplace(
         compare::compare(other->first, first_choice_, images_, options_.limits, part_));
     const auto agreeing = std::ranges::count_if(
         answers.images,
         [](const compare::ImageReport& image) { return !image.error && image.agreement.pass; });
-    step.status = answers.pass ? Status::pass : Status::fail;
-    step.summary = fmt::format("{} of {} agree with {}", agreeing,
-                               counted(answers.images.size(), "image"), other->second);
+    const bool is_clear = agreeing == std::ssize(answers.images) && answers.doubts.empty();
+    const Status passed = is_clear ? Status::pass : Status::warn;
+    step.status = answers.pass ? passed : Status::fail;
+    step.summary = fmt::format("{} of {} agree with {}, at the limits for {}", agreeing,
+                               counted(answers.images.size(), "image"), other->second,
+                               answers.limits.precision);
     if (answers.overall) {
       step.summary += fmt::format("; cosine {:.6f}", answers.overall->cosine);
     }
@@ -273,6 +308,12 @@ class Checklist {
     }
     for (const compare::Cause& cause : answers.causes) {
       step.details.push_back(cause.finding + "; " + cause.cure);
+    }
+    step.details.insert(step.details.end(), answers.doubts.begin(), answers.doubts.end());
+    for (const std::size_t i : answers.worst_images(3)) {
+      if (const compare::ImageReport& image = answers.images[i]; !image.agreement.pass) {
+        step.details.push_back(fmt::format("{}: {}", image.path, image.agreement.difference));
+      }
     }
     if (!options_.reference && answers.a.precision != "f32") {
       step.details.push_back(fmt::format(
@@ -314,14 +355,16 @@ class Checklist {
     step.summary = fmt::format("p99 is {:.1f} ms over {}", speed.latency.p99,
                                counted(speed.samples.size(), "frame"));
     step.summary += timing.rate > 0 ? fmt::format(" at {} a second", timing.rate) : "";
-    if (!timing.budget) {
+    if (timing.budget) {
+      step.status = Status::pass;
+      step.summary += fmt::format(", {} the budget of {} ms",
+                                  speed.keeps_budget() ? "within" : "above", *timing.budget);
+    } else {
       step.summary += "; no --budget was given";
-      return;
     }
-    step.status = speed.passes() ? Status::pass : Status::fail;
-    step.summary += fmt::format(", {} the budget of {} ms", speed.passes() ? "within" : "above",
-                                *timing.budget);
     if (!speed.passes()) {
+      step.status = Status::fail;
+      step.summary += speed.keeps_up() ? "" : "; it cannot keep up with that rate";
       step.details = speed.advice;
     }
   }
@@ -374,6 +417,15 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   profile::validate(options.timing);
   compare::limits_for(options.limits, "f32");
   require(!options.min_accuracy || !options.data.empty(), "a least accuracy needs labelled --data");
+  const double least = options.min_accuracy.value_or(0);
+  require(least >= 0 && least <= 1, "the least accuracy goes from 0 to 1, and is {}", least);
+  std::error_code absent;
+  const std::filesystem::path trace = options.timing.trace;
+  require(!std::filesystem::equivalent(trace, options.data, absent) &&
+              !(std::filesystem::exists(trace, absent) &&
+                std::filesystem::equivalent(std::filesystem::absolute(trace).parent_path(),
+                                            options.data, absent)),
+          "the trace would overwrite {}, among the labelled data", options.timing.trace);
   if (!options.report.empty()) {
     require_output(options.report, ".html");
   }

@@ -186,14 +186,13 @@ Html images_section(const compare::Report& answers, const ReadOptions& reading) 
     };
     body += html(R"(<h3>{} {}</h3><p class="soft">{}</p><div class="pair">{}{}</div>)",
                  status_mark(image.agreement.pass ? "pass" : "fail"), image.path,
-                 image.agreement.difference, drawn(*image.a, "The reference"),
-                 drawn(*image.b, "Under test"));
+                 image.agreement.difference, drawn(*image.a, "A, the reference"),
+                 drawn(*image.b, "B, under test"));
   }
   return body.markup.empty()
              ? body
              : section("images", "The images that disagree most",
-                       answers.pass ? "Even these are within the limits." : "The worst first.",
-                       body);
+                       "The worst first. A is the reference, and B the one under test.", body);
 }
 
 Html box_section(const doctor::Report& box) {

@@ -41,6 +41,11 @@ class Comparison {
     if (a.about.reduce != b.about.reduce && options.precision.empty()) {
       note("the two decode JPEGs at different sizes, so the limits are those for int8");
     }
+    if (a.about.threshold != b.about.threshold) {
+      doubt(fmt::format(
+          "decode.score is {:.3g} in A and {:.3g} in B, and only what lies above both is compared",
+          a.about.threshold, b.about.threshold));
+    }
     pair_images();
   }
 
@@ -68,6 +73,31 @@ class Comparison {
     if (std::ranges::count(report_.notes, text) == 0) {
       report_.notes.push_back(std::move(text));
     }
+  }
+
+  void doubt(const std::string& text) {
+    note(text);
+    report_.doubts.push_back(text);
+  }
+
+  /// Answers are compared by class number, so this is the only sign of labels in another order.
+  void doubt_labels(const Result& a, const Result& b) {
+    const auto look = [&](const auto& of_a, const auto& of_b) {
+      for (const auto& one : of_a) {
+        const auto other =
+            std::ranges::find(of_b, one.class_id, [](const auto& item) { return item.class_id; });
+        const std::string number = std::to_string(one.class_id);
+        if (!labels_differ_ && other != of_b.end() && other->label != one.label &&
+            one.label != number && other->label != number) {
+          labels_differ_ = true;
+          doubt(fmt::format("the labels differ: class {} is '{}' in A and '{}' in B", number,
+                            one.label, other->label));
+        }
+      }
+    };
+    look(a.classes, b.classes);
+    look(a.detections, b.detections);
+    look(a.segments, b.segments);
   }
 
   /// By file name, since two dumps may come from two boxes.
@@ -138,6 +168,7 @@ class Comparison {
       note("only one side decodes its outputs, so those stand for the answers");
       return agreement({.outputs = a.outputs}, {.outputs = b.outputs}, 0, limits);
     }
+    doubt_labels(*a.result, *b.result);
     return agreement(*a.result, *b.result, std::max(a_.about.threshold, b_.about.threshold),
                      limits);
   }
@@ -223,6 +254,7 @@ class Comparison {
   const Options& options_;
   const Progress& progress_;
   bool is_ranked_;
+  bool labels_differ_ = false;
   /// For each of the report's images, its index in A and in B.
   std::vector<std::pair<std::size_t, std::size_t>> pairs_;
   std::optional<Gauge> input_;

@@ -125,6 +125,8 @@ struct Report {
   std::vector<std::string> reasons;
   /// What could not be compared, and what differs without failing it.
   std::vector<std::string> notes;
+  /// Those of the notes that may mean a wrong recipe, although the model is sound.
+  std::vector<std::string> doubts;
 
   SideReport a;
   SideReport b;

@@ -74,12 +74,12 @@ void advise(Report& report, const Settings& settings) {
   std::ranges::sort(stages, std::greater(), &Stage::share);
   report.bottleneck = stages.front().name;
   Advice& advice = report.advice;
-  if (report.wait.mean > stages.front().ms.mean) {
+  if (!report.keeps_up()) {
     report.bottleneck = "wait";
     advice.push_back(fmt::format(
-        "Frames queue up: they come at {} a second, and it does {:.1f}. `foveal tune --for "
+        "Frames queue up: they come at {} a second, and it can do {:.1f}. `foveal tune --for "
         "throughput` looks for more.",
-        report.options.rate, report.frames_a_second()));
+        report.options.rate, report.capacity()));
   }
   const double paced_ms = std::ranges::find(stages, "infer", &Stage::name)->ms.p50;
   if (report.options.rate > 0 && paced_ms > 1.5 * report.tight_infer_ms + 1) {

@@ -86,7 +86,14 @@ struct Report {
   [[nodiscard]] std::optional<double> deadline_ms() const;
   /// The frames that missed it.
   [[nodiscard]] std::size_t late() const;
-  [[nodiscard]] bool passes() const { return latency.p99 <= options.budget.value_or(latency.p99); }
+  /// The frames a second that the streams could bear, by the time that each of these took.
+  [[nodiscard]] double capacity() const { return frames_a_second() / accounted; }
+  /// Otherwise the queue grows for ever, however short it was in this run.
+  [[nodiscard]] bool keeps_up() const { return options.rate <= capacity(); }
+  [[nodiscard]] bool keeps_budget() const {
+    return latency.p99 <= options.budget.value_or(latency.p99);
+  }
+  [[nodiscard]] bool passes() const { return keeps_up() && keeps_budget(); }
 };
 
 /// Throws `bad_argument` for options that make no sense.

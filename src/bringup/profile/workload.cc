@@ -106,7 +106,8 @@ Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
   const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> shown;
   for (std::size_t i = 0; !feeder.has_failed(); ++i) {
-    const double seconds = pace.rate > 0 ? i / pace.rate : ms_between(start, Clock::now()) / 1e3;
+    const double due_at = pace.rate > 0 ? i / pace.rate : 0;
+    const double seconds = std::max(due_at, ms_between(start, Clock::now()) / 1e3);
     const double share = std::min(static_cast<double>(i) / pace.frames,
                                   pace.seconds > 0 ? seconds / pace.seconds : 1);
     if (share >= 1 && (!pace.whole_passes || i % inputs.size() == 0)) {
@@ -118,7 +119,7 @@ Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
     }
     std::optional<Clock::time_point> due;
     if (pace.rate > 0) {
-      due = start + std::chrono::round<Clock::duration>(std::chrono::duration<double>(seconds));
+      due = start + std::chrono::round<Clock::duration>(std::chrono::duration<double>(due_at));
       std::this_thread::sleep_until(*due);
     }
     feeder.submit(inputs[i % inputs.size()], i % inputs.size(), due);

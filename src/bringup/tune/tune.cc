@@ -10,7 +10,6 @@
 #include "core/fail.h"
 #include "core/warning_log.h"
 #include "io/files.h"
-#include "pipeline/recipe_text.h"
 
 namespace foveal::tune {
 namespace {
@@ -77,7 +76,7 @@ Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
       }
     }
   }
-  return Recipe::parse(write_recipe(all, {}));
+  return Recipe(std::move(all));
 }
 
 class Search {
@@ -86,7 +85,7 @@ class Search {
       : options_(options),
         progress_(progress),
         limits_(compare::limits_for(options.limits, "unknown")),
-        first_choice_(Recipe::parse(write_recipe({recipe.keys().main}, {}))),
+        first_choice_(Recipe::Keys{recipe.keys().main}),
         checked_(spread(profile::open_inputs(options.inputs, options.raw, recipe.read_options()),
                         kMostChecked)),
         timed_(spread(checked_, kMostTimed)) {
@@ -115,6 +114,9 @@ class Search {
       }
     }
     confirm(report);
+    if (!report.keys.empty()) {
+      std::ranges::for_each(best_warnings_, warn);
+    }
     progress_(1, 1);
     return report;
   }
@@ -231,6 +233,7 @@ class Search {
     trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
     if (speedup >= kLeastGain) {
       best_ = std::move(candidate);
+      best_warnings_ = warnings.messages();
     }
   }
 
@@ -272,6 +275,7 @@ class Search {
   std::vector<Input> checked_;
   std::vector<Input> timed_;
   std::unique_ptr<Engine> best_;
+  std::vector<std::string> best_warnings_;
   std::vector<Result> expected_;
   double longest_trial_ = 0;
 };
