@@ -153,7 +153,7 @@ Html error_chart(const compare::Report& answers) {
   marks += words("end", x.to, y.from + 20, "outputs");
   const double limit = y(std::log10(answers.limits.tensors.relative()));
   marks += rule("limit", x.from - 6, limit, x.to, limit);
-  marks += words("end bad", x.to, limit - 6, "limit");
+  marks += words("end bad", x.to, limit + 15, "limit");
 
   std::string line;
   Html points;

@@ -299,18 +299,18 @@ class Checklist {
     step.summary = fmt::format("{} of {} agree with {}, at the limits for {}", agreeing,
                                counted(answers.images.size(), "image"), other->second,
                                answers.limits.precision);
-    if (answers.overall) {
+    if (answers.first) {
+      step.summary += "; the two part at " + answers.stages[*answers.first].title();
+    } else if (answers.overall) {
       step.summary += fmt::format("; cosine {:.6f}", answers.overall->cosine);
     }
-    step.details = answers.reasons;
-    if (!answers.pass && !answers.reasons.empty()) {
-      step.summary = std::exchange(step.details.front(), step.summary);
-    }
     for (const compare::Cause& cause : answers.causes) {
-      step.details.push_back(cause.finding + "; " + cause.cure);
+      step.summary += ": " + cause.finding;
+      step.details.push_back(cause.cure);
     }
+    step.details.insert(step.details.end(), answers.reasons.begin(), answers.reasons.end());
     step.details.insert(step.details.end(), answers.doubts.begin(), answers.doubts.end());
-    for (const std::size_t i : answers.worst_images(3)) {
+    for (const std::size_t i : answers.worst_images(answers.pass ? 3 : 0)) {
       if (const compare::ImageReport& image = answers.images[i]; !image.agreement.pass) {
         step.details.push_back(fmt::format("{}: {}", image.path, image.agreement.difference));
       }

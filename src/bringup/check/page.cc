@@ -31,10 +31,11 @@ Html prose(std::string_view text) {
   return marked += html("{}", text);
 }
 
-Html bullets(const std::vector<std::string>& lines) {
+/// Only advice has none of the user's text, whose backquotes must stay.
+Html bullets(const std::vector<std::string>& lines, bool is_advice = false) {
   Html items;
   for (const std::string& line : lines) {
-    items += html("<li>{}</li>", line);
+    items += html("<li>{}</li>", is_advice ? prose(line) : html("{}", line));
   }
   return lines.empty() ? items : html("<ul>{}</ul>", items);
 }
@@ -67,7 +68,7 @@ Html steps_section(const Report& report) {
   Html rows;
   for (const Step& step : report.steps) {
     rows += html("<tr><td>{}</td><th>{}</th><td>{}{}</td></tr>\n", status_mark(name(step.status)),
-                 step.name, step.summary, bullets(step.details));
+                 step.name, step.summary, bullets(step.details, step.name == "speed"));
   }
   for (const std::string& warning : report.warnings) {
     rows += html("<tr><td>{}</td><th></th><td>{}</td></tr>\n", status_mark("warn"), warning);
@@ -93,11 +94,7 @@ Html speed_sections(const profile::Report& speed) {
                   type.ms, share_cells(type.share));
   }
   body += speed.types.empty() ? Html() : figures({"operator", "count", "ms", "share", ""}, types);
-  Html advice;
-  for (const std::string& line : speed.advice) {
-    advice += html("<li>{}</li>", prose(line));
-  }
-  body += html("<h3>The bottleneck is {}</h3><ul>{}</ul>", speed.bottleneck, advice);
+  body += html("<h3>The bottleneck is {}</h3>{}", speed.bottleneck, bullets(speed.advice, true));
 
   Html both = section(
       "latency", "Latency",

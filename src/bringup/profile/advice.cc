@@ -35,8 +35,8 @@ void on_infer(const Report& report, const Settings& settings, Advice& advice) {
     advice.emplace_back("`foveal inspect` shows which operators fall back to the CPU.");
   } else if (report.backend == "onnxruntime") {
     advice.emplace_back(
-        "Try int8 with `foveal quantize`, a smaller input, or an accelerator that `foveal doctor` "
-        "lists.");
+        "Try a smaller input, an accelerator that `foveal doctor` lists, or for a float model "
+        "`foveal quantize`.");
   } else {
     advice.emplace_back("Try a smaller input, or an accelerator that `foveal doctor` lists.");
   }
