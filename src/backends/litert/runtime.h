@@ -50,7 +50,7 @@ Owned<T> create(Function function, Args... args) {
 Owned<c::Environment> create_environment(bool observable);
 
 /// For the CPU, where `optimize` chooses XNNPACK. `reporter` says where errors go.
-Owned<c::Options> create_options(int threads, bool optimize, int reporter, bool timed);
+Owned<c::Options> create_options(int threads, bool optimize, int reporter, bool timed = false);
 
 /// Null on failure. In an observable environment, `observer` is applied after XNNPACK.
 Owned<c::CompiledModel> compile(c::Environment* environment, c::Model* model, c::Options* options,
