@@ -34,7 +34,7 @@ TEST(Engine, DeliversInOrderWhenALaterFrameFinishesFirst) {
                    {},
                    deliver});
     engine.submit({[](const Settings&) { return gray_frame(2); },
-                   [&](const Image&, const Result&) { second_is_done.set_value(); }, deliver});
+                   [&](const Frame&, const Result&) { second_is_done.set_value(); }, deliver});
   }
   EXPECT_THAT(widths, testing::ElementsAre(1, 2));
 }
