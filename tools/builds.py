@@ -90,8 +90,9 @@ class Tree:
 RELEASE = Tree(ROOT / "build", ("-DCMAKE_BUILD_TYPE=Release",))
 # As deep as RELEASE, so that the compiler's cache sees the same relative paths.
 WHEEL = Tree(ROOT / "build-wheel", RELEASE.options)
-# Never built: it tells clang-tidy how each file is compiled.
+# Never built: they tell clang-tidy how each file is compiled, alone or with its folder.
 LINTED = Tree(ROOT / "build" / "lint", (*RELEASE.options, "-DFOVEAL_UNITY=OFF"))
+LINTED_JOINED = Tree(ROOT / "build" / "lint-joined", RELEASE.options)
 SANITIZED = Tree(
     ROOT / "build" / "sanitized",
     (

@@ -9,7 +9,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from tools.builds import LINTED
+from tools.builds import LINTED, LINTED_JOINED, Tree
 from tools.environments import prefix
 from tools.shell import JOBS, ROOT, announce, call
 
@@ -49,9 +49,9 @@ def _check_layers(files: list[Path]) -> None:
         sys.exit("\n".join(faults))
 
 
-def _precompile_headers(flags: list[str], fmt: Path) -> Path:
+def _precompile_headers(folder: Path, flags: list[str], fmt: Path) -> Path:
     """Parsing these again for each file would take half of clang-tidy's time."""
-    header = LINTED.folder / "common.h"
+    header = folder / "common.h"
     header.write_text("".join(f"#include <{name}>\n" for name in COMMON_HEADERS.split()))
     options = ["-std=c++20", "-fvisibility=hidden", "-fvisibility-inlines-hidden"]
     options += ["-ffp-contract=off", "-fpch-instantiate-templates", f"-isystem{fmt}"]
@@ -61,10 +61,21 @@ def _precompile_headers(flags: list[str], fmt: Path) -> Path:
     return precompiled
 
 
-def _clang_tidy(files: list[Path]) -> None:
+def _as_compiled(files: list[Path], compiled: list[Path]) -> list[Path]:
+    """The files, with a joined one in the place of those that it includes."""
+    homes = {
+        Path(member): unit
+        for unit in compiled
+        if unit.parent.name == "Unity"
+        for _, member in INCLUDE.findall(unit.read_text())
+    }
+    return list(dict.fromkeys(homes.get(ROOT / file, ROOT / file) for file in files))
+
+
+def _clang_tidy(tree: Tree, files: list[Path]) -> None:
     folders = {path.parts[0] for path in files}
-    LINTED.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
-    commands = json.loads((LINTED.folder / "compile_commands.json").read_text())
+    tree.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
+    commands = json.loads((tree.folder / "compile_commands.json").read_text())
     compiler = Path(commands[0]["command"].split()[0])
     target = compiler.name.removesuffix("-g++")
     tools = compiler.parent.parent
@@ -76,23 +87,28 @@ def _clang_tidy(files: list[Path]) -> None:
     ]
     # Every file must have the options of the precompiled header.
     flags += ["-O0", "-fPIC", "-pthread"]
-    flags += ["-include-pch", str(_precompile_headers(flags, tools / "include"))]
-    command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", LINTED.folder]
+    flags += ["-include-pch", str(_precompile_headers(tree.folder, flags, tools / "include"))]
+    command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", tree.folder]
     command += ["--quiet", *(f"--extra-arg={flag}" for flag in flags)]
 
     def is_clean(path: Path) -> bool:
-        done = subprocess.run([*command, ROOT / path], capture_output=True, text=True, check=False)
+        done = subprocess.run([*command, path], capture_output=True, text=True, check=False)
         if done.returncode != 0:
             print(done.stdout or done.stderr, end="", flush=True)
         return done.returncode == 0
 
+    units = _as_compiled(files, [Path(entry["file"]) for entry in commands])
     with ThreadPoolExecutor(JOBS) as pool:
-        if not all(list(pool.map(is_clean, files))):
+        if not all(list(pool.map(is_clean, units))):
             sys.exit("dev: clang-tidy found faults")
 
 
 def lint(paths: list[Path], *, fix: bool) -> None:
-    """Checks the files under `paths`, or all files. With `fix`, formats them first."""
+    """Checks the files under `paths`, or all files. With `fix`, formats them first.
+
+    With no paths, clang-tidy reads each folder as one file, which takes half of the time. Alone,
+    a file also shows a missing include and an unused using-declaration.
+    """
 
     def chosen(files: list[Path]) -> list[Path]:
         return [file for file in files if not paths or any(map(file.is_relative_to, paths))]
@@ -110,4 +126,6 @@ def lint(paths: list[Path], *, fix: bool) -> None:
         mode = ["-i"] if fix else ["--dry-run", "--Werror"]
         call(prefix("lint") / "bin" / "clang-format", *mode, *cpp)
         _check_layers(cpp)
-        _clang_tidy([path for path in cpp if path.suffix == ".cc"])
+        _clang_tidy(
+            LINTED if paths else LINTED_JOINED, [path for path in cpp if path.suffix == ".cc"]
+        )
