@@ -1,6 +1,7 @@
 """The bring-up tools from Python. Their commands' tests have the details."""
 
 import _thread
+import signal
 import threading
 
 import numpy as np
@@ -58,7 +59,13 @@ def test_profile_tune_and_check(tmp_path):
     assert "PASS: t.toml" in (tmp_path / "r.html").read_text()
 
 
-def test_ctrl_c_ends_a_tool():
-    threading.Timer(0.3, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        foveal.profile(RECIPE, IMAGES, seconds=3600)
+def test_ctrl_c_ends_a_tool(tmp_path):
+    # A shell starts a background job with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            threading.Timer(0.3, _thread.interrupt_main).start()
+            foveal.profile(RECIPE, IMAGES, seconds=60, trace=tmp_path / "at-its-end.json")
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert not (tmp_path / "at-its-end.json").exists()
