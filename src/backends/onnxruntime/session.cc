@@ -20,6 +20,7 @@ struct Bindings {
   }
   Bindings(const Bindings&) = delete;
   Bindings& operator=(const Bindings&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only loading the runtime throws, and it is loaded.
   ~Bindings() { std::ranges::for_each(values, Release()); }
 
   void unbind(std::size_t index) {

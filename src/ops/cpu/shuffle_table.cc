@@ -26,13 +26,13 @@ int cover(std::span<const int> block, const Visit& visit) {
 }  // namespace
 
 ShuffleTable::ShuffleTable(std::span<const int> bytes, int row_bytes) {
-  const std::size_t blocks = bytes.size() / kBlock;
-  for (std::size_t b = 0; b < blocks; ++b) {
+  const std::size_t count = bytes.size() / kBlock;
+  for (std::size_t b = 0; b < count; ++b) {
     windows = std::max(windows, cover(bytes.subspan(b * kBlock, kBlock), [](int, int) {}));
   }
-  offsets.resize(blocks * windows);
+  offsets.resize(count * windows);
   masks.resize(offsets.size() * kBlock, 0x80);
-  for (std::size_t b = 0; b < blocks; ++b) {
+  for (std::size_t b = 0; b < count; ++b) {
     const auto block = bytes.subspan(b * kBlock, kBlock);
     cover(block, [&](int window, int start) {
       const std::size_t entry = (b / 2 * windows + window) * 2 + b % 2;
