@@ -83,7 +83,7 @@ class Tree:
     def build(self, *targets: str, quiet: bool = False) -> None:
         ninja = prefix("build") / "bin" / "ninja"
         if quiet and not (self.folder / ".ninja_log").exists():
-            announce("compiling, which takes a minute or two the first time")
+            announce("compiling, which takes a few minutes the first time")
         call(ninja, "-C", self.folder, f"-j{JOBS}", *targets, quiet=quiet)
 
 

@@ -2,6 +2,7 @@
 
 #include "cli/commands.h"
 #include "cli/compare.h"
+#include "cli/page.h"
 #include "cli/timing.h"
 
 namespace foveal::cli {

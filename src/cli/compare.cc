@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/page.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "io/npy.h"
@@ -160,6 +161,26 @@ void show_answers(const Report& report, bool all, Page& page) {
   }
 }
 
+/// Why a comparison fails, where the two part, and what to do. Nothing for a pass.
+void show_failure(const compare::Report& report, Page& page) {
+  for (const std::string& reason : report.reasons) {
+    page.row("because", reason, Style::red);
+  }
+  if (report.first) {
+    const compare::Stage& stage = report.stages[*report.first];
+    if (stage.kind != compare::StageKind::tensor) {
+      page.row("first", "they part at " + stage.title(), Style::bold);
+    }
+    show_worst(report, stage.difference, page);
+  }
+  for (const compare::Cause& cause : report.causes) {
+    const std::string place =
+        report.first == cause.stage ? "" : "in " + report.stages[cause.stage].title() + ", ";
+    page.row("cause", place + cause.finding, Style::yellow);
+    page.row("try", cause.cure, Style::green);
+  }
+}
+
 std::string to_text(const Report& report, bool all) {
   Page page;
   page.heading("Compared");
@@ -228,25 +249,6 @@ int run(Arguments& given, bool json) {
 
 }  // namespace
 }  // namespace comparing
-
-void show_failure(const compare::Report& report, Page& page) {
-  for (const std::string& reason : report.reasons) {
-    page.row("because", reason, Style::red);
-  }
-  if (report.first) {
-    const compare::Stage& stage = report.stages[*report.first];
-    if (stage.kind != compare::StageKind::tensor) {
-      page.row("first", "they part at " + stage.title(), Style::bold);
-    }
-    comparing::show_worst(report, stage.difference, page);
-  }
-  for (const compare::Cause& cause : report.causes) {
-    const std::string place =
-        report.first == cause.stage ? "" : "in " + report.stages[cause.stage].title() + ", ";
-    page.row("cause", place + cause.finding, Style::yellow);
-    page.row("try", cause.cure, Style::green);
-  }
-}
 
 void add_limit_flags(Flags& flags, compare::Options& options) {
   flags.add({"--precision", "NAME", &options.precision,

@@ -4,6 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/compare.h"
+#include "cli/page.h"
 #include "core/fail.h"
 
 namespace foveal::cli {

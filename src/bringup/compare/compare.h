@@ -159,7 +159,7 @@ Report compare(const TensorView& a, const TensorView& b, const Options& options 
 bool is_dump(const std::filesystem::path& path);
 bool is_npy(const std::filesystem::path& path);
 
-/// One line of JSON, without its line end. bringup/compare/json.h has it as a value.
+/// One line of JSON, without its line end.
 std::string to_json(const Report& report);
 
 }  // namespace foveal::compare

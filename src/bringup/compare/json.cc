@@ -1,4 +1,6 @@
-#include "bringup/compare/json.h"
+#include "bringup/json.h"
+
+#include "bringup/compare/compare.h"
 
 #include "bringup/dump/json.h"
 
@@ -77,7 +79,7 @@ Json describe_image(const ImageReport& image) {
 
 }  // namespace
 
-Json as_json(const Report& report) {
+std::string to_json(const Report& report) {
   const auto stage = [&](const Stage& one) {
     Json json{{"kind", name(one.kind)}, {"name", one.name}, {"type", or_null(one.type)},
               {"shape", one.shape},     {"pass", one.pass}, {"breach", or_null(one.breach)},
@@ -102,9 +104,7 @@ Json as_json(const Report& report) {
   json["limits"] = describe_limits(report.limits);
   json["stages"] = as_array(report.stages, stage);
   json["images"] = as_array(report.images, describe_image);
-  return json;
+  return json_text(json);
 }
-
-std::string to_json(const Report& report) { return json_text(as_json(report)); }
 
 }  // namespace foveal::compare
