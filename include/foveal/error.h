@@ -18,6 +18,9 @@ enum class ErrorCode {
   runtime_missing,  ///< An inference runtime could not be loaded.
   device_missing,   ///< The hardware that was asked for is not there.
   runtime_failed,   ///< A runtime or a device failed while it ran.
+  busy,             ///< An engine refused a request: it is full, or could not answer in time.
+  dropped,          ///< A waiting frame gave way to a newer one.
+  timeout,          ///< A deadline passed, or the device hung.
 };
 
 /// The code as JSON output spells it, such as "bad-image".

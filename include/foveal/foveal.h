@@ -1,5 +1,6 @@
 #pragma once
 
+#include "foveal/engine.h"
 #include "foveal/error.h"
 #include "foveal/image.h"
 #include "foveal/io.h"

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,15 @@ struct Timings {
   double decode = 0;
   /// To and from a device's memory. It is 0 where the runtime reads the preprocessor's own output.
   double copy = 0;
+  /// In an engine's queue, before the other stages.
+  double wait = 0;
+};
+
+/// What the recipe's [verdict] rules make of a frame.
+struct Verdict {
+  bool ok = false;
+  /// A sentence for each rule that the frame breaks.
+  std::vector<std::string> reasons;
 };
 
 /// What a model found in one frame. The recipe's decoder says which members are filled.
@@ -65,10 +75,14 @@ struct Result {
   std::vector<Segment> segments;
   /// Copies of the model's outputs, from the `raw` decoder.
   std::vector<NamedTensor> outputs;
+  /// Set if the recipe has rules.
+  std::optional<Verdict> verdict;
 
   /// The runtime and the hardware that ran the model.
   std::string backend;
   std::string device;
+  /// Which of the recipe's fallbacks that was, from 1; 0 is its first choice.
+  int fallback = 0;
   Timings ms;
 };
 

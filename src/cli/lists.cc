@@ -1,8 +1,8 @@
-#include "bringup/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/fail.h"
 #include "foveal/simd.h"
+#include "io/json.h"
 #include "pipeline/keys.h"
 #include "pipeline/presets.h"
 

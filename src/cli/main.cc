@@ -3,9 +3,9 @@
 #include <new>
 #include <span>
 
-#include "bringup/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "io/json.h"
 
 namespace foveal::cli {
 namespace {
@@ -22,6 +22,7 @@ constexpr std::array kCommands = std::to_array<Command>({
     {"eval", "How accurate is it?", declare_eval},
     {"profile", "Where does the time go?", declare_profile},
     {"tune", "What is the fastest setting that keeps the answers?", declare_tune},
+    {"serve", "Answer requests over HTTP, in the Open Inference Protocol", declare_serve},
     {"export", "Bring a PyTorch model over, with its labels and its recipe", nullptr},
     {"quantize", "Make an ONNX model int8 or f16, and compare the two", nullptr},
     {"keys", "Which keys and presets can a recipe have?", declare_keys},
@@ -66,7 +67,10 @@ int exit_status(ErrorCode code) {
     case ErrorCode::bad_file: return 3;
     case ErrorCode::runtime_missing:
     case ErrorCode::device_missing:
-    case ErrorCode::runtime_failed: break;
+    case ErrorCode::runtime_failed:
+    case ErrorCode::busy:
+    case ErrorCode::dropped:
+    case ErrorCode::timeout: break;
   }
   return 4;
 }

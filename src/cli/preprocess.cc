@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "bringup/json.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/fail.h"
@@ -8,6 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "foveal/simd.h"
+#include "io/json.h"
 #include "io/raw.h"
 #include "pipeline/reading.h"
 #include "pipeline/seen.h"

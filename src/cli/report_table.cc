@@ -44,7 +44,7 @@ std::vector<std::pair<std::string, std::string>> findings(const Result& result) 
 
 }  // namespace
 
-Table::Table(const LoadedRecipe& recipe, std::size_t longest_source)
+Table::Table(const Description& recipe, std::size_t longest_source)
     : type_(recipe.settings.decode.type),
       source_width_(std::max<std::size_t>(longest_source, 5)),
       label_width_(kNothing.size()) {
@@ -52,7 +52,7 @@ Table::Table(const LoadedRecipe& recipe, std::size_t longest_source)
     label_width_ = std::max(label_width_, std::min(label.size(), kWidestLabel));
   };
   if (type_ == DecodeType::raw) {
-    std::ranges::for_each(recipe.model->info().outputs, make_room, &TensorInfo::name);
+    std::ranges::for_each(recipe.model.outputs, make_room, &TensorInfo::name);
   } else {
     std::ranges::for_each(recipe.settings.labels, make_room);
   }

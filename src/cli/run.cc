@@ -9,6 +9,8 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stopwatch.h"
+#include "engine/json.h"
+#include "engine/ordered_engine.h"
 #include "foveal/simd.h"
 #include "io/folders.h"
 #include "io/raw.h"
@@ -66,7 +68,7 @@ Inputs find_inputs(const RunCommand& command, const Saver& saver) {
 /// Prints outcomes as they are delivered, and keeps the totals.
 class Reporter {
  public:
-  Reporter(const LoadedRecipe& recipe, const Inputs& inputs, bool json, bool frames)
+  Reporter(const Description& recipe, const Inputs& inputs, bool json, bool frames)
       : recipe_(recipe), total_(frames ? 0 : inputs.files.size()) {
     if (!json) {
       const auto length = [](const Input& input) { return input.path.size(); };
@@ -78,7 +80,7 @@ class Reporter {
 
   void add(const Source& source, const Outcome& outcome) {
     console().print(table_ ? table_->rows(source, outcome)
-                           : json_line(source, outcome, recipe_.settings.decode.type));
+                           : json_line(source, outcome, recipe_.settings));
     if (const auto* error = std::get_if<Error>(&outcome)) {
       console().note(fmt::format("error: {}", naming(source.path, *error).what()));
       status_ = std::max(status_, exit_status(error->code()));
@@ -94,14 +96,13 @@ class Reporter {
     text += failed_ > 0 ? fmt::format(", {} failed", failed_) : "";
     text +=
         passed_over > 0 ? fmt::format(", {} passed over", counted(passed_over, "other file")) : "";
-    console().note(fmt::format("{} ({} on {}, {}, {})", text, recipe_.model->backend(),
-                               recipe_.model->device(), simd_target(),
-                               counted(recipe_.settings.run.threads, "thread")));
+    console().note(fmt::format("{} ({} on {}, {}, {})", text, recipe_.backend, recipe_.device,
+                               simd_target(), counted(recipe_.settings.run.threads, "thread")));
     return status_;
   }
 
  private:
-  const LoadedRecipe& recipe_;
+  const Description& recipe_;
   std::optional<Table> table_;
   Stopwatch stopwatch_;
   std::size_t total_;
@@ -158,8 +159,8 @@ int run(const RunCommand& command, bool json) {
   const Inputs inputs = find_inputs(command, saver);
   // Declared first, so that it outlives the jobs that an exception leaves in the engine.
   std::optional<Reporter> reporter;
-  Engine engine(recipe, count_frames(inputs, raw));
-  reporter.emplace(engine.recipe(), inputs, json, raw.has_value());
+  OrderedEngine engine(recipe, count_frames(inputs, raw), Duty::produce);
+  reporter.emplace(engine.description(), inputs, json, raw.has_value());
 
   for (const Input& input : inputs.files) {
     const auto submit = [&](std::optional<std::size_t> frame, Read read) {
@@ -171,16 +172,19 @@ int run(const RunCommand& command, bool json) {
            [&saver, source, name](const Frame& image, const Result& result) {
              saver.save(name, image, result, *source);
            },
-           [&reporter, source](const Outcome& outcome) { reporter->add(*source, outcome); }});
+           [&reporter, source](const Outcome& outcome) { reporter->add(*source, outcome); },
+           {},
+           {},
+           *source});
     };
     if (raw) {
-      read_frames(input.path, *raw, engine.recipe().settings.input.max_megapixels, submit);
+      read_frames(input.path, *raw, engine.description().settings.input.max_megapixels, submit);
     } else {
       submit({}, [&input](const Settings& settings) { return read_frame(input.path, settings); });
     }
   }
   engine.drain();
-  hint_at_flags(engine.recipe().settings, saver);
+  hint_at_flags(engine.description().settings, saver);
   return reporter->finish(inputs.passed_over);
 }
 

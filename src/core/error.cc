@@ -60,6 +60,9 @@ std::string_view name(ErrorCode code) {
     case ErrorCode::runtime_missing: return "runtime-missing";
     case ErrorCode::device_missing: return "device-missing";
     case ErrorCode::runtime_failed: return "runtime-failed";
+    case ErrorCode::busy: return "busy";
+    case ErrorCode::dropped: return "dropped";
+    case ErrorCode::timeout: return "timeout";
   }
   return "unknown";
 }

@@ -13,6 +13,10 @@ inline double ms_between(Clock::time_point begin, Clock::time_point end) {
   return std::chrono::duration<double, std::milli>(end - begin).count();
 }
 
+inline Clock::time_point after(Clock::time_point begin, double ms) {
+  return begin + std::chrono::round<Clock::duration>(std::chrono::duration<double, std::milli>(ms));
+}
+
 /// What one thread did for a while.
 struct Span {
   /// A literal.

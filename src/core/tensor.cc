@@ -13,15 +13,16 @@
 namespace foveal {
 namespace {
 
-/// Copies the part of `source` at `from` that the axes from `axis` on span. Returns the end.
-std::byte* pack(const TensorView& source, std::size_t axis, const std::byte* from, std::byte* to) {
-  if (axis == source.shape.size()) {
-    return std::copy_n(from, size_of(source.dtype), to);
+/// Copies the part at `source` that the axes from `axis` on span.
+void copy_axes(const TensorView& from, const TensorView& to, std::size_t axis,
+               const std::byte* source, std::byte* target) {
+  if (axis == from.shape.size()) {
+    std::copy_n(source, size_of(from.dtype), target);
+    return;
   }
-  for (std::int64_t i = 0; i < source.shape[axis]; ++i) {
-    to = pack(source, axis + 1, from + i * source.strides[axis], to);
+  for (std::int64_t i = 0; i < from.shape[axis]; ++i) {
+    copy_axes(from, to, axis + 1, source + i * from.strides[axis], target + i * to.strides[axis]);
   }
-  return to;
 }
 
 template <class T>
@@ -135,13 +136,18 @@ Tensor Tensor::copy_of(const TensorView& source) {
   require(source.memory != Memory::cuda, "a tensor in CUDA memory cannot be read on the host");
   Tensor copy(source.dtype, source.shape);
   copy.view_.quantization = source.quantization;
-  const auto* from = static_cast<const std::byte*>(source.data);
-  if (source.is_dense()) {
-    std::copy_n(from, copy.bytes().size(), copy.bytes().data());
-  } else {
-    pack(source, 0, from, copy.bytes().data());
-  }
+  copy_elements(source, copy);
   return copy;
+}
+
+void copy_elements(const TensorView& from, const TensorView& to) {
+  const auto* source = static_cast<const std::byte*>(from.data);
+  auto* target = static_cast<std::byte*>(to.data);
+  if (from.is_dense() && to.is_dense()) {
+    std::copy_n(source, from.element_count() * size_of(from.dtype), target);
+  } else {
+    copy_axes(from, to, 0, source, target);
+  }
 }
 
 std::span<std::byte> Tensor::bytes() const {

@@ -13,6 +13,9 @@ std::string describe(const Shape& shape);
 
 std::size_t element_count(const Shape& shape);
 
+/// Between two tensors of one type and shape, whatever their strides.
+void copy_elements(const TensorView& from, const TensorView& to);
+
 /// A tensor's values in row-major order: its own memory if that is dense f32, and otherwise a
 /// converted, dequantised copy in `scratch`.
 std::span<const float> as_floats(const TensorView& tensor, std::vector<float>& scratch);

@@ -65,12 +65,12 @@ std::string Stream::batch_fault(int count) {
   std::vector<OutputValues> alone;
   for (const int row : {0, count - 1}) {
     fill_input(row + 1, 0, 1);
-    alone.push_back(values_of(row_of(session_->run(), 0)));
+    alone.push_back(values_of(row_of(infer(), 0)));
   }
   for (int row = 0; row < count; ++row) {
     fill_input(row + 1, row, count);
   }
-  const std::span<const TensorView> outputs = session_->run();
+  const std::span<const TensorView> outputs = infer();
   if (std::ranges::any_of(outputs, [&](const TensorView& output) {
         return output.shape.empty() || output.shape[0] != rows_;
       })) {

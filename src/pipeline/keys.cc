@@ -19,6 +19,8 @@ using namespace values;
 constexpr Number kAny{-INFINITY, INFINITY};
 constexpr Number kPositive{FLT_MIN, INFINITY};
 constexpr Number kFraction{0, 1};
+/// Up to a day.
+constexpr Number kMilliseconds{0, 86'400'000};
 constexpr std::string_view kOptionPrefix = "run.options.";
 
 template <class To, class From>
@@ -311,6 +313,12 @@ std::vector<Key> run_keys() {
                        "Frames in flight at once; 0 is one for each thread."),
       run<&R::batch>("run.batch", whole(1, 1024),
                      "The most waiting frames that a stream runs as one batch."),
+      key<&Settings::batch_delay_ms>("run.batch_delay_ms", kMilliseconds,
+                                     "How long a frame may wait for others to fill its batch."),
+      key<&Settings::timeout_ms>("run.timeout_ms", kMilliseconds,
+                                 "A device has hung if one call takes longer; 0 is never."),
+      key<&Settings::share>("run.share", Flag(),
+                            "In a fallback: take work also while the first choice is well."),
       run<&R::spinning>("run.spinning",
                         Choice<Spinning>{{"never", Spinning::never},
                                          {"during-run", Spinning::during_run},
@@ -323,6 +331,27 @@ std::vector<Key> run_keys() {
                                                  {"all", Optimization::all}},
                             "How far the runtime rewrites the graph."),
       run<&R::warmup>("run.warmup", whole(0, 1000), "Runs on a blank frame before the first."),
+  };
+}
+
+std::vector<Key> engine_keys() {
+  using E = EngineOptions;
+  constexpr Number kPause{1, kMilliseconds.high};
+  return {
+      key<&Settings::engine, &E::queue>("engine.queue", whole(1, 100'000),
+                                        "The most requests that may wait."),
+      key<&Settings::engine, &E::when_full>(
+          "engine.when_full",
+          Choice<WhenFull>{{"wait", WhenFull::wait},
+                           {"refuse", WhenFull::refuse},
+                           {"drop-oldest", WhenFull::drop_oldest}},
+          "What becomes of one more."),
+      key<&Settings::engine, &E::deadline_ms>("engine.deadline_ms", kMilliseconds,
+                                              "The time from a request to its answer; 0 is any."),
+      key<&Settings::engine, &E::retry_ms>(
+          "engine.retry_ms", kPause, "The first pause before a failed device is tried again."),
+      key<&Settings::engine, &E::max_retry_ms>("engine.max_retry_ms", kPause,
+                                               "Each pause doubles, up to this."),
   };
 }
 
@@ -346,7 +375,8 @@ std::string_view suggest(std::string_view unknown) {
 std::span<const Key> all_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> all;
-    for (const auto group : {general_keys, geometry_keys, value_keys, decode_keys, run_keys}) {
+    for (const auto group :
+         {general_keys, geometry_keys, value_keys, decode_keys, run_keys, engine_keys}) {
       std::ranges::move(group(), std::back_inserter(all));
     }
     return all;

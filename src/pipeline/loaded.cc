@@ -8,23 +8,28 @@
 #include "pipeline/ultralytics.h"
 
 namespace foveal {
-namespace {
 
-OpenModel open_entries(Entries entries, int most_streams, bool record_placement) {
+Entries entries_of(const Recipe& recipe, int fallback) {
+  const Recipe::Keys& keys = recipe.keys();
+  return fallback == 0 ? keys.main : with_fallback(keys.main, keys.fallbacks[fallback - 1]);
+}
+
+OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load) {
   Settings settings = resolve(entries);
   if (settings.model.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
   }
   RunOptions& run = settings.run;
-  run.record_placement = record_placement;
   run.threads = resolve_threads(run.threads);
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
-  std::unique_ptr<Model> model = load_model(settings.model, run);
+  std::unique_ptr<Model> model = load(settings.model, run);
   add_ultralytics_defaults(model->info(), entries);
   return {std::move(entries), std::move(settings), std::move(model)};
 }
 
-}  // namespace
+bool is_absence(const Error& error) {
+  return error.code() == ErrorCode::device_missing || error.code() == ErrorCode::runtime_missing;
+}
 
 bool moves_elsewhere(const Entries& fallback) {
   return std::ranges::any_of(fallback, [](const Entry& entry) {
@@ -43,20 +48,21 @@ Entries with_fallback(Entries entries, const Entries& fallback) {
 }
 
 OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement) {
-  const Recipe::Keys& keys = recipe.keys();
-  Entries entries = keys.main;
-  for (std::size_t next = 0;; ++next) {
+  const auto load = [&](const std::filesystem::path& path, RunOptions run) {
+    run.record_placement = record_placement;
+    return load_model(path, run);
+  };
+  for (int fallback = 0;; ++fallback) {
     try {
-      return open_entries(entries, most_streams, record_placement);
+      OpenModel opened = open_entries(entries_of(recipe, fallback), most_streams, load);
+      opened.fallback = fallback;
+      return opened;
     } catch (const Error& error) {
-      const bool is_missing =
-          error.code() == ErrorCode::device_missing || error.code() == ErrorCode::runtime_missing;
-      if (!is_missing || next == keys.fallbacks.size()) {
+      if (!is_absence(error) || fallback == std::ssize(recipe.keys().fallbacks)) {
         throw;
       }
-      warn(fmt::format("using fallback {}, because {}", next + 1, error.what()));
+      warn(fmt::format("using fallback {}, because {}", fallback + 1, error.what()));
     }
-    entries = with_fallback(keys.main, keys.fallbacks[next]);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 
 #include "pipeline/settings.h"
@@ -12,7 +13,22 @@ struct OpenModel {
   /// With the threads and streams resolved.
   Settings settings;
   std::unique_ptr<Model> model;
+  /// As in a Result.
+  int fallback = 0;
 };
+
+/// `load_model`, or a test's stand-in for it.
+using ModelLoader =
+    std::function<std::unique_ptr<Model>(const std::filesystem::path&, const RunOptions&)>;
+
+/// The keys of the recipe's first choice, which is 0, or of a fallback.
+Entries entries_of(const Recipe& recipe, int fallback);
+
+/// Loads the model of those keys and no other.
+OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load);
+
+/// Whether the error is one that a fallback is for, and not a mistake in the recipe or the model.
+bool is_absence(const Error& error);
 
 /// `most_streams` is how many frames the caller can have in flight. Each fallback taken is a
 /// warning.

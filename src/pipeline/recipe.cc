@@ -45,7 +45,14 @@ Recipe::Recipe() : keys_(std::make_shared<Keys>()) {}
 
 Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(std::move(keys))) {
   check(keys_->main);
-  std::ranges::for_each(keys_->fallbacks, check);
+  for (const Entries& fallback : keys_->fallbacks) {
+    check(fallback);
+    for (const Entry& entry : fallback) {
+      if (entry.key.starts_with("engine.")) {
+        entry.reject("holds for all devices, so it belongs in [engine] and not in a fallback");
+      }
+    }
+  }
 }
 
 Recipe Recipe::load(const fs::path& path) {

@@ -8,8 +8,20 @@
 #include "backends/backend.h"
 #include "decode/decoder.h"
 #include "pipeline/entry.h"
+#include "pipeline/verdict.h"
 
 namespace foveal {
+
+enum class WhenFull { wait, refuse, drop_oldest };
+
+/// The recipe's [engine] table; docs/engine.md explains each member.
+struct EngineOptions {
+  std::size_t queue = 64;
+  WhenFull when_full = WhenFull::wait;
+  double deadline_ms = 0;
+  double retry_ms = 1'000;
+  double max_retry_ms = 60'000;
+};
 
 /// A recipe's keys as typed values.
 struct Settings {
@@ -25,7 +37,13 @@ struct Settings {
   bool quantize_pixels = false;
   bool preprocess_on_cpu = true;
   DecodeOptions decode;
+  VerdictOptions verdict;
   RunOptions run;
+  /// The keys of [run] that are for the engine, and not for the backend.
+  double batch_delay_ms = 0;
+  std::optional<double> timeout_ms;
+  bool share = false;
+  EngineOptions engine;
 };
 
 /// The preset's keys and then the entries: all that is known before the model is loaded.

@@ -55,7 +55,7 @@ void Stream::warm_up() {
   }
   const Geometry geometry = fill_input(0, 0, 1);
   for (int i = 0; i < recipe_.settings.run.warmup; ++i) {
-    const auto outputs = row_of(session_->run(), 0);
+    const auto outputs = row_of(infer(), 0);
     try {
       Result unused;
       decoder_->decode(outputs, geometry, unused);
@@ -82,7 +82,7 @@ const TensorView& Stream::input_for(Size tensor, std::size_t row, std::size_t co
            describe(whole), describe(model_input_.shape));
     }
     tensor_ = {};
-    input_ = session_->input(0, whole);
+    input_ = bind(0, whole);
     input_.shape = one;
     if (input_.strides.size() < one.size()) {
       input_.strides.insert(input_.strides.begin(), 0);
@@ -129,13 +129,15 @@ void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Resul
                                           whole));
     results[row].ms.preprocess = stopwatch.lap("preprocess");
   }
-  const std::span<const TensorView> outputs = session_->run();
+  const std::span<const TensorView> outputs = infer();
+  proven_ = tensor;
   const double run_ms = stopwatch.lap("infer");
   for (std::size_t row = 0; row < parts.size(); ++row) {
     Result& result = results[row];
     result.size = parts[row].whole;
     result.backend = recipe_.model->backend();
     result.device = recipe_.model->device();
+    result.fallback = recipe_.fallback;
     result.ms.copy = session_->copy_ms() / parts.size();
     result.ms.infer = run_ms / parts.size() - result.ms.copy;
     decoder_->decode(row_of(outputs, row), geometries_[row], result);

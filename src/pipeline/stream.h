@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "core/stopwatch.h"
@@ -26,6 +27,15 @@ class Stream {
   /// times are its share of its batch's.
   std::vector<Result> run(std::span<const Frame> frames);
 
+  /// Takes the model's own inputs to copies of all its outputs.
+  Result run_tensors(std::span<const NamedTensor> inputs);
+
+  /// Runs a blank frame of a size that has worked, and throws if the device fails on it.
+  void probe();
+  /// Counts the beginning and the end of each call of the runtime, so it is odd during one. Any
+  /// thread may ask.
+  [[nodiscard]] std::uint64_t calls() const { return calls_.load(std::memory_order_relaxed); }
+
   [[nodiscard]] Session& session() { return *session_; }
   /// Where each stage is noted, if anywhere.
   std::vector<Span>* spans = nullptr;
@@ -41,6 +51,8 @@ class Stream {
   [[nodiscard]] Size tensor_for(const Part& part) const;
   void run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results);
   void warm_up();
+  const TensorView& bind(std::size_t index, const Shape& shape);
+  std::span<const TensorView> infer();
   /// Why a batch of this size cannot be trusted, or nothing.
   std::string batch_fault(int count);
   /// Fills one image of the input with a pattern that `seed` chooses; 0 is blank.
@@ -62,6 +74,9 @@ class Stream {
   TensorView input_;
   std::vector<Geometry> geometries_;
   std::vector<TensorView> sliced_;
+  /// The last size that the model took from a frame.
+  Size proven_;
+  std::atomic<std::uint64_t> calls_ = 0;
 };
 
 }  // namespace foveal

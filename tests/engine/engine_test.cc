@@ -1,4 +1,4 @@
-#include "engine/engine.h"
+#include "engine/ordered_engine.h"
 
 #include <atomic>
 #include <future>
@@ -19,14 +19,14 @@ Recipe example(int threads) {
 
 Image gray_frame(int width) { return test::Random(0).image({PixelFormat::gray, width, 8}); }
 
-TEST(Engine, DeliversInOrderWhenALaterFrameFinishesFirst) {
+TEST(OrderedEngine, DeliversInOrderWhenALaterFrameFinishesFirst) {
   std::promise<void> second_is_done;
   std::vector<int> widths;
   const auto deliver = [&](const Outcome& outcome) {
     widths.push_back(std::get<Result>(outcome).size.width);
   };
   {
-    Engine engine(example(2), 2);
+    OrderedEngine engine(example(2), 2);
     engine.submit({[&](const Settings&) {
                      second_is_done.get_future().wait();
                      return gray_frame(1);
@@ -39,11 +39,11 @@ TEST(Engine, DeliversInOrderWhenALaterFrameFinishesFirst) {
   EXPECT_THAT(widths, testing::ElementsAre(1, 2));
 }
 
-TEST(Engine, AnswersEveryJobOnceAndHoldsOnlyAFew) {
+TEST(OrderedEngine, AnswersEveryJobOnceAndHoldsOnlyAFew) {
   constexpr int kJobs = 60;
   std::atomic<int> delivered = 0;
   std::vector<int> failed;
-  Engine engine(example(3), kJobs);
+  OrderedEngine engine(example(3), kJobs);
   for (int i = 0; i < kJobs; ++i) {
     const auto read = [i](const Settings&) {
       return i % 20 == 7 ? decode_image({}) : gray_frame(i + 1);
@@ -61,13 +61,13 @@ TEST(Engine, AnswersEveryJobOnceAndHoldsOnlyAFew) {
   EXPECT_THAT(failed, testing::ElementsAre(7, 27, 47));
 }
 
-TEST(Engine, SharesOneThreadBudgetWithTheRuntime) {
+TEST(OrderedEngine, SharesOneThreadBudgetWithTheRuntime) {
   const auto threads_now = [] {
     return std::ranges::distance(std::filesystem::directory_iterator("/proc/self/task"));
   };
   const Pipeline runtime_is_loaded(example(1));
   const auto before = threads_now();
-  const Engine engine(example(4), 2);
+  const OrderedEngine engine(example(4), 2);
   // The threads that warmed up may still be leaving.
   for (int i = 0; i < 1000 && threads_now() - before > 4; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));

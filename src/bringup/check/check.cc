@@ -141,7 +141,7 @@ class Checklist {
   }
 
   void load_model(Step& step) {
-    engine_ = std::make_unique<Engine>(
+    engine_ = std::make_unique<OrderedEngine>(
         first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)));
     const LoadedRecipe& loaded = engine_->recipe();
     step = {step.name, Status::pass,
@@ -176,7 +176,7 @@ class Checklist {
     std::vector<Error> errors;
     std::size_t with_findings = 0;
     // Going first, it delivers what is left while these lists live.
-    const std::unique_ptr<Engine> engine = std::move(engine_);
+    const std::unique_ptr<OrderedEngine> engine = std::move(engine_);
     for (const std::string& path : images_) {
       part_(&path - images_.data(), images_.size());
       engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
@@ -377,7 +377,7 @@ class Checklist {
   Recipe first_choice_;
   /// After their step, those that ran.
   std::vector<std::string> images_;
-  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<OrderedEngine> engine_;
   Report report_;
 };
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "bringup/json.h"
 #include "foveal/result.h"
+#include "io/json.h"
 
 namespace foveal::dump {
 

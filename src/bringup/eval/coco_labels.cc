@@ -5,8 +5,8 @@
 
 #include "bringup/eval/dataset.h"
 #include "bringup/eval/faults.h"
-#include "bringup/json.h"
 #include "io/files.h"
+#include "io/json.h"
 
 namespace foveal::eval {
 namespace {

@@ -7,7 +7,7 @@
 #include "bringup/eval/tally.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "engine/engine.h"
+#include "engine/ordered_engine.h"
 #include "pipeline/recipe_text.h"
 
 namespace foveal::eval {
@@ -142,7 +142,7 @@ void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report&
              const Progress& progress) {
   const std::size_t total = dataset.samples.size();
   std::atomic<std::size_t> done = 0;
-  Engine engine(recipe, static_cast<int>(std::min<std::size_t>(total, INT_MAX)));
+  OrderedEngine engine(recipe, static_cast<int>(std::min<std::size_t>(total, INT_MAX)));
   report.backend = engine.recipe().model->backend();
   report.device = engine.recipe().model->device();
   progress(0, total);

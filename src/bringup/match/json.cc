@@ -1,4 +1,4 @@
-#include "bringup/json.h"
+#include "io/json.h"
 
 #include "bringup/match/match.h"
 

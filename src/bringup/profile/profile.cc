@@ -74,7 +74,7 @@ Settings measure(Recipe recipe, std::span<const Input> inputs, const Progress& p
   const int most_streams = resolve(recipe.keys().main).run.streams > 0 ? INT_MAX : 1;
   std::vector<std::vector<Span>> spans;
   Stopwatch stopwatch;
-  Engine engine(recipe.set("run.warmup", "0"), most_streams);
+  OrderedEngine engine(recipe.set("run.warmup", "0"), most_streams);
   report.load_ms = stopwatch.lap();
   const Settings& settings = engine.recipe().settings;
   report.backend = engine.recipe().model->backend();

@@ -32,7 +32,8 @@ std::vector<Input> load_raw(const std::vector<std::string>& files, const RawForm
 /// Hands frames to an engine, and waits for them before it goes.
 class Feeder {
  public:
-  Feeder(Engine& engine, std::vector<Result>* results) : engine_(engine), results_(results) {}
+  Feeder(OrderedEngine& engine, std::vector<Result>* results)
+      : engine_(engine), results_(results) {}
   Feeder(const Feeder&) = delete;
   Feeder& operator=(const Feeder&) = delete;
   ~Feeder() { engine_.drain(); }
@@ -71,7 +72,7 @@ class Feeder {
     }
   }
 
-  Engine& engine_;
+  OrderedEngine& engine_;
   std::vector<Result>* results_;
   Samples samples_;
   std::atomic<bool> has_failed_ = false;
@@ -99,7 +100,7 @@ double Samples::wall_ms() const {
                     std::ranges::max(*this, {}, &Sample::end).end);
 }
 
-Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
+Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& pace,
               const Progress& progress, std::vector<Result>* results) {
   constexpr std::size_t kPercent = 100;
   Feeder feeder(engine, results);

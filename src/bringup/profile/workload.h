@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "bringup/progress.h"
-#include "engine/engine.h"
+#include "engine/ordered_engine.h"
 
 namespace foveal::profile {
 
@@ -48,7 +48,7 @@ struct Samples : std::deque<Sample> {
 };
 
 /// Throws the first error of any frame. `results`, if given, gets each frame's.
-Samples drive(Engine& engine, std::span<const Input> inputs, const Pace& pace,
+Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& pace,
               const Progress& progress = {}, std::vector<Result>* results = nullptr);
 
 /// In milliseconds. A percentile is the smallest value that so many are at or below.

@@ -11,7 +11,7 @@ namespace foveal::tune {
 /// What the choices depend on.
 struct Situation {
   /// The best so far.
-  const Engine& engine;
+  const OrderedEngine& engine;
   Goal goal;
   /// Those of the recipe as it was given.
   int most_threads;

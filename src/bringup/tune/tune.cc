@@ -141,12 +141,12 @@ class Search {
     return sizes;
   }
 
-  [[nodiscard]] std::unique_ptr<Engine> load(const Keys& keys) const {
-    return std::make_unique<Engine>(with_keys(first_choice_, keys),
-                                    options_.goal == Goal::latency ? 1 : INT_MAX);
+  [[nodiscard]] std::unique_ptr<OrderedEngine> load(const Keys& keys) const {
+    return std::make_unique<OrderedEngine>(with_keys(first_choice_, keys),
+                                           options_.goal == Goal::latency ? 1 : INT_MAX);
   }
 
-  std::vector<Result> answers(Engine& engine) const {
+  std::vector<Result> answers(OrderedEngine& engine) const {
     std::vector<Result> results;
     profile::drive(engine, checked_, {checked_.size()}, {}, &results);
     return results;
@@ -158,7 +158,7 @@ class Search {
   }
 
   /// How the first image that differs does so, or nothing if enough of them agree.
-  std::string difference(Engine& engine) const {
+  std::string difference(OrderedEngine& engine) const {
     const std::vector<Result> results = answers(engine);
     std::string first;
     std::size_t agreeing = 0;
@@ -173,7 +173,7 @@ class Search {
   }
 
   /// Adds a turn to `all`, and returns the milliseconds that the goal counts.
-  double cost(Engine& engine, double seconds, Samples& all, double& wall_ms) const {
+  double cost(OrderedEngine& engine, double seconds, Samples& all, double& wall_ms) const {
     // Enough that the idle streams at the end hardly count.
     const std::size_t streams = engine.recipe().settings.run.streams;
     const std::size_t frames = streams * engine.batch() > 1 ? 4 * streams * engine.batch() : 2;
@@ -193,7 +193,7 @@ class Search {
 
   /// In turns, so that a drift in the machine's speed falls on both. It stops early for a second
   /// that is slower than `hopeless`.
-  [[nodiscard]] Race race(const std::array<Engine*, 2>& engines, int rounds, double seconds,
+  [[nodiscard]] Race race(const std::array<OrderedEngine*, 2>& engines, int rounds, double seconds,
                           double hopeless) const {
     std::array<Samples, 2> samples;
     std::array<double, 2> wall_ms{};
@@ -218,7 +218,7 @@ class Search {
   void judge(const Keys& keys, Trial& trial) {
     constexpr double kHopeless = 0.8;
     const WarningLog warnings(/*quiet=*/true);
-    std::unique_ptr<Engine> candidate = load(keys);
+    std::unique_ptr<OrderedEngine> candidate = load(keys);
     const bool failed_proof =
         trial.keys.front().first == "run.batch" &&
         std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
@@ -254,7 +254,7 @@ class Search {
   /// The best of many trials was partly lucky, so its figure comes from new measurements.
   void confirm(Report& report) const {
     const WarningLog repeats(/*quiet=*/true);
-    const std::unique_ptr<Engine> given = load({});
+    const std::unique_ptr<OrderedEngine> given = load({});
     answers(*given);
     const double seconds = options_.seconds * (1 - kSearchShare) / (4 * kLastRounds);
     const Race last = race({given.get(), best_.get()}, kLastRounds, seconds, 0);
@@ -274,7 +274,7 @@ class Search {
   Recipe first_choice_;
   std::vector<Input> checked_;
   std::vector<Input> timed_;
-  std::unique_ptr<Engine> best_;
+  std::unique_ptr<OrderedEngine> best_;
   std::vector<std::string> best_warnings_;
   std::vector<Result> expected_;
   double longest_trial_ = 0;

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the tools' to_json functions share.
+// What all that writes JSON shares.
 
 #include <cmath>
 #include <nlohmann/json.hpp>

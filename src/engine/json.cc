@@ -1,7 +1,8 @@
-#include "bringup/json.h"
-#include "cli/report.h"
+#include "engine/json.h"
 
-namespace foveal::cli {
+#include "io/json.h"
+
+namespace foveal {
 namespace {
 
 constexpr int kScoreDecimals = 4;
@@ -51,12 +52,19 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
 
 }  // namespace
 
-std::string json_line(const Source& source, const Outcome& outcome, DecodeType type) {
+std::string json_line(const Source& source, const Outcome& outcome, const Settings& settings) {
   Json line{{"source", source.path}};
   if (source.frame) {
     line["frame"] = *source.frame;
   }
+  if (source.time) {
+    line["time"] = rounded(*source.time, 6);
+  }
   if (const auto* error = std::get_if<Error>(&outcome)) {
+    if (settings.verdict.enabled) {
+      line["verdict"] = "NG";
+      line["reasons"] = Json::array({error->what()});
+    }
     line["error"] = json_of(*error);
     return json_text(line) + '\n';
   }
@@ -65,14 +73,22 @@ std::string json_line(const Source& source, const Outcome& outcome, DecodeType t
   line["height"] = result.size.height;
   line["backend"] = result.backend;
   line["device"] = result.device;
-  add_findings(source, result, type, line);
+  if (result.fallback > 0) {
+    line["fallback"] = result.fallback;
+  }
+  if (result.verdict) {
+    line["verdict"] = result.verdict->ok ? "OK" : "NG";
+    line["reasons"] = result.verdict->reasons;
+  }
+  add_findings(source, result, settings.decode.type, line);
   if (!source.mask.empty()) {
     line["mask"] = source.mask;
   }
   if (!source.drawing.empty()) {
     line["drawing"] = source.drawing;
   }
-  line["ms"] = {{"read", rounded(result.ms.read, 3)},
+  line["ms"] = {{"wait", rounded(result.ms.wait, 3)},
+                {"read", rounded(result.ms.read, 3)},
                 {"preprocess", rounded(result.ms.preprocess, 3)},
                 {"copy", rounded(result.ms.copy, 3)},
                 {"infer", rounded(result.ms.infer, 3)},
@@ -80,4 +96,4 @@ std::string json_line(const Source& source, const Outcome& outcome, DecodeType t
   return json_text(line) + '\n';
 }
 
-}  // namespace foveal::cli
+}  // namespace foveal

@@ -1,0 +1,85 @@
+#include "engine/attempt.h"
+
+#include "core/fail.h"
+
+namespace foveal::engine {
+namespace {
+
+std::optional<Error> read_once(Ticket& ticket, const Settings& settings, Stream& stream) {
+  Stopwatch stopwatch(stream.spans);
+  return error_of([&] {
+    if (const auto read = std::exchange(ticket.job.read, nullptr)) {
+      ticket.frame = read(settings);
+      ticket.read_ms = stopwatch.lap("read");
+    } else if (ticket.frame) {
+      // It may have been reduced for another model.
+      ticket.frame = ticket.frame->whole();
+    }
+  });
+}
+
+Outcome run_alone(const Ticket& ticket, Stream& stream) {
+  Result result;
+  const std::optional error = error_of([&] {
+    result = ticket.frame ? stream.run(*ticket.frame) : stream.run_tensors(ticket.job.tensors);
+  });
+  return error ? Outcome(*error) : Outcome(std::move(result));
+}
+
+const Error* runtime_failure(const Outcome& outcome) {
+  const auto* error = std::get_if<Error>(&outcome);
+  return error != nullptr && (error->code() == ErrorCode::runtime_failed || is_absence(*error))
+             ? error
+             : nullptr;
+}
+
+/// For a device that has just passed its probe: either it slipped, or the model cannot take this.
+Outcome run_again(const Ticket& ticket, Stream& stream, const Error& first) {
+  Outcome outcome = run_alone(ticket, stream);
+  if (std::holds_alternative<Result>(outcome)) {
+    warn_once("slip",
+              fmt::format("a frame ran at the second try, after this fault: {}", first.what()));
+  } else if (const Error* error = runtime_failure(outcome); error != nullptr && !ticket.frame) {
+    return Error(ErrorCode::bad_argument, error->what());
+  }
+  return outcome;
+}
+
+}  // namespace
+
+Attempt attempt(const Tickets& tickets, Stream& stream, const Settings& settings,
+                bool finds_blame) {
+  Attempt done{std::vector<std::optional<Outcome>>(tickets.size())};
+  std::vector<std::size_t> readable;
+  std::vector<Frame> frames;
+  for (std::size_t i = 0; i < tickets.size(); ++i) {
+    if (const std::optional error = read_once(*tickets[i], settings, stream)) {
+      done.outcomes[i] = *error;
+      done.is_clean = false;
+    } else {
+      readable.push_back(i);
+      frames.push_back(tickets[i]->frame.value_or(Frame()));
+    }
+  }
+  // Where a batch fails, each frame runs alone, so that only the one at fault has an error.
+  std::vector<Result> together;
+  if (frames.size() > 1 && error_of([&] { together = stream.run(frames); })) {
+    done.is_clean = false;
+  }
+  for (std::size_t row = 0; row < readable.size(); ++row) {
+    const Ticket& ticket = *tickets[readable[row]];
+    Outcome outcome = together.empty() ? run_alone(ticket, stream) : std::move(together[row]);
+    done.is_clean &= std::holds_alternative<Result>(outcome);
+    if (const Error* failure = runtime_failure(outcome); failure != nullptr && finds_blame) {
+      if (error_of([&] { stream.probe(); })) {
+        done.device_fault = *failure;
+        break;
+      }
+      outcome = run_again(ticket, stream, *failure);
+    }
+    done.outcomes[readable[row]] = std::move(outcome);
+  }
+  return done;
+}
+
+}  // namespace foveal::engine

@@ -1,0 +1,100 @@
+#include "engine/device.h"
+
+#include <algorithm>
+#include <cmath>
+#include <future>
+
+#include "core/fail.h"
+#include "core/threads.h"
+
+namespace foveal::engine {
+
+Warmed Choice::warm_up(bool probe) const {
+  OpenModel opened = open_entries(entries, most_streams, load);
+  opened.fallback = fallback;
+  complete_settings(opened);
+  Warmed warmed{std::make_shared<LoadedRecipe>(std::move(opened))};
+  std::vector<std::future<std::unique_ptr<Stream>>> warming(warmed.recipe->settings.run.streams);
+  for (auto& stream : warming) {
+    stream =
+        std::async(std::launch::async, [&] { return std::make_unique<Stream>(*warmed.recipe); });
+  }
+  for (auto& stream : warming) {
+    warmed.streams.push_back(stream.get());
+  }
+  warmed.batch = warmed.streams.front()->prove_batch();
+  if (probe) {
+    Stopwatch stopwatch;
+    warmed.streams.front()->probe();
+    warmed.probe_ms = stopwatch.lap();
+  }
+  return warmed;
+}
+
+std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const ModelLoader& load,
+                               bool may_share) {
+  const std::vector<Entries>& fallbacks = recipe.keys().fallbacks;
+  std::vector<Choice> choices;
+  std::vector<int> sharing{0};
+  bool is_divided_by_hand = false;
+  for (int fallback = 0; fallback <= std::ssize(fallbacks); ++fallback) {
+    choices.push_back({entries_of(recipe, fallback), fallback, most_streams, load});
+    if (may_share && fallback > 0 && resolve(choices.back().entries).share) {
+      sharing.push_back(fallback);
+      is_divided_by_hand |= find_entry(fallbacks[fallback - 1], "run.threads") != nullptr;
+    }
+  }
+  if (sharing.size() > 1 && !is_divided_by_hand) {
+    const int threads = resolve_threads(resolve(recipe.keys().main).run.threads);
+    const int count = static_cast<int>(sharing.size());
+    for (int i = 0; i < count; ++i) {
+      const int part = std::max((threads + count - 1 - i) / count, 1);
+      choices[sharing[i]].entries.push_back(
+          {.key = "run.threads", .items = {static_cast<double>(part)}});
+    }
+  }
+  return choices;
+}
+
+Device::Device(Choice from)
+    : choice(std::move(from)), settings(resolve(choice.entries)), status{choice.fallback} {}
+
+std::string Device::title() const {
+  return choice.fallback == 0 ? "the first choice" : fmt::format("fallback {}", choice.fallback);
+}
+
+double Device::hang_ms() const {
+  if (settings.timeout_ms) {
+    return *settings.timeout_ms > 0 ? *settings.timeout_ms : INFINITY;
+  }
+  // A first run may compile the model.
+  const double usual = costs.expect(batch);
+  return usual > 0 ? std::max(10'000.0, 20 * usual) : 120'000;
+}
+
+void Device::enter_service(const Warmed& warmed) {
+  works = true;
+  status.backend = warmed.recipe->model->backend();
+  status.device = warmed.recipe->model->device();
+  status.fault.clear();
+  batch = warmed.batch;
+  costs = {};
+  if (warmed.probe_ms > 0) {
+    costs.add(1, warmed.probe_ms);
+  }
+  in_service_since = last_used = Clock::now();
+}
+
+void Device::leave_service(const Error& why) {
+  const EngineOptions& options = settings.engine;
+  const Clock::time_point now = Clock::now();
+  if (std::exchange(works, false)) {
+    ++status.outages;
+    pause_ms = ms_between(in_service_since, now) > options.max_retry_ms ? 0 : pause_ms;
+  }
+  status.fault = why.what();
+  pause_ms = std::max(options.retry_ms, std::min(2 * pause_ms, options.max_retry_ms));
+  retry_at = after(now, pause_ms);
+}
+
+}  // namespace foveal::engine

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <thread>
+#include <vector>
+
+#include "engine/forecast.h"
+#include "foveal/engine.h"
+#include "pipeline/stream.h"
+
+namespace foveal::engine {
+
+/// A model that is loaded on a device, and its warmed streams.
+struct Warmed {
+  std::shared_ptr<const LoadedRecipe> recipe;
+  std::vector<std::unique_ptr<Stream>> streams;
+  std::size_t batch = 1;
+  /// What the probe took, if there was one.
+  double probe_ms = 0;
+};
+
+/// How to bring up a recipe's first choice or one of its fallbacks.
+struct Choice {
+  Entries entries;
+  int fallback = 0;
+  int most_streams = 1;
+  ModelLoader load;
+
+  /// With `probe`, a frame must run even where the recipe has no warm-up.
+  [[nodiscard]] Warmed warm_up(bool probe) const;
+};
+
+/// All of a recipe's. Those that work at once divide its threads among them.
+std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const ModelLoader& load,
+                               bool may_share);
+
+/// A choice through its outages.
+struct Device {
+  explicit Device(Choice from);
+
+  /// "fallback 1", or "the first choice".
+  [[nodiscard]] std::string title() const;
+  /// How long one call may take; infinity for no limit.
+  [[nodiscard]] double hang_ms() const;
+  /// How often a call must be looked at to hold it to that.
+  [[nodiscard]] double watch_interval_ms() const { return std::clamp(hang_ms() / 8, 1.0, 500.0); }
+
+  void enter_service(const Warmed& warmed);
+  /// Sets the time of the next try. The pause doubles unless the device had worked for long.
+  void leave_service(const Error& why);
+
+  const Choice choice;
+  /// As they are before the model loads.
+  const Settings settings;
+
+  bool works = false;
+  DeviceStatus status;
+  std::size_t batch = 1;
+  Costs costs;
+  Clock::time_point in_service_since;
+  Clock::time_point last_used;
+
+  double pause_ms = 0;
+  Clock::time_point retry_at;
+  /// Tries to bring it back while `is_loading`.
+  std::thread loader;
+  bool is_loading = false;
+};
+
+}  // namespace foveal::engine

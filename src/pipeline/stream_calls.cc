@@ -1,0 +1,83 @@
+// A stream's calls of its runtime that go around the preprocessor and the decoder.
+
+#include <algorithm>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "pipeline/stream.h"
+
+namespace foveal {
+namespace {
+
+class CountedCall {
+ public:
+  explicit CountedCall(std::atomic<std::uint64_t>& calls) : calls_(calls) { ++calls_; }
+  CountedCall(const CountedCall&) = delete;
+  CountedCall& operator=(const CountedCall&) = delete;
+  ~CountedCall() { ++calls_; }
+
+ private:
+  std::atomic<std::uint64_t>& calls_;
+};
+
+const Tensor& given_for(const TensorInfo& input, std::span<const NamedTensor> given) {
+  const auto found = std::ranges::find(given, input.name, &NamedTensor::name);
+  require(found != given.end(), "the model's input '{}' is missing", input.name);
+  const Tensor& tensor = found->tensor;
+  const auto suits = [](std::int64_t fixed, std::int64_t size) {
+    return fixed < 0 ? size > 0 : size == fixed;
+  };
+  require(tensor.dtype() == input.dtype && std::ranges::equal(input.shape, tensor.shape(), suits),
+          "the model's input '{}' is {} {}, not {} {}", input.name, name(input.dtype),
+          describe(input.shape), name(tensor.dtype()), describe(tensor.shape()));
+  return tensor;
+}
+
+}  // namespace
+
+const TensorView& Stream::bind(std::size_t index, const Shape& shape) {
+  const CountedCall call(calls_);
+  return session_->input(index, shape);
+}
+
+std::span<const TensorView> Stream::infer() {
+  const CountedCall call(calls_);
+  return session_->run();
+}
+
+Result Stream::run_tensors(std::span<const NamedTensor> inputs) {
+  const ModelInfo& model = recipe_.model->info();
+  require(inputs.size() <= model.inputs.size(), "the model takes {} inputs, not {}",
+          model.inputs.size(), inputs.size());
+  Stopwatch stopwatch(spans);
+  tensor_ = {};
+  for (std::size_t i = 0; i < model.inputs.size(); ++i) {
+    const Tensor& given = given_for(model.inputs[i], inputs);
+    copy_elements(given, bind(i, given.shape()));
+  }
+  Result result{.backend = recipe_.model->backend(),
+                .device = recipe_.model->device(),
+                .fallback = recipe_.fallback};
+  result.ms.copy = stopwatch.lap("copy");
+  const std::span<const TensorView> outputs = infer();
+  result.ms.infer = stopwatch.lap("infer") - session_->copy_ms();
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    result.outputs.push_back({model.outputs[i].name, Tensor::copy_of(outputs[i])});
+  }
+  result.ms.copy += session_->copy_ms() + stopwatch.lap("copy");
+  return result;
+}
+
+void Stream::probe() {
+  if (proven_ == Size{}) {
+    fill_input(0, 0, 1);
+  } else {
+    const TensorView& input = input_for(proven_, 0, 1);
+    const Tensor zeros(input.dtype, input.shape);
+    std::ranges::fill(zeros.bytes(), std::byte{0});
+    copy_elements(zeros, input);
+  }
+  infer();
+}
+
+}  // namespace foveal
