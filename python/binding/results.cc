@@ -32,13 +32,23 @@ nb::object to_python(const Result& result) {
       quantization[to_str(output)] = nb::make_tuple(stated->scale, stated->zero_point);
     }
   }
+  nb::object verdict = nb::none();
+  if (result.verdict) {
+    nb::list reasons;
+    for (const std::string& reason : result.verdict->reasons) {
+      reasons.append(to_str(reason));
+    }
+    verdict = types.attr("Verdict")(result.verdict->ok, reasons);
+  }
   const Timings& ms = result.ms;
   return types.attr("Result")(
       "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
       "detections"_a = detections, "segments"_a = segments,
       "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
       "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
-      "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy));
+      "verdict"_a = verdict, "fallback"_a = result.fallback,
+      "ms"_a =
+          types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy, ms.wait));
 }
 
 Result findings_of(nb::handle result) {

@@ -54,6 +54,21 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Verdict:
+    """What the recipe's [verdict] rules make of an image. It is true only if it is OK."""
+
+    ok: bool
+    reasons: list[str]
+    """A sentence for each rule that the image breaks."""
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        return "OK" if self.ok else "NG"
+
+
+@dataclass(frozen=True)
 class Timings:
     """Milliseconds in each stage."""
 
@@ -62,6 +77,8 @@ class Timings:
     infer: float
     decode: float
     copy: float = 0
+    wait: float = 0
+    """In an Engine's queue."""
 
     def __repr__(self) -> str:
         return f"Timings({', '.join(f'{stage}={ms:.2f}' for stage, ms in vars(self).items())})"
@@ -96,6 +113,10 @@ class Result:
     backend: str
     device: str
     ms: Timings
+    verdict: Verdict | None = None
+    """Set if the recipe has rules."""
+    fallback: int = 0
+    """Which of the recipe's fallbacks ran the model, from 1; 0 is its first choice."""
     _shown: _Shown | None = field(default=None, init=False)
 
     @property
@@ -134,11 +155,14 @@ class Result:
             members = dataclasses.asdict(one)
             return {"class": members.pop("class_id"), **members}
 
+        verdict = self.verdict
         return {
             "width": self.width,
             "height": self.height,
             "backend": self.backend,
             "device": self.device,
+            "fallback": self.fallback,
+            **({} if verdict is None else {"verdict": str(verdict), "reasons": [*verdict.reasons]}),
             "classes": [plain(one) for one in self.classes],
             "detections": [{**plain(one), "box": list(one.box)} for one in self.detections],
             "segments": [plain(one) for one in self.segments],
@@ -153,7 +177,8 @@ class Result:
         lines = "".join(f"\n  {one}" for one in found) or " nothing found"
         ms = sum(dataclasses.astuple(self.ms))
         where = f"{self.backend} on {self.device}"
-        return f"<Result for {self.width}x{self.height}, {where}, {ms:.1f} ms:{lines}>"
+        judged = "" if self.verdict is None else f"{self.verdict}, "
+        return f"<Result for {self.width}x{self.height}, {judged}{where}, {ms:.1f} ms:{lines}>"
 
     def _repr_png_(self) -> bytes | None:
         """What a notebook shows."""
