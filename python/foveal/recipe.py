@@ -68,7 +68,9 @@ class Recipe:
 def _full_name(key: str) -> str:
     if key == "device":
         return "run.device"
-    names = [name for name in _core.key_names() if name.endswith(f".{key}")]
+    # These tables' keys are only ever given with their table.
+    apart = ("verdict.", "tile.")
+    names = [n for n in _core.key_names() if n.endswith(f".{key}") and not n.startswith(apart)]
     if len(names) > 1:
         choices = [f"{name.split('.')[0]}={{{key!r}: ...}}" for name in names]
         raise RecipeError(f"{key} is a key of several tables; write {' or '.join(choices)}")

@@ -6,8 +6,7 @@
 #include <vector>
 
 #include "foveal/engine.h"
-#include "io/frame.h"
-#include "pipeline/settings.h"
+#include "pipeline/reading.h"
 
 namespace foveal {
 

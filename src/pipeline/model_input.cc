@@ -12,9 +12,9 @@
 namespace foveal {
 namespace {
 
-std::string describe(const TensorInfo& input) {
+std::string describe_input(const TensorInfo& input) {
   return fmt::format("the model's input '{}' is {} {}", input.name, name(input.dtype),
-                     foveal::describe(input.shape));
+                     describe(input.shape));
 }
 
 /// An input's axes as one layout reads them.
@@ -43,7 +43,8 @@ Layout choose_layout(const TensorInfo& input, const Entries& entries, Layout sta
   if (planar.has_colour_channels() && packed.has_colour_channels()) {
     if (find_entry(entries, "preprocess.layout") == nullptr) {
       fail(ErrorCode::bad_recipe,
-           "{}, which fits either layout; set preprocess.layout to nchw or nhwc", describe(input));
+           "{}, which fits either layout; set preprocess.layout to nchw or nhwc",
+           describe_input(input));
     }
     return stated;
   }
@@ -52,7 +53,7 @@ Layout choose_layout(const TensorInfo& input, const Entries& entries, Layout sta
   }
   if (planar.channels >= 0 && packed.channels >= 0) {
     fail(ErrorCode::bad_recipe, "{}, but an image gives [1,C,H,W] or [1,H,W,C] with C of 1 or 3",
-         describe(input));
+         describe_input(input));
   }
   if (planar.channels < 0 && packed.channels < 0) {
     return stated;
@@ -86,7 +87,7 @@ void read_metadata(const ModelInfo& model, const Entries& entries, PreprocessOpt
   const Shape shape = stated.layout == Layout::nchw ? Shape{1, channels, height, width}
                                                     : Shape{1, height, width, channels};
   entry.reject(fmt::format("= {} gives {} {}, but {}", entry.text, name(stated.dtype),
-                           foveal::describe(shape), describe(input)));
+                           describe(shape), describe_input(input)));
 }
 
 }  // namespace
@@ -95,7 +96,7 @@ const TensorInfo& image_input(const ModelInfo& model) {
   if (model.inputs.size() != 1) {
     std::string names;
     for (const TensorInfo& input : model.inputs) {
-      names += fmt::format(" '{}' {}", input.name, foveal::describe(input.shape));
+      names += fmt::format(" '{}' {}", input.name, describe(input.shape));
     }
     fail(ErrorCode::bad_recipe, "a recipe fills one input, but the model has {}:{}",
          model.inputs.size(), names);
@@ -108,7 +109,8 @@ const TensorInfo& image_input(const ModelInfo& model) {
   if (!is_image ||
       (dtype != DType::f32 && dtype != DType::f16 && dtype != DType::u8 && dtype != DType::i8)) {
     fail(ErrorCode::bad_recipe,
-         "{}, but an image gives [1,C,H,W] or [1,H,W,C] of f32, f16, u8 or i8", describe(input));
+         "{}, but an image gives [1,C,H,W] or [1,H,W,C] of f32, f16, u8 or i8",
+         describe_input(input));
   }
   return input;
 }

@@ -16,6 +16,7 @@
 #include "io/files.h"
 #include "io/folders.h"
 #include "pipeline/seen.h"
+#include "pipeline/stream.h"
 
 namespace foveal::check {
 namespace {

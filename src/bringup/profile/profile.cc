@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "io/bytes.h"
 #include "io/files.h"
+#include "pipeline/stream.h"
 
 namespace foveal::profile {
 namespace {
