@@ -146,7 +146,7 @@ void State::make_room(const Ticket& ticket, Lock& lock) {
       queue_.erase(oldest);
     }
   } else if (ticket.job.when_full == WhenFull::wait && calling_back != this) {
-    changed_.wait_until(lock, ticket.deadline, has_room);
+    wait_until(changed_, lock, [&] { return ticket.deadline; }, has_room);
   }
   if (!has_room()) {
     fail(ErrorCode::busy, "the queue is full, with {} (engine.queue)", counted(most, "request"));

@@ -45,9 +45,8 @@ void State::watch() {
     last = now;
     dispatch();
     send_answers(lock);
-    while (watchdog_.joinable() && Clock::now() < next_look_) {
-      alarm_.wait_until(lock, Clock::time_point(next_look_));
-    }
+    wait_until(
+        alarm_, lock, [this] { return next_look_; }, [this] { return !watchdog_.joinable(); });
   }
 }
 
