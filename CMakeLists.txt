@@ -8,6 +8,7 @@ option(FOVEAL_WERROR "Treat compiler warnings as errors" OFF)
 option(FOVEAL_UNITY "Compile each folder as one file, which halves a first build" OFF)
 option(FOVEAL_OPS_ONLY "Build only the operators and the preprocessor, which need just Highway and fmt" OFF)
 set(FOVEAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(FOVEAL_SANITIZE_THREADS "Build the layers that share state with ThreadSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES AND PROJECT_IS_TOP_LEVEL)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
@@ -27,6 +28,15 @@ if(NOT FOVEAL_OPS_ONLY)
     add_subdirectory(src/${layer})
     foveal_join_folders(foveal_${layer})
   endforeach()
+endif()
+
+if(FOVEAL_SANITIZE_THREADS)
+  # The other layers work on one thread's own data, and can be those of a normal build.
+  foreach(layer IN ITEMS core pipeline engine)
+    target_compile_options(foveal_${layer} PRIVATE -fsanitize=thread -Og -g1)
+  endforeach()
+  target_compile_options(foveal_engine INTERFACE -fsanitize=thread -g1)
+  target_link_options(foveal_core INTERFACE -fsanitize=thread)
 endif()
 
 if(FOVEAL_OPS_ONLY)

@@ -90,6 +90,7 @@ class Tree:
 RELEASE = Tree(ROOT / "build", ("-DCMAKE_BUILD_TYPE=Release",))
 # As deep as RELEASE, so that the compiler's cache sees the same relative paths.
 WHEEL = Tree(ROOT / "build-wheel", RELEASE.options)
+THREADS = Tree(ROOT / "build-threads", (*RELEASE.options, "-DFOVEAL_SANITIZE_THREADS=ON"))
 # Never built: they tell clang-tidy how each file is compiled, alone or with its folder.
 LINTED = Tree(ROOT / "build" / "lint", (*RELEASE.options, "-DFOVEAL_UNITY=OFF"))
 LINTED_JOINED = Tree(ROOT / "build" / "lint-joined", RELEASE.options)

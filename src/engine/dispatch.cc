@@ -156,7 +156,8 @@ void State::require_time_for(const Ticket& ticket) {
   const Costs& costs = *lanes_[last.lane].costs;
   const double needed_ms = last.done_in_ms + costs.expect(last.frames, kCautionAtEnd) -
                            costs.expect(last.frames, kCautionAhead);
-  if (!last.starts_now && needed_ms > allowed_ms) {
+  const bool is_known = costs.expect(1) > 0;
+  if (is_known && !last.starts_now && needed_ms > allowed_ms) {
     fail(ErrorCode::busy, "the answer could take {:.0f} ms, and the deadline is in {:.0f} ms",
          needed_ms, allowed_ms);
   }

@@ -68,11 +68,33 @@ TEST(OrderedEngine, SharesOneThreadBudgetWithTheRuntime) {
   const Pipeline runtime_is_loaded(example(1));
   const auto before = threads_now();
   const OrderedEngine engine(example(4), 2);
-  // The threads that warmed up may still be leaving.
-  for (int i = 0; i < 1000 && threads_now() - before > 4; ++i) {
+  // Those that warmed up may still be leaving. The fifth is the watchdog, which sleeps.
+  for (int i = 0; i < 1000 && threads_now() - before > 5; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  EXPECT_EQ(threads_now() - before, 4);
+  EXPECT_EQ(threads_now() - before, 5);
+}
+
+TEST(Engine, GivesManyCallersThePipelinesResults) {
+  const std::filesystem::path part = std::string(kExample) + "images/part-2.jpg";
+  const Box expected = Pipeline(example(1)).run(part).detections.at(0).box;
+  const Image frame = read_image(part);
+  std::atomic<bool> is_released = false;
+  std::future<Result> last;
+  {
+    Engine engine(example(2));
+    std::future missing = std::async(std::launch::async, [&] { engine.submit("no.jpg").get(); });
+    std::future from_file = std::async(std::launch::async, [&] { return engine.submit(part); });
+    engine.submit(Image(frame, [&] { is_released = true; }), [&](const Outcome& outcome) {
+      EXPECT_TRUE(is_released);
+      EXPECT_EQ(std::get<Result>(outcome).detections.at(0).box, expected);
+    });
+    EXPECT_EQ(from_file.get().get().detections.at(0).box, expected);
+    EXPECT_FAILS(missing.get(), bad_image, "no.jpg");
+    EXPECT_EQ(engine.status().health, Health::ok);
+    last = engine.submit(frame);
+  }
+  EXPECT_EQ(last.get().detections.at(0).box, expected);
 }
 
 TEST(Pipeline, GivesTheSameAfterOtherFramesAndAnError) {

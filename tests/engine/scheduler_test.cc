@@ -1,0 +1,407 @@
+#include "engine/scheduler.h"
+
+#include <random>
+
+#include "engine/device.h"
+#include "engine/ordered_engine.h"
+#include "engine/test_backend.h"
+#include "support/support.h"
+
+namespace foveal::test {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using Answer = std::future<std::string>;
+
+/// Far beyond any test's run.
+constexpr const char* kNever = "3600000";
+
+class Scheduling : public testing::Test, public TestBox {
+ protected:
+  void start(const std::vector<std::pair<std::string, std::string>>& keys = {},
+             const std::optional<std::string>& fallback = {}) {
+    scheduler = std::make_unique<Scheduler>(recipe(keys, fallback), Duty::produce, 4, loader());
+  }
+
+  /// A second answer would throw, and so bring a warning.
+  Answer send(Job job) {
+    const auto promise = std::make_shared<std::promise<std::string>>();
+    job.deliver = [promise](const Outcome& outcome) { promise->set_value(summary(outcome)); };
+    Answer answer = promise->get_future();
+    scheduler->submit(std::move(job));
+    return answer;
+  }
+
+  Answer send(int value, const RequestOptions& request = {}) {
+    return send({.read = [value](const Settings&) { return frame_of(value); }, .request = request});
+  }
+
+  /// Keeps the npu at the gate with a frame of this value.
+  Answer occupy(int value) {
+    npu->on_run = [held = gate, value](const Call& call) {
+      if (call.values[0] == value) {
+        held->pass();
+      }
+    };
+    Answer answer = send(value);
+    gate->wait_for_arrivals(1);
+    return answer;
+  }
+
+  Health health() { return scheduler->status().health; }
+
+  void TearDown() override {
+    gate->open();
+    scheduler.reset();
+    EXPECT_TRUE(eventually([&] { return npu->models + cpu->models == 0; }));
+    EXPECT_THAT(warnings.messages, testing::Each(testing::Not(testing::HasSubstr("callback"))));
+  }
+
+  Warnings warnings;
+  std::shared_ptr<Gate> gate = std::make_shared<Gate>();
+  std::unique_ptr<Scheduler> scheduler;
+};
+
+TEST_F(Scheduling, AFullQueueRefusesButLetsUrgentFramesInAndFirst) {
+  start({{"engine.queue", "2"}, {"engine.when_full", "refuse"}});
+  std::array answers{occupy(1), send(2), send(3), send(4, {.urgent = true})};
+  EXPECT_FAILS(send(5), busy, "engine.queue");
+  EXPECT_EQ(scheduler->status().waiting, 3);
+  EXPECT_EQ(scheduler->status().running, 1);
+  gate->open();
+  answers[1].wait();
+  EXPECT_EQ(answers[3].wait_for(0s), std::future_status::ready);
+  EXPECT_EQ(answers[2].get(), "npu 3");
+}
+
+TEST_F(Scheduling, AFullQueueDropsTheOldestThatMayBeDropped) {
+  start({{"engine.queue", "3"}, {"engine.when_full", "drop-oldest"}});
+  std::array answers{
+      occupy(1),
+      send({.read = [](const Settings&) { return frame_of(2); }, .when_full = WhenFull::wait}),
+      send(3), send(4), send(5)};
+  EXPECT_EQ(answers[2].get(), "dropped");
+  gate->open();
+  EXPECT_EQ(answers[1].get(), "npu 2");
+  EXPECT_EQ(answers[3].get(), "npu 4");
+  EXPECT_EQ(answers[4].get(), "npu 5");
+}
+
+TEST_F(Scheduling, AFullQueueMakesACallerWaitUpToItsDeadline) {
+  start({{"engine.queue", "1"}});
+  const std::array answers{occupy(1), send(2)};
+  EXPECT_FAILS(send(3, {5ms}), busy, "full");
+  Answer third = std::async(std::launch::async, [&] { return send(3).get(); });
+  EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
+  gate->open();
+  EXPECT_EQ(third.get(), "npu 3");
+}
+
+TEST_F(Scheduling, ADeadlineIsAnsweredWhileTheDeviceIsStillBusy) {
+  npu->on_run = [held = gate](const Call&) { held->pass(); };
+  start({{"engine.deadline_ms", "200"}});
+  std::array answers{send(1), send(2, {1ms}), send(3, {0ms})};
+  EXPECT_EQ(answers[1].get(), "timeout");
+  EXPECT_EQ(answers[0].get(), "timeout");
+  gate->open();
+  EXPECT_EQ(answers[2].get(), "npu 3");
+  EXPECT_EQ(health(), Health::ok);
+  EXPECT_FAILS(send(4, {-1ms}), bad_argument, "deadline");
+}
+
+TEST_F(Scheduling, ARequestThatWouldMissItsDeadlineIsRefused) {
+  npu->on_run = [](const Call&) { std::this_thread::sleep_for(30ms); };
+  start();
+  send(1);
+  scheduler->drain();
+  const std::array ahead{occupy(2), send(3), send(4)};
+  EXPECT_FAILS(send(5, {60ms}), busy, "deadline is in 60 ms");
+  Answer patient = send(6, {1h});
+  gate->open();
+  EXPECT_EQ(patient.get(), "npu 6");
+}
+
+TEST_F(Scheduling, ABatchWaitsUntilItIsFullButAnUrgentFrameDoesNot) {
+  start({{"run.batch", "3"}, {"run.batch_delay_ms", kNever}});
+  ASSERT_EQ(scheduler->description().batch, 3);
+  std::vector<std::size_t> sizes;
+  npu->on_run = [&](const Call& call) { sizes.push_back(call.values.size()); };
+  std::array answers{send(1), send(2), Answer(), Answer()};
+  EXPECT_EQ(send(9, {.urgent = true}).get(), "npu 9");
+  answers[2] = send(3);
+  EXPECT_EQ(answers[2].get(), "npu 3");
+  EXPECT_EQ(answers[0].get(), "npu 1");
+  answers[3] = send(4);
+  scheduler.reset();
+  EXPECT_EQ(answers[3].get(), "npu 4");
+  EXPECT_THAT(sizes, ElementsAre(1, 3, 1));
+}
+
+TEST_F(Scheduling, ABatchStartsShortAfterItsDelayOrForADeadline) {
+  start({{"run.batch", "3"}, {"run.batch_delay_ms", "5"}});
+  EXPECT_EQ(send(1).get(), "npu 1");
+  start({{"run.batch", "3"}, {"run.batch_delay_ms", kNever}});
+  const int calls = npu->calls;
+  send(2, {600ms});
+  EXPECT_TRUE(eventually([&] { return npu->calls > calls; }));
+}
+
+TEST_F(Scheduling, ABadImageFailsNeitherItsBatchNorItsDevice) {
+  start({{"run.batch", "4"}, {"run.batch_delay_ms", kNever}}, "");
+  npu->on_run = [](const Call& call) {
+    if (std::ranges::count(call.values, 13) > 0) {
+      die();
+    }
+  };
+  std::array answers{send(1), send({[](const Settings&) { return decode_image({}); }}), send(13),
+                     send(4)};
+  EXPECT_EQ(answers[0].get(), "npu 1");
+  EXPECT_EQ(answers[1].get(), "bad-image");
+  EXPECT_EQ(answers[2].get(), "runtime-failed");
+  EXPECT_EQ(answers[3].get(), "npu 4");
+  EXPECT_EQ(health(), Health::ok);
+}
+
+TEST_F(Scheduling, ADeadDevicesWorkMovesToTheFallback) {
+  npu->on_run = [](const Call& call) {
+    if (call.number >= 5) {
+      die();
+    }
+  };
+  start({}, "");
+  std::vector<Answer> answers;
+  for (int i = 1; i <= 20; ++i) {
+    answers.push_back(send(i));
+  }
+  for (int i = 1; i <= 20; ++i) {
+    EXPECT_EQ(answers[i - 1].get(), fmt::format("{} {}", i < 5 ? "npu" : "cpu", i));
+  }
+  const EngineStatus status = scheduler->status();
+  EXPECT_EQ(status.health, Health::degraded);
+  EXPECT_EQ(status.devices[0].fault, "the bus is gone");
+  EXPECT_EQ(status.devices[0].outages, 1);
+  EXPECT_EQ(status.devices[1].frames, 16);
+  scheduler.reset();
+  EXPECT_THAT(warnings.messages, ElementsAre(testing::HasSubstr("fallback 1 does its work")));
+}
+
+TEST_F(Scheduling, WithNoFallbackItIsDownUntilTheDeviceWorksAgain) {
+  const auto is_dead = std::make_shared<std::atomic<bool>>(true);
+  npu->on_run = [is_dead](const Call&) { *is_dead ? die() : void(); };
+  npu->on_load = [device = npu.get()] { EXPECT_EQ(device->models, 0); };
+  start({{"engine.retry_ms", "1"}, {"engine.max_retry_ms", "4"}});
+  EXPECT_EQ(send(1).get(), "runtime-failed");
+  EXPECT_EQ(send(2).get(), "device-missing");
+  EXPECT_TRUE(eventually([&] { return npu->loads > 4; }));
+  EXPECT_EQ(health(), Health::down);
+  *is_dead = false;
+  EXPECT_TRUE(eventually([&] { return health() == Health::ok; }));
+  EXPECT_EQ(send(3).get(), "npu 3");
+}
+
+TEST_F(Scheduling, ADeviceThatIsMissingAtTheStartIsTakenWhenItComes) {
+  npu->on_load = [device = npu.get(), held = gate] {
+    device->loads == 1 ? fail(ErrorCode::device_missing, "no driver") : held->pass();
+  };
+  start({{"engine.retry_ms", "1"}}, "");
+  EXPECT_EQ(send(1).get(), "cpu 1");
+  EXPECT_EQ(health(), Health::degraded);
+  gate->open();
+  EXPECT_TRUE(eventually([&] { return health() == Health::ok; }));
+  EXPECT_EQ(send(2).get(), "npu 2");
+}
+
+TEST_F(Scheduling, ASingleSlipCostsNoFrameAndNoDevice) {
+  npu->on_run = [](const Call& call) { call.number == 2 ? die() : void(); };
+  start({}, "");
+  EXPECT_EQ(send(1).get(), "npu 1");
+  EXPECT_EQ(send(2).get(), "npu 2");
+  EXPECT_THAT(warnings.messages, ElementsAre(testing::HasSubstr("second try")));
+}
+
+TEST_F(Scheduling, AHungCallTimesOutAndKeepsItsBuffers) {
+  const auto seen_after = std::make_shared<std::atomic<float>>(0);
+  npu->on_run = [held = gate, seen_after](const Call& call) {
+    if (call.number == 3) {
+      held->pass();
+      *seen_after = call.values[0];
+    }
+  };
+  start({{"run.timeout_ms", "300"}, {"engine.retry_ms", "1"}}, "run.timeout_ms = 0");
+  const auto released = std::make_shared<std::atomic<bool>>(false);
+  const Image third = frame_of(3);
+  std::array answers{send(1), send(2),
+                     send({[image = Image(third, [third, released] { *released = true; })](
+                               const Settings&) { return image; }}),
+                     send(4)};
+  EXPECT_EQ(answers[1].get(), "npu 2");
+  EXPECT_EQ(answers[2].get(), "timeout");
+  EXPECT_EQ(answers[3].get(), "cpu 4");
+  EXPECT_TRUE(eventually([&] { return health() == Health::ok; }));
+  EXPECT_EQ(send(5).get(), "npu 5");
+  // Nor does the stop wait for it.
+  scheduler.reset();
+  EXPECT_FALSE(*released);
+  gate->open();
+  EXPECT_TRUE(eventually([&] { return released->load(); }));
+  EXPECT_EQ(*seen_after, 3);
+}
+
+TEST_F(Scheduling, ASlowReadIsNoHang) {
+  start({{"run.timeout_ms", "200"}});
+  const auto read = [](const Settings&) {
+    std::this_thread::sleep_for(400ms);
+    return frame_of(1);
+  };
+  EXPECT_EQ(send({read}).get(), "npu 1");
+}
+
+TEST_F(Scheduling, DevicesThatShareDivideTheThreadsAndBothWork) {
+  start({{"run.threads", "2"}}, "run.share = true");
+  EXPECT_EQ(npu->threads + cpu->threads, 2);
+  npu->on_run = cpu->on_run = [held = gate](const Call&) { held->pass(); };
+  std::array answers{send(1), send(1)};
+  gate->wait_for_arrivals(2);
+  gate->open();
+  EXPECT_THAT((std::array{answers[0].get(), answers[1].get()}),
+              testing::UnorderedElementsAre("npu 1", "cpu 1"));
+}
+
+TEST_F(Scheduling, AFrameGoesToTheFasterOfTwoIdleDevices) {
+  npu->on_run = [](const Call&) { std::this_thread::sleep_for(700ms); };
+  start({{"run.threads", "2"}}, "run.share = true");
+  EXPECT_EQ(send(1, {.urgent = true}).get(), "cpu 1");
+}
+
+TEST_F(Scheduling, TheModelsOwnInputsGiveItsOutputs) {
+  start({}, "");
+  const Tensor tensor(DType::f32, {2, 1, 1, 1});
+  std::fill_n(static_cast<float*>(tensor.view().data), 2, 0.5F);
+  EXPECT_EQ(send(1).get(), "npu 1");
+  EXPECT_EQ(send({.tensors = {{"image", tensor}}}).get(), "npu 0.5");
+  EXPECT_EQ(send({.tensors = {{"other", tensor}}}).get(), "bad-argument");
+  EXPECT_EQ(send({.tensors = {{"image", Tensor(DType::f32, {1, 3, 1, 1})}}}).get(), "bad-argument");
+  EXPECT_EQ(send(2).get(), "npu 2");
+}
+
+TEST_F(Scheduling, ACallbackMaySubmitButNeverWaitsForItsOwnEngine) {
+  start({{"engine.queue", "1"}});
+  std::promise<Answer> next;
+  scheduler->submit({[](const Settings&) { return frame_of(1); },
+                     {},
+                     [&](const Outcome&) {
+                       Answer answer = send(2);
+                       EXPECT_FAILS(send(3), busy, "full");
+                       EXPECT_FAILS(scheduler->drain(), bad_argument, "cannot wait");
+                       next.set_value(std::move(answer));
+                     }});
+  EXPECT_EQ(next.get_future().get().get(), "npu 2");
+}
+
+TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
+  constexpr int kCallers = 4;
+  constexpr int kEach = 400;
+  npu->on_run = [held = gate](const Call& call) {
+    if (call.number % 400 == 100) {
+      held->pass();
+    } else if (call.number % 50 > 46) {
+      die();
+    }
+  };
+  start({{"run.threads", "4"},
+         {"run.batch", "3"},
+         {"run.batch_delay_ms", "0.2"},
+         {"run.timeout_ms", "20"},
+         {"engine.queue", "8"},
+         {"engine.retry_ms", "1"},
+         {"engine.max_retry_ms", "1"}},
+        "run.share = true\nrun.timeout_ms = 0");
+  std::vector<std::vector<std::pair<int, Answer>>> accepted(kCallers);
+  std::vector<std::thread> callers;
+  for (auto& mine : accepted) {
+    callers.emplace_back([&, random = std::mt19937(callers.size())]() mutable {
+      for (int i = 0; i < kEach; ++i) {
+        const int value = i % 250;
+        error_of([&] {
+          mine.emplace_back(
+              value, send({.read = [value](const Settings&) { return frame_of(value); },
+                           .request = {random() % 8 == 0 ? 1ms : 0ms, random() % 10 == 0},
+                           .when_full = random() % 8 == 0 ? static_cast<WhenFull>(random() % 3)
+                                                          : WhenFull::wait}));
+        });
+      }
+    });
+  }
+  std::ranges::for_each(callers, &std::thread::join);
+  scheduler.reset();
+  int results = 0;
+  for (auto& mine : accepted) {
+    for (auto& [value, answer] : mine) {
+      ASSERT_EQ(answer.wait_for(0s), std::future_status::ready);
+      const std::string text = answer.get();
+      const bool is_own = text.ends_with(fmt::format("pu {}", value));
+      results += is_own ? 1 : 0;
+      EXPECT_TRUE(is_own || text == "timeout" || text == "dropped") << text;
+    }
+  }
+  EXPECT_GT(results, kCallers * kEach / 2);
+}
+
+TEST_F(Scheduling, LiveFramesAreDroppedWithoutWaitingAndStillComeInOrder) {
+  npu->on_run = [held = gate](const Call&) { held->pass(); };
+  std::vector<std::string> delivered;
+  OrderedEngine engine(recipe({{"engine.queue", "1"}}), 1, Duty::produce, loader());
+  for (int i = 0; i < 50; ++i) {
+    engine.submit({.read = [i](const Settings&) { return frame_of(i); },
+                   .deliver = [&](const Outcome& one) { delivered.push_back(summary(one)); },
+                   .when_full = WhenFull::drop_oldest});
+  }
+  gate->open();
+  engine.drain();
+  std::vector<std::string> expected(50, "dropped");
+  expected.front() = "npu 0";
+  expected.back() = "npu 49";
+  EXPECT_EQ(delivered, expected);
+}
+
+TEST(Forecast, SendsEachWhereItFinishesFirst) {
+  engine::Costs gpu;
+  gpu.add(1, 12);
+  gpu.add(8, 20);
+  engine::Costs cpu;
+  cpu.add(1, 30);
+  const auto lane_for = [&](double gpu_free_in_ms, std::size_t frames) {
+    std::array<engine::Lane, 2> lanes{{{&gpu, 8, false, gpu_free_in_ms}, {&cpu}}};
+    return book(lanes, frames).lane;
+  };
+  EXPECT_EQ(lane_for(15, 1), 0);
+  EXPECT_EQ(lane_for(19, 1), 1);
+  EXPECT_EQ(lane_for(5, 8), 0);
+
+  std::array<engine::Lane, 2> lanes{{{&gpu, 8}, {&cpu}}};
+  std::array<std::size_t, 2> frames{};
+  while (frames[0] + frames[1] < 260) {
+    const engine::Booking booking = book(lanes, 8);
+    frames[booking.lane] += booking.frames;
+  }
+  EXPECT_THAT(frames, ElementsAre(240, 20));
+
+  gpu.add(1, 1000);
+  EXPECT_EQ(lane_for(0, 1), 1);
+  gpu.forgive();
+  EXPECT_EQ(lane_for(0, 1), 0);
+}
+
+TEST(Device, WaitsTwiceAsLongAfterEachFailedTry) {
+  engine::Device device({TestBox::recipe({{"engine.max_retry_ms", "5000"}}).keys().main});
+  std::vector<double> pauses;
+  for (int i = 0; i < 5; ++i) {
+    device.leave_service({ErrorCode::runtime_failed, "dead"});
+    pauses.push_back(device.pause_ms);
+  }
+  EXPECT_THAT(pauses, ElementsAre(1000, 2000, 4000, 5000, 5000));
+}
+
+}  // namespace
+}  // namespace foveal::test
