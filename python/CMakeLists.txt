@@ -4,8 +4,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(foveal_python NB_SUPPRESS_WARNINGS
-  binding/arrays.cc binding/detection_ops.cc binding/files.cc binding/images.cc binding/module.cc
-  binding/ops.cc binding/pipeline.cc binding/results.cc binding/tools.cc)
+  binding/arrays.cc binding/detection_ops.cc binding/engine.cc binding/files.cc binding/images.cc
+  binding/module.cc binding/ops.cc binding/pipeline.cc binding/results.cc binding/tools.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 target_compile_definitions(foveal_python PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal_python PRIVATE foveal_bringup)

@@ -4,9 +4,12 @@
 
 #include <memory>
 #include <mutex>
+#include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "foveal/error.h"
 
 namespace foveal::python {
 
@@ -16,6 +19,7 @@ void bind_files(nb::module_& module);
 void bind_ops(nb::module_& module);
 void bind_detection_ops(nb::module_& module);
 void bind_pipeline(nb::module_& module);
+void bind_engine(nb::module_& module);
 void bind_tools(nb::module_& module);
 
 /// Hands the warnings that have gathered to Python's `warnings`, which may raise.
@@ -30,8 +34,12 @@ void without_gil(const Work& work) {
   issue_warnings();
 }
 
+/// The Python exception for an error.
+nb::object to_exception(const Error& error);
+
 /// Bytes that are not UTF-8 become U+FFFD.
 nb::str to_str(std::string_view text);
+nb::list to_strs(const std::vector<std::string>& texts);
 
 /// Lends each concurrent caller a worker of its own, and keeps it for the next.
 template <class Worker>

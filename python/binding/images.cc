@@ -10,6 +10,7 @@
 #include "core/formats.h"
 #include "core/stopwatch.h"
 #include "io/raw.h"
+#include "pipeline/reading.h"
 
 namespace foveal::python {
 namespace {
@@ -142,20 +143,34 @@ Pixels from_file(const Read& read) {
   return pixels;
 }
 
+std::optional<std::filesystem::path> as_path(nb::handle image) {
+  if (!nb::isinstance<nb::str>(image) && !nb::hasattr(image, "__fspath__")) {
+    return std::nullopt;
+  }
+  std::filesystem::path path;
+  require(nb::try_cast(image, path), "{} is no path", nb::repr(image).c_str());
+  return path;
+}
+
+std::optional<Array> as_file_bytes(nb::handle image) {
+  if (!nb::isinstance<nb::bytes>(image) && !nb::isinstance<nb::bytearray>(image) &&
+      (!PyMemoryView_Check(image.ptr()) || nb::cast<int>(image.attr("ndim")) != 1)) {
+    return std::nullopt;
+  }
+  Array file = view_array(image, "image");
+  require(file.is_dense(), "a file's bytes must be contiguous");
+  return file;
+}
+
 /// An image that knows its own format, if it is one.
 std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options,
                                      const ChooseReduction& choose) {
-  if (nb::isinstance<nb::str>(image) || nb::hasattr(image, "__fspath__")) {
-    std::filesystem::path path;
-    require(nb::try_cast(image, path), "{} is no path", nb::repr(image).c_str());
-    return from_file([&] { return read_frame(path, options, choose); });
+  if (const std::optional path = as_path(image)) {
+    return from_file([&] { return read_frame(*path, options, choose); });
   }
-  if (nb::isinstance<nb::bytes>(image) || nb::isinstance<nb::bytearray>(image) ||
-      (PyMemoryView_Check(image.ptr()) && nb::cast<int>(image.attr("ndim")) == 1)) {
-    const Array file = view_array(image, "image");
-    require(file.is_dense(), "a file's bytes must be contiguous");
+  if (const std::optional file = as_file_bytes(image)) {
     return from_file(
-        [&] { return decode_frame(elements<const std::uint8_t>(file), options, choose); });
+        [&] { return decode_frame(elements<const std::uint8_t>(*file), options, choose); });
   }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(nb::module_::import_("foveal._pillow").attr("to_array")(image));
@@ -194,6 +209,25 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
           R"(format="rgb{0}" as from Pillow and PyTorch)",
           pixels.format == PixelFormat::rgba ? "a" : "");
   return pixels;
+}
+
+Job job_for(nb::handle image, Format format, const ReadOptions& options) {
+  if (const std::optional path = format ? std::nullopt : as_path(image)) {
+    return {.read = [file = std::filesystem::absolute(*path)](
+                        const Settings& settings) { return read_frame(file, settings); },
+            .source = {*path}};
+  }
+  if (const std::optional file = format ? std::nullopt : as_file_bytes(image)) {
+    const Bytes bytes = elements<const std::uint8_t>(*file);
+    return {[copy = std::vector(bytes.begin(), bytes.end())](const Settings& settings) {
+      return decode_frame(copy, settings.input,
+                          reduction_for(settings.preprocess, settings.reduce));
+    }};
+  }
+  const Pixels pixels = frame_of(image, format, options);
+  Image copy;
+  without_gil([&] { copy = Image::copy_of(pixels); });
+  return {[copy](const Settings&) { return copy; }};
 }
 
 Pixels pixels_of(nb::handle image, const char* name) {

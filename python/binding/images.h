@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "arrays.h"
+#include "engine/job.h"
 #include "io/frame.h"
 
 namespace foveal::python {
@@ -31,7 +32,11 @@ struct Pixels : Image {
 Pixels frame_of(nb::handle image, Format format, const ReadOptions& options = {},
                 const ChooseReduction& choose = {});
 
-/// The same where the channels' order does not matter.
+/// The same for an engine. The job holds no Python object: a file is read by a worker, and bytes
+/// and pixels are copied.
+Job job_for(nb::handle image, Format format, const ReadOptions& options);
+
+/// As frame_of, where the channels' order does not matter.
 Pixels pixels_of(nb::handle image, const char* name = "image");
 
 ImageSpec parse_spec(std::string_view format);

@@ -39,9 +39,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
   } catch (const Error& error) {
     // A fallback's warning says why the first choice failed.
     issue_warnings();
-    const nb::object exception =
-        nb::module_::import_("foveal.errors")
-            .attr("_from_native")(name(error.code()), to_str(error.what()), error.system_error());
+    const nb::object exception = to_exception(error);
     PyErr_SetObject(exception.type().ptr(), exception.ptr());
   }
 }
@@ -63,9 +61,22 @@ void issue_warnings() {
   }
 }
 
+nb::object to_exception(const Error& error) {
+  return nb::module_::import_("foveal.errors")
+      .attr("_from_native")(name(error.code()), to_str(error.what()), error.system_error());
+}
+
 nb::str to_str(std::string_view text) {
   return nb::borrow<nb::str>(
       nb::bytes(text.data(), text.size()).attr("decode")("utf-8", "replace"));
+}
+
+nb::list to_strs(const std::vector<std::string>& texts) {
+  nb::list all;
+  for (const std::string& text : texts) {
+    all.append(to_str(text));
+  }
+  return all;
 }
 
 }  // namespace foveal::python
@@ -86,6 +97,7 @@ NB_MODULE(_core, module) {
              "Chooses one of simd_targets() for the whole process.");
   python::bind_files(module);
   python::bind_pipeline(module);
+  python::bind_engine(module);
   python::bind_tools(module);
   nanobind::module_ ops = module.def_submodule("ops");
   python::bind_ops(ops);

@@ -180,13 +180,7 @@ class SharedPipeline {
     return results;
   }
 
-  [[nodiscard]] nb::list labels() const {
-    nb::list names;
-    for (const std::string& label : loaded_->recipe.settings.labels) {
-      names.append(to_str(label));
-    }
-    return names;
-  }
+  [[nodiscard]] nb::list labels() const { return to_strs(loaded_->recipe.settings.labels); }
 
  private:
   nb::object result_for(const Pixels& frame, const Box* box) {

@@ -17,9 +17,13 @@ from foveal._core import (
 )
 from foveal._export import Export, export
 from foveal._quantize import Quantized, quantize
+from foveal.engine import DeviceStatus, Engine, EngineStatus
 from foveal.errors import (
     ArgumentError,
     BackendError,
+    BusyError,
+    DeadlineError,
+    DroppedError,
     Error,
     FileError,
     FovealWarning,
@@ -36,8 +40,14 @@ __version__ = VERSION
 __all__ = [
     "ArgumentError",
     "BackendError",
+    "BusyError",
     "Classification",
+    "DeadlineError",
     "Detection",
+    "DeviceStatus",
+    "DroppedError",
+    "Engine",
+    "EngineStatus",
     "Error",
     "Export",
     "FileError",

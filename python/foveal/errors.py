@@ -51,6 +51,24 @@ class BackendError(Error, RuntimeError):
     code, exit_status = "runtime-failed", 4
 
 
+class BusyError(Error, RuntimeError):
+    """An Engine refused a request: it is full, or could not answer in time."""
+
+    code, exit_status = "busy", 4
+
+
+class DroppedError(Error, RuntimeError):
+    """A waiting frame gave way to a newer one."""
+
+    code, exit_status = "dropped", 4
+
+
+class DeadlineError(Error, TimeoutError):
+    """A deadline passed, or the device hung."""
+
+    code, exit_status = "timeout", 4
+
+
 class RecipeNotFoundError(RecipeError, FileNotFoundError): ...
 
 
@@ -68,6 +86,7 @@ class FovealWarning(UserWarning):
 
 
 _USUAL: list[type[Error]] = [ArgumentError, RecipeError, FileError, ImageError, ModelError]
+_USUAL += [BusyError, DroppedError, DeadlineError]
 _NOT_FOUND: list[type[Error]] = [
     RecipeNotFoundError,
     OtherFileNotFoundError,

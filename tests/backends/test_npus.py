@@ -263,4 +263,4 @@ def test_hailo_never_gives_one_frame_anothers_result(tmp_path):
     first, second, third = done.lines
     assert "outputs" in first
     assert "timed out" in second["error"]["message"]
-    assert "out of step" in third["error"]["message"]
+    assert "no device is in service" in third["error"]["message"]

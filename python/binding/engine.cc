@@ -1,0 +1,166 @@
+// What the Python class Engine is built on. No worker ever waits for the GIL: answers gather in a
+// mailbox, from which a Python thread takes them.
+
+#include <nanobind/stl/string.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <deque>
+
+#include "arguments.h"
+#include "engine/scheduler.h"
+#include "results.h"
+
+namespace foveal::python {
+namespace {
+
+class Mailbox {
+ public:
+  using Letter = std::pair<std::uint64_t, Outcome>;
+
+  /// Nothing stands for the end.
+  void post(std::optional<Letter> letter) {
+    const std::scoped_lock lock(mutex_);
+    letters_.push_back(std::move(letter));
+    arrived_.notify_one();
+  }
+
+  std::optional<Letter> take() {
+    std::unique_lock lock(mutex_);
+    arrived_.wait(lock, [this] { return !letters_.empty(); });
+    std::optional letter = std::move(letters_.front());
+    letters_.pop_front();
+    return letter;
+  }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable arrived_;
+  std::deque<std::optional<Letter>> letters_;
+};
+
+/// The mailbox gets its end after the last answer, whichever thread is the last to use the engine.
+struct Running {
+  Running(const Recipe& recipe, Mailbox& answers)
+      : mailbox(answers), scheduler(std::make_unique<Scheduler>(recipe, Duty::produce)) {}
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    scheduler.reset();
+    mailbox.post({});
+  }
+
+  Mailbox& mailbox;
+  std::unique_ptr<Scheduler> scheduler;
+};
+
+class NativeEngine {
+ public:
+  explicit NativeEngine(const Recipe& recipe) {
+    without_gil([&] { shared_->running = std::make_shared<Running>(recipe, shared_->mailbox); });
+    settings_ = shared_->running->scheduler->description().settings;
+  }
+  NativeEngine(const NativeEngine&) = delete;
+  NativeEngine& operator=(const NativeEngine&) = delete;
+
+  ~NativeEngine() {
+    if (is_inherited()) {
+      std::ignore = shared_.release();
+    }
+  }
+
+  /// A forked child has none of the engine's threads.
+  [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
+
+  void submit(std::uint64_t id, nb::handle image, Format format, std::optional<double> deadline_ms,
+              bool urgent) {
+    // A warning that is raised must not hide that the job was accepted.
+    issue_warnings();
+    Job job = job_for(image, format, settings_.input);
+    job.request.deadline =
+        deadline_ms ? decltype(job.request.deadline)(*deadline_ms) : std::nullopt;
+    job.request.urgent = urgent;
+    job.deliver = [&mailbox = shared_->mailbox, id](Outcome outcome) {
+      mailbox.post(Mailbox::Letter(id, std::move(outcome)));
+    };
+    use([&](Scheduler& scheduler) { scheduler.submit(std::move(job)); });
+  }
+
+  nb::object next_answer() {
+    std::optional<Mailbox::Letter> letter;
+    {
+      const nb::gil_scoped_release released;
+      letter = shared_->mailbox.take();
+    }
+    if (!letter) {
+      return nb::none();
+    }
+    const auto* error = std::get_if<Error>(&letter->second);
+    return nb::make_tuple(letter->first, error != nullptr
+                                             ? to_exception(*error)
+                                             : to_python(std::get<Result>(letter->second)));
+  }
+
+  void drain() {
+    use([](Scheduler& scheduler) { scheduler.drain(); });
+  }
+
+  void close() {
+    std::shared_ptr last = std::move(shared_->running);
+    const nb::gil_scoped_release released;
+    last.reset();
+  }
+
+  nb::tuple status() {
+    EngineStatus now;
+    use([&](const Scheduler& scheduler) { now = scheduler.status(); });
+    nb::list devices;
+    for (const DeviceStatus& one : now.devices) {
+      devices.append(nb::make_tuple(one.fallback, one.backend, one.device,
+                                    one.fault.empty() ? nb::none() : nb::object(to_str(one.fault)),
+                                    one.frames, one.outages));
+    }
+    return nb::make_tuple(name(now.health), now.waiting, now.running, devices);
+  }
+
+  [[nodiscard]] nb::list labels() const { return to_strs(settings_.labels); }
+
+ private:
+  void use(const std::function<void(Scheduler&)>& work) {
+    require(!is_inherited(), "an Engine does not survive a fork; make it in the child process");
+    std::shared_ptr held = shared_->running;
+    require(held != nullptr, "the Engine is closed");
+    const nb::gil_scoped_release released;
+    const std::shared_ptr running = std::move(held);
+    work(*running->scheduler);
+  }
+
+  struct Shared {
+    Mailbox mailbox;
+    /// Guarded by the GIL.
+    std::shared_ptr<Running> running;
+  };
+
+  pid_t process_ = getpid();
+  std::unique_ptr<Shared> shared_ = std::make_unique<Shared>();
+  Settings settings_;
+};
+
+}  // namespace
+
+void bind_engine(nb::module_& module) {
+  using namespace nb::literals;
+  module.def("issue_warnings", issue_warnings);
+  nb::class_<NativeEngine>(module, "Engine")
+      .def(nb::init<const Recipe&>(), "recipe"_a)
+      .def("submit", &NativeEngine::submit, "id"_a, "image"_a.none(), "format"_a.none(),
+           "deadline_ms"_a.none(), "urgent"_a)
+      .def("next_answer", &NativeEngine::next_answer)
+      .def("drain", &NativeEngine::drain)
+      .def("close", &NativeEngine::close)
+      .def("status", &NativeEngine::status)
+      .def("labels", &NativeEngine::labels)
+      .def("is_inherited", &NativeEngine::is_inherited);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,170 @@
+"""A model for many callers."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import weakref
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from foveal import _core
+from foveal.errors import ArgumentError
+from foveal.pipeline import _find_runtimes_on_sys_path
+from foveal.recipe import Recipe
+from foveal.results import Result
+
+if TYPE_CHECKING:
+    from foveal._types import Image, Path
+
+
+@dataclass(frozen=True)
+class DeviceStatus:
+    """The recipe's first choice, whose `fallback` is 0, or one of its fallbacks."""
+
+    fallback: int
+    backend: str
+    device: str
+    # Why it is out of service; None while it works.
+    fault: str | None
+    frames: int
+    outages: int
+
+
+@dataclass(frozen=True)
+class EngineStatus:
+    # "ok", "degraded" or "down".
+    health: str
+    waiting: int
+    running: int
+    devices: list[DeviceStatus]
+
+
+class _Courier(threading.Thread):
+    """Takes the native engine's answers to their futures. It must not keep the Engine alive."""
+
+    def __init__(self, native: _core.Engine) -> None:
+        super().__init__(name="foveal-answers", daemon=True)
+        self.native = native
+        self.futures: dict[int, Future[Result]] = {}
+        self.settled = threading.Condition()
+
+    def run(self) -> None:
+        while answer := self.native.next_answer():
+            self._settle(*answer)
+
+    def _settle(self, number: int, outcome: Result | Exception) -> None:
+        if isinstance(outcome, Exception):
+            self.futures[number].set_exception(outcome)
+        else:
+            self.futures[number].set_result(outcome)
+        self.forget(number)
+
+    def forget(self, number: int) -> None:
+        with self.settled:
+            del self.futures[number]
+            self.settled.notify_all()
+
+    def wait_for_those_so_far(self) -> None:
+        with self.settled:
+            numbers = set(self.futures.copy())
+            self.settled.wait_for(lambda: numbers.isdisjoint(self.futures.copy()))
+
+    def close(self) -> None:
+        if not self.native.is_inherited():
+            self.native.close()
+            if threading.current_thread() is not self:
+                self.join()
+
+
+class Engine:
+    """Runs frames for any number of threads, with a queue, batches, deadlines and failover.
+
+    It takes what Recipe takes. Every request that `submit` accepts is answered exactly once, at
+    the latest when the Engine is closed or Python exits.
+    """
+
+    def __init__(self, recipe: Path | Recipe, /, **keys: object) -> None:
+        _find_runtimes_on_sys_path()
+        self._native = _core.Engine(Recipe(recipe, **keys)._native)
+        self._numbers = itertools.count()
+        self._courier = _Courier(self._native)
+        self._courier.start()
+        self._close = weakref.finalize(self, self._courier.close)
+
+    def submit(
+        self,
+        image: Image,
+        format: str | None = None,
+        *,
+        deadline_ms: float | None = None,
+        urgent: bool = False,
+        callback: Callable[[Future[Result]], object] | None = None,
+    ) -> Future[Result]:
+        """Takes what a Pipeline takes, and raises BusyError if it cannot accept it.
+
+        An array is copied, so its buffer is free when this returns. `callback` gets the finished
+        future on the Engine's thread, and must not wait there for another of its answers.
+        """
+        future: Future[Result] = Future()
+        future.set_running_or_notify_cancel()
+        if callback is not None:
+            future.add_done_callback(callback)
+        number = next(self._numbers)
+        self._courier.futures[number] = future
+        try:
+            self._native.submit(number, image, format, deadline_ms, urgent)
+        # A KeyboardInterrupt comes only after the request was accepted.
+        except Exception:
+            self._courier.forget(number)
+            raise
+        return future
+
+    def __call__(
+        self,
+        image: Image,
+        format: str | None = None,
+        *,
+        deadline_ms: float | None = None,
+        urgent: bool = False,
+    ) -> Result:
+        """Submits an image and waits for its result."""
+        self._require_outside_callback()
+        try:
+            return self.submit(image, format, deadline_ms=deadline_ms, urgent=urgent).result()
+        finally:
+            _core.issue_warnings()
+
+    def drain(self) -> None:
+        """Waits until the requests so far are answered, and their callbacks have run."""
+        self._require_outside_callback()
+        self._native.drain()
+        self._courier.wait_for_those_so_far()
+        _core.issue_warnings()
+
+    def close(self) -> None:
+        """Answers what is left, and frees the model."""
+        self._close()
+        _core.issue_warnings()
+
+    def status(self) -> EngineStatus:
+        health, waiting, running, devices = self._native.status()
+        _core.issue_warnings()
+        return EngineStatus(health, waiting, running, [DeviceStatus(*each) for each in devices])
+
+    @property
+    def labels(self) -> list[str]:
+        """Class names by class; empty if neither the recipe nor the model has any."""
+        return self._native.labels()
+
+    def __enter__(self) -> Engine:
+        return self
+
+    def __exit__(self, *_error: object) -> None:
+        self.close()
+
+    def _require_outside_callback(self) -> None:
+        if threading.current_thread() is self._courier:
+            raise ArgumentError("an Engine's callback cannot wait for that Engine")
