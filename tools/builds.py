@@ -40,6 +40,8 @@ class Tree:
             f"CCACHE_BASEDIR={ROOT};CCACHE_NOHASHDIR=1;{tools}/bin/ccache",
             f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
             "-DFOVEAL_WERROR=ON",
+            # This compiler has a C library of its own, which the system's headers do not fit.
+            "-DFOVEAL_SYSTEM_FFMPEG=OFF",
         ]
 
     def configure(
@@ -55,7 +57,7 @@ class Tree:
         if python:
             options += ["-DFOVEAL_PYTHON=ON", f"-DPython_EXECUTABLE={prefix('python')}/bin/python"]
         if (modules or tests or benchmarks) and self.libraries == "build":
-            options += module_options()
+            options += [*module_options(), f"-DFOVEAL_FFMPEG_DIR={prefix('video')}"]
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:

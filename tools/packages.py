@@ -53,6 +53,8 @@ def _build_tarball(scratch: Path) -> None:
     root = scratch / f"foveal-{version}-linux-{platform.machine()}"
     cmake = prefix("build") / "bin" / "cmake"
     call(cmake, "--install", RELEASE.folder, "--prefix", root, "--strip", quiet=True)
+    # It fits only the FFmpeg of ./dev. The user builds it from the source beside it.
+    (root / "lib" / "foveal" / "libfoveal_video.so").unlink()
     licences = root / "share" / "licenses" / "foveal"
     bundle(root, licences)
     _add_onnxruntime(root, licences)

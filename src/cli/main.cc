@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "io/json.h"
+#include "io/video/address.h"
 
 namespace foveal::cli {
 namespace {
@@ -29,7 +30,9 @@ constexpr std::array kCommands = std::to_array<Command>({
     {"simd", "Which SIMD targets can this CPU run?", declare_simd},
 });
 
-int report(const Error& error, bool json) {
+int report(const Error& thrown, bool json) {
+  // A camera's address may have been given in the place of any argument.
+  const Error error(thrown.code(), video::hide_password(thrown.what()));
   console().note(std::string("error: ") + error.what());
   if (json) {
     console().print(json_text({{"error", json_of(error)}}) + '\n');

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/page.h"
 #include "cli/timing.h"
+#include "cli/video_flags.h"
 
 namespace foveal::cli {
 namespace {
@@ -94,9 +95,10 @@ Action declare_profile(Flags& flags) {
   const auto recipe = std::make_shared<RecipeFlags>();
   const auto options = std::make_shared<profile::Options>();
   flags.add_recipe(*recipe);
-  flags.add(
-      {"INPUT", "", &options->inputs, "Images or folders, which come round in turn", kRequired});
+  flags.add({"INPUT", "", &options->inputs,
+             "Images, folders or videos, which come round in turn; or a live source", kRequired});
   add_timing_flags(flags, *options);
+  add_video_flags(flags, options->video);
   return [recipe, options](bool json) {
     const profile::Report report = profile::profile(recipe->load(), *options, progress_bar());
     console().print(json ? to_json(report) + '\n' : to_text(report));

@@ -44,8 +44,10 @@ std::vector<std::pair<std::string, std::string>> findings(const Result& result) 
 
 }  // namespace
 
-Table::Table(const Description& recipe, std::size_t longest_source)
+Table::Table(const Description& recipe, std::size_t longest_source, bool has_times)
     : type_(recipe.settings.decode.type),
+      has_times_(has_times),
+      has_verdicts_(recipe.settings.verdict.enabled),
       source_width_(std::max<std::size_t>(longest_source, 5)),
       label_width_(kNothing.size()) {
   const auto make_room = [&](const std::string& label) {
@@ -59,19 +61,25 @@ Table::Table(const Description& recipe, std::size_t longest_source)
 }
 
 std::string Table::heading() const {
+  const std::string first = lead("IMAGE", "TIME", "VERDICT");
   switch (type_) {
-    case DecodeType::classify: return row("IMAGE", "LABEL", "SCORE");
-    case DecodeType::segment: return row("IMAGE", "LABEL", "   PIXELS   SHARE");
-    case DecodeType::raw: return row("IMAGE", "OUTPUT", "TYPE  SHAPE               RANGE");
-    default: return row("IMAGE", "LABEL", "SCORE      X1      Y1      X2      Y2");
+    case DecodeType::classify: return row(first, "LABEL", "SCORE");
+    case DecodeType::segment: return row(first, "LABEL", "   PIXELS   SHARE");
+    case DecodeType::raw: return row(first, "OUTPUT", "TYPE  SHAPE               RANGE");
+    default: return row(first, "LABEL", "SCORE      X1      Y1      X2      Y2");
   }
 }
 
 std::string Table::rows(const Source& source, const Outcome& outcome) const {
-  std::string name = source.frame ? fmt::format("{}#{}", source.path, *source.frame) : source.path;
   const auto* result = std::get_if<Result>(&outcome);
+  const Verdict verdict = result != nullptr ? result->verdict.value_or(Verdict()) : Verdict();
+  std::string first =
+      lead(source.frame ? fmt::format("{}#{}", source.path, *source.frame) : source.path,
+           source.time ? fmt::format("{:.3f}", *source.time) : "", verdict.ok ? "OK" : "NG");
   if (result == nullptr) {
-    return row(name, "(error)", "");
+    const ErrorCode code = std::get<Error>(outcome).code();
+    const bool is_missed = code == ErrorCode::dropped || code == ErrorCode::timeout;
+    return row(first, fmt::format("({})", is_missed ? name(code) : "error"));
   }
   std::string text;
   for (auto [label, rest] : findings(*result)) {
@@ -79,15 +87,25 @@ std::string Table::rows(const Source& source, const Outcome& outcome) const {
     if (label.size() > kWidestLabel) {
       label.resize(std::min(label.size(), label.find(", ")));
     }
-    text += row(std::exchange(name, ""), label, rest);
+    text += row(std::exchange(first, lead()), label, rest);
   }
-  return text.empty() ? row(name, kNothing, "") : text;
+  text = text.empty() ? row(first, kNothing) : text;
+  for (const std::string& reason : verdict.reasons) {
+    text += row(lead("", "", "because"), reason);
+  }
+  return text;
 }
 
-std::string Table::row(std::string_view source, std::string_view label,
-                       std::string_view rest) const {
-  return fmt::format("{:<{}}  {:<{}}{}\n", printable(source), source_width_, printable(label),
-                     rest.empty() ? 0 : label_width_ + 2, rest);
+std::string Table::lead(std::string_view source, std::string_view time,
+                        std::string_view verdict) const {
+  return fmt::format("{:<{}}{}{}", printable(source), source_width_,
+                     has_times_ ? fmt::format("  {:>9}", time) : "",
+                     has_verdicts_ ? fmt::format("  {:<7}", verdict) : "");
+}
+
+std::string Table::row(std::string_view lead, std::string_view label, std::string_view rest) const {
+  return fmt::format("{}  {:<{}}{}\n", lead, printable(label), rest.empty() ? 0 : label_width_ + 2,
+                     rest);
 }
 
 }  // namespace foveal::cli

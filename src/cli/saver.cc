@@ -5,11 +5,22 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "foveal/io.h"
 
 namespace foveal::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t kFrameDigits = 6;
+
+/// "belt" for "belt-000042".
+std::optional<std::string> before_frame_number(const std::string& name) {
+  const std::size_t dash = name.find_last_not_of("0123456789");
+  return dash != std::string::npos && name[dash] == '-' && name.size() - dash > kFrameDigits
+             ? std::optional(name.substr(0, dash))
+             : std::nullopt;
+}
 
 /// A tensor's name may hold "/" or "..".
 std::string file_safe(std::string name) {
@@ -39,24 +50,33 @@ void Saver::require_apart_from(const fs::path& input) const {
   }
 }
 
-std::string Saver::claim_name(const fs::path& relative, const Source& source) {
+std::string Saver::claim_name(const std::string& stem, bool has_frames) {
   if (outputs_.empty()) {
     return {};
   }
-  const std::string stem =
-      relative == "-" ? "stdin" : fs::path(relative).replace_extension().string();
-  const auto numbered = [&](const std::string& name, std::size_t frame) {
-    return source.frame ? fmt::format("{}-{:06}", name, frame) : name;
+  const auto claim = [&](const std::string& name) {
+    if (has_frames) {
+      return !look_alikes_.contains(name) && sequences_.insert(name).second;
+    }
+    if (const std::optional sequence = before_frame_number(name)) {
+      if (sequences_.contains(*sequence)) {
+        return false;
+      }
+      look_alikes_.insert(*sequence);
+    }
+    return names_.insert(name).second;
   };
   std::string name = stem;
-  for (int copy = 2; !names_.insert(numbered(name, source.frame.value_or(0))).second; ++copy) {
+  for (int copy = 2; !claim(name); ++copy) {
     name = fmt::format("{}-{}", stem, copy);
   }
-  return numbered(name, source.frame.value_or(0));
+  return name;
 }
 
-void Saver::save(const std::string& name, const Frame& frame, const Result& result,
+void Saver::save(const std::string& claimed, const Frame& frame, const Result& result,
                  Source& source) const {
+  const std::string name =
+      source.frame ? fmt::format("{}-{:0{}}", claimed, *source.frame, kFrameDigits) : claimed;
   if (!drawings_.empty()) {
     const std::string extension = lowercase(fs::path(source.path).extension().string());
     const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/report.h"
+#include "engine/job.h"
 
 namespace foveal::cli {
 
@@ -19,18 +19,21 @@ class Saver {
 
   /// Throws if saving could overwrite this input.
   void require_apart_from(const std::filesystem::path& input) const;
-  /// A name for an input's files that no earlier input has. `relative` is its path below the folder
-  /// that it was found in.
-  std::string claim_name(const std::filesystem::path& relative, const Source& source);
+  /// A name like `stem` for an input's files, so that none is an earlier input's. An input with
+  /// many frames claims its name once, with every number after it.
+  std::string claim_name(const std::string& stem, bool has_frames);
 
   /// Notes the files in `source`. Any thread may call it.
-  void save(const std::string& name, const Frame& frame, const Result& result,
+  void save(const std::string& claimed, const Frame& frame, const Result& result,
             Source& source) const;
 
  private:
   std::filesystem::path drawings_;
   std::filesystem::path outputs_;
   std::set<std::string> names_;
+  /// The names that a frame's number may follow, and those that an image's name makes look so.
+  std::set<std::string> sequences_;
+  std::set<std::string> look_alikes_;
 };
 
 }  // namespace foveal::cli

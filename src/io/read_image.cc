@@ -10,6 +10,7 @@
 #include "io/files.h"
 #include "io/frame.h"
 #include "io/orientation.h"
+#include "io/video/address.h"
 
 namespace foveal {
 namespace {
@@ -57,6 +58,10 @@ const FileType& readable_type(Bytes file) {
     fail(ErrorCode::bad_image, "the file is empty");
   }
   const FileType* type = identify(file);
+  if (type == nullptr && video::has_video_signature(file)) {
+    fail(ErrorCode::bad_image,
+         "this is a video, which only `foveal run` and `foveal profile` read, given its path");
+  }
   if (type == nullptr) {
     fail(ErrorCode::bad_image,
          "not a JPEG, PNG, TIFF, BMP, WebP or PNM image; describe a headerless frame with --raw");

@@ -1,1 +1,1 @@
-target_sources(foveal_bringup PRIVATE advice.cc json.cc profile.cc workload.cc)
+target_sources(foveal_bringup PRIVATE advice.cc json.cc profile.cc videos.cc workload.cc)

@@ -14,7 +14,12 @@ using Advice = std::vector<std::string>;
 /// A stage below this share is not worth a word, unless it is the largest.
 constexpr double kNotableShare = 0.25;
 
-void on_read(const Settings& settings, Advice& advice) {
+void on_read(const Report& report, const Settings& settings, Advice& advice) {
+  if (report.has_video) {
+    advice.emplace_back(
+        "A video decodes on one thread. Ask for a smaller stream, in 8-bit 4:2:0 and upright.");
+    return;
+  }
   if (settings.reduce == 1) {
     advice.emplace_back(
         "Decode large JPEGs smaller with input.reduce = 8; `foveal tune` checks that the answers "
@@ -52,7 +57,7 @@ void on_infer(const Report& report, const Settings& settings, Advice& advice) {
 void on_stage(std::string_view stage, const Report& report, const Settings& settings,
               Advice& advice) {
   if (stage == "read") {
-    on_read(settings, advice);
+    on_read(report, settings, advice);
   } else if (stage == "preprocess") {
     on_preprocess(settings, advice);
   } else if (stage == "copy") {
@@ -94,7 +99,7 @@ void advise(Report& report, const Settings& settings) {
       on_stage(stage.name, report, settings, advice);
     }
   }
-  if (report.options.rate == 0 && report.streams == 1 && report.threads > 1 &&
+  if (report.options.rate == 0 && !report.is_live && report.streams == 1 && report.threads > 1 &&
       report.model_idle >= kNotableShare) {
     advice.push_back(
         fmt::format("The model sits idle {:.0f} % of the time. For throughput, run.streams = 2 "

@@ -184,8 +184,12 @@ Report profile(const Recipe& recipe, const Options& options, const Progress& pro
   require(
       !std::filesystem::equivalent(options.trace, resolve(recipe.keys().main).labels_file, absent),
       "the trace would overwrite the labels in {}", options.trace);
-  const std::vector<Input> inputs = open_inputs(options.inputs, options.raw, recipe.read_options());
-  Report report{options};
+  const std::vector<Input> inputs =
+      open_with_videos(options.inputs, options.raw, recipe.read_options(), options.video);
+  Report report{options, std::ranges::any_of(inputs, &Input::is_video),
+                inputs.front().await != nullptr};
+  require(!report.is_live || options.rate == 0,
+          "a live source sets its own pace; leave the rate out");
   const Settings settings = measure(recipe, inputs, progress, report);
   try {
     time_operators(settings, inputs.front(), report);

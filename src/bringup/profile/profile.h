@@ -13,7 +13,7 @@
 namespace foveal::profile {
 
 struct Options {
-  /// Images and folders, or headerless files of the format `raw`.
+  /// Images, folders and videos, or headerless files of the format `raw`.
   std::vector<std::string> inputs;
   std::string raw;
   /// Frames a second. With 0, each starts as soon as a stream is free.
@@ -25,6 +25,7 @@ struct Options {
   std::optional<double> seconds;
   /// A .json file for Perfetto, if any.
   std::string trace;
+  video::Options video;
 };
 
 struct Stage {
@@ -48,6 +49,8 @@ struct OperatorTime {
 
 struct Report {
   Options options;
+  bool has_video = false;
+  bool is_live = false;
   std::string backend;
   std::string device;
   int threads = 0;

@@ -29,6 +29,14 @@ std::vector<Input> load_raw(const std::vector<std::string>& files, const RawForm
   return inputs;
 }
 
+/// A live frame is due when it has arrived.
+Frame await_frame(const Input& input, Sample& sample) {
+  const video::VideoFrame frame = input.await();
+  sample.idle_ms = ms_between(sample.begin, Clock::now()) - frame.ms;
+  sample.due = sample.begin = after(sample.begin, sample.idle_ms);
+  return frame.upright();
+}
+
 /// Hands frames to an engine, and waits for them before it goes.
 class Feeder {
  public:
@@ -42,14 +50,15 @@ class Feeder {
 
   void submit(const Input& input, std::size_t index, std::optional<Clock::time_point> due) {
     Sample* sample = &samples_.emplace_back(Sample{index});
-    engine_.submit({[&input, sample, due](const Settings& settings) {
+    engine_.submit({[&input, sample, due](const Settings& settings) -> Frame {
                       sample->begin = Clock::now();
                       sample->due = due.value_or(sample->begin);
-                      return input.read(settings);
+                      return input.await ? await_frame(input, *sample) : input.read(settings);
                     },
                     [sample](const Frame&, const Result& result) {
                       sample->end = Clock::now();
                       sample->ms = result.ms;
+                      sample->ms.read -= sample->idle_ms;
                     },
                     [this, &input](const Outcome& outcome) { deliver(input, outcome); }});
   }

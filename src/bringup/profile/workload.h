@@ -8,18 +8,26 @@
 
 #include "bringup/progress.h"
 #include "engine/ordered_engine.h"
+#include "io/video/reader.h"
 
 namespace foveal::profile {
 
 struct Input {
   std::string name;
   decltype(Job::read) read;
+  bool is_video = false;
+  /// Set for a live source, so that the wait for its frame can be told from the work.
+  std::function<video::VideoFrame()> await;
 };
 
 /// Image files, which are read anew for each frame. With a `raw` format, the first frames of
 /// headerless files, which are read once and then lie in memory as a camera's do.
 std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std::string& raw,
                                const ReadOptions& options);
+
+/// The same, and videos, each of whose reads decodes its next frame.
+std::vector<Input> open_with_videos(const std::vector<std::string>& paths, const std::string& raw,
+                                    const ReadOptions& reading, const video::Options& options);
 
 /// The inputs come round in turn, until there were `frames` and `seconds` have passed.
 struct Pace {
@@ -38,6 +46,8 @@ struct Sample {
   Clock::time_point begin;
   Clock::time_point end;
   Timings ms;
+  /// Spent waiting for a live source, and in no other figure.
+  double idle_ms = 0;
 
   [[nodiscard]] double latency_ms() const { return ms_between(due, end); }
 };

@@ -1,0 +1,179 @@
+#include "cli/feeder.h"
+
+#include <atomic>
+#include <csignal>
+#include <future>
+
+#include "cli/console.h"
+#include "io/video/live.h"
+#include "pipeline/reading.h"
+
+namespace foveal::cli {
+namespace {
+
+std::atomic<bool> live_run_is_over = false;
+
+/// A second signal of a kind ends the process at once.
+void end_live_run_on_signals() {
+  struct sigaction action{};
+  action.sa_handler = [](int) { live_run_is_over = true; };
+  action.sa_flags = SA_RESTART | SA_RESETHAND;
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+}
+
+}  // namespace
+
+Feeder::Feeder(OrderedEngine& engine, Saver& saver, Reporter& reporter, FeedOptions options)
+    : engine_(engine),
+      saver_(saver),
+      reporter_(reporter),
+      options_(std::move(options)),
+      reading_(engine.description().settings.input) {}
+
+void Feeder::feed(const RunInputs& inputs) {
+  if (inputs.are_live) {
+    return feed_live(inputs);
+  }
+  for (const RunInput& input : inputs.all) {
+    console().check();
+    const Names names = claim_names(input);
+    if (options_.raw) {
+      feed_raw(input, names, *options_.raw);
+    } else if (input.medium) {
+      feed_video(input, names, *input.medium);
+    } else {
+      engine_.submit(job_for({input.path}, names, [path = input.path](const Settings& settings) {
+        return read_frame(path, settings);
+      }));
+    }
+  }
+}
+
+Feeder::Names Feeder::claim_names(const RunInput& input) {
+  std::string stem = input.path == "-" ? "stdin" : input.path.substr(input.folder_length);
+  stem = video::is_live(input.medium) ? video::file_stem_of(input.path)
+                                      : std::filesystem::path(stem).replace_extension().string();
+  return {input.shown(), saver_.claim_name(stem, input.medium || options_.raw)};
+}
+
+void Feeder::feed_raw(const RunInput& input, const Names& names, const RawFormat& format) {
+  std::optional<RawReader> reader;
+  for (std::size_t number = 0; options_.frames == 0 || std::cmp_less(number, options_.frames);
+       ++number) {
+    console().check();
+    const Source source{names.source, number};
+    std::optional<Image> frame;
+    if (const std::optional error = error_of([&] {
+          frame = (reader ? *reader : reader.emplace(input.path, format, reading_.max_megapixels))
+                      .next();
+        })) {
+      return in_turn(false, [=, why = *error](Reporter& reporter) { reporter.add(source, why); });
+    }
+    if (!frame) {
+      return;
+    }
+    engine_.submit(job_for(source, names, [image = *frame](const Settings&) { return image; }));
+  }
+}
+
+void Feeder::feed_video(const RunInput& input, const Names& names, video::Medium medium) {
+  if (medium == video::Medium::file) {
+    video::Reader reader(input.path, medium, options_.video, reading_);
+    return feed_frames(names, false, [&] { return reader.next(); });
+  }
+  const auto on_outage = [&](const Error& error) {
+    in_turn(true, [=, source = Source{names.source}](Reporter& reporter) {
+      reporter.add_outage(source, error);
+    });
+  };
+  video::LiveReader reader(input.path, medium, options_.video, reading_, options_.reconnect,
+                           on_outage);
+  feed_frames(names, true, [&] { return reader.next(); });
+}
+
+void Feeder::feed_live(const RunInputs& inputs) {
+  options_.video.stop = &live_run_is_over;
+  end_live_run_on_signals();
+  // Any other error than a source's own ends the whole run.
+  const auto or_end_all = [](const std::function<void()>& work) {
+    std::optional error = error_of(work);
+    if (error) {
+      live_run_is_over = true;
+    }
+    return error;
+  };
+  std::vector<std::future<std::optional<Error>>> readers;
+  std::optional failure = or_end_all([&] {
+    for (const RunInput& input : inputs.all) {
+      readers.push_back(
+          std::async(std::launch::async, or_end_all, [this, &input, names = claim_names(input)] {
+            feed_video(input, names, input.medium.value_or(video::Medium::rtsp));
+          }));
+    }
+  });
+  for (auto& reader : readers) {
+    const std::optional error = reader.get();
+    failure = failure ? failure : error;
+  }
+  if (failure) {
+    throw Error(*failure);
+  }
+}
+
+void Feeder::feed_frames(const Names& names, bool is_live,
+                         const std::function<std::optional<video::VideoFrame>()>& next) {
+  for (std::size_t number = 0; options_.frames == 0 || std::cmp_less(number, options_.frames);
+       ++number) {
+    console().check();
+    Source source{names.source, number};
+    std::optional<video::VideoFrame> frame;
+    if (const std::optional error = error_of([&] { frame = next(); })) {
+      return in_turn(is_live, [=, why = *error](Reporter& reporter) { reporter.add(source, why); });
+    }
+    if (!frame || (options_.seconds && frame->time >= *options_.seconds)) {
+      return;
+    }
+    if (!frame->loss.empty()) {
+      in_turn(is_live, [=, why = Error(ErrorCode::dropped, frame->loss)](Reporter& reporter) {
+        reporter.add(source, why);
+      });
+      continue;
+    }
+    source.time = frame->time;
+    Job job = job_for(
+        source, names, [stored = *frame](const Settings&) { return stored.upright(); }, frame->ms);
+    job.when_full = is_live ? WhenFull::drop_oldest : WhenFull::wait;
+    engine_.submit(std::move(job));
+  }
+}
+
+Job Feeder::job_for(Source source, const Names& names, decltype(Job::read) read, double read_ms) {
+  // It gains the names of the files that are saved.
+  const auto shared = std::make_shared<Source>(source);
+  return {.read = std::move(read),
+          .finish = [&saver = saver_, shared, name = names.files](
+                        const Frame& frame,
+                        const Result& result) { saver.save(name, frame, result, *shared); },
+          .deliver =
+              [&reporter = reporter_, shared, read_ms](Outcome outcome) {
+                if (auto* result = std::get_if<Result>(&outcome)) {
+                  result->ms.read += read_ms;
+                }
+                reporter.add(*shared, outcome);
+              },
+          .source = std::move(source)};
+}
+
+void Feeder::in_turn(bool is_live, std::function<void(Reporter&)> report) {
+  engine_.submit({
+      .read = [](const Settings&) -> Frame { throw Error(ErrorCode::dropped, "it has no frame"); },
+      .deliver = [&reporter = reporter_,
+                  report = std::move(report)](const Outcome&) { report(reporter); },
+      // Urgent jobs have a queue of their own, so this one takes no frame's place.
+      .request = {.urgent = is_live},
+      .when_full = is_live ? WhenFull::drop_oldest : WhenFull::wait,
+  });
+}
+
+}  // namespace foveal::cli

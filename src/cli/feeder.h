@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "cli/report.h"
+#include "cli/run_inputs.h"
+#include "engine/ordered_engine.h"
+#include "io/raw.h"
+#include "io/video/reader.h"
+
+namespace foveal::cli {
+
+struct FeedOptions {
+  std::optional<RawFormat> raw;
+  video::Options video;
+  /// For each input that has many frames. With 0, there is no limit.
+  int frames = 0;
+  std::optional<double> seconds;
+  /// As LiveReader's patience.
+  std::optional<double> reconnect;
+};
+
+/// Turns the inputs of `foveal run` into jobs, whose files go to a Saver and whose outcomes go to a
+/// Reporter. Those two must outlive the engine.
+class Feeder {
+ public:
+  Feeder(OrderedEngine& engine, Saver& saver, Reporter& reporter, FeedOptions options);
+
+  /// Files one after another. Live sources all at once, until each has reached a limit or has
+  /// given up, or until SIGINT or SIGTERM.
+  void feed(const RunInputs& inputs);
+
+ private:
+  /// An input's name in results, and that of its saved files.
+  struct Names {
+    std::string source;
+    std::string files;
+  };
+
+  Names claim_names(const RunInput& input);
+  void feed_raw(const RunInput& input, const Names& names, const RawFormat& format);
+  void feed_video(const RunInput& input, const Names& names, video::Medium medium);
+  void feed_live(const RunInputs& inputs);
+  /// Until the end, a limit or an error, which is reported in its turn.
+  void feed_frames(const Names& names, bool is_live,
+                   const std::function<std::optional<video::VideoFrame>()>& next);
+
+  /// `read_ms` were spent on the frame before it became a job.
+  Job job_for(Source source, const Names& names, decltype(Job::read) read, double read_ms = 0);
+  /// Calls `report` in its turn among the outcomes.
+  void in_turn(bool is_live, std::function<void(Reporter&)> report);
+
+  OrderedEngine& engine_;
+  Saver& saver_;
+  Reporter& reporter_;
+  FeedOptions options_;
+  const ReadOptions& reading_;
+};
+
+}  // namespace foveal::cli

@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/report.h"
+#include "core/fail.h"
+#include "engine/json.h"
+#include "foveal/simd.h"
+
+namespace foveal::cli {
+
+Reporter::Reporter(const Description& recipe, const RunInputs& inputs, bool json, bool raw)
+    : recipe_(recipe), inputs_(inputs), total_(raw || inputs.videos > 0 ? 0 : inputs.all.size()) {
+  if (!json) {
+    const auto length = [](const RunInput& input) { return input.shown().size(); };
+    const std::size_t longest = length(std::ranges::max(inputs.all, {}, length));
+    // Room for "#" and the frame's number.
+    const std::size_t number = inputs.are_live ? 8 : 6;
+    table_.emplace(recipe, longest + (total_ == 0 ? number : 0), inputs.videos > 0);
+    console().print(table_->heading());
+  }
+  console().progress(0, total_);
+}
+
+void Reporter::add(const Source& source, const Outcome& outcome) {
+  print(source, outcome);
+  const auto* error = std::get_if<Error>(&outcome);
+  if (error == nullptr) {
+    const std::optional<Verdict>& verdict = std::get<Result>(outcome).verdict;
+    ok_ += verdict && verdict->ok ? 1 : 0;
+  } else if (error->code() == ErrorCode::dropped ||
+             (inputs_.are_live && error->code() == ErrorCode::timeout)) {
+    ++dropped_;
+  } else {
+    console().note(fmt::format("error: {}", naming(source.path, *error).what()));
+    status_ = std::max(status_, exit_status(error->code()));
+    ++failed_;
+  }
+  console().progress(++done_, total_);
+}
+
+void Reporter::add_outage(const Source& source, const Error& error) {
+  const Error told(error.code(), fmt::format("{}; reconnecting", error.what()));
+  print(source, told);
+  warn(told.what());
+  ++outages_;
+}
+
+int Reporter::finish(const EngineStatus& status, int decoding_threads) {
+  console().note(
+      fmt::format("{} ({}, {}, {}{})", totals(), devices(status), simd_target(),
+                  counted(recipe_.settings.run.threads, "thread"),
+                  decoding_threads > 0 ? fmt::format(" and {} to decode", decoding_threads) : ""));
+  return status_;
+}
+
+void Reporter::print(const Source& source, const Outcome& outcome) {
+  console().print(table_ ? table_->rows(source, outcome)
+                         : json_line(source, outcome, recipe_.settings));
+}
+
+std::string Reporter::totals() {
+  std::string text =
+      fmt::format("{} in {:.2f} s", counted(done_, inputs_.videos > 0 ? "frame" : "image"),
+                  stopwatch_.lap() / 1e3);
+  if (recipe_.settings.verdict.enabled) {
+    text += fmt::format(", {} OK, {} NG", ok_, done_ - ok_);
+  }
+  text += failed_ > 0 ? fmt::format(", {} failed", failed_) : "";
+  text += inputs_.are_live ? fmt::format(", {} dropped", dropped_) : "";
+  text += outages_ > 0 ? ", " + counted(outages_, "outage") : "";
+  if (inputs_.passed_over > 0) {
+    text += fmt::format(", {} passed over", counted(inputs_.passed_over, "other file"));
+  }
+  return text;
+}
+
+/// Those that gave results, with their counts if there are several.
+std::string Reporter::devices(const EngineStatus& status) const {
+  std::vector<DeviceStatus> used = status.devices;
+  std::erase_if(used, [](const DeviceStatus& device) { return device.frames == 0; });
+  if (used.empty()) {
+    used.push_back({.backend = recipe_.backend, .device = recipe_.device});
+  }
+  std::string text;
+  for (const DeviceStatus& device : used) {
+    text += text.empty() ? "" : ", ";
+    text += used.size() > 1 ? fmt::format("{} by ", device.frames) : "";
+    text += fmt::format("{} on {}", device.backend, device.device);
+    text += device.fallback > 0 ? fmt::format(" as fallback {}", device.fallback) : "";
+  }
+  return status.health == Health::ok ? text : fmt::format("{}, {}", text, name(status.health));
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+// What an input's name leads to.
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "io/bytes.h"
+#include "io/video/ffmpeg/module.h"
+
+namespace foveal::video {
+
+/// Nothing for what is no video, such as an image, a folder or a file that is not there. Throws
+/// `bad_argument` for a network address that is not RTSP's, or that can be read in two ways.
+std::optional<Medium> medium_of(const std::string& input);
+
+inline bool is_live(std::optional<Medium> medium) { return medium && medium != Medium::file; }
+
+/// Whether a file that starts so, and is no image, is a video.
+bool has_video_signature(Bytes head);
+
+/// An address, or a message with one, with "***" for its password.
+std::string hide_password(std::string text);
+
+/// A live source's name for files, such as "10.0.0.7_554_main" or "video0". It has no password.
+std::string file_stem_of(const std::string& address);
+
+}  // namespace foveal::video

@@ -1,0 +1,68 @@
+#include "av.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <mutex>
+#include <string_view>
+#include <utility>
+
+namespace foveal::video {
+namespace {
+
+thread_local Listener* current_listener = nullptr;
+
+/// Logged below the level of an error, although pixels are lost.
+constexpr std::array kSignsOfLoss{"concealing ", "RTP: missed ", "Failed to open segment"};
+
+/// Logged as errors, although every pixel is right: cameras' own metadata, and references to frames
+/// from before the point where a recording starts.
+constexpr std::array kHarmless{"SEI", "unable to decode APP fields", "mmco: unref short failure",
+                               "number of reference frames"};
+
+bool tells_of_fault(int level, std::string_view format) {
+  const auto is_said = [&](const char* words) {
+    return format.find(words) != std::string_view::npos;
+  };
+  return level <= AV_LOG_ERROR ? std::ranges::none_of(kHarmless, is_said)
+                               : level <= AV_LOG_INFO && std::ranges::any_of(kSignsOfLoss, is_said);
+}
+
+}  // namespace
+
+Listener::Listener(const void* subject)
+    : subject_(subject), outer_(std::exchange(current_listener, this)) {
+  static std::once_flag once;
+  std::call_once(once, av_log_set_callback, hear);
+}
+
+Listener::~Listener() { current_listener = outer_; }
+
+std::string Listener::explain(int code) const {
+  return complaint_.empty() ? error_text(code) : complaint_;
+}
+
+void Listener::hear(void* speaker, int level, const char* format, std::va_list arguments) {
+  Listener* self = current_listener;
+  if (self == nullptr) {
+    // Another part of the process uses FFmpeg too.
+    return av_log_default_callback(speaker, level, format, arguments);
+  }
+  // The higher bits are a colour.
+  if (!self->complaint_.empty() || (self->subject_ != nullptr && self->subject_ != speaker) ||
+      !tells_of_fault(level & 0xff, format)) {
+    return;
+  }
+  std::array<char, 512> text{};
+  std::vsnprintf(text.data(), text.size(), format, arguments);
+  const std::string_view line(text.data());
+  self->complaint_ = line.substr(0, line.find_last_not_of(".!\n ") + 1);
+}
+
+std::string error_text(int code) {
+  std::array<char, AV_ERROR_MAX_STRING_SIZE> text{};
+  av_strerror(code, text.data(), text.size());
+  return text.data();
+}
+
+}  // namespace foveal::video

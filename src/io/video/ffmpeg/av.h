@@ -1,0 +1,92 @@
+#pragma once
+
+// FFmpeg's headers, with owners for its objects and an ear for its log.
+
+extern "C" {
+#include <libavcodec/avcodec.h>
+#include <libavformat/avformat.h>
+#include <libavutil/opt.h>
+#include <libavutil/pixdesc.h>
+#include <libswscale/swscale.h>
+}
+
+#include <cstdarg>
+#include <memory>
+#include <new>
+#include <stdexcept>
+#include <string>
+
+#if LIBAVFORMAT_VERSION_INT < AV_VERSION_INT(59, 27, 100)
+#error "Foveal needs FFmpeg 5.1 or later"
+#endif
+
+namespace foveal::video {
+
+struct Free {
+  void operator()(AVCodecContext* context) const { avcodec_free_context(&context); }
+  void operator()(AVDictionary* options) const { av_dict_free(&options); }
+  void operator()(AVFormatContext* context) const { avformat_close_input(&context); }
+  void operator()(AVFrame* frame) const { av_frame_free(&frame); }
+  void operator()(AVPacket* packet) const { av_packet_free(&packet); }
+  void operator()(SwsContext* context) const { sws_freeContext(context); }
+};
+
+template <class Object>
+using Owned = std::unique_ptr<Object, Free>;
+
+/// For what an allocator of FFmpeg's returns.
+template <class Object>
+Owned<Object> own(Object* object) {
+  if (object == nullptr) {
+    throw std::bad_alloc();
+  }
+  return Owned<Object>(object);
+}
+
+/// Lends an owner's pointer to a function that may replace it, for one expression.
+template <class Object>
+class InOut {
+ public:
+  explicit InOut(Owned<Object>& owner) : owner_(owner), object_(owner.release()) {}
+  InOut(const InOut&) = delete;
+  InOut& operator=(const InOut&) = delete;
+  ~InOut() { owner_.reset(object_); }
+
+  operator Object**() { return &object_; }
+
+ private:
+  Owned<Object>& owner_;
+  Object* object_;
+};
+
+/// Ends the reading of a source.
+struct Fault : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Takes what FFmpeg logs on this thread while it lives. Demuxers and decoders work around much
+/// damage and report success, so the log is the only sign of it.
+class Listener {
+ public:
+  /// With a `subject`, it heeds only what that context says.
+  explicit Listener(const void* subject = nullptr);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  /// The first message that tells of a fault, or nothing.
+  [[nodiscard]] const std::string& complaint() const { return complaint_; }
+  /// That, or else the text of an error code.
+  [[nodiscard]] std::string explain(int code) const;
+
+ private:
+  static void hear(void* speaker, int level, const char* format, std::va_list arguments);
+
+  const void* subject_;
+  Listener* outer_;
+  std::string complaint_;
+};
+
+std::string error_text(int code);
+
+}  // namespace foveal::video

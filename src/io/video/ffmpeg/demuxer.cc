@@ -1,0 +1,210 @@
+#include "demuxer.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <thread>
+
+namespace foveal::video {
+namespace {
+
+/// libavdevice brings in all of FFmpeg's filters and their libraries, so only a camera loads it.
+const AVInputFormat* load_camera_format() {
+  constexpr const char* kLibrary = "libavdevice.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR);
+  void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
+  void* register_all = library != nullptr ? dlsym(library, "avdevice_register_all") : nullptr;
+  if (register_all == nullptr) {
+    throw Fault(std::string("a camera needs FFmpeg's libavdevice: ") + dlerror());
+  }
+  reinterpret_cast<void (*)()>(register_all)();
+  const AVInputFormat* format = av_find_input_format("v4l2");
+  if (format == nullptr) {
+    throw Fault("this FFmpeg was built without V4L2");
+  }
+  return format;
+}
+
+const AVInputFormat* format_of(Medium medium) {
+  if (medium == Medium::camera) {
+    static const AVInputFormat* const camera = load_camera_format();
+    return camera;
+  }
+  return nullptr;
+}
+
+/// A camera's packet lies in the driver's buffer, which goes when the camera is closed.
+Owned<AVPacket> copy_of(const AVPacket& packet) {
+  Owned<AVPacket> copy = own(av_packet_alloc());
+  if (av_new_packet(copy.get(), packet.size) < 0 || av_packet_copy_props(copy.get(), &packet) < 0) {
+    throw std::bad_alloc();
+  }
+  std::copy_n(packet.data, packet.size, copy->data);
+  return copy;
+}
+
+bool is_video(const AVStream& stream) {
+  return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
+         (stream.disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+}
+
+}  // namespace
+
+Demuxer::Demuxer(const Request& request, Owned<AVDictionary>& options)
+    : request_(request), format_(own(avformat_alloc_context())) {
+  std::string address = request.address;
+  format_->interrupt_callback = {must_give_up, this};
+  if (request.medium == Medium::rtsp) {
+    // Over UDP, a burst such as a key frame loses packets.
+    av_dict_set(InOut(options), "rtsp_flags", "prefer_tcp", AV_DICT_DONT_OVERWRITE);
+    // Only with a queue does FFmpeg notice the packets that a busy camera leaves out over TCP.
+    av_dict_set(InOut(options), "reorder_queue_size", "32", AV_DICT_DONT_OVERWRITE);
+    av_dict_set(InOut(options), "allowed_media_types", "video", AV_DICT_DONT_OVERWRITE);
+    av_dict_set(InOut(options), "protocol_whitelist", "tcp,udp,rtp,srtp,tls,http,https,httpproxy",
+                0);
+  } else if (request.medium == Medium::camera) {
+    // A blocking read of a camera cannot be interrupted.
+    format_->flags |= AVFMT_FLAG_NONBLOCK;
+  } else {
+    // Neither a file's name nor its content, such as a playlist's, may lead to the network.
+    address.insert(0, "file:");
+    av_dict_set(InOut(options), "protocol_whitelist", "file", 0);
+  }
+  const AVInputFormat* forced = format_of(request.medium);
+  const Listener listener;
+  wait_at_most(request.timeout_seconds);
+  const int code = avformat_open_input(InOut(format_), address.c_str(), forced, InOut(options));
+  if (listener.complaint() == "moov atom not found") {
+    throw Fault("the file is cut off: it lacks its index, without which no frame can be found");
+  }
+  if (code < 0) {
+    throw Fault("cannot be opened: " + explain(code, listener));
+  }
+  choose_stream();
+}
+
+Demuxer::~Demuxer() {
+  // A camera allows few sessions, so it gets a moment to hear that this one is over.
+  constexpr double kFarewellSeconds = 0.5;
+  const Listener quiet;
+  is_closing_ = true;
+  wait_at_most(kFarewellSeconds);
+  format_.reset();
+}
+
+int Demuxer::must_give_up(void* demuxer) {
+  const auto& self = *static_cast<const Demuxer*>(demuxer);
+  const bool is_stopped = !self.is_closing_ && self.request_.stop != nullptr && *self.request_.stop;
+  return is_stopped || Clock::now() > self.deadline_ ? 1 : 0;
+}
+
+void Demuxer::wait_at_most(double seconds) {
+  if (request_.medium != Medium::file) {
+    deadline_ =
+        Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(seconds));
+  }
+}
+
+std::string Demuxer::explain(int code, const Listener& listener) const {
+  return Clock::now() > deadline_ ? "it was silent for longer than --timeout"
+                                  : listener.explain(code);
+}
+
+/// The first one that is marked as the default, or else the first.
+void Demuxer::choose_stream() {
+  const std::span streams(format_->streams, format_->nb_streams);
+  const auto is_default = [](const AVStream* stream) {
+    return (stream->disposition & AV_DISPOSITION_DEFAULT) != 0;
+  };
+  for (AVStream* stream : streams) {
+    if (is_video(*stream) && (stream_ == nullptr || (is_default(stream) && !is_default(stream_)))) {
+      stream_ = stream;
+    }
+  }
+  for (AVStream* stream : streams) {
+    stream->discard = stream_ == nullptr || stream == stream_ ? AVDISCARD_DEFAULT : AVDISCARD_ALL;
+  }
+}
+
+int Demuxer::read_video(AVPacket& packet) {
+  wait_at_most(request_.timeout_seconds);
+  for (;;) {
+    av_packet_unref(&packet);
+    const int code = av_read_frame(format_.get(), &packet);
+    // What a parser gives up when a read is interrupted may be half a frame.
+    if (must_give_up(this) != 0) {
+      return AVERROR_EXIT;
+    }
+    if (code == AVERROR(EAGAIN)) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+      continue;
+    }
+    if (code >= 0 && stream_ == nullptr) {
+      // Some formats have no header, and show their streams as they go.
+      choose_stream();
+    }
+    if (code < 0 || (stream_ != nullptr && packet.stream_index == stream_->index)) {
+      return code;
+    }
+  }
+}
+
+Demuxer::Read Demuxer::read() {
+  Owned<AVPacket> packet = own(av_packet_alloc());
+  const Listener listener(format_.get());
+  const int code = read_video(*packet);
+  if (code == AVERROR_EOF && listener.complaint().empty()) {
+    return {nullptr, missing_at_end()};
+  }
+  if (code < 0) {
+    return {nullptr, explain(code, listener)};
+  }
+  dts_ = packet->dts;
+  position_ = std::max(position_, packet->pos);
+  size_ = packet->size;
+  std::string damage = listener.complaint();
+  if (damage.empty() && ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0 || is_in_ragged_tail())) {
+    damage = "a frame is incomplete";
+  }
+  return {request_.medium == Medium::camera ? copy_of(*packet) : std::move(packet), damage};
+}
+
+bool Demuxer::is_format(std::string_view name) const {
+  return std::string_view(format_->iformat->name).starts_with(name);
+}
+
+/// A transport stream states no lengths. But it is made of equal packets, and if the last of those
+/// is cut, so is the frame that ends there.
+bool Demuxer::is_in_ragged_tail() const {
+  std::int64_t unit = 0;
+  if (!is_format("mpegts") || av_opt_get_int(format_->priv_data, "ts_packetsize", 0, &unit) < 0 ||
+      unit <= 0) {
+    return false;
+  }
+  const std::int64_t size = avio_size(format_->pb);
+  return size > 0 && avio_tell(format_->pb) >= size && size % unit != 0 &&
+         (size - position_) % unit != 0;
+}
+
+/// For the demuxers that take any end for the right one.
+std::string Demuxer::missing_at_end() const {
+  // The count of a writer that could not go back to fill it in.
+  constexpr std::int64_t kUnknownCount = 1 << 30;
+  if (stream_ == nullptr) {
+    return "";
+  }
+  if (is_format("avi") && stream_->nb_frames != kUnknownCount && dts_ + 1 < stream_->nb_frames) {
+    return "its header promises " + std::to_string(stream_->nb_frames) + " frames";
+  }
+  const AVIndexEntry* last =
+      avformat_index_get_entry(stream_, avformat_index_get_entries_count(stream_) - 1);
+  if (is_format("mov,mp4") && last != nullptr && last->pos > position_ &&
+      last->pos + last->size > avio_size(format_->pb)) {
+    return "its index lists frames that it lacks";
+  }
+  if (is_format("yuv4mpegpipe") && position_ + size_ < avio_size(format_->pb)) {
+    return "a frame is incomplete";
+  }
+  return is_in_ragged_tail() ? "it ends within a packet" : "";
+}
+
+}  // namespace foveal::video

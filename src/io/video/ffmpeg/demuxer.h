@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <optional>
+#include <string>
+
+#include "av.h"
+#include "module.h"
+
+namespace foveal::video {
+
+/// The packets of a source's video stream.
+///
+/// It never calls avformat_find_stream_info. That reads ahead, which would delay a live source and
+/// report a file's damage before the frames that precede it.
+class Demuxer {
+ public:
+  /// Takes the options that it knows out of `options`. Throws a Fault.
+  Demuxer(const Request& request, Owned<AVDictionary>& options);
+  Demuxer(const Demuxer&) = delete;
+  Demuxer& operator=(const Demuxer&) = delete;
+  ~Demuxer();
+
+  struct Read {
+    /// Null at the end, or after `damage` that nothing can follow.
+    Owned<AVPacket> packet;
+    /// Set if this packet, or something before it, is incomplete.
+    std::string damage;
+  };
+  Read read();
+
+  /// Only after the first packet.
+  [[nodiscard]] const AVStream& stream() const { return *stream_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static int must_give_up(void* demuxer);
+  void wait_at_most(double seconds);
+  [[nodiscard]] std::string explain(int code, const Listener& listener) const;
+
+  void choose_stream();
+  int read_video(AVPacket& packet);
+  [[nodiscard]] bool is_format(std::string_view name) const;
+  [[nodiscard]] bool is_in_ragged_tail() const;
+  [[nodiscard]] std::string missing_at_end() const;
+
+  const Request& request_;
+  Clock::time_point deadline_ = Clock::time_point::max();
+  bool is_closing_ = false;
+  Owned<AVFormatContext> format_;
+  AVStream* stream_ = nullptr;
+  /// Of the latest packet.
+  std::int64_t dts_ = 0;
+  std::int64_t position_ = 0;
+  std::int64_t size_ = 0;
+};
+
+}  // namespace foveal::video

@@ -1,0 +1,89 @@
+#pragma once
+
+// FFmpeg's structures change with each major release, so a module that is built against the user's
+// hides it behind these. No exception or owned memory crosses them, since the two sides may have
+// different compilers. This folder needs nothing else of Foveal's, and ships as source.
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <span>
+
+namespace foveal::video {
+
+/// Rises with each change to this file.
+inline constexpr int kInterface = 1;
+
+enum class Medium { file, rtsp, camera };
+
+struct Option {
+  const char* key;
+  const char* value;
+};
+
+/// All that it points to must outlive the decoder.
+struct Request {
+  const char* address;
+  Medium medium;
+  /// For the demuxer, and what that leaves for the decoder.
+  std::span<const Option> options;
+  std::int64_t max_pixels;
+  /// How long a live source may be silent.
+  double timeout_seconds;
+  /// Ends any wait. May be null.
+  const std::atomic<bool>* stop;
+  /// Gets each warning, with a topic that is the same for its repeats.
+  void (*warn)(void* context, const char* topic, const char* message);
+  void* context;
+};
+
+struct Picture {
+  /// One of Foveal's names, such as "i420".
+  const char* format;
+  int width;
+  int height;
+  bool is_bt709;
+  bool is_full_range;
+  std::array<std::uint8_t*, 3> planes;
+  std::array<int, 3> strides;
+  /// As in EXIF.
+  int orientation;
+  /// From the first picture.
+  double seconds;
+  /// How long the call waited for a live source.
+  double waited_ms;
+  /// Keeps the planes, until it is given to Module::release.
+  void* owner;
+};
+
+enum class Step {
+  picture,
+  /// A live source's frame was damaged, or depends on one that was. More will follow.
+  lost,
+  end,
+  failed,
+};
+
+/// Reads one source, for one thread at a time. It starts no thread.
+class Decoder {
+ public:
+  Decoder() = default;
+  Decoder(const Decoder&) = delete;
+  Decoder& operator=(const Decoder&) = delete;
+  virtual ~Decoder() = default;
+
+  /// The first call opens the source. None may follow `end` or `failed`.
+  virtual Step next(Picture& picture) = 0;
+  /// The cause of the last `lost` or `failed`.
+  [[nodiscard]] virtual const char* fault() const = 0;
+};
+
+/// What the module's one function, foveal_video_module, returns.
+struct Module {
+  int interface;
+  Decoder* (*create)(const Request& request);
+  /// Any thread may call it, also after the decoder is gone.
+  void (*release)(void* owner);
+};
+
+}  // namespace foveal::video

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "foveal/error.h"
+#include "io/video/reader.h"
+
+namespace foveal::video {
+
+/// Reads a live source across its outages. Times go on from one connection to the next.
+class LiveReader {
+ public:
+  /// It tries to connect for `patience` seconds at a time. With none it tries for ever, but only
+  /// once until the source has given a frame. `on_outage` hears of each outage as it begins.
+  LiveReader(std::string address, Medium medium, Options options, const ReadOptions& reading,
+             std::optional<double> patience, std::function<void(const Error&)> on_outage);
+
+  /// Nothing once the options' `stop` is set. Throws when it gives up.
+  std::optional<VideoFrame> next();
+
+ private:
+  [[nodiscard]] bool is_stopped() const { return options_.stop != nullptr && *options_.stop; }
+  VideoFrame read();
+  void pause(double seconds) const;
+
+  std::string address_;
+  Medium medium_;
+  Options options_;
+  ReadOptions reading_;
+  std::optional<double> patience_;
+  std::function<void(const Error&)> on_outage_;
+
+  std::unique_ptr<Reader> connection_;
+  std::optional<std::chrono::steady_clock::time_point> first_frame_at_;
+  /// The time of this connection's first frame, and of the latest frame.
+  std::optional<double> offset_;
+  double latest_ = 0;
+  double pause_ = 0;
+};
+
+}  // namespace foveal::video

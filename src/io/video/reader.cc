@@ -1,0 +1,137 @@
+#include "io/video/reader.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/fail.h"
+#include "core/formats.h"
+#include "core/own_files.h"
+#include "core/stopwatch.h"
+#include "foveal/ops.h"
+#include "io/orientation.h"
+#include "io/video/address.h"
+
+namespace foveal::video {
+namespace {
+
+constexpr const char* kModuleFile = "libfoveal_video.so";
+
+std::string how_to_build() {
+  const std::filesystem::path source = own_folder() / "video";
+  if (std::error_code absent; !std::filesystem::exists(source, absent)) {
+    return "build Foveal where pkg-config finds FFmpeg 5.1 or later, as `./dev build` does";
+  }
+  return fmt::format(
+      "install FFmpeg's development files and run `c++ -std=c++20 -O1 -shared -fPIC '{}'/*.cc -o "
+      "'{}' $(pkg-config --cflags --libs libavformat libavcodec libavutil libswscale)`",
+      source.string(), (own_folder() / kModuleFile).string());
+}
+
+const Module& load_module() {
+  const char* chosen = std::getenv("FOVEAL_VIDEO_MODULE");
+  const std::string path = chosen != nullptr ? chosen : (own_folder() / kModuleFile).string();
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "foveal_video_module") : nullptr;
+  if (entry == nullptr) {
+    fail(ErrorCode::runtime_missing, "cannot load the video module ({}); {}", dlerror(),
+         how_to_build());
+  }
+  const Module* loaded = reinterpret_cast<const Module* (*)()>(entry)();
+  if (loaded->interface != kInterface) {
+    fail(ErrorCode::runtime_missing, "{} was built for another version of Foveal; {}", path,
+         how_to_build());
+  }
+  return *loaded;
+}
+
+const Module& video_module() {
+  static const Module& instance = load_module();
+  return instance;
+}
+
+Image adopt(const Picture& picture) {
+  MutableImageView view{{
+      .format = parse_pixel_format(picture.format).value_or(PixelFormat::gray),
+      .width = picture.width,
+      .height = picture.height,
+      .matrix = picture.is_bt709 ? YuvMatrix::bt709 : YuvMatrix::bt601,
+      .range = picture.is_full_range ? YuvRange::full : YuvRange::limited,
+  }};
+  for (std::size_t i = 0; i < plane_count(view.format); ++i) {
+    view.planes[i] = {picture.planes[i], picture.strides[i]};
+  }
+  return {view, [owner = picture.owner] { video_module().release(owner); }};
+}
+
+}  // namespace
+
+void validate(const Options& options) {
+  for (const std::string& option : options.ffmpeg) {
+    const std::size_t equals = option.find('=');
+    require(equals > 0 && equals != std::string::npos, "--video-option takes KEY=VALUE, not '{}'",
+            option);
+    const std::string key = option.substr(0, equals);
+    require(key != "threads" && key != "protocol_whitelist", "FFmpeg's option '{}' cannot be set",
+            key);
+  }
+  require(options.timeout > 0 && options.timeout <= 1e6,
+          "the timeout must be above 0 and at most 1000000 seconds, not {}", options.timeout);
+}
+
+Image VideoFrame::upright() const {
+  if (orientation == 1 || pixels.format == PixelFormat::gray) {
+    return turn_upright(pixels, orientation);
+  }
+  const Image rgb({PixelFormat::rgb, pixels.width, pixels.height});
+  ops::cvt_color(pixels, rgb);
+  return turn_upright(rgb, orientation);
+}
+
+Reader::Reader(std::string address, Medium medium, const Options& options,
+               const ReadOptions& reading)
+    : address_(std::move(address)),
+      name_(medium == Medium::rtsp ? hide_password(address_) : address_),
+      turns_upright_(reading.exif),
+      option_texts_(options.ffmpeg) {
+  validate(options);
+  for (std::string& text : option_texts_) {
+    const std::size_t equals = text.find('=');
+    text[equals] = '\0';
+    options_.push_back({text.c_str(), &text[equals + 1]});
+  }
+  const auto warn_of = [](void* reader, const char* topic, const char* message) {
+    const std::string& name = static_cast<const Reader*>(reader)->name_;
+    warn_once(name + topic, fmt::format("{}: {}", name, message));
+  };
+  const auto max_pixels = static_cast<std::int64_t>(std::min(reading.max_megapixels, 1e6) * 1e6);
+  request_ = {address_.c_str(), medium,       options_, max_pixels,
+              options.timeout,  options.stop, warn_of,  this};
+}
+
+std::optional<VideoFrame> Reader::next() {
+  if (has_ended_) {
+    return std::nullopt;
+  }
+  if (!decoder_) {
+    decoder_.reset(video_module().create(request_));
+  }
+  Stopwatch stopwatch;
+  Picture picture{};
+  const Step step = decoder_->next(picture);
+  if (step == Step::picture) {
+    return VideoFrame{adopt(picture), turns_upright_ ? picture.orientation : 1, picture.seconds,
+                      stopwatch.lap() - picture.waited_ms};
+  }
+  if (step == Step::lost) {
+    return VideoFrame{.loss = decoder_->fault()};
+  }
+  has_ended_ = true;
+  if (step == Step::failed) {
+    fail(ErrorCode::bad_image, "{}: {}", name_, hide_password(decoder_->fault()));
+  }
+  return std::nullopt;
+}
+
+}  // namespace foveal::video

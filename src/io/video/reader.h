@@ -1,0 +1,65 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "foveal/io.h"
+#include "io/video/ffmpeg/module.h"
+
+namespace foveal::video {
+
+struct Options {
+  /// FFmpeg's own, as KEY=VALUE.
+  std::vector<std::string> ffmpeg;
+  /// For how many seconds a live source may be silent.
+  double timeout = 10;
+  /// Ends any wait, with an error. May be null.
+  const std::atomic<bool>* stop = nullptr;
+};
+
+/// Throws `bad_argument` for options that make no sense.
+void validate(const Options& options);
+
+struct VideoFrame {
+  /// The decoder's own planes, as they are stored.
+  Image pixels;
+  /// As in EXIF.
+  int orientation = 1;
+  /// Seconds from the first frame.
+  double time = 0;
+  /// The time that reading it took, less any wait for a live source.
+  double ms = 0;
+  /// Set in place of all else if a live source's frame came damaged.
+  std::string loss;
+
+  [[nodiscard]] Image upright() const;
+};
+
+/// Reads a file, or a live source for as long as one connection lasts. It decodes on its caller's
+/// thread, and starts no other.
+class Reader {
+ public:
+  Reader(std::string address, Medium medium, const Options& options, const ReadOptions& reading);
+  Reader(const Reader&) = delete;
+  Reader& operator=(const Reader&) = delete;
+
+  /// Nothing at a file's end. Any other end is `bad_image`, after all the frames that are sound.
+  /// Without the module it is `runtime_missing`.
+  std::optional<VideoFrame> next();
+
+ private:
+  std::string address_;
+  std::string name_;
+  bool turns_upright_;
+  /// Each KEY=VALUE, cut in two where it lies.
+  std::vector<std::string> option_texts_;
+  std::vector<Option> options_;
+  Request request_{};
+  std::unique_ptr<Decoder> decoder_;
+  bool has_ended_ = false;
+};
+
+}  // namespace foveal::video
