@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <map>
 
 #include "core/fail.h"
 
@@ -15,6 +16,7 @@ constexpr std::size_t kEntryHeaderSize = 46;
 constexpr std::size_t kEndRecordSize = 22;
 constexpr std::size_t kLongestComment = 0xffff;
 constexpr std::size_t kLargestMember = 64 << 20;
+constexpr std::size_t kBestDeflateRatio = 1032;
 
 void check(bool is_sound) {
   if (!is_sound) {
@@ -42,14 +44,17 @@ std::optional<std::size_t> find_end_record(Bytes file) {
   return std::nullopt;
 }
 
-bool has_member_header(Bytes file, std::string_view name) {
+bool has_member_header(Bytes file, std::span<const std::string> names) {
   const std::string_view text = text_of(file);
   const std::size_t header = text.rfind("PK\3\4");
   return header != std::string_view::npos && text.size() - header > kMemberHeaderSize &&
-         text.substr(header + kMemberHeaderSize).starts_with(name);
+         std::ranges::any_of(names, [&](const std::string& name) {
+           return text.substr(header + kMemberHeaderSize).starts_with(name);
+         });
 }
 
 std::string inflate_to(std::size_t size, Bytes packed) {
+  check(size <= kBestDeflateRatio * packed.size());
   std::string contents(size, '\0');
   z_stream stream{.next_in = packed.data(),
                   .avail_in = static_cast<uInt>(packed.size()),
@@ -77,22 +82,26 @@ std::string extract(Bytes file, Bytes entry, std::size_t origin) {
 
 }  // namespace
 
-std::optional<std::string> read_appended_member(Bytes file, std::string_view name) {
+std::optional<std::string> read_appended_member(Bytes file, std::span<const std::string> names) {
   const std::optional<std::size_t> end = find_end_record(file);
   if (!end) {
-    check(!has_member_header(file, name));
+    check(!has_member_header(file, names));
     return std::nullopt;
   }
   const std::size_t directory_size = u32(file, *end + 12);
   const Bytes directory = part(file, *end - directory_size, directory_size);
   // Not 0 where a finished archive was joined to the model.
   const std::size_t origin = *end - directory_size - u32(file, *end + 16);
+  std::map<std::string_view, Bytes> entries;
   for (std::size_t at = 0; at < directory.size();) {
     const Bytes entry = part(directory, at, kEntryHeaderSize);
-    if (text_of(part(directory, at + entry.size(), u16(entry, 28))) == name) {
-      return extract(file, entry, origin);
-    }
+    entries.emplace(text_of(part(directory, at + entry.size(), u16(entry, 28))), entry);
     at += entry.size() + u16(entry, 28) + u16(entry, 30) + u16(entry, 32);
+  }
+  for (const std::string& name : names) {
+    if (const auto found = entries.find(name); found != entries.end()) {
+      return extract(file, found->second, origin);
+    }
   }
   return std::nullopt;
 }

@@ -1,15 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
-#include <string_view>
 
 #include "io/bytes.h"
 
 namespace foveal {
 
-/// One member of the ZIP archive that ends `file`, or nothing if there is no such member. One that
-/// is there but cannot be read is `bad_model`.
-std::optional<std::string> read_appended_member(Bytes file, std::string_view name);
+/// The first of these members that the ZIP archive at the end of `file` has, if any. One that is
+/// there but cannot be read is `bad_model`.
+std::optional<std::string> read_appended_member(Bytes file, std::span<const std::string> names);
 
 }  // namespace foveal

@@ -1,5 +1,6 @@
 #include "graph/compiled_model.h"
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
 #include <initializer_list>
@@ -51,13 +52,21 @@ class Container {
   std::span<const std::uint8_t> bytes_;
 };
 
+/// Of a size or an index. Anything else throws the library's type_error, where `get` would convert.
+std::int64_t count_of(const nlohmann::json& number) {
+  return std::min<std::uint64_t>(number.get_ref<const std::uint64_t&>(),
+                                 std::numeric_limits<std::int64_t>::max());
+}
+
 GraphTensor rknn_tensor(const nlohmann::json& tensor) {
   const std::map<std::string, DType> types{{"int8", DType::i8},     {"uint8", DType::u8},
                                            {"int16", DType::i16},   {"int32", DType::i32},
                                            {"float16", DType::f16}, {"float32", DType::f32}};
   const auto type = types.find(tensor.at("dtype").value("vx_type", ""));
+  Shape shape;
+  std::ranges::transform(tensor.at("size"), std::back_inserter(shape), count_of);
   return {tensor.at("url"), type == types.end() ? std::nullopt : std::optional(type->second),
-          tensor.at("size").get<Shape>()};
+          shape};
 }
 
 /// The runtime does not need the description, so one that differs gives what could be read of it.
@@ -68,11 +77,13 @@ CompiledModel describe_rknn(std::string_view text) {
     model.chip = json.at("target_platform").at(0);
     model.compiler_version = json.at("version");
     Graph graph;
+    std::map<std::size_t, int> indices;
     for (const nlohmann::json& end : json.at("graph")) {
-      (end.at("left") == "input" ? graph.inputs : graph.outputs)
-          .push_back(std::ssize(graph.tensors));
-      graph.tensors.push_back(
-          rknn_tensor(json.at("norm_tensor").at(end.at("right_tensor_id").get<std::size_t>())));
+      const std::size_t id = count_of(end.at("right_tensor_id"));
+      if (indices.emplace(id, graph.tensors.size()).second) {
+        graph.tensors.push_back(rknn_tensor(json.at("norm_tensor").at(id)));
+      }
+      (end.at("left") == "input" ? graph.inputs : graph.outputs).push_back(indices[id]);
     }
     model.interface = std::move(graph);
     return model;

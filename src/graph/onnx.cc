@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <unordered_map>
+#include <utility>
 
 #include "core/fail.h"
 #include "graph/proto.h"
@@ -75,18 +77,27 @@ std::optional<float> scalar_of(Text tensor) {
   return values.size() == 1 ? std::optional(values[0]) : std::nullopt;
 }
 
+/// A runtime would merge two of them, and so run another graph than either.
+Field graph_field(Text model) {
+  Field graph;
+  for_each_field(model, [&](const Field& field) {
+    if (field.number == InModel::graph && std::exchange(graph, field).number != 0) {
+      fail(ErrorCode::bad_model, "it has two graphs, as if two files had been joined");
+    }
+  });
+  return graph;
+}
+
 class Reader {
  public:
   Graph read(Text model) {
-    Text main;
-    for_each_field(model, [&](const Field& field) {
-      main = field.number == InModel::graph ? field.bytes : main;
-      note_model_field(field, model);
-    });
+    const Text main = graph_field(model).bytes;
     // Exporters write the operator sets after the graph, so a file cut between fields lacks them.
     if (main.empty() || find_field(model, InModel::opset).number == 0) {
       throw proto::Damaged();
     }
+    note_origin(model);
+    for_each_field(model, [&](const Field& field) { note_model_field(field); });
     for_each_field(main, [&](const Field& field) { add_graph_field(field); });
     std::erase_if(graph_.inputs, [&](int input) { return graph_.tensors[input].is_weight; });
     for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
@@ -97,14 +108,19 @@ class Reader {
   }
 
  private:
-  void note_model_field(const Field& field, Text model) {
-    if (field.number == InModel::ir_version) {
-      graph_.versions.emplace_back("IR", std::to_string(field.value));
-    } else if (field.number == InModel::producer && !field.bytes.empty()) {
+  void note_origin(Text model) {
+    if (const Field version = find_field(model, InModel::ir_version); version.number != 0) {
+      graph_.versions.emplace_back("IR", std::to_string(version.value));
+    }
+    if (const Text producer = find_field(model, InModel::producer).bytes; !producer.empty()) {
       const Text version = find_field(model, InModel::producer_version).bytes;
       graph_.versions.emplace_back(
-          "producer", fmt::format("{}{}{}", field.bytes, version.empty() ? "" : " ", version));
-    } else if (field.number == InModel::opset) {
+          "producer", fmt::format("{}{}{}", producer, version.empty() ? "" : " ", version));
+    }
+  }
+
+  void note_model_field(const Field& field) {
+    if (field.number == InModel::opset) {
       const Text domain = find_field(field.bytes, 1).bytes;
       graph_.versions.emplace_back(is_standard(domain) ? "opset" : fmt::format("opset {}", domain),
                                    std::to_string(find_field(field.bytes, 2).value));
@@ -189,6 +205,15 @@ class Reader {
     node_bytes_.push_back(bytes);
   }
 
+  /// Reads a weight only once, however many nodes share it.
+  std::optional<float> scalar(int tensor) {
+    const auto [found, is_new] = scalars_.try_emplace(tensor);
+    if (is_new) {
+      found->second = scalar_of(weights_[tensor]);
+    }
+    return found->second;
+  }
+
   void note_quantization(const GraphNode& node) {
     const bool is_conv = node.type == "QLinearConv";
     const bool writes = (is_conv || node.type == "QuantizeLinear") && !node.outputs.empty();
@@ -196,10 +221,10 @@ class Reader {
     if ((!writes && node.type != "DequantizeLinear") || node.inputs.size() <= at) {
       return;
     }
-    const std::optional scale = scalar_of(weights_[node.inputs[at]]);
+    const std::optional scale = scalar(node.inputs[at]);
     const std::optional zero_point =
-        node.inputs.size() > at + 1 ? scalar_of(weights_[node.inputs[at + 1]]) : 0.F;
-    if (scale && zero_point && std::abs(*zero_point) <= 1 << 16) {
+        node.inputs.size() > at + 1 ? scalar(node.inputs[at + 1]) : 0.F;
+    if (scale && std::isfinite(*scale) && zero_point && std::abs(*zero_point) <= 1 << 16) {
       graph_.tensors[writes ? node.outputs[0] : node.inputs[0]].quantization =
           Quantization{*scale, static_cast<int>(*zero_point)};
     }
@@ -223,6 +248,7 @@ class Reader {
   Graph graph_;
   std::unordered_map<Text, int> indices_;
   std::unordered_map<int, Text> weights_;
+  std::unordered_map<int, std::optional<float>> scalars_;
   std::vector<Text> node_bytes_;
 };
 
@@ -273,6 +299,8 @@ auto with_model(const std::filesystem::path& path, const Use& use) {
     return use(Text(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
   } catch (const proto::Damaged&) {
     fail(ErrorCode::bad_model, "{}: the file is cut off, or is not an ONNX model", file.name());
+  } catch (const Error& error) {
+    fail(error.code(), "{}: {}", file.name(), error.what());
   }
 }
 
@@ -285,10 +313,11 @@ Graph read_onnx_graph(const std::filesystem::path& path) {
 std::string instrument_onnx(const std::filesystem::path& path,
                             std::span<const std::string> outputs) {
   return with_model(path, [&](Text model) {
+    const Text graph = graph_field(model).bytes;
     std::string changed;
     for_each_field(model, [&](const Field& field) {
       if (field.number == InModel::graph) {
-        changed += proto::encode(InModel::graph, instrument_graph(field.bytes, outputs));
+        changed += proto::encode(InModel::graph, instrument_graph(graph, outputs));
       } else {
         changed += field.whole;
       }

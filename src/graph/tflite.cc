@@ -170,6 +170,7 @@ void read_main_graph(const FlatTable& model, const std::vector<Bytes>& buffers, 
   std::ranges::transform(model.tables(ModelField::codes), std::back_inserter(types), operator_name);
   for (const FlatTable& node : main.tables(SubgraphField::operators)) {
     const std::string& type = item(types, node.number<std::uint32_t>(OperatorField::code));
+    node.charge(type.size());
     graph.nodes.push_back({.type = type,
                            .inputs = indices(node, OperatorField::inputs),
                            .outputs = indices(node, OperatorField::outputs),
@@ -236,6 +237,7 @@ void read_metadata(const FlatTable& model, const std::vector<Bytes>& buffers, By
   for (const FlatTable& entry : model.tables(ModelField::metadata)) {
     const std::string name(entry.text(EntryField::name));
     const Bytes value = item(buffers, entry.number<std::uint32_t>(EntryField::buffer));
+    entry.charge(value.size());
     const std::string_view text = as_text(value);
     if (name == "TFLITE_METADATA") {
       label_files = read_notes(value, graph);
@@ -247,11 +249,8 @@ void read_metadata(const FlatTable& model, const std::vector<Bytes>& buffers, By
   }
   // Ultralytics appends this file, which has the names, and writes no TFLite metadata.
   label_files.emplace_back("metadata.json");
-  for (const std::string& name : label_files) {
-    if (const std::optional labels = read_appended_member(file, name)) {
-      graph.metadata["labels"] = *labels;
-      return;
-    }
+  if (const std::optional labels = read_appended_member(file, label_files)) {
+    graph.metadata["labels"] = *labels;
   }
 }
 
@@ -314,6 +313,10 @@ class FlatCopy {
   std::vector<std::uint8_t> bytes_;
 };
 
+bool is_same_node(const GraphNode& a, const GraphNode& b) {
+  return a.type == b.type && a.inputs == b.inputs && a.outputs == b.outputs;
+}
+
 std::vector<std::uint8_t> with_outputs(Bytes file, std::span<const std::string> names) {
   const Graph graph = read_graph(file);
   FlatTable::Buffer buffer(file);
@@ -336,7 +339,12 @@ std::vector<std::uint8_t> with_outputs(Bytes file, std::span<const std::string> 
   if (!model.tables(ModelField::signatures).empty()) {
     copy.replace(model.address(ModelField::signatures), 0, {});
   }
-  return copy.finish();
+  std::vector<std::uint8_t> changed = copy.finish();
+  // In a damaged file, a field that was replaced may have shared its bytes with another.
+  const Graph seen = read_graph(changed);
+  FlatTable::check(seen.outputs == outputs && seen.inputs == graph.inputs &&
+                   std::ranges::equal(seen.nodes, graph.nodes, is_same_node));
+  return changed;
 }
 
 template <class Use>

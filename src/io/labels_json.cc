@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <tuple>
 
 #include "core/text.h"
 #include "io/label_table.h"
@@ -67,10 +68,13 @@ Json parse(const std::string& text, const LabelTable& table) {
                !keys.back().insert(value.get<std::string>()).second) {
       table.reject(0, fmt::format("the key {} occurs twice", value.dump()));
     }
-    return true;
+    // Keeps no value: with a callback, the parser searches an array after each object in it.
+    return event == Json::parse_event_t::object_start ||
+           event == Json::parse_event_t::array_start || event == Json::parse_event_t::key;
   };
   try {
-    return Json::parse(text, check_keys);
+    std::ignore = Json::parse(text, check_keys);
+    return Json::parse(text);
   } catch (const Json::parse_error& error) {
     const std::string_view read = trim(std::string_view(text).substr(0, error.byte));
     const std::size_t end = read.data() + read.size() - text.data();

@@ -107,11 +107,17 @@ Tensor parse_npy(Bytes file) {
   for (const std::int64_t axis : shape) {
     bytes *= std::max<double>(axis, 1);
   }
-  if (bytes > (std::ranges::count(shape, 0) > 0 ? 1e15 : data.size())) {
+  const bool is_empty = std::ranges::count(shape, 0) > 0;
+  if (bytes > (is_empty ? 1e15 : data.size())) {
     fail(ErrorCode::bad_file, "it is cut off: {} {} takes {} bytes, and it has {}", name(dtype),
          describe(shape), bytes, data.size());
   }
-  const bool is_fortran = field(dict, "fortran_order", ",}") == "True";
+  const std::string_view order = field(dict, "fortran_order", ",}");
+  if (order != "True" && order != "False") {
+    fail_header();
+  }
+  // Turning an empty array would still walk its other axes, which may be of any length.
+  const bool is_fortran = order == "True" && !is_empty;
   if (is_fortran) {
     std::ranges::reverse(shape);
   }

@@ -192,6 +192,16 @@ def test_damaged_files(box):
     assert_one(report.problems, f"/opt/0/{ORT} is not an ELF file")
 
 
+def test_only_the_last_dynamic_segment_counts(box):
+    whole = bytearray(elf("aarch64", ["libc.so.6"]))
+    load, dynamic = whole[64:120], whole[120:176]
+    past_the_end = struct.pack("<IIQ40x", 2, 4, 1 << 20)
+    struct.pack_into("<Q", whole, 32, len(whole))
+    struct.pack_into("<H", whole, 56, 3)
+    box.write(f"{box.lib}/{ORT}", bytes(whole + load + past_the_end + dynamic))
+    assert box.report().copies("onnxruntime", "fault") == [(None,)]
+
+
 def test_opencl_drivers(box):
     box.library("libOpenCL.so.1")
     box.library("/opt/mali/libmali.so")

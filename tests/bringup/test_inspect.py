@@ -1,5 +1,7 @@
 """`foveal inspect`: files against their own parsers, and placement on models that really split."""
 
+import json
+import struct
 from collections import Counter
 
 import numpy as np
@@ -81,6 +83,47 @@ def test_a_cut_off_or_damaged_file_is_refused_and_never_crashes(tmp_path):
         foveal("inspect", path, env=NO_RUNTIME).assert_refused(3, "cut off")
         path.write_bytes(whole[:size] + b"\xff" + whole[size + 1 :])
         assert foveal("inspect", path, env=NO_RUNTIME).status in (0, 3)
+
+
+def test_two_joined_files_are_refused(tmp_path):
+    path = split_model(tmp_path)
+    path.write_bytes(path.read_bytes() * 2)
+    foveal("inspect", path, env=NO_RUNTIME).assert_refused(3, path.name, "two graphs")
+
+
+def test_of_a_repeated_field_the_last_counts(tmp_path):
+    path = split_model(tmp_path)
+    again = onnx.ModelProto(ir_version=7, producer_name="last").SerializeToString()
+    path.write_bytes(path.read_bytes() + again * 200_000)
+    assert foveal("inspect", path, env=NO_RUNTIME).out.count("last") == 1
+
+
+def test_what_is_no_scale_gives_no_quantisation(tmp_path):
+    nodes = [helper.make_node("DequantizeLinear", ["b", "many"], ["out"])] * 40_000
+    nodes += [helper.make_node("DequantizeLinear", ["a", "nan"], ["out"])]
+    weights = [
+        helper.make_tensor("many", onnx.TensorProto.INT32, [500_000], np.ones(500_000, "i4")),
+        numpy_helper.from_array(np.array(np.nan, "f4"), "nan"),
+    ]
+    ends = [tensor_info(name, np.int8, [1]) for name in "ab"], [tensor_info("out", "f4", None)]
+    report = inspect(save_model(tmp_path / "m.onnx", nodes, *ends, weights), env=NO_RUNTIME)
+    assert ["scale" in seen for seen in report["inputs"]] == [False, False]
+
+
+@pytest.mark.parametrize(
+    ("index", "size", "shapes"),
+    [(0, [1, 3], [[1, 3]]), (0, [1e300], []), (0, [-7], []), (0.5, [1], []), (1e300, [1], [])],
+)
+def test_an_rknn_description_needs_whole_numbers(tmp_path, index, size, shapes):
+    about = {
+        "target_platform": ["rk3588"],
+        "version": "2",
+        "graph": [{"left": "input", "right_tensor_id": index}],
+        "norm_tensor": [{"url": "image", "size": size, "dtype": {}}],
+    }
+    text, path = json.dumps(about).encode(), tmp_path / "m.rknn"
+    path.write_bytes(struct.pack("<8s3Q", b"RKNN", 1, 0, len(text)) + text)
+    assert [seen["shape"] for seen in inspect(path)["inputs"]] == shapes
 
 
 def test_a_model_that_does_not_load_is_still_described(tmp_path):

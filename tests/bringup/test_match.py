@@ -468,6 +468,8 @@ REFUSED = {
     "records": (npy(np.zeros(3, [("shape", "f4"), ("y", "i2")])), 3, "records"),
     "complex": (npy(BATCH.astype(np.complex64)), 3, "'<c8'"),
     "version-9": (npy(BATCH).replace(b"NUMPY\1", b"NUMPY\x09"), 3, "version 9"),
+    "unknown-order": (npy(BATCH).replace(b"False", b"1    "), 3, "header is cut off or damaged"),
+    "empty-fortran": (npy(np.zeros((10**13, 0, 2))).replace(b"False", b"True "), 2, ",0,2]"),
     "int64": (npy(BATCH.astype(np.int64)), 2, "the tensor is i64"),
     "batch": (npy(np.repeat(BATCH, 4, 0)), 2, "a batch of 4"),
     "logits": (npy(np.zeros((1, 5, 7, 9), np.float32)), 2, "[1,5,7,9]"),

@@ -1,11 +1,15 @@
 // Prints a line of JSON for each file: what read_tflite_graph makes of it, or its error.
+// With $EXPOSE, it reads the copy that has this tensor as a further output.
 
 #include <fmt/ranges.h>
 
+#include <cstdlib>
 #include <span>
 
 #include "foveal/error.h"
 #include "graph/tflite.h"
+#include "io/bytes.h"
+#include "io/memory_file.h"
 
 namespace {
 
@@ -45,12 +49,21 @@ std::string join(const auto& items) {
   return json;
 }
 
+foveal::Graph read(const char* path) {
+  const char* exposed = std::getenv("EXPOSE");
+  if (exposed == nullptr) {
+    return foveal::read_tflite_graph(path);
+  }
+  const std::vector copy = foveal::instrument_tflite(path, std::vector<std::string>{exposed});
+  return foveal::read_tflite_graph(foveal::MemoryFile(foveal::text_of(copy)).path());
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): the test sees the abort.
   for (const char* path : std::span(argv + 1, argc - 1)) {
     try {
-      const foveal::Graph graph = foveal::read_tflite_graph(path);
+      const foveal::Graph graph = read(path);
       fmt::print(R"({{"versions":{{{}}},"metadata":{{{}}},"tensors":[{}],"nodes":[{}],)"
                  R"("inputs":{},"outputs":{}}})",
                  join(graph.versions), join(graph.metadata), join(graph.tensors), join(graph.nodes),

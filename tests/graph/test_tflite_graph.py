@@ -1,10 +1,13 @@
 """The reader of TFLite files, against the schema's own generated code."""
 
+import functools
 import io
 import json
 import subprocess
 import zipfile
+from unittest import mock
 
+import flatbuffers
 import numpy as np
 import pytest
 
@@ -18,6 +21,14 @@ NAMES = '{"names": {"0": "nut", "1": "bolt"}}'
 def read(*paths):
     output = subprocess.check_output([BIN / "print_tflite_graph", *paths])
     return [json.loads(line) for line in output.splitlines()]
+
+
+class SharingBuilder(flatbuffers.Builder):
+    """Writes equal strings only once."""
+
+    def __init__(self):
+        super().__init__()
+        self.CreateString = functools.cache(self.CreateString)
 
 
 def append_names(path, compression=zipfile.ZIP_STORED):
@@ -72,6 +83,34 @@ def test_a_damaged_or_cut_off_archive_is_refused(tmp_path):
     for graph in read(tmp_path / "damaged", tmp_path / "cut"):
         assert graph["code"] == "bad-model"
         assert "archive of labels" in graph["message"]
+
+
+def test_a_small_file_cannot_unfold_into_a_huge_graph(tmp_path):
+    nodes, notes = chain("x" * 10_000), chain("ABS")
+    nodes.graph.operators *= 100
+    notes.note("long", b"x" * 10_000)
+    notes.model.metadata *= 100
+    names = chain(*["ABS"] * 100)
+    for tensor in names.graph.tensors:
+        tensor.name = "x" * 10_000
+    paths = [nodes.save(tmp_path / "nodes"), notes.save(tmp_path / "notes")]
+    with mock.patch.object(flatbuffers, "Builder", SharingBuilder):
+        paths.append(names.save(tmp_path / "names"))
+    assert [graph.get("code") for graph in read(*paths)] == ["bad-model"] * 3
+
+
+def test_a_file_whose_fields_overlap_is_not_rewritten(tmp_path, monkeypatch):
+    sound = chain("NEG", "TANH").save(tmp_path / "sound")
+    file = bytearray(sound.read_bytes())
+    table = schema.Model.GetRootAs(file).Subgraphs(0)._tab.Pos
+    vtable = table - int.from_bytes(file[table : table + 4], "little", signed=True)
+    # The field of the inputs becomes that of the outputs.
+    file[vtable + 6 : vtable + 8] = file[vtable + 8 : vtable + 10]
+    (tmp_path / "overlapping").write_bytes(file)
+    monkeypatch.setenv("EXPOSE", "step0")
+    rewritten, refused = read(sound, tmp_path / "overlapping")
+    assert (rewritten["inputs"], rewritten["outputs"]) == ([0], [2, 1])
+    assert refused["code"] == "bad-model"
 
 
 def test_each_cut_is_refused_and_no_damage_crashes(tmp_path):

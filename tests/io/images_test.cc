@@ -133,12 +133,23 @@ TEST(ReadImage, WarnsOnceAboutTwelveBitsInSixteen) {
 TEST(ReadImage, TakesTheDepthThatAPgmDeclares) {
   EXPECT_THAT(pixels_of(decode_image(bytes_of("P2 3 1 4095 0 2048 4095"))),
               ElementsAre(0, 128, 255));
+  // As text, a sample may take fewer bytes than in binary.
+  EXPECT_THAT(pixels_of(decode_image(bytes_of("P2 2 1 511 2 8"))), ElementsAre(1, 4));
 }
 
 TEST(ReadImage, ReadsPlainBitmapsAndSkippingRuns) {
   EXPECT_THAT(pixels_of(decode_image(bytes_of("P1 2 2 01 1\n0"))), ElementsAre(255, 0, 0, 255));
   EXPECT_THAT(pixels_of(decode_image(bytes_of(rle8_bmp("\1\2\0\2\1\1\2\1\0\1"s)))),
               ElementsAre(0, 0, 100, 100, 255, 0, 0, 0));
+}
+
+TEST(ReadImage, RefusesABmpThatItWouldMakeUp) {
+  std::string huge = rle8_bmp("\0\1"s);
+  huge.replace(18, 8, little(20'000, 4) + little(20'000, 4));
+  EXPECT_FAILS(decode_image(bytes_of(huge)), bad_image, "2 bytes of runs", "20000x20000");
+  std::string short_header = rle8_bmp("\0\1"s);
+  short_header.replace(14, 4, little(16, 4));
+  EXPECT_FAILS(decode_image(bytes_of(short_header)), bad_image, "a header of 16 bytes");
 }
 
 TEST(ReadImage, NamesTheFileAndTheCause) {

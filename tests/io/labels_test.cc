@@ -82,6 +82,15 @@ TEST(Labels, StopsAtWhatIsWrong) {
   EXPECT_FAILS(read_labels("absent.txt"), bad_file, "absent.txt", "No such file");
 }
 
+TEST(Labels, PassesOverALongListOfObjects) {
+  std::string text = R"({"names": ["cat"], "annotations": [)";
+  for (int i = 0; i < 100'000; ++i) {
+    text += "{},";
+  }
+  EXPECT_THAT(parse(text + "{}]}"), ElementsAre("cat"));
+  EXPECT_FAILS(parse(R"({"a": [[], {}, 1, {"b": [], "b": 2}]})"), bad_file, "\"b\" occurs twice");
+}
+
 TEST(Labels, ReadsRealFiles) {
   const std::filesystem::path folder = test::data_folder() / "models/labels";
   if (!exists(folder)) {

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <fstream>
 #include <map>
+#include <optional>
 
 #include "core/fail.h"
 
@@ -61,7 +62,7 @@ class Bytes {
 
 // The version records are the same in 32-bit and 64-bit files.
 void read_needed_versions(Bytes& bytes, std::uint64_t at, std::uint64_t strings, Elf& elf) {
-  for (std::uint64_t count = 0; count < kMostEntries;) {
+  for (std::uint64_t count = 0; count < kMostEntries; ++count) {
     const auto library = bytes.at<Elf64_Verneed>(at);
     std::uint64_t version_at = at + library.vn_aux;
     for (unsigned i = 0; i < library.vn_cnt && ++count < kMostEntries; ++i) {
@@ -91,11 +92,30 @@ void read_defined_versions(Bytes& bytes, std::uint64_t at, std::uint64_t strings
   }
 }
 
+using Entries = std::multimap<std::int64_t, std::uint64_t>;
+
+/// As for the loader, only the last entry of a tag counts, but for the needed libraries.
+template <class Entry>
+Entries read_entries(Bytes& bytes, std::uint64_t at) {
+  Entries entries;
+  for (std::uint64_t i = 0; i < kMostEntries; ++i) {
+    const auto entry = bytes.at<Entry>(at + i * sizeof(Entry));
+    if (entry.d_tag == DT_NULL) {
+      break;
+    }
+    if (entry.d_tag != DT_NEEDED) {
+      entries.erase(entry.d_tag);
+    }
+    entries.emplace(entry.d_tag, entry.d_un.d_val);
+  }
+  return entries;
+}
+
 template <class Header, class Segment, class Entry>
 void read_dynamic_section(Bytes& bytes, Elf& elf) {
   const auto header = bytes.at<Header>(0);
   std::vector<Segment> loaded;
-  std::multimap<std::int64_t, std::uint64_t> entries;
+  std::optional<std::uint64_t> dynamic;
   for (std::uint64_t i = 0; i < std::min<std::uint64_t>(header.e_phnum, kMostEntries); ++i) {
     const auto segment = bytes.at<Segment>(header.e_phoff + i * sizeof(Segment));
     if (segment.p_type == PT_LOAD && segment.p_filesz > 0) {
@@ -103,14 +123,11 @@ void read_dynamic_section(Bytes& bytes, Elf& elf) {
       bytes.at<char>(segment.p_offset + segment.p_filesz - 1);
       loaded.push_back(segment);
     }
-    for (std::uint64_t j = 0; segment.p_type == PT_DYNAMIC && j < kMostEntries; ++j) {
-      const auto entry = bytes.at<Entry>(segment.p_offset + j * sizeof(Entry));
-      if (entry.d_tag == DT_NULL) {
-        break;
-      }
-      entries.emplace(entry.d_tag, entry.d_un.d_val);
+    if (segment.p_type == PT_DYNAMIC) {
+      dynamic = segment.p_offset;
     }
   }
+  const Entries entries = dynamic ? read_entries<Entry>(bytes, *dynamic) : Entries();
   const auto offset_of = [&](std::uint64_t address) -> std::uint64_t {
     for (const Segment& segment : loaded) {
       if (address - segment.p_vaddr < segment.p_filesz) {

@@ -15,6 +15,7 @@ namespace {
 constexpr std::size_t kFileHeaderSize = 14;
 /// OS/2's header has 16-bit sizes, no compression and palette entries of three bytes.
 constexpr std::size_t kOs2HeaderSize = 12;
+constexpr std::size_t kWindowsHeaderSize = 40;
 
 enum class Compression : std::uint32_t { none, rle8, rle4, masks, jpeg, png, alpha_masks };
 
@@ -67,6 +68,9 @@ void check_encoding(unsigned bits, Compression compression) {
 Header read_header(Bytes file, double max_megapixels) {
   const std::size_t header_size = field(file, kFileHeaderSize);
   const bool is_os2 = header_size == kOs2HeaderSize;
+  if (!is_os2 && header_size < kWindowsHeaderSize) {
+    fail(ErrorCode::bad_image, "BMP with a header of {} bytes is not supported", header_size);
+  }
   const std::int64_t width = is_os2 ? field(file, 18, 2) : field(file, 18);
   const std::int64_t height =
       static_cast<std::int32_t>(is_os2 ? field(file, 20, 2) : field(file, 22));
@@ -156,9 +160,19 @@ Image read_colors(const Header& header) {
   });
 }
 
+/// Runs may skip pixels, so a few bytes could ask for gigabytes. Real ones give at most 128 a byte.
+void check_runs_can_fill(const Header& header) {
+  const auto [width, height] = header.size;
+  if (std::int64_t{width} * height > (16 << 20) + 1024 * std::ssize(header.pixels)) {
+    fail_damaged("BMP", fmt::format("{} bytes of runs are too few for {}x{} pixels",
+                                    header.pixels.size(), width, height));
+  }
+}
+
 /// Pixels that the runs skip get index 0, and those beyond the end of a row are dropped.
 Image read_runs(const Header& header) {
   enum Escape { end_of_row, end_of_image, skip };
+  check_runs_can_fill(header);
   const auto [width, height] = header.size;
   Image image({PixelFormat::gray, width, height});
   std::memset(image.row(0), 0, buffer_size(image));

@@ -72,7 +72,7 @@ Image read_bitmap(Scanner& scanner, Size size, bool is_plain) {
 template <class Sample>
 Image read_samples(Scanner& scanner, const ImageSpec& spec, unsigned maximum, bool is_plain) {
   const std::size_t count = buffer_size(spec) / sizeof(Sample);
-  const Bytes raster = scanner.rest(count * sizeof(Sample));
+  const Bytes raster = scanner.rest(is_plain ? count : count * sizeof(Sample));
   Image image(spec);
   auto* samples = reinterpret_cast<Sample*>(image.row(0));
   if (is_plain) {
