@@ -1,0 +1,202 @@
+"""Writes small, valid inputs for each fuzz target into a folder of its name."""
+
+import io
+import json
+import struct
+import sys
+import tempfile
+import zipfile
+from itertools import product
+from pathlib import Path
+
+import flatbuffers
+import numpy as np
+from onnx import helper, numpy_helper
+from PIL import Image
+
+import boxes
+import npus
+from harness import noise, save_model, tensor_info
+from tflite_models import Model, chain
+
+PICTURE = Image.fromarray(noise(9, 5))
+
+
+def saved(mode, kind, **options):
+    file = io.BytesIO()
+    image = PICTURE.quantize(7) if mode == "P" else PICTURE.convert("L").convert(mode)
+    (PICTURE if mode == "RGB" else image).save(file, kind, **options)
+    return file.getvalue()
+
+
+def npy(_folder):
+    values = np.arange(12).reshape(2, 3, 2)
+    arrays = [values.astype(code) for code in ("<f4", ">f2", "u1", "<i8", "?", ">f8")]
+    arrays += [np.asfortranarray(values.astype(">i2")), np.array(1.5), np.zeros((2, 0, 3))]
+    for array, version in product(arrays, [(1, 0), (3, 0)]):
+        file = io.BytesIO()
+        np.lib.format.write_array(file, array, version)
+        yield file.getvalue()
+
+
+def raw(_folder):
+    for description, size in {
+        "rgb:2x2": 12,
+        "bgra:2x1:stride=12": 12,
+        "gray12:3x2:rows=3": 18,
+        "nv12:4x2:stride=8:rows=4:matrix=bt709:range=full": 48,
+        "i420:4x4:rows=5": 32,
+        "yuyv:4x2:matrix=bt601:range=limited": 16,
+        "bayer-grbg10:4x4": 32,
+    }.items():
+        yield f"{description}\n".encode() + bytes(range(size)) * 2
+
+
+def bmp(_folder):
+    def file(header, tables, pixels):
+        return struct.pack("<2s8xI", b"BM", 14 + len(header + tables)) + header + tables + pixels
+
+    def header(bits, compression, height=2):
+        return struct.pack("<IiiHHI12xI4x", 40, 4, height, 1, bits, compression, 3)
+
+    yield from (saved(mode, "BMP") for mode in ("1", "L", "P", "RGB", "RGBA"))
+    colours = bytes(range(12))
+    yield file(header(8, 1), colours, b"\1\2\0\3\1\2\1\0\0\0\0\2\1\0\3\1\0\1")
+    yield file(header(4, 2), colours, b"\4\x12\0\0\0\4\x12\x01\0\1")
+    yield file(header(16, 3, -2), struct.pack("<3I", 0xF800, 0x7E0, 0x1F), bytes(range(16)))
+    yield file(struct.pack("<I4H", 12, 4, 2, 1, 1), colours[:6], bytes(range(8)))
+
+
+def pnm(_folder):
+    yield from (saved(mode, "PPM") for mode in ("1", "L", "I;16", "RGB"))
+    yield from (b"P1 2 2 01 1\n0", b"P2\n# a note\n2 1 4095 7 4000\n", b"P3 1 1 9 1 2 3\n")
+
+
+def turned(orientation):
+    tags = Image.Exif()
+    tags[0x010F], tags[0x0112] = "a camera", orientation
+    return tags
+
+
+def codecs(_folder):
+    for mode in ("1", "L", "I;16", "P", "RGB", "RGBA", "CMYK", "YCbCr"):
+        yield saved(mode, "TIFF", exif=turned(6))
+    for compression in ("tiff_lzw", "packbits", "jpeg"):
+        yield saved("RGB", "TIFF", compression=compression)
+    yield saved("1", "TIFF", compression="group4")
+    yield from (saved(mode, "JPEG", exif=turned(3)) for mode in ("L", "RGB", "CMYK"))
+    yield from (saved(mode, "PNG", exif=turned(8)) for mode in ("1", "I;16", "P", "RGBA"))
+    yield from (saved("RGB", "WEBP", lossless=each, exif=turned(5)) for each in (False, True))
+
+
+def exif(_folder):
+    for orientation, order in product((2, 6, 7), "<>"):
+        tags = turned(orientation)
+        tags.endian = order
+        yield b"\n" + tags.tobytes()
+    yield from (b'<a tiff:Orientation="8"/>\n', b"<tiff:Orientation>3</tiff:Orientation>\n")
+
+
+def labels(_folder):
+    texts = ["cat\r\ncafé", "0 cat\n1 dog", "names:\n  0: 'it''s'\n  2: dog", "n01440764 tench\na"]
+    texts += ['id,name\n0,cat\n"1","dog"\n,\n', '["cat", "caf\\u00e9"]', '{"a": 1, "b": 0}']
+    texts += ['{"id2label": {"0": ["n01", "cat"]}, "a": [{}]}', "{0: 'a\\'b', 1: 'caf\\xe9',}"]
+    yield from (text.encode() for text in texts)
+    yield from (texts[0].encode(encoding) for encoding in ("utf-16", "utf-8-sig", "cp1252"))
+
+
+def onnx(folder):
+    node = helper.make_node
+    ends = [tensor_info("x", np.int8, ["n", 3, 4])], [tensor_info("y", np.float32, None)]
+    weights = [
+        numpy_helper.from_array(np.array(0.5, "f4"), "s"),
+        helper.make_tensor("z", 3, [], [7]),
+    ]
+    branch = helper.make_graph([node("Neg", ["x"], ["b"])], "branch", [], ends[1])
+    scale = helper.make_tensor("", 1, [], [0.25])
+    for nodes in (
+        [node("DequantizeLinear", ["x", "s", "z"], ["y"], name="first")],
+        [node("Constant", [], ["c"], value=scale), node("QuantizeLinear", ["x", "c"], ["y"])],
+        [node("QLinearConv", ["x", *"szzszsz"], ["y"]), node("Own", ["y", ""], [], domain="own")],
+        [node("If", ["z"], ["y"], then_branch=branch, else_branch=branch)],
+    ):
+        whole = save_model(folder / "m.onnx", nodes, *ends, weights, {"a": "b"}).read_bytes()
+        yield whole + b"\x12\x05torch\x1a\x032.1"
+
+
+def tflite_metadata():
+    """A name, an input's mean and deviation, and an output's label file."""
+    builder = flatbuffers.Builder()
+
+    def table(kind=None, **children):
+        builder.StartObject(8)
+        for slot, child in children.items():
+            builder.PrependUOffsetTRelativeSlot(int(slot[1:]), child, 0)
+        if kind:
+            builder.PrependUint8Slot(*kind, 0)
+        return builder.EndObject()
+
+    def listed(child):
+        builder.StartVector(4, 1, 4)
+        builder.PrependUOffsetTRelative(child)
+        return builder.EndVector()
+
+    numbers = builder.CreateNumpyVector(np.float32([127.5]))
+    image = table(f4=listed(table((0, 1), f1=table(f0=numbers, f1=numbers))))
+    scores = table(f6=listed(table((2, 2), f0=builder.CreateString("labels.txt"))))
+    subgraph = table(f2=listed(image), f3=listed(scores))
+    builder.Finish(table(f0=builder.CreateString("a name"), f3=listed(subgraph)))
+    return bytes(builder.Output())
+
+
+def tflite(folder):
+    path, model = folder / "m.tflite", Model()
+    image = model.tensor("image", [-1, 4, 4, 3], "int8", (0.5, -3))
+    bias = model.tensor("bias", [2], "int32", value=[1, 2])
+    model.operator("ethos-u", [image, -1, bias], model.tensor("out", []))
+    model.note("min_runtime_version", b"2.3.0\0\0\0")
+    model.note("TFLITE_METADATA", tflite_metadata())
+    yield model.save(path).read_bytes()
+    for each, name, compression in (
+        (model, "labels.txt", zipfile.ZIP_STORED),
+        (chain("ABS", 999), "metadata.json", zipfile.ZIP_DEFLATED),
+    ):
+        with zipfile.ZipFile(each.save(path), "a") as archive:
+            archive.writestr(zipfile.ZipInfo("readme"), "first")
+            archive.writestr(zipfile.ZipInfo(name), "nut\nbolt\n" * 3, compression)
+        yield path.read_bytes()
+
+
+def compiled(folder):
+    boards = [npus.rknn, npus.ascend, *(lambda at, n=n: npus.hailo(at, n) for n in range(4))]
+    yield from (board(folder).model.read_bytes() for board in boards)
+    tensor = {"url": "image", "size": [1, 3, 4, 4], "dtype": {"vx_type": "int8"}}
+    ends = [{"left": side, "right_tensor_id": i} for i, side in enumerate(["input", "output"])]
+    about = {"target_platform": ["a"], "version": "2", "graph": ends, "norm_tensor": [tensor] * 2}
+    text = json.dumps(about, separators=(",", ":")).encode()
+    yield struct.pack("<8s3Q", b"RKNN", 1, 0, len(text)) + text
+    yield struct.pack("<4x4s4sI3Q16x", b"ET12", b"eh00", 32, 40, 40, 16)
+
+
+def elf(_folder):
+    wants = ("libc.so.6", "GLIBC_2.31")
+    for machine in ("aarch64", "arm"):
+        yield boxes.elf(machine, ["libc.so.6"], "$ORIGIN", "/opt", wants, ["a", "b"])
+
+
+TARGETS = [npy, raw, bmp, pnm, codecs, exif, labels, onnx, tflite, compiled, elf]
+
+
+def write_seeds(target, folder):
+    """Returns the files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        seeds = {folder / str(i): seed for i, seed in enumerate(target(Path(scratch)))}
+    for path, seed in seeds.items():
+        path.write_bytes(seed)
+    return list(seeds)
+
+
+if __name__ == "__main__":
+    for each in TARGETS:
+        write_seeds(each, Path(sys.argv[1]) / each.__name__)
