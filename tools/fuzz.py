@@ -23,7 +23,7 @@ UNITS = {
     "core": "src/core/[efimt]*.cc",
     "codecs": "src/io/codecs/*.cc",
     "io": "src/io/file*.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
-    " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc",
+    " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc src/io/video/address.cc",
     "labels": "src/io/label*.cc",
     "graph": "src/graph/*.cc",
     "elf": "src/bringup/doctor/elf.cc",
