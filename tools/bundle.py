@@ -15,7 +15,7 @@ from tools.shell import ROOT, call, output_of
 # The process must have one copy of these, and that is the system's.
 SYSTEM_LIBRARIES = {"libstdc++.so.6", "libgcc_s.so.1"}
 # Compiled in from their headers.
-HEADER_PACKAGES = ["cli11", "flatbuffers", "nlohmann_json", "tomlplusplus"]
+HEADER_PACKAGES = ["cli11", "cpp-httplib", "flatbuffers", "nlohmann_json", "tomlplusplus"]
 
 
 def _is_elf(path: Path) -> bool:

@@ -7,7 +7,7 @@ add_executable(foveal_cli
   feeder.cc report_table.cc reporter.cc run.cc run_inputs.cc saver.cc serve.cc tune.cc)
 set_target_properties(foveal_cli PROPERTIES OUTPUT_NAME foveal)
 target_compile_definitions(foveal_cli PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_link_libraries(foveal_cli PRIVATE foveal_bringup CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(foveal_cli PRIVATE foveal_bringup foveal_serve CLI11::CLI11 nlohmann_json::nlohmann_json)
 # Nothing here is hot, and optimising CLI11 and nlohmann/json would double the build's time.
 target_compile_options(foveal_cli PRIVATE $<$<CONFIG:Release>:-O1>)
 if(TARGET foveal_video)

@@ -4,27 +4,11 @@
 #include <cmath>
 
 #include "foveal/ops.h"
+#include "io/base64.h"
 #include "io/codecs/codec.h"
 #include "io/unicode.h"
 
 namespace foveal::check {
-namespace {
-
-std::string base64(Bytes bytes) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 3) {
-    const std::size_t count = std::min<std::size_t>(bytes.size() - at, 3);
-    const std::uint32_t bits = big_endian(bytes.subspan(at, count)) << (8 * (3 - count));
-    for (std::size_t i = 0; i < 4; ++i) {
-      text += i <= count ? kDigits[bits >> (18 - 6 * i) & 63] : '=';
-    }
-  }
-  return text;
-}
-
-}  // namespace
 
 std::string escaped(std::string_view text) {
   const bool is_utf8 = decode_utf8(text).has_value();

@@ -1,0 +1,27 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(ZLIB REQUIRED)
+# Only the header: httplib's own CMake package would bring whichever TLS library it was made with.
+find_path(HTTPLIB_INCLUDE_DIR httplib.h REQUIRED DOC "The folder with cpp-httplib's single header")
+file(STRINGS "${HTTPLIB_INCLUDE_DIR}/httplib.h" httplib_lines
+     REGEX "^#define CPPHTTPLIB_VERSION |^inline Server::Server")
+if(NOT httplib_lines MATCHES "\"([0-9.]+)\".*Server" OR CMAKE_MATCH_1 VERSION_LESS 0.43)
+  message(FATAL_ERROR "${HTTPLIB_INCLUDE_DIR}/httplib.h is not the single header of cpp-httplib "
+                      "0.43 or later; set HTTPLIB_INCLUDE_DIR to a folder with that")
+endif()
+
+file(READ page.html page)
+configure_file(page.h.in serve/page.h @ONLY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
+
+foveal_layer(serve
+  SOURCES catalog.cc connection.cc document.cc http.cc inference.cc listener.cc message.cc
+          metrics.cc outputs.cc protocol.cc request.cc route.cc served_model.cc server.cc service.cc
+  USES engine
+  LINKS Threads::Threads nlohmann_json::nlohmann_json ZLIB::ZLIB)
+target_include_directories(foveal_serve PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+target_include_directories(foveal_serve SYSTEM PRIVATE "${HTTPLIB_INCLUDE_DIR}")
+target_compile_definitions(foveal_serve PRIVATE
+  FOVEAL_VERSION="${PROJECT_VERSION}" CPPHTTPLIB_ZLIB_SUPPORT)
+# A request's time is in the decoder and the model.
+target_compile_options(foveal_serve PRIVATE $<$<CONFIG:Release>:-O1>)
+set_source_files_properties(http.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,0 +1,57 @@
+#include "serve/catalog.h"
+
+#include <filesystem>
+
+#include "core/fail.h"
+#include "core/threads.h"
+#include "io/unicode.h"
+
+namespace foveal::serve {
+namespace {
+
+Recipe recipe_to_serve(const Options& options, int index) {
+  Recipe recipe = options.load(options.recipes[index]);
+  const auto set_default = [&](std::string_view key, std::string_view value) {
+    if (find_entry(recipe.keys().main, key) == nullptr) {
+      recipe.set(key, value, "the server");
+    }
+  };
+  set_default("engine.when_full", "refuse");
+  set_default("input.max_megapixels", "100");
+  if (options.threads > 0 || resolve(recipe.keys().main).run.threads == 0) {
+    const int count = static_cast<int>(options.recipes.size());
+    const int share = (resolve_threads(options.threads) + count - 1 - index) / count;
+    recipe.set("run.threads", std::to_string(std::max(share, 1)), "the server");
+  }
+  return recipe;
+}
+
+std::vector<std::string> names_of(const std::vector<std::string>& recipes) {
+  std::vector<std::string> names;
+  for (const std::string& path : recipes) {
+    const std::string name = std::filesystem::path(path).stem();
+    require(decode_utf8(name).has_value(), "{}: a served file's name must be UTF-8", path);
+    if (const auto same = std::ranges::find(names, name); same != names.end()) {
+      fail(ErrorCode::bad_argument, "{} and {} would both be served as '{}'; rename one",
+           recipes[same - names.begin()], path, name);
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+}  // namespace
+
+std::list<ServedModel> load_models(const Options& options, Metrics& metrics) {
+  std::list<ServedModel> models;
+  for (int index = 0; const std::string& name : names_of(options.recipes)) {
+    const auto load = [&options, index] { return recipe_to_serve(options, index); };
+    if (const std::optional error = error_of([&] { models.emplace_back(name, load, metrics); })) {
+      throw options.recipes.size() > 1 ? naming(options.recipes[index], *error) : *error;
+    }
+    ++index;
+  }
+  return models;
+}
+
+}  // namespace foveal::serve

@@ -1,0 +1,19 @@
+#pragma once
+
+// The two routes that run a model. Each throws what is wrong with the request as a whole.
+
+#include "serve/message.h"
+#include "serve/served_model.h"
+
+namespace foveal::serve {
+
+/// The protocol's `infer`.
+Reply answer_infer(ServedModel& model, const Head& head, std::string body, int most_depth);
+
+/// An image file in, and a line of `foveal run --json` out.
+Reply answer_run(ServedModel& model, const Head& head, std::string body);
+
+/// An error as `foveal run --json` prints it.
+Reply run_error_reply(const Head& head, const Error& error, const Settings& settings);
+
+}  // namespace foveal::serve

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "foveal/recipe.h"
+
+namespace foveal::serve {
+
+/// docs/serve.md explains each member.
+struct Options {
+  /// Each is served under its file's stem.
+  std::vector<std::string> recipes;
+  /// Reads one of them, at the start and at each reload.
+  std::function<Recipe(const std::string&)> load = Recipe::load;
+  /// For all models together. With 0, a recipe may state its own.
+  int threads = 0;
+
+  std::string host = "127.0.0.1";
+  int port = 8000;
+  /// With none, anyone may call.
+  std::string token;
+
+  double max_body_mb = 64;
+  int max_json_depth = 16;
+  int max_connections = 256;
+  double client_timeout_s = 30;
+
+  /// Gets a line for each reload, and when draining starts.
+  std::function<void(std::string_view)> note = [](std::string_view) {};
+};
+
+}  // namespace foveal::serve

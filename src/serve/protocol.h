@@ -1,0 +1,25 @@
+#pragma once
+
+// Writing the replies of the Open Inference Protocol.
+
+#include <span>
+#include <string>
+
+#include "engine/scheduler.h"
+#include "serve/message.h"
+#include "serve/request.h"
+
+namespace foveal::serve {
+
+/// A name has one model at a time, and so one version.
+inline constexpr std::string_view kModelVersion = "1";
+
+Reply server_metadata();
+Reply model_metadata(const std::string& name, const Description& description);
+
+/// `outcomes` has one for each image, or one for the tensors. Throws the first's error if none is a
+/// result, and `bad_argument` if an output is wanted that there is not.
+Reply infer_reply(const std::string& name, const Description& description,
+                  const InferRequest& request, std::span<const Outcome> outcomes);
+
+}  // namespace foveal::serve

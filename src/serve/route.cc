@@ -1,0 +1,65 @@
+#include "serve/route.h"
+
+#include <array>
+
+namespace foveal::serve {
+namespace {
+
+struct Pattern {
+  /// A star is a model's name, and a hash its version.
+  std::string_view path;
+  Task task;
+  std::string_view label;
+};
+
+constexpr std::array kPatterns = std::to_array<Pattern>({
+    {"/run", Task::run, "run"},
+    {"/run/*", Task::run, "run"},
+    {"/v2/models/*/infer", Task::infer, "infer"},
+    {"/v2/models/*/versions/#/infer", Task::infer, "infer"},
+    {"/v2/health/live", Task::live, "health"},
+    {"/v2/health/ready", Task::ready, "health"},
+    {"/v2/models/*/ready", Task::ready, "health"},
+    {"/v2/models/*/versions/#/ready", Task::ready, "health"},
+    {"/v2", Task::server, "metadata"},
+    {"/v2/models", Task::models, "metadata"},
+    {"/v2/models/*", Task::model, "metadata"},
+    {"/v2/models/*/versions/#", Task::model, "metadata"},
+    {"/metrics", Task::metrics, "metrics"},
+    {"", Task::page, "page"},
+});
+
+std::optional<Route> match(const Pattern& pattern, std::string_view path) {
+  Route found{pattern.task, pattern.label};
+  for (const char wanted : pattern.path) {
+    const bool is_wild = wanted == '*' || wanted == '#';
+    const std::string_view part = path.substr(0, is_wild ? path.find('/') : 1);
+    if (part.empty() || (!is_wild && part[0] != wanted)) {
+      return std::nullopt;
+    }
+    if (is_wild) {
+      (wanted == '*' ? found.name.emplace() : found.version) = part;
+    }
+    path.remove_prefix(part.size());
+  }
+  return path.empty() || path == "/" ? std::optional(found) : std::nullopt;
+}
+
+}  // namespace
+
+Route route_of(std::string_view path, std::list<ServedModel>& models) {
+  for (const Pattern& pattern : kPatterns) {
+    if (std::optional route = match(pattern, path)) {
+      const bool takes_only_one = route->task == Task::run && models.size() == 1;
+      for (ServedModel& model : models) {
+        if (route->name ? route->name == model.name() : takes_only_one) {
+          route->model = &model;
+        }
+      }
+      return *route;
+    }
+  }
+  return {};
+}
+
+}  // namespace foveal::serve

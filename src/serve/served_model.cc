@@ -1,0 +1,161 @@
+#include "serve/served_model.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+
+#include "core/fail.h"
+
+namespace foveal::serve {
+namespace {
+
+constexpr Metric kFrames{"foveal_frames_total", "counter",
+                         "Images and sets of tensors, by outcome: ok, or an error's code."};
+constexpr Metric kVerdicts{"foveal_verdicts_total", "counter", "Results, by their verdict."};
+constexpr Metric kStages{"foveal_stage_seconds", "histogram", "A frame's time in each stage."};
+constexpr Metric kReloads{"foveal_reloads_total", "counter", "Reloads, by outcome: ok or failed."};
+constexpr Metric kHealth{"foveal_health", "gauge", "1 for the present one of ok, degraded, down."};
+constexpr Metric kWaiting{"foveal_queue_waiting", "gauge", "Frames in the queue."};
+constexpr Metric kCapacity{"foveal_queue_capacity", "gauge", "The recipe's engine.queue."};
+constexpr Metric kRunning{"foveal_frames_running", "gauge", "Frames on a device."};
+constexpr Metric kDeviceUp{"foveal_device_up", "gauge", "1 while a device is in service."};
+constexpr Metric kDeviceFrames{"foveal_device_frames_total", "counter",
+                               "Results, by the fallback that gave them; 0 is the first choice."};
+constexpr Metric kOutages{"foveal_device_outages_total", "counter",
+                          "How often a device went out of service."};
+
+/// A client that only shuts its sending side looks gone too, so a short wait is never cut off.
+constexpr std::chrono::milliseconds kLookForClientEvery{500};
+
+/// What a request shares with its jobs, which may outlive it.
+struct Pending {
+  void settle(std::size_t index, Outcome outcome) {
+    const std::scoped_lock lock(mutex);
+    outcomes[index] = std::move(outcome);
+    ++settled;
+    changed.notify_one();
+  }
+
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::vector<Outcome> outcomes;
+  std::size_t settled = 0;
+  std::atomic<bool> is_abandoned = false;
+};
+
+}  // namespace
+
+ServedModel::ServedModel(std::string name, std::function<Recipe()> load, Metrics& metrics)
+    : name_(std::move(name)),
+      load_(std::move(load)),
+      metrics_(metrics),
+      scheduler_(std::make_shared<Scheduler>(load_(), Duty::produce)) {
+  // A rate misses the first event of a counter that was not there at 0.
+  for (const char* outcome : {"ok", "failed"}) {
+    metrics_.add(kReloads, {{"model", name_}, {"outcome", outcome}}, 0);
+  }
+}
+
+std::shared_ptr<Scheduler> ServedModel::scheduler() const {
+  const std::scoped_lock lock(mutex_);
+  return scheduler_;
+}
+
+std::vector<Outcome> ServedModel::run(Scheduler& scheduler, std::vector<Job> jobs,
+                                      const std::function<bool()>& is_abandoned) {
+  const auto pending = std::make_shared<Pending>();
+  pending->outcomes.resize(jobs.size());
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    Job& job = jobs[i];
+    job.deliver = [pending, i](Outcome outcome) { pending->settle(i, std::move(outcome)); };
+    if (job.read) {
+      job.read = [pending, read = std::move(job.read)](const Settings& settings) {
+        if (pending->is_abandoned) {
+          fail(ErrorCode::dropped, "the client hung up while its image waited");
+        }
+        return read(settings);
+      };
+    }
+    if (const std::optional error = error_of([&] { scheduler.submit(std::move(job)); })) {
+      pending->settle(i, *error);
+    }
+  }
+  std::unique_lock lock(pending->mutex);
+  while (!pending->changed.wait_for(lock, kLookForClientEvery,
+                                    [&] { return pending->settled == jobs.size(); })) {
+    pending->is_abandoned = is_abandoned();
+  }
+  for (const Outcome& outcome : pending->outcomes) {
+    count(outcome);
+  }
+  return std::move(pending->outcomes);
+}
+
+void ServedModel::count(const Outcome& outcome) {
+  if (const auto* error = std::get_if<Error>(&outcome)) {
+    return metrics_.add(kFrames, {{"model", name_}, {"outcome", foveal::name(error->code())}});
+  }
+  const auto& result = std::get<Result>(outcome);
+  metrics_.add(kFrames, {{"model", name_}, {"outcome", "ok"}});
+  metrics_.add(kDeviceFrames, {{"model", name_}, {"fallback", std::to_string(result.fallback)}});
+  if (result.verdict) {
+    metrics_.add(kVerdicts, {{"model", name_}, {"verdict", result.verdict->ok ? "OK" : "NG"}});
+  }
+  const auto observe = [&](std::string_view stage, double ms) {
+    metrics_.observe(kStages, {{"model", name_}, {"stage", stage}}, ms / 1000);
+  };
+  observe("wait", result.ms.wait);
+  observe("read", result.ms.read);
+  observe("preprocess", result.ms.preprocess);
+  observe("copy", result.ms.copy);
+  observe("infer", result.ms.infer);
+  observe("decode", result.ms.decode);
+}
+
+void ServedModel::reload() {
+  std::shared_ptr<Scheduler> other;
+  const std::optional error =
+      error_of([&] { other = std::make_shared<Scheduler>(load_(), Duty::produce); });
+  if (!error) {
+    const std::scoped_lock lock(mutex_);
+    scheduler_.swap(other);
+    for (std::size_t i = 0; const DeviceStatus& device : other->status().devices) {
+      past_outages_.resize(std::max(past_outages_.size(), i + 1));
+      past_outages_[i++] += device.outages;
+    }
+  }
+  metrics_.add(kReloads, {{"model", name_}, {"outcome", error ? "failed" : "ok"}});
+  if (error) {
+    throw Error(*error);
+  }
+  // Unloading takes time, which no request should pay by being the last to let go.
+  while (other.use_count() > 1) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+}
+
+void ServedModel::report(Metrics& snapshot) const {
+  const std::scoped_lock lock(mutex_);
+  const EngineStatus status = scheduler_->status();
+  for (const Health health : {Health::ok, Health::degraded, Health::down}) {
+    snapshot.add(kHealth, {{"model", name_}, {"state", foveal::name(health)}},
+                 health == status.health ? 1 : 0);
+  }
+  snapshot.add(kWaiting, {{"model", name_}}, status.waiting);
+  snapshot.add(kRunning, {{"model", name_}}, status.running);
+  snapshot.add(kCapacity, {{"model", name_}}, scheduler_->description().settings.engine.queue);
+  for (const DeviceStatus& device : status.devices) {
+    const std::string fallback = std::to_string(device.fallback);
+    snapshot.add(kDeviceUp,
+                 {{"model", name_},
+                  {"fallback", fallback},
+                  {"backend", device.backend},
+                  {"device", device.device}},
+                 device.fault.empty() ? 1 : 0);
+    const std::uint64_t past =
+        device.fallback < std::ssize(past_outages_) ? past_outages_[device.fallback] : 0;
+    snapshot.add(kOutages, {{"model", name_}, {"fallback", fallback}}, past + device.outages);
+  }
+}
+
+}  // namespace foveal::serve

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "serve/options.h"
+
+namespace foveal::serve {
+
+struct Started {
+  std::string url;
+  int port = 0;
+  std::vector<std::string> models;
+};
+
+/// Serves until SIGTERM or SIGINT, and returns once all accepted requests are answered. SIGHUP
+/// reloads. It takes over those signals and tunes malloc, so the process must have no other thread.
+/// `announce` is called when the models are warm.
+void serve(const Options& options, const std::function<void(const Started&)>& announce);
+
+}  // namespace foveal::serve

@@ -1,0 +1,226 @@
+#include "serve/service.h"
+
+#include <unistd.h>
+
+#include <fstream>
+
+#include "core/fail.h"
+#include "core/text.h"
+#include "io/json.h"
+#include "serve/catalog.h"
+#include "serve/inference.h"
+#include "serve/page.h"
+#include "serve/protocol.h"
+
+namespace foveal::serve {
+namespace {
+
+constexpr Metric kRequests{"foveal_requests_total", "counter", "Replies, by route and status."};
+constexpr Metric kLatency{"foveal_request_seconds", "histogram",
+                          "From a request's head to its result, for those that got one."};
+constexpr Metric kDraining{"foveal_draining", "gauge", "1 once the server has been told to stop."};
+constexpr Metric kResident{"process_resident_memory_bytes", "gauge", "Resident memory."};
+
+/// Its time tells nothing of where the two differ.
+bool is_secret(std::string_view given, std::string_view secret) {
+  volatile std::size_t difference = given.size() ^ secret.size();
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    difference = difference | static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
+  }
+  return difference == 0;
+}
+
+Json device_json(const DeviceStatus& device) {
+  return {{"fallback", device.fallback},
+          {"backend", or_null(device.backend)},
+          {"device", or_null(device.device)},
+          {"fault", or_null(device.fault)}};
+}
+
+}  // namespace
+
+/// Keeps `drain` waiting.
+class Service::Admission {
+ public:
+  explicit Admission(Service& service) : service_(service) {
+    const std::scoped_lock lock(service_.mutex_);
+    if (service_.is_draining_) {
+      fail(ErrorCode::busy, "the server is shutting down");
+    }
+    ++service_.admitted_;
+  }
+  Admission(const Admission&) = delete;
+  Admission& operator=(const Admission&) = delete;
+  ~Admission() {
+    const std::scoped_lock lock(service_.mutex_);
+    --service_.admitted_;
+    service_.finished_.notify_all();
+  }
+
+ private:
+  Service& service_;
+};
+
+Service::Service(const Options& options, Metrics& metrics)
+    : options_(options), metrics_(metrics), models_(load_models(options, metrics)) {}
+
+Plan Service::plan(const Head& head) {
+  const Route route = route_of(head.path, models_);
+  const auto refuse = [this, route, head](const Error& error) {
+    return recorded(route, refusal(route, head, error));
+  };
+  std::shared_ptr<Admission> admission;
+  try {
+    require_allowed(route, head);
+    if (!route.runs_model()) {
+      return {recorded(route, describe(route, head))};
+    }
+    admission = std::make_shared<Admission>(*this);
+  } catch (const Error& error) {
+    return {refuse(error)};
+  }
+  const auto answer = [this, route, head, refuse, admission](std::string body) {
+    try {
+      return recorded(
+          route, route.task == Task::run
+                     ? answer_run(*route.model, head, std::move(body))
+                     : answer_infer(*route.model, head, std::move(body), options_.max_json_depth));
+    } catch (const Error& error) {
+      return refuse(error);
+    } catch (const std::bad_alloc&) {
+      return refuse({ErrorCode::busy, "there is not enough memory for this request"});
+    }
+  };
+  return {std::nullopt, answer, refuse};
+}
+
+void Service::drain() {
+  std::unique_lock lock(mutex_);
+  is_draining_ = true;
+  finished_.wait(lock, [this] { return admitted_ == 0; });
+}
+
+void Service::require_allowed(const Route& route, const Head& head) const {
+  const bool is_open =
+      route.task == Task::page || route.task == Task::live || route.task == Task::ready;
+  if (!is_open && !is_authorized(head)) {
+    throw Refusal(401, "this needs the server's token, as 'Authorization: Bearer TOKEN'");
+  }
+  if (route.task == Task::none) {
+    throw Refusal(404, fmt::format("there is nothing at '{:.200}'", head.path));
+  }
+  if ((head.method == "HEAD" ? "GET" : head.method) != route.method()) {
+    throw Refusal(405, fmt::format("this takes {}, not {}", route.method(), head.method));
+  }
+  if (route.model == nullptr && (route.name || route.runs_model())) {
+    std::vector<std::string_view> names;
+    for (const ServedModel& model : models_) {
+      names.push_back(model.name());
+    }
+    const std::string fault = route.name ? fmt::format("there is no model '{:.200}'", *route.name)
+                                         : "name a model, as in /run/MODEL";
+    throw Refusal(404, is_authorized(head) ? fault + "; choose " + alternatives(names) : fault);
+  }
+  if (route.version != kModelVersion) {
+    throw Refusal(404, fmt::format("a model's only version is {}", kModelVersion));
+  }
+}
+
+bool Service::is_authorized(const Head& head) const {
+  constexpr std::string_view kScheme = "bearer ";
+  const std::string_view given = head.authorization;
+  return options_.token.empty() || (lowercase(given.substr(0, kScheme.size())) == kScheme &&
+                                    is_secret(trim(given.substr(kScheme.size())), options_.token));
+}
+
+bool Service::is_draining() const {
+  const std::scoped_lock lock(mutex_);
+  return is_draining_;
+}
+
+Reply Service::describe(const Route& route, const Head& head) const {
+  const auto name_of = [](const ServedModel& model) { return model.name(); };
+  switch (route.task) {
+    case Task::live: return {.body = json_text({{"live", true}}) + '\n'};
+    case Task::ready: return readiness(route.model, is_authorized(head));
+    case Task::metrics: return metrics_reply();
+    case Task::server: return server_metadata();
+    case Task::models: return {.body = json_text({{"models", as_array(models_, name_of)}}) + '\n'};
+    case Task::model:
+      return model_metadata(route.model->name(), route.model->scheduler()->description());
+    default: break;
+  }
+  return {.body = std::string(kPage),
+          .type = "text/html; charset=utf-8",
+          .headers = {{"Content-Security-Policy",
+                       "default-src 'none'; img-src data:; connect-src 'self'; "
+                       "style-src 'unsafe-inline'; script-src 'unsafe-inline'"}}};
+}
+
+Reply Service::readiness(const ServedModel* only, bool with_devices) const {
+  Health worst = Health::ok;
+  Json details = Json::array();
+  for (const ServedModel& model : models_) {
+    if (only == nullptr || only == &model) {
+      const EngineStatus status = model.scheduler()->status();
+      worst = std::max(worst, status.health);
+      details.push_back({{"name", model.name()},
+                         {"health", name(status.health)},
+                         {"devices", as_array(status.devices, device_json)}});
+    }
+  }
+  const bool draining = is_draining();
+  const bool ready = !draining && worst != Health::down;
+  Json body{{"ready", ready}, {"health", name(worst)}};
+  if (only != nullptr) {
+    body["name"] = only->name();
+  }
+  if (!ready) {
+    body["error"] = draining ? "the server is shutting down" : "a model has no device in service";
+  }
+  if (with_devices) {
+    body["models"] = details;
+  }
+  return {ready ? 200 : 503, json_text(body) + '\n'};
+}
+
+Reply Service::metrics_reply() const {
+  Metrics snapshot;
+  for (const ServedModel& model : models_) {
+    model.report(snapshot);
+  }
+  snapshot.add(kDraining, {}, is_draining() ? 1 : 0);
+  if (double pages = 0; std::ifstream("/proc/self/statm") >> pages >> pages) {
+    snapshot.add(kResident, {}, pages * sysconf(_SC_PAGESIZE));
+  }
+  return {.body = metrics_.text() + snapshot.text(),
+          .type = "text/plain; version=0.0.4; charset=utf-8"};
+}
+
+Reply Service::refusal(const Route& route, const Head& head, const Error& error) const {
+  const Settings none;
+  const std::shared_ptr scheduler =
+      route.runs_model() && route.model != nullptr ? route.model->scheduler() : nullptr;
+  const Settings& settings = scheduler ? scheduler->description().settings : none;
+  Reply reply = route.task == Task::run ? run_error_reply(head, error, settings)
+                                        : error_reply(error, settings.verdict.enabled);
+  if (reply.status == 401) {
+    reply.headers.emplace_back("WWW-Authenticate", "Bearer");
+  } else if (reply.status == 405) {
+    reply.headers.emplace_back("Allow", route.method());
+  }
+  return reply;
+}
+
+Reply Service::recorded(const Route& route, Reply reply) {
+  const std::string model = route.model != nullptr ? route.model->name() : "";
+  metrics_.add(
+      kRequests,
+      {{"model", model}, {"route", route.label}, {"status", std::to_string(reply.status)}});
+  if (route.runs_model() && reply.status == 200) {
+    metrics_.observe(kLatency, {{"model", model}}, ms_between(route.began, Clock::now()) / 1000);
+  }
+  return reply;
+}
+
+}  // namespace foveal::serve

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+
+#include "serve/message.h"
+#include "serve/options.h"
+#include "serve/route.h"
+#include "serve/served_model.h"
+
+namespace foveal::serve {
+
+/// The models, and the routes that lead to them. Any thread may call it.
+class Service {
+ public:
+  /// Loads and warms every model. Both arguments must outlive it.
+  Service(const Options& options, Metrics& metrics);
+
+  [[nodiscard]] std::list<ServedModel>& models() { return models_; }
+
+  /// A request for a model counts as accepted for as long as its plan lives.
+  Plan plan(const Head& head);
+
+  /// From now on readiness fails and new work is refused. Returns when the accepted work is done.
+  void drain();
+
+ private:
+  class Admission;
+
+  void require_allowed(const Route& route, const Head& head) const;
+  [[nodiscard]] bool is_authorized(const Head& head) const;
+  [[nodiscard]] bool is_draining() const;
+  [[nodiscard]] Reply describe(const Route& route, const Head& head) const;
+  [[nodiscard]] Reply readiness(const ServedModel* only, bool with_devices) const;
+  [[nodiscard]] Reply metrics_reply() const;
+  [[nodiscard]] Reply refusal(const Route& route, const Head& head, const Error& error) const;
+  Reply recorded(const Route& route, Reply reply);
+
+  const Options& options_;
+  Metrics& metrics_;
+  std::list<ServedModel> models_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable finished_;
+  std::size_t admitted_ = 0;
+  bool is_draining_ = false;
+};
+
+}  // namespace foveal::serve
