@@ -260,7 +260,7 @@ Status rknn_run(Handle handle, void* /*extension*/) {
   expect(!std::exchange(context.is_running, true), "a context is for one thread at a time");
   infer(context);
   context.is_running = false;
-  return Status{fault("rknn_run")};
+  return is_dead() ? Status::failed : Status{fault("rknn_run")};
 }
 
 Status rknn_inputs_set(Handle handle, std::uint32_t count, CopiedInput* inputs) {

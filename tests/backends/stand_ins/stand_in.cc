@@ -39,6 +39,19 @@ int fault(const std::string& function) {
   return code != 0 && calls++ == setting("SKIP") ? code : 0;
 }
 
+bool is_dead() {
+  const auto has = [folder = std::getenv("STAND_IN_FAULTS")](const char* name) {
+    return folder != nullptr && access((std::string(folder) + '/' + name).c_str(), F_OK) == 0;
+  };
+  if (has("stuck")) {
+    note("stuck");
+  }
+  while (has("stuck")) {
+    usleep(2000);
+  }
+  return has("dead");
+}
+
 void note(const std::string& line) { std::fprintf(stderr, "stand-in: %s\n", line.c_str()); }
 
 bool file_starts_with(const char* path, std::string_view mark) {

@@ -29,6 +29,10 @@ int setting(const std::string& name, int otherwise = 0);
 /// With $STAND_IN_SKIP, that many calls succeed first.
 int fault(const std::string& function);
 
+/// For faults that come and go while a process runs, by files in the folder $STAND_IN_FAULTS: it
+/// blocks while there is one named "stuck", and tells whether there is one named "dead".
+bool is_dead();
+
 /// A line on standard error, for a test to see how it was called.
 void note(const std::string& line);
 
