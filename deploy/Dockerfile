@@ -1,0 +1,15 @@
+# From the root of the checkout:
+#
+#   ./dev package
+#   docker build -f deploy/Dockerfile -t foveal dist
+#   docker run -p 127.0.0.1:8000:8000 -v "$PWD/examples/inspection:/models:ro" foveal /models/recipe.toml
+
+FROM debian:12-slim AS unpacked
+ADD foveal-*-linux-*.tar.gz /unpacked/
+RUN mv /unpacked/foveal-* /opt/foveal
+
+FROM debian:12-slim
+COPY --from=unpacked /opt/foveal /opt/foveal
+USER 65532:65532
+EXPOSE 8000
+ENTRYPOINT ["/opt/foveal/bin/foveal", "serve", "--host", "0.0.0.0"]
