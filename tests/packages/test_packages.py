@@ -97,6 +97,7 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "foveal/ops.pyi",
         "foveal/_core.pyi",
         "foveal/lib/foveal/libjpeg-",
+        "foveal/lib/foveal/video/decoder.cc",
     ):
         assert wanted in names
     for package in (
@@ -109,7 +110,7 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "nanobind",
     ):
         assert re.search(f"dist-info/licenses/{package}/.", names)
-    assert "libonnxruntime" not in names
+    assert not re.search("libonnxruntime|libav|libfoveal_video", names)
 
 
 def test_the_module_leaves_the_choice_of_libstdcxx_to_its_python(installed):
@@ -207,6 +208,8 @@ def test_the_tarball_runs_the_main_job(away, unpacked):
     assert_runs_the_main_job(away, unpacked / "bin" / "foveal")
     assert "ran a test model" in run(away, unpacked / "bin" / "foveal", "doctor")
     assert (unpacked / "share/licenses/foveal/onnxruntime/LICENSE").exists()
+    assert (unpacked / "lib/foveal/video/decoder.cc").exists()
+    assert not [*unpacked.rglob("libav*"), *unpacked.rglob("libfoveal_video*")]
 
 
 @pytest.mark.parametrize("tool", ["cmake", "pkg-config"])

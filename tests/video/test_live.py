@@ -1,4 +1,4 @@
-"""Live sources. RTSP runs against the tests' own camera; V4L2 is tested only for its errors."""
+"""Live sources, against a small RTSP server and a stand-in for a V4L2 driver."""
 
 import json
 import signal
@@ -158,3 +158,14 @@ def test_a_missing_v4l2_camera_is_an_error():
     camera = "/dev/video-absent"
     foveal("run", RECIPE, camera).assert_refused(3, f"{camera}: cannot be opened", "No such file")
     foveal("run", RECIPE, camera, EXAMPLE / "images").assert_refused(2, "cannot go with files")
+
+
+def test_a_v4l2_camera_is_read_also_after_it_was_unplugged(tmp_path):
+    stand_in = {"LD_PRELOAD": str(BIN.parent / "lib" / "libv4l2_stand_in.so")}
+    flags = ["/dev/video-stand-in", "--frames", "8", "--json"]
+    done = foveal("run", *echo(tmp_path), *flags, keys=ROOMY, env=stand_in)
+    done.assert_refused(0, "1 outage", "No such device")
+    frames = b"".join(bytes([16 + number, 128]) * 64 * 48 for number in range(8))
+    expected = seen(results(*echo(tmp_path), "-", "--raw", "yuyv:64x48", stdin=frames))
+    assert_same_frames(seen(done.lines), expected)
+    assert done.lines[0]["outputs"][0]["file"].endswith("/video-stand-in-000000.seen.npy")

@@ -1,5 +1,6 @@
 """Video files, against what the ffmpeg program decodes from them."""
 
+import re
 import shutil
 import socket
 import struct
@@ -24,7 +25,8 @@ def through_raw(folder, video, spec="i420:96x64"):
 def test_each_frame_has_the_results_of_its_decoded_frame(tmp_path):
     video = tmp_path / "belt.mp4"
     parts = EXAMPLE / "images" / "part-%d.jpg"
-    ffmpeg("-r", 10, "-i", parts, "-pix_fmt", "yuv420p", "-preset", "superfast", video)
+    limited = ["-vf", "scale=out_range=tv", "-pix_fmt", "yuv420p"]
+    ffmpeg("-r", 10, "-i", parts, *limited, "-preset", "superfast", video)
     lines = results(RECIPE, video)
     expected = results(RECIPE, "-", "--raw", "i420:960x720", stdin=decode(video))
     assert [line["detections"] for line in lines] == [line["detections"] for line in expected]
@@ -157,6 +159,18 @@ def test_no_frame_is_made_up_from_a_damaged_one(tmp_path):
         spoilt.append(video.with_stem(f"spoilt-{index}"))
         spoilt[-1].write_bytes(data)
     assert_good_frames_then_an_error(tmp_path, spoilt, through_raw(tmp_path, video), at_least=12)
+
+
+@pytest.mark.parametrize("name", ["a.avi", "a.ts"])
+def test_a_frame_that_is_lost_whole_is_noticed(tmp_path, name):
+    video = encode(tmp_path / name, "-c:v libx264 -bf 0 -g 12", frames=24)
+    whole, data = through_raw(tmp_path, video), bytearray(video.read_bytes())
+    # Where an AVI chunk starts, or a packet of the transport stream that starts a frame.
+    head = b"00dc" if name == "a.avi" else b"\x47\x41\x00"
+    start = [found.start() for found in re.finditer(head, data)][16]
+    data[start : start + 3] = b"\x47\x1f\xff"
+    video.write_bytes(data)
+    assert_good_frames_then_an_error(tmp_path, [video], whole, at_least=12)
 
 
 def test_a_recording_may_start_between_key_frames(tmp_path):

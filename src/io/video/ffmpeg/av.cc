@@ -13,7 +13,8 @@ namespace {
 thread_local Listener* current_listener = nullptr;
 
 /// Logged below the level of an error, although pixels are lost.
-constexpr std::array kSignsOfLoss{"concealing ", "RTP: missed ", "Failed to open segment"};
+constexpr std::array kSignsOfLoss{"concealing ", "Packet corrupt", "RTP: missed ",
+                                  "Failed to open segment"};
 
 /// Logged as errors, although every pixel is right: cameras' own metadata, and references to frames
 /// from before the point where a recording starts.
@@ -30,8 +31,8 @@ bool tells_of_fault(int level, std::string_view format) {
 
 }  // namespace
 
-Listener::Listener(const void* subject)
-    : subject_(subject), outer_(std::exchange(current_listener, this)) {
+Listener::Listener(const void* subject, std::string sign)
+    : subject_(subject), sign_(std::move(sign)), outer_(std::exchange(current_listener, this)) {
   static std::once_flag once;
   std::call_once(once, av_log_set_callback, hear);
 }
@@ -49,14 +50,16 @@ void Listener::hear(void* speaker, int level, const char* format, std::va_list a
     return av_log_default_callback(speaker, level, format, arguments);
   }
   // The higher bits are a colour.
+  const bool is_fault = tells_of_fault(level & 0xff, format);
   if (!self->complaint_.empty() || (self->subject_ != nullptr && self->subject_ != speaker) ||
-      !tells_of_fault(level & 0xff, format)) {
+      (!is_fault && self->sign_.empty())) {
     return;
   }
   std::array<char, 512> text{};
   std::vsnprintf(text.data(), text.size(), format, arguments);
-  const std::string_view line(text.data());
-  self->complaint_ = line.substr(0, line.find_last_not_of(".!\n ") + 1);
+  if (const std::string_view line(text.data()); is_fault || line.starts_with(self->sign_)) {
+    self->complaint_ = line.substr(0, line.find_last_not_of(".!\n ") + 1);
+  }
 }
 
 std::string error_text(int code) {

@@ -68,8 +68,9 @@ struct Fault : std::runtime_error {
 /// damage and report success, so the log is the only sign of it.
 class Listener {
  public:
-  /// With a `subject`, it heeds only what that context says.
-  explicit Listener(const void* subject = nullptr);
+  /// With a `subject`, it heeds only what that context says. A message that starts with `sign`
+  /// tells of a fault too, whatever its level.
+  explicit Listener(const void* subject = nullptr, std::string sign = "");
   Listener(const Listener&) = delete;
   Listener& operator=(const Listener&) = delete;
   ~Listener();
@@ -83,6 +84,7 @@ class Listener {
   static void hear(void* speaker, int level, const char* format, std::va_list arguments);
 
   const void* subject_;
+  std::string sign_;
   Listener* outer_;
   std::string complaint_;
 };

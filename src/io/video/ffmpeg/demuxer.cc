@@ -150,7 +150,11 @@ int Demuxer::read_video(AVPacket& packet) {
 
 Demuxer::Read Demuxer::read() {
   Owned<AVPacket> packet = own(av_packet_alloc());
-  const Listener listener(format_.get());
+  // A transport stream's demuxer marks no packet where a whole frame is lost.
+  const Listener listener(
+      format_.get(), stream_ != nullptr && is_format("mpegts")
+                         ? "Continuity check failed for pid " + std::to_string(stream_->id) + " "
+                         : "");
   const int code = read_video(*packet);
   if (code == AVERROR_EOF && listener.complaint().empty()) {
     return {nullptr, missing_at_end()};
@@ -164,6 +168,9 @@ Demuxer::Read Demuxer::read() {
   std::string damage = listener.complaint();
   if (damage.empty() && ((packet->flags & AV_PKT_FLAG_CORRUPT) != 0 || is_in_ragged_tail())) {
     damage = "a frame is incomplete";
+  }
+  if (damage.empty() && has_left_index(*packet)) {
+    damage = "a frame is not where its index says";
   }
   return {request_.medium == Medium::camera ? copy_of(*packet) : std::move(packet), damage};
 }
@@ -185,6 +192,18 @@ bool Demuxer::is_in_ragged_tail() const {
          (size - position_) % unit != 0;
 }
 
+/// AVI's demuxer steps over a chunk whose head is damaged, and takes the next frame for that one.
+bool Demuxer::has_left_index(const AVPacket& packet) {
+  const AVIndexEntry* entry = is_format("avi") ? avformat_index_get_entry_from_timestamp(
+                                                     stream_, packet.dts, AVSEEK_FLAG_ANY)
+                                               : nullptr;
+  if (entry == nullptr || entry->timestamp != packet.dts || packet.pos < 0) {
+    return false;
+  }
+  index_offset_ = index_offset_.value_or(packet.pos - entry->pos);
+  return index_offset_ != packet.pos - entry->pos;
+}
+
 /// For the demuxers that take any end for the right one.
 std::string Demuxer::missing_at_end() const {
   // The count of a writer that could not go back to fill it in.
@@ -195,16 +214,19 @@ std::string Demuxer::missing_at_end() const {
   if (is_format("avi") && stream_->nb_frames != kUnknownCount && dts_ + 1 < stream_->nb_frames) {
     return "its header promises " + std::to_string(stream_->nb_frames) + " frames";
   }
+  const std::int64_t size = format_->pb != nullptr ? avio_size(format_->pb) : 0;
   const AVIndexEntry* last =
       avformat_index_get_entry(stream_, avformat_index_get_entries_count(stream_) - 1);
   if (is_format("mov,mp4") && last != nullptr && last->pos > position_ &&
-      last->pos + last->size > avio_size(format_->pb)) {
+      last->pos + last->size > size) {
     return "its index lists frames that it lacks";
   }
-  if (is_format("yuv4mpegpipe") && position_ + size_ < avio_size(format_->pb)) {
+  if (is_format("yuv4mpegpipe") && position_ + size_ < size) {
     return "a frame is incomplete";
   }
-  return is_in_ragged_tail() ? "it ends within a packet" : "";
+  // A demuxer may have stepped over another stream's packet, and with that past the end.
+  const bool is_past_end = size > 0 && avio_tell(format_->pb) > size;
+  return is_past_end || is_in_ragged_tail() ? "it ends within a packet" : "";
 }
 
 }  // namespace foveal::video

@@ -43,6 +43,7 @@ class Demuxer {
   int read_video(AVPacket& packet);
   [[nodiscard]] bool is_format(std::string_view name) const;
   [[nodiscard]] bool is_in_ragged_tail() const;
+  bool has_left_index(const AVPacket& packet);
   [[nodiscard]] std::string missing_at_end() const;
 
   const Request& request_;
@@ -54,6 +55,8 @@ class Demuxer {
   std::int64_t dts_ = 0;
   std::int64_t position_ = 0;
   std::int64_t size_ = 0;
+  /// From an entry of the index to its packet.
+  std::optional<std::int64_t> index_offset_;
 };
 
 }  // namespace foveal::video
