@@ -27,6 +27,7 @@ UNITS = {
     "labels": "src/io/label*.cc",
     "graph": "src/graph/*.cc",
     "elf": "src/bringup/doctor/elf.cc",
+    "serve": "src/serve/document.cc src/serve/request.cc",
     "targets": "tests/fuzz/*.cc",
 }
 LIBRARIES = ["fmt", "jpeg", "png", "tiff", "webp", "webpdemux", "z"]

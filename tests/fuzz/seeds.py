@@ -29,6 +29,26 @@ def saved(mode, kind, **options):
     return file.getvalue()
 
 
+def request(_folder):
+    def body(*inputs, binary=b"", **more):
+        text = json.dumps({"inputs": inputs, **more}, separators=(",", ":")).encode()
+        return text + b"\n" + binary if binary else text
+
+    def tensor(datatype, shape, data=None, size=None, name="image"):
+        where = {"parameters": {"binary_data_size": size}} if data is None else {"data": data}
+        return {"name": name, "datatype": datatype, "shape": shape, **where}
+
+    for datatype in ("UINT8", "UINT16", "INT8", "INT16", "INT32", "FP16", "FP32", "FP64"):
+        yield body(tensor(datatype, [2, 2], [[1, 20], [3e1, 4.0]]))
+    yield body(tensor("BOOL", [2], [True, False]), tensor("INT64", [1], [2**62], name="b"))
+    yield body(tensor("FP32", [0, 4000000000, 40], []))
+    yield body(tensor("BYTES", [2], ["YWJjZA==", "data:image/png;base64,YWJj"]), id="a")
+    yield body(tensor("BYTES", [1, 1], size=7), binary=b"\3\0\0\0abc")
+    options = {"binary_data_output": True, "priority": 1, "timeout": 50000}
+    outputs = [{"name": "a"}, {"name": "b", "parameters": {"binary_data": False}}]
+    yield body(tensor("INT16", [1, 2], size=4), binary=b"abcd", parameters=options, outputs=outputs)
+
+
 def npy(_folder):
     values = np.arange(12).reshape(2, 3, 2)
     arrays = [values.astype(code) for code in ("<f4", ">f2", "u1", "<i8", "?", ">f8")]
@@ -184,7 +204,7 @@ def elf(_folder):
         yield boxes.elf(machine, ["libc.so.6"], "$ORIGIN", "/opt", wants, ["a", "b"])
 
 
-TARGETS = [npy, raw, bmp, pnm, codecs, exif, labels, onnx, tflite, compiled, elf]
+TARGETS = [request, npy, raw, bmp, pnm, codecs, exif, labels, onnx, tflite, compiled, elf]
 
 
 def write_seeds(target, folder):

@@ -19,6 +19,7 @@
 #include "io/orientation.h"
 #include "io/raw.h"
 #include "io/unicode.h"
+#include "serve/request.h"
 
 namespace foveal::fuzz {
 namespace {
@@ -54,6 +55,23 @@ std::string_view take_line(Bytes& input) {
 std::string pixels_of(const ImageView& image) {
   const Image packed = surely([&] { return Image::copy_of(image); });
   return std::string(text_of({packed.row(0), buffer_size(packed)}));
+}
+
+/// JSON alone, or JSON with its line end and then binary tensors.
+void request(Bytes input) {
+  const std::size_t line_end = text_of(input).find('\n');
+  const std::optional json_size =
+      line_end == std::string_view::npos ? std::nullopt : std::optional(line_end + 1);
+  const serve::InferRequest parsed = serve::parse_request(text_of(input), json_size, 16);
+  expect(parsed.images.empty() != parsed.tensors.empty());
+  std::size_t elements = 0;
+  for (const std::string& image : parsed.images) {
+    elements += image.size();
+  }
+  for (const auto& [name, tensor] : parsed.tensors) {
+    elements += Tensor::copy_of(tensor).view().element_count();
+  }
+  expect(elements <= input.size());
 }
 
 void npy(Bytes input) {
@@ -184,6 +202,7 @@ void elf(Bytes input) {
 
 using Target = std::pair<std::string_view, void (*)(Bytes)>;
 constexpr std::array kTargets = std::to_array<Target>({
+    {"request", request},
     {"npy", npy},
     {"raw", raw},
     {"bmp", bmp},
