@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "decode/activation.h"
 #include "decode/candidates.h"
 #include "decode/kinds.h"
@@ -12,14 +11,6 @@ namespace {
 
 constexpr std::string_view kExpected =
     "decode.type boxes-scores needs boxes [1,N,4] and scores [1,N,classes]";
-
-std::optional<int> named_background(const std::vector<std::string>& labels) {
-  const auto found = std::ranges::find_if(labels, [](const std::string& label) {
-    const std::string name = lowercase(label);
-    return name == "background" || name == "__background__";
-  });
-  return found == labels.end() ? std::nullopt : std::optional<int>(found - labels.begin());
-}
 
 class BoxesScoresDecoder final : public Decoder {
  public:

@@ -1,8 +1,10 @@
 #include "decode/decoder.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "decode/kinds.h"
 
 namespace foveal {
@@ -22,6 +24,14 @@ void DecodeContext::require_classes(std::int64_t count) const {
          "the model's output has {} classes, but there are {} labels; check model.labels", count,
          labels.size());
   }
+}
+
+std::optional<int> named_background(const std::vector<std::string>& labels) {
+  const auto found = std::ranges::find_if(labels, [](const std::string& label) {
+    const std::string name = lowercase(label);
+    return name == "background" || name == "__background__";
+  });
+  return found == labels.end() ? std::nullopt : std::optional<int>(found - labels.begin());
 }
 
 std::unique_ptr<Decoder> make_decoder(const DecodeContext& context) {

@@ -70,6 +70,9 @@ struct DecodeContext {
   void require_classes(std::int64_t count) const;
 };
 
+/// The class whose label says that it stands for nothing.
+std::optional<int> named_background(const std::vector<std::string>& labels);
+
 std::unique_ptr<Decoder> make_decoder(const DecodeContext& context);
 
 }  // namespace foveal

@@ -100,7 +100,8 @@ class Walker {
     std::error_code error;
     const fs::file_status status = fs::status(path, error);
     if (fs::is_directory(status)) {
-      if (!is_hidden && mark_visited(path) && walk(path)) {
+      if (!is_hidden && !fs::exists(path / kRejectsMarker, error) && mark_visited(path) &&
+          walk(path)) {
         listing_.files.push_back(path.native());
       }
     } else if (!is_hidden && is_wanted(path, status)) {

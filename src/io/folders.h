@@ -7,6 +7,9 @@
 
 namespace foveal {
 
+/// The file that marks a folder of saved rejects, which is not listed as a subfolder.
+inline constexpr const char* kRejectsMarker = ".foveal-rejects";
+
 struct FolderOptions {
   /// List every file, as for headerless frames, and not just images.
   bool all_files = false;

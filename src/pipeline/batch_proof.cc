@@ -43,7 +43,16 @@ bool is_same_frame(const OutputValues& got, const OutputValues& own, const Outpu
 
 }  // namespace
 
-int Stream::prove_batch() {
+int Stream::prove_batch() { return recipe_.settings.tile.enabled ? 1 : proven_batch(); }
+
+int Stream::proven_batch() {
+  auto& [mutex, size] = *recipe_.proven_batch;
+  const std::scoped_lock lock(mutex);
+  size = size > 0 ? size : largest_sound_batch();
+  return size;
+}
+
+int Stream::largest_sound_batch() {
   const int wanted = recipe_.settings.run.batch;
   if (wanted == 1) {
     return 1;

@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <ranges>
 #include <sstream>
@@ -48,10 +49,27 @@ void add_items(const toml::node& node, Entry& entry) {
   }
 }
 
+/// These tables turn something on, also when they are empty.
+bool is_switch(std::string_view key) { return key == "verdict" || key == "tile"; }
+
 /// Adds an entry for each value under `node`. `where(node)` gives its origin.
-template <class Where>
-void flatten(const toml::node& node, const std::string& key, const Where& where, Entries& entries) {
-  if (const auto* table = node.as_table()) {
+void flatten(const toml::node& node, const std::string& key,
+             const std::function<std::string(const toml::node&)>& where, Entries& entries) {
+  const auto* table = node.as_table();
+  const bool is_empty = table != nullptr && table->empty();
+  if (is_switch(key) && (is_empty || node.is_boolean())) {
+    const bool on = node.value_or(true);
+    entries.push_back({.key = key + ".enabled",
+                       .items = {on},
+                       .text = fmt::to_string(on),
+                       .origin = where(node)});
+    return;
+  }
+  if (is_empty && (key == "rejects" || key.starts_with(kClassRules))) {
+    fail(ErrorCode::bad_recipe, "{}: the table {} is empty, so it would do nothing", where(node),
+         key);
+  }
+  if (table != nullptr) {
     for (const auto& [name, child] : *table) {
       flatten(child, fmt::format("{}{}{}", key, key.empty() ? "" : ".", name.str()), where,
               entries);
@@ -60,8 +78,8 @@ void flatten(const toml::node& node, const std::string& key, const Where& where,
   }
   Entry entry{.key = key, .is_list = node.is_array(), .text = to_text(node), .origin = where(node)};
   if (node.is_array_of_tables()) {
-    for (const toml::node& table : *node.as_array()) {
-      flatten(table, key, where, entry.tables.emplace_back());
+    for (const toml::node& item : *node.as_array()) {
+      flatten(item, key, where, entry.tables.emplace_back());
     }
   } else {
     add_items(node, entry);
@@ -102,7 +120,25 @@ toml::array split_names(std::string_view text) {
   return names;
 }
 
+/// A key as TOML spells it, such as a."b c".d, without its quotes.
+std::string unquoted(std::string_view key) {
+  Entries entries;
+  if (const std::optional parsed = try_parse(fmt::format("{} = 0", key))) {
+    flatten(*parsed, "", [](const toml::node&) { return std::string(); }, entries);
+  }
+  return entries.size() == 1 ? entries.front().key : std::string(key);
+}
+
 }  // namespace
+
+std::optional<std::string_view> label_in(std::string_view key) {
+  const std::size_t start = kClassRules.size() + 1;
+  const std::size_t end = key.rfind('.');
+  if (!key.starts_with(kClassRules) || end == std::string_view::npos || end < start) {
+    return std::nullopt;
+  }
+  return key.substr(start, end - start);
+}
 
 void Entry::reject(std::string_view problem) const {
   fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, problem);
@@ -111,6 +147,12 @@ void Entry::reject(std::string_view problem) const {
 const Entry* find_entry(const Entries& entries, std::string_view key) {
   const auto found = std::ranges::find(entries.rbegin(), entries.rend(), key, &Entry::key);
   return found == entries.rend() ? nullptr : &*found;
+}
+
+bool has_table(const Entries& entries, std::string_view table) {
+  return std::ranges::any_of(entries, [&](const Entry& entry) {
+    return entry.key.starts_with(table) && entry.key[table.size()] == '.';
+  });
 }
 
 Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
@@ -127,11 +169,8 @@ Recipe::Keys parse_recipe(std::string_view toml, const std::string& name,
     return entries;
   };
   toml::table table = parse_table(toml, name);
-  for (const char* reserved : {"stage", "verdict"}) {
-    if (const toml::node* node = table.get(reserved)) {
-      fail(ErrorCode::bad_recipe, "{}: this version of Foveal has no '{}' table", where(*node),
-           reserved);
-    }
+  if (const toml::node* node = table.get("stage")) {
+    fail(ErrorCode::bad_recipe, "{}: this version of Foveal has no 'stage' table", where(*node));
   }
   Recipe::Keys keys;
   if (const toml::node* fallbacks = table.get("fallback")) {
@@ -159,9 +198,8 @@ Entries parse_override(std::string_view key, std::string_view value, std::string
         takes_names ? toml::table{{"value", split_names(value)}} : toml::table{{"value", value}};
   }
   Entries entries;
-  flatten(
-      *parsed->get("value"), std::string(key),
-      [&](const toml::node&) { return std::string(origin); }, entries);
+  const auto where = [&](const toml::node&) { return std::string(origin); };
+  flatten(*parsed->get("value"), unquoted(key), where, entries);
   return entries;
 }
 

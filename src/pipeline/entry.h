@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -37,6 +38,18 @@ using Entries = std::vector<Entry>;
 
 /// The entry that counts for a key, or null.
 const Entry* find_entry(const Entries& entries, std::string_view key);
+
+/// Whether any key is in this table.
+bool has_table(const Entries& entries, std::string_view table);
+
+/// "score" for "decode.score".
+inline std::string_view last_word(std::string_view key) { return key.substr(key.rfind('.') + 1); }
+
+/// The table that holds the verdict's rules for each label.
+inline constexpr std::string_view kClassRules = "verdict.classes";
+
+/// "M3.5" for "verdict.classes.M3.5.count"; nothing for a key that is no class's.
+std::optional<std::string_view> label_in(std::string_view key);
 
 struct Recipe::Keys {
   Entries main;

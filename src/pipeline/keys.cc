@@ -2,14 +2,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <cfloat>
 #include <charconv>
 #include <cmath>
 
 #include "core/fail.h"
 #include "core/formats.h"
+#include "pipeline/key_makers.h"
 #include "pipeline/presets.h"
-#include "pipeline/values.h"
 
 namespace foveal {
 namespace {
@@ -17,45 +16,7 @@ namespace {
 using namespace values;
 
 constexpr Number kAny{-INFINITY, INFINITY};
-constexpr Number kPositive{FLT_MIN, INFINITY};
-constexpr Number kFraction{0, 1};
-/// Up to a day.
-constexpr Number kMilliseconds{0, 86'400'000};
 constexpr std::string_view kOptionPrefix = "run.options.";
-
-template <class To, class From>
-void store(To& to, const From& from) {
-  if constexpr (std::is_assignable_v<To&, From>) {
-    to = from;
-  } else {
-    if constexpr (requires { to.resize(0); }) {
-      to.resize(from.size());
-    }
-    std::ranges::copy(from, to.begin());
-  }
-}
-
-/// A key that `use(settings, value)` applies.
-template <class Kind, class Use>
-Key custom(std::string_view name, const Kind& kind, std::string_view help, Use use) {
-  return {name, kind.expects(), help,
-          [=](const Entry& entry, Settings& settings) {
-            const auto value = kind.read(entry);
-            if (value) {
-              use(settings, *value);
-            }
-            return value.has_value();
-          },
-          std::is_same_v<Kind, Texts>};
-}
-
-/// A key that sets the member `path...` of Settings.
-template <auto... kPath, class Kind>
-Key key(std::string_view name, const Kind& kind, std::string_view help) {
-  return custom(name, kind, help, [](Settings& settings, const auto& value) {
-    store((settings.*....*kPath), value);
-  });
-}
 
 template <auto... kPath, class Kind>
 Key preprocess(std::string_view name, const Kind& kind, std::string_view help) {
@@ -306,7 +267,11 @@ std::vector<Key> run_keys() {
        true},
       {"run.custom_ops", "a path, or a list of them", "Libraries of custom operators.",
        assign_custom_ops, true},
-      {"run.options", "a table of single values", "Passed on to the provider.", assign_option},
+      {.name = "run.options",
+       .expects = "a table of single values",
+       .help = "Passed on to the provider.",
+       .assign = assign_option,
+       .is_table = true},
       run<&R::threads>("run.threads", whole(0, 1024),
                        "Threads for Foveal and the runtime together; 0 is all that it may use."),
       run<&R::streams>("run.streams", whole(0, 1024),
@@ -334,40 +299,40 @@ std::vector<Key> run_keys() {
   };
 }
 
-std::vector<Key> engine_keys() {
-  using E = EngineOptions;
-  constexpr Number kPause{1, kMilliseconds.high};
-  return {
-      key<&Settings::engine, &E::queue>("engine.queue", whole(1, 100'000),
-                                        "The most requests that may wait."),
-      key<&Settings::engine, &E::when_full>(
-          "engine.when_full",
-          Choice<WhenFull>{{"wait", WhenFull::wait},
-                           {"refuse", WhenFull::refuse},
-                           {"drop-oldest", WhenFull::drop_oldest}},
-          "What becomes of one more."),
-      key<&Settings::engine, &E::deadline_ms>("engine.deadline_ms", kMilliseconds,
-                                              "The time from a request to its answer; 0 is any."),
-      key<&Settings::engine, &E::retry_ms>(
-          "engine.retry_ms", kPause, "The first pause before a failed device is tried again."),
-      key<&Settings::engine, &E::max_retry_ms>("engine.max_retry_ms", kPause,
-                                               "Each pause doubles, up to this."),
-  };
-}
-
 /// Also finds a key that stands in the wrong table.
 std::string_view suggest(std::string_view unknown) {
-  const auto leaf = [](std::string_view name) { return name.substr(name.rfind('.') + 1); };
   std::vector<std::string_view> names;
   std::vector<std::string_view> leaves;
   for (const Key& known : all_keys()) {
     names.push_back(known.name);
-    leaves.push_back(leaf(known.name));
+    leaves.push_back(last_word(known.name));
   }
   const std::string_view mistyped = nearest(unknown, names);
-  const std::string_view meant = mistyped.empty() ? nearest(leaf(unknown), leaves) : leaf(unknown);
-  const auto misplaced = std::ranges::find(names, meant, leaf);
-  return misplaced == names.end() || leaf(mistyped) == leaf(unknown) ? mistyped : *misplaced;
+  const std::string_view meant =
+      mistyped.empty() ? nearest(last_word(unknown), leaves) : last_word(unknown);
+  const auto misplaced = std::ranges::find(names, meant, last_word);
+  return misplaced == names.end() || last_word(mistyped) == last_word(unknown) ? mistyped
+                                                                               : *misplaced;
+}
+
+/// In these tables, words such as size and score are not meant for [preprocess] or [decode].
+std::string hint_for(std::string_view unknown) {
+  const std::string_view table = unknown.substr(0, unknown.find('.') + 1);
+  if (table != "tile." && table != "verdict." && table != "rejects.") {
+    const std::string_view near = suggest(unknown);
+    return near.empty() ? "`foveal keys` lists them" : fmt::format("did you mean {}?", near);
+  }
+  const std::string_view rest = unknown.substr(table.size());
+  if (table == "verdict." && rest.find('.') != std::string_view::npos) {
+    return fmt::format("the rules of a class go in [{}.LABEL]", kClassRules);
+  }
+  std::vector<std::string_view> members;
+  for (const Key& known : all_keys()) {
+    if (known.name.starts_with(table)) {
+      members.push_back(known.name.substr(table.size()));
+    }
+  }
+  return "its table takes " + alternatives(members);
 }
 
 }  // namespace
@@ -375,8 +340,8 @@ std::string_view suggest(std::string_view unknown) {
 std::span<const Key> all_keys() {
   static const std::vector<Key> keys = [] {
     std::vector<Key> all;
-    for (const auto group :
-         {general_keys, geometry_keys, value_keys, decode_keys, run_keys, engine_keys}) {
+    for (const auto group : {general_keys, geometry_keys, value_keys, tile_keys, decode_keys,
+                             verdict_keys, reject_keys, run_keys, engine_keys}) {
       std::ranges::move(group(), std::back_inserter(all));
     }
     return all;
@@ -384,14 +349,18 @@ std::span<const Key> all_keys() {
   return keys;
 }
 
+const Key* find_key(std::string_view name) {
+  const auto found = std::ranges::find_if(all_keys(), [&](const Key& key) {
+    return name.starts_with(key.name) &&
+           (name == key.name || (key.is_table && name[key.name.size()] == '.'));
+  });
+  return found == all_keys().end() ? nullptr : &*found;
+}
+
 void assign(const Entry& entry, Settings& settings) {
-  const std::string_view name =
-      entry.key.starts_with(kOptionPrefix) ? std::string_view("run.options") : entry.key;
-  const auto found = std::ranges::find(all_keys(), name, &Key::name);
-  if (found == all_keys().end()) {
-    const std::string_view near = suggest(name);
-    entry.reject(near.empty() ? "is not a key; `foveal keys` lists them"
-                              : fmt::format("is not a key; did you mean {}?", near));
+  const Key* found = find_key(entry.key);
+  if (found == nullptr) {
+    entry.reject("is not a key; " + hint_for(entry.key));
   }
   if (!found->assign(entry, settings)) {
     entry.reject(fmt::format("must be {}, not {}", found->expects, entry.text));

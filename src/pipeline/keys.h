@@ -18,9 +18,14 @@ struct Key {
   std::function<bool(const Entry&, Settings&)> assign;
   /// Its value is a list of texts.
   bool takes_names = false;
+  /// It stands for all keys below it, whose names are the user's.
+  bool is_table = false;
 };
 
 std::span<const Key> all_keys();
+
+/// The description of an entry's key, or null.
+const Key* find_key(std::string_view name);
 
 /// Throws `bad_recipe` for an unknown key, suggesting the nearest, or for a wrong value.
 void assign(const Entry& entry, Settings& settings);

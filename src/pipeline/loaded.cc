@@ -72,12 +72,19 @@ void complete_settings(OpenModel& opened) {
   settings.preprocess = resolve_preprocess(opened.entries, &model);
   settings.decode = resolve_decode(opened.entries, model);
   settings.labels = resolve_labels(settings, model);
+  settings.tile = resolve_tiles(opened.entries, settings);
+  settings.verdict = resolve_verdict(opened.entries, settings);
   warn_of_coarse_scores(settings, model);
 }
 
 LoadedRecipe::LoadedRecipe(const Recipe& recipe, int most_streams)
     : OpenModel(open_model(recipe, most_streams)) {
   complete_settings(*this);
+  if (settings.verdict.enabled && !settings.rejects.folder.empty()) {
+    warn(
+        "a Pipeline saves nothing in rejects.folder; an Engine, `foveal run` and `foveal serve` "
+        "do");
+  }
 }
 
 }  // namespace foveal

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <mutex>
 
 #include "pipeline/settings.h"
 
@@ -40,7 +41,7 @@ bool moves_elsewhere(const Entries& fallback);
 /// A provider and its options belong to one device, so a fallback to another leaves them behind.
 Entries with_fallback(Entries entries, const Entries& fallback);
 
-/// Adds what the model fixes to the preprocessing, the decoding and the labels, and checks them.
+/// Adds what the model fixes to the settings, and checks them.
 void complete_settings(OpenModel& opened);
 
 /// A model and its complete settings, which any number of streams share.
@@ -48,6 +49,13 @@ struct LoadedRecipe : OpenModel {
   LoadedRecipe(const Recipe& recipe, int most_streams);
   /// From settings that are complete already.
   explicit LoadedRecipe(OpenModel complete) : OpenModel(std::move(complete)) {}
+
+  /// The outcome of Stream::prove_batch, which one stream finds for all. It is 0 until then.
+  struct ProvenBatch {
+    std::mutex mutex;
+    int size = 0;
+  };
+  std::unique_ptr<ProvenBatch> proven_batch = std::make_unique<ProvenBatch>();
 };
 
 }  // namespace foveal

@@ -4,6 +4,7 @@
 #include <array>
 #include <fstream>
 
+#include "core/fail.h"
 #include "core/text.h"
 #include "io/files.h"
 #include "pipeline/keys.h"
@@ -48,8 +49,12 @@ Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(std::move(keys))) {
   for (const Entries& fallback : keys_->fallbacks) {
     check(fallback);
     for (const Entry& entry : fallback) {
-      if (entry.key.starts_with("engine.")) {
-        entry.reject("holds for all devices, so it belongs in [engine] and not in a fallback");
+      const std::string table = entry.key.substr(0, entry.key.find('.'));
+      const bool turns_verdict =
+          entry.key == "verdict.enabled" || (table == "verdict" && !has_table(keys_->main, table));
+      if (table == "engine" || table == "rejects" || turns_verdict) {
+        entry.reject(fmt::format(
+            "holds for all devices, so it belongs in [{}] and not in a fallback", table));
       }
     }
   }
@@ -66,9 +71,8 @@ Recipe Recipe::load(const fs::path& path) {
 Recipe Recipe::parse(std::string_view toml) { return Recipe(parse_recipe(toml, "recipe", {})); }
 
 Recipe& Recipe::set(std::string_view key, std::string_view value, std::string_view origin) {
-  const auto known = std::ranges::find(all_keys(), key, &Key::name);
-  const Entries added =
-      parse_override(key, value, origin, known != all_keys().end() && known->takes_names);
+  const Key* known = find_key(key);
+  const Entries added = parse_override(key, value, origin, known != nullptr && known->takes_names);
   check(added);
   const auto keys = std::make_shared<Keys>(*keys_);
   keys->main.insert(keys->main.end(), added.begin(), added.end());
@@ -86,6 +90,11 @@ void Recipe::save(const fs::path& path) const {
 ReadOptions Recipe::read_options() const { return resolve(keys_->main).input; }
 
 PreprocessOptions Recipe::preprocess_options() const {
+  if (resolve(keys_->main).tile.enabled) {
+    warn(
+        "[tile] is left out here, so a frame is prepared whole; for what the model sees, set "
+        "preprocess.region to one tile, or give images of a tile's size");
+  }
   if (find_entry(keys_->main, "model.path") == nullptr) {
     return resolve_preprocess(keys_->main, nullptr);
   }

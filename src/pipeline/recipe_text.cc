@@ -11,8 +11,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kOptions = "run.options";
-
 std::string in_quotes(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -28,6 +26,7 @@ std::string in_quotes(std::string_view text) {
 
 bool is_path(const Entry& entry, std::string_view item) {
   return entry.key == "model.path" || entry.key == "run.custom_ops" ||
+         (entry.key == "rejects.folder" && !item.empty()) ||
          (entry.key == "model.labels" && !entry.is_list) ||
          (entry.key == "run.provider" && is_library_path(item));
 }
@@ -64,6 +63,14 @@ std::string value_text(const Entry& entry, const fs::path& folder) {
   return entry.is_list ? fmt::format("[{}]", fmt::join(parts, ", ")) : parts.front();
 }
 
+/// What follows the name of a key that is a table. The user's own words go in quotes.
+std::string below(const Key& key, std::string_view name) {
+  if (const std::optional label = label_in(name)) {
+    return fmt::format(".{}.{}", in_quotes(*label), last_word(name));
+  }
+  return key.is_table ? '.' + in_quotes(name.substr(key.name.size() + 1)) : "";
+}
+
 /// Calls `line(table, "key = value")` in the order of the manual.
 template <class Line>
 void for_each_line(const Entries& entries, const fs::path& folder, const Line& line) {
@@ -71,12 +78,9 @@ void for_each_line(const Entries& entries, const fs::path& folder, const Line& l
     const std::size_t dot = key.name.find('.');
     const std::string_view table = dot == std::string_view::npos ? "" : key.name.substr(0, dot);
     for (const Entry& entry : entries) {
-      const bool is_option = key.name == kOptions && entry.key.starts_with(kOptions);
-      if ((is_option || entry.key == key.name) && find_entry(entries, entry.key) == &entry) {
-        line(table,
-             fmt::format("{}{} = {}\n", key.name.substr(dot + 1),
-                         is_option ? '.' + in_quotes(entry.key.substr(kOptions.size() + 1)) : "",
-                         value_text(entry, folder)));
+      if (find_key(entry.key) == &key && find_entry(entries, entry.key) == &entry) {
+        line(table, fmt::format("{}{} = {}\n", key.name.substr(dot + 1), below(key, entry.key),
+                                value_text(entry, folder)));
       }
     }
   }

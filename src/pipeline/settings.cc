@@ -69,6 +69,8 @@ void require_distinct_levels(const PreprocessOptions& options) {
 
 Settings resolve(const Entries& entries) {
   Settings settings;
+  settings.tile.enabled = has_table(entries, "tile");
+  settings.verdict.enabled = has_table(entries, "verdict");
   const Entry* chosen = find_entry(entries, "preset");
   if (const Preset* preset =
           chosen != nullptr ? find_preset(values::read_word(*chosen)) : nullptr) {

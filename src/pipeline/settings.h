@@ -8,6 +8,7 @@
 #include "backends/backend.h"
 #include "decode/decoder.h"
 #include "pipeline/entry.h"
+#include "pipeline/tiles.h"
 #include "pipeline/verdict.h"
 
 namespace foveal {
@@ -23,6 +24,17 @@ struct EngineOptions {
   double max_retry_ms = 60'000;
 };
 
+enum class WhenSlow { automatic, wait, skip };
+
+/// The recipe's [rejects] table; docs/verdicts.md explains each member.
+struct RejectOptions {
+  /// Empty if none are to be saved.
+  std::filesystem::path folder;
+  double quota_mb = 1'000;
+  bool as_jpeg = false;
+  WhenSlow when_slow = WhenSlow::automatic;
+};
+
 /// A recipe's keys as typed values.
 struct Settings {
   std::filesystem::path model;
@@ -36,8 +48,10 @@ struct Settings {
   /// An integer input takes the pixel bytes, and not their normalised values.
   bool quantize_pixels = false;
   bool preprocess_on_cpu = true;
+  TileOptions tile;
   DecodeOptions decode;
   VerdictOptions verdict;
+  RejectOptions rejects;
   RunOptions run;
   /// The keys of [run] that are for the engine, and not for the backend.
   double batch_delay_ms = 0;

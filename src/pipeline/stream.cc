@@ -9,6 +9,7 @@
 #include "ops/plan.h"
 #include "ops/steps.h"
 #include "pipeline/model_input.h"
+#include "pipeline/tile_merge.h"
 
 namespace foveal {
 
@@ -29,6 +30,9 @@ Stream::Stream(const LoadedRecipe& recipe)
                           batch));
   }
   warm_up();
+  if (recipe.settings.tile.enabled) {
+    tiles_at_once = proven_batch();
+  }
 }
 
 Geometry Stream::fill_input(unsigned seed, std::size_t row, std::size_t count) {
@@ -109,24 +113,25 @@ std::span<const TensorView> Stream::row_of(std::span<const TensorView> outputs, 
   return sliced_;
 }
 
-Size Stream::tensor_for(const Part& part) const {
+Rect Stream::region_of(const Part& part) const {
   validate(part.pixels);
-  const PreprocessOptions& options = recipe_.settings.preprocess;
-  const Size size = part.pixels.size();
-  const Rect region = part.box != nullptr ? ops::region_around(*part.box, size) : options.region;
-  return ops::fit_frame(options, size, region).tensor;
+  return part.box != nullptr ? ops::region_around(*part.box, part.pixels.size())
+                             : recipe_.settings.preprocess.region;
+}
+
+Size Stream::tensor_for(const Part& part) const {
+  return ops::fit_frame(recipe_.settings.preprocess, part.pixels.size(), region_of(part)).tensor;
 }
 
 void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results) {
   Stopwatch stopwatch(spans);
   geometries_.clear();
   for (std::size_t row = 0; row < parts.size(); ++row) {
-    const auto& [pixels, whole, box] = parts[row];
+    const auto& [pixels, whole, box, is_tile] = parts[row];
     const TensorView& input = input_for(tensor, row, parts.size());
-    geometries_.push_back(for_whole_frame(box != nullptr
-                                              ? preprocessor_.run(pixels, {box, 1}, input).front()
-                                              : preprocessor_.run(pixels, input),
-                                          whole));
+    const Geometry geometry = box != nullptr ? preprocessor_.run(pixels, {box, 1}, input).front()
+                                             : preprocessor_.run(pixels, input);
+    geometries_.push_back(is_tile ? for_tile_alone(geometry) : for_whole_frame(geometry, whole));
     results[row].ms.preprocess = stopwatch.lap("preprocess");
   }
   const std::span<const TensorView> outputs = infer();
@@ -141,32 +146,64 @@ void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Resul
     result.ms.copy = session_->copy_ms() / parts.size();
     result.ms.infer = run_ms / parts.size() - result.ms.copy;
     decoder_->decode(row_of(outputs, row), geometries_[row], result);
+    if (!parts[row].is_tile) {
+      result.verdict = judge_frame(result, recipe_.settings);
+    }
     result.ms.decode = stopwatch.lap("decode");
   }
 }
 
+std::vector<Result> Stream::run_parts(std::span<const Part> parts, std::size_t most) {
+  std::vector<Result> results(parts.size());
+  for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
+    const Size tensor = tensor_for(parts[first]);
+    do {
+      ++end;
+    } while (end < std::min(parts.size(), first + most) && tensor_for(parts[end]) == tensor);
+    run_batch(parts.subspan(first, end - first), tensor, std::span(results).subspan(first));
+  }
+  return results;
+}
+
+Result Stream::run_tiles(const Part& part) {
+  const Settings& settings = recipe_.settings;
+  const TileGrid grid(settings.tile, part.pixels.size(), region_of(part));
+  std::vector<Box> boxes(grid.passes().size());
+  std::ranges::transform(grid.passes(), boxes.begin(), box_of);
+  std::vector<Part> tiles;
+  tiles.reserve(boxes.size());
+  for (const Box& box : boxes) {
+    tiles.push_back({part.pixels, part.whole, &box, true});
+  }
+  const std::vector<Result> results = run_parts(tiles, tiles_at_once);
+  Stopwatch stopwatch(spans);
+  Result result = merge_tiles(grid, results, settings.decode);
+  result.verdict = judge_frame(result, settings);
+  result.ms.decode += stopwatch.lap("decode");
+  return result;
+}
+
 Result Stream::run(const ImageView& frame, const Box* box, std::optional<Size> whole) {
   const Part part{frame, whole.value_or(frame.size()), box};
+  if (recipe_.settings.tile.enabled) {
+    return run_tiles(part);
+  }
   Result result;
   run_batch({&part, 1}, tensor_for(part), {&result, 1});
   return result;
 }
 
 std::vector<Result> Stream::run(std::span<const Frame> frames) {
+  if (recipe_.settings.tile.enabled) {
+    std::vector<Result> results(frames.size());
+    std::ranges::transform(frames, results.begin(), [&](const Frame& frame) { return run(frame); });
+    return results;
+  }
   std::vector<Part> parts;
   for (const Frame& frame : frames) {
     parts.push_back({frame.pixels, frame.size});
   }
-  std::vector<Result> results(frames.size());
-  for (std::size_t first = 0, end = 0; first < parts.size(); first = end) {
-    const Size tensor = tensor_for(parts[first]);
-    do {
-      ++end;
-    } while (end < parts.size() && tensor_for(parts[end]) == tensor);
-    run_batch(std::span(parts).subspan(first, end - first), tensor,
-              std::span(results).subspan(first));
-  }
-  return results;
+  return run_parts(parts, parts.size());
 }
 
 }  // namespace foveal

@@ -9,8 +9,8 @@
 
 namespace foveal {
 
-/// One frame or one batch in flight: preprocess, infer, decode. For one thread; `recipe` must
-/// outlive it.
+/// One frame or one batch in flight: preprocess, infer, decode, judge. For one thread; `recipe`
+/// must outlive it.
 class Stream {
  public:
   /// Warms up, which also shows whether the decoder fits the model.
@@ -21,7 +21,7 @@ class Stream {
   Result run(const Frame& frame) { return run(frame.pixels, nullptr, frame.size); }
 
   /// The recipe's `run.batch` as far as the model takes it, if test frames give the same outputs
-  /// together as alone. Otherwise 1, with a warning.
+  /// together as alone. Otherwise 1, with a warning. With tiles it is 1 too: they fill the batch.
   int prove_batch();
   /// Runs up to that many frames, and those together that give tensors of one size. A result's
   /// times are its share of its batch's.
@@ -39,6 +39,8 @@ class Stream {
   [[nodiscard]] Session& session() { return *session_; }
   /// Where each stage is noted, if anywhere.
   std::vector<Span>* spans = nullptr;
+  /// How many tiles run as one. It starts as the most that the model has proved fit for.
+  std::size_t tiles_at_once = 1;
 
  private:
   /// The pixels of one frame, or of a box in them.
@@ -46,13 +48,21 @@ class Stream {
     ImageView pixels;
     Size whole;
     const Box* box = nullptr;
+    /// Its result is given as if the box were a frame.
+    bool is_tile = false;
   };
 
+  [[nodiscard]] Rect region_of(const Part& part) const;
   [[nodiscard]] Size tensor_for(const Part& part) const;
+  /// Neighbours whose tensors have one size run together, up to `most` of them.
+  std::vector<Result> run_parts(std::span<const Part> parts, std::size_t most);
+  Result run_tiles(const Part& part);
   void run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results);
   void warm_up();
   const TensorView& bind(std::size_t index, const Shape& shape);
   std::span<const TensorView> infer();
+  int proven_batch();
+  int largest_sound_batch();
   /// Why a batch of this size cannot be trusted, or nothing.
   std::string batch_fault(int count);
   /// Fills one image of the input with a pattern that `seed` chooses; 0 is blank.

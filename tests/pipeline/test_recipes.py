@@ -35,7 +35,7 @@ def run_recipe(folder, text, *args):
         ("version = 2\nalpha = 1", ["version", "must be 1"]),
         ("\nmodel.path = “a.onnx”", ["line3.toml:2", "TOML", "model.path"]),
         ("[[fallback]]\nrun.devise = 'cpu'", ["line3.toml:2", "run.device"]),
-        ("[verdict]\nscore = 1", ["line3.toml:1", "verdict"]),
+        ("[verdict]\nscore = 1", ["line3.toml:2", "min_score"]),
         ("preset = 'yolox'", ["model.path"]),
     ],
 )

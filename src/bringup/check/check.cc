@@ -214,8 +214,10 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
-    look_at(images_.front(), engine->recipe().settings);
-    if (engine->batch() > 1 || engine->recipe().settings.reduce > 1) {
+    const Settings& settings = engine->recipe().settings;
+    look_at(images_.front(), settings);
+    if (engine->batch() > 1 || settings.reduce > 1 ||
+        (settings.tile.enabled && settings.run.batch > 1)) {
       judge_shortcuts(engine->recipe(), first_results, step);
     }
   }
@@ -226,6 +228,7 @@ class Checklist {
                        Step& step) const {
     const compare::Limits limits = compare::limits_for(options_.limits, "unknown");
     Stream stream(loaded);
+    stream.tiles_at_once = 1;
     std::size_t agreeing = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const compare::Agreement one =
@@ -244,8 +247,9 @@ class Checklist {
     }
   }
 
-  void look_at(const std::string& path, const Settings& settings) {
+  void look_at(const std::string& path, Settings settings) {
     const Frame frame = read_frame(path, settings);
+    settings.preprocess = for_first_tile(settings, frame.size);
     Preprocessor preprocessor(settings.preprocess);
     const Tensor tensor = preprocessor.run(frame.pixels);
     const auto [low, high] = std::ranges::minmax(tensor.to_floats());

@@ -41,6 +41,10 @@ class Judge {
       : a_(a), b_(b), doubtful_(threshold + limits.margin), limits_(limits) {}
 
   Agreement judge() {
+    if (a_.verdict && b_.verdict && a_.verdict->ok != b_.verdict->ok) {
+      result_.changes_verdict = true;
+      note(1, true, a_.verdict->ok ? "A is OK and B is NG" : "A is NG and B is OK");
+    }
     if (a_.size == b_.size) {
       judge_classes();
       judge_objects();

@@ -28,6 +28,8 @@ struct Agreement {
   bool pass = true;
   /// What differs, such as "B misses cat 0.79". Empty if it passes.
   std::string difference;
+  /// One is OK and the other NG, which fails however near their scores are.
+  bool changes_verdict = false;
   /// To rank images by: 0 for the very same answer, below 1 for a pass, and 1 to 2 for a failure.
   double disagreement = 0;
 

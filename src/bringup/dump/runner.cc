@@ -58,6 +58,10 @@ class Recorder final : public Model {
     }
 
     std::span<const TensorView> run() override {
+      // Of a frame's tiles, it keeps the first.
+      if (!owner_.capture_.outputs.empty()) {
+        return session_->run();
+      }
       const ModelInfo& model = owner_.info();
       // A runtime may use the input's memory for something else as it runs.
       owner_.capture_.input = record(model.inputs[0], input_, model, owner_.graph_);
@@ -91,6 +95,10 @@ OpenModel open_complete(const Recipe& recipe) {
   }
   complete_settings(opened);
   opened.settings.run.warmup = 0;
+  if (opened.settings.tile.enabled) {
+    opened.settings.run.batch = 1;
+    warn_once("first tile", "the tensors are of each image's first tile, and the answers of all");
+  }
   return opened;
 }
 

@@ -170,7 +170,7 @@ bool Report::passes() const {
 
 Report evaluate(const Recipe& recipe, const fs::path& data, const Options& options,
                 const Progress& progress) {
-  const Subject subject = look_at(recipe);
+  const Subject subject = look_at(Recipe(recipe).set("verdict.enabled", "false"));
   Report report{.model = subject.settings.model,
                 .data = data,
                 .thresholds = thresholds_of(subject.settings.decode, options)};

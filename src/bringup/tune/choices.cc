@@ -18,7 +18,7 @@ std::vector<Keys> reductions(const Situation& now) {
   const Settings& settings = now.engine.recipe().settings;
   const PreprocessOptions& options = settings.preprocess;
   std::vector<Keys> choices;
-  if (options.region != Rect{} || !options.steps.empty()) {
+  if (options.region != Rect{} || !options.steps.empty() || settings.tile.enabled) {
     return choices;
   }
   for (int most = 2 * settings.reduce; most <= 8; most *= 2) {
@@ -81,10 +81,12 @@ std::vector<Keys> threads_and_streams(const Situation& now) {
 }
 
 std::vector<Keys> batches(const Situation& now) {
+  const Settings& settings = now.engine.recipe().settings;
   const std::optional fixed = fixed_batch(image_input(now.engine.recipe().model->info()));
   std::vector<Keys> choices;
   for (const std::size_t batch : fixed ? std::vector{*fixed} : Shape{1, 2, 4, 8, 16}) {
-    if (now.goal == Goal::throughput && batch != now.engine.batch()) {
+    if (settings.tile.enabled ? std::cmp_not_equal(batch, settings.run.batch)
+                              : now.goal == Goal::throughput && batch != now.engine.batch()) {
       choices.push_back({{"run.batch", std::to_string(batch)}});
     }
   }

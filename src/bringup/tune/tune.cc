@@ -157,13 +157,16 @@ class Search {
                               limits_.answers);
   }
 
-  /// How the first image that differs does so, or nothing if enough of them agree.
+  /// How the first image that differs does so, or nothing if enough agree and no verdict changes.
   std::string difference(OrderedEngine& engine) const {
     const std::vector<Result> results = answers(engine);
     std::string first;
     std::size_t agreeing = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const compare::Agreement one = agreement(expected_[i], results[i]);
+      if (one.changes_verdict) {
+        return fmt::format("{}: {}", checked_[i].name, one.difference);
+      }
       agreeing += one.pass ? 1 : 0;
       if (!one.pass && first.empty()) {
         first = fmt::format("{}: {}", checked_[i].name, one.difference);
