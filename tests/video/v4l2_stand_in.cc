@@ -7,10 +7,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <cerrno>
 #include <cstdint>
 #include <ctime>
-#include <deque>
 #include <string_view>
 
 namespace {
@@ -22,7 +22,8 @@ constexpr int kBufferSize = 1 << 16;
 
 struct Camera {
   int descriptor = -1;
-  std::deque<std::uint32_t> queued;
+  /// A bit for each buffer that the driver may fill.
+  unsigned queued = 0;
   int polls = 0;
   int frames = 0;
 };
@@ -39,11 +40,11 @@ int give_frame(v4l2_buffer& buffer) {
   if (camera.frames == 5) {
     return refuse(ENODEV);
   }
-  if (++camera.polls % 3 != 0 || camera.queued.empty()) {
+  if (++camera.polls % 3 != 0 || camera.queued == 0) {
     return refuse(EAGAIN);
   }
-  buffer.index = camera.queued.front();
-  camera.queued.pop_front();
+  buffer.index = std::countr_zero(camera.queued);
+  camera.queued &= camera.queued - 1;
   std::array<std::uint16_t, kWidth * kHeight> pixels{};
   pixels.fill(0x8000 + 16 + all_frames++);
   buffer.bytesused =
@@ -71,7 +72,7 @@ int answer(std::uint32_t request, void* argument) {
       buffer.length = kBufferSize;
       buffer.m.offset = buffer.index * kBufferSize;
       return 0;
-    case VIDIOC_QBUF: camera.queued.push_back(buffer.index); return 0;
+    case VIDIOC_QBUF: camera.queued |= 1U << buffer.index; return 0;
     case VIDIOC_DQBUF: return give_frame(buffer);
     case VIDIOC_G_INPUT: *static_cast<int*>(argument) = 0; return 0;
     case VIDIOC_ENUMINPUT:

@@ -1,5 +1,7 @@
 #include "io/json.h"
 
+#include <algorithm>
+
 #include "bringup/profile/profile.h"
 
 namespace foveal::profile {
@@ -61,10 +63,13 @@ std::string to_trace(const Samples& samples, std::span<const Input> inputs,
     event["pid"] = 1;
     text += (text.empty() ? "{\"traceEvents\":[\n" : ",\n") + json_text(event);
   };
+  Clock::time_point start = std::ranges::min(samples, {}, &Sample::due).due;
+  for (const std::vector<Span>& stream : spans) {
+    start = stream.empty() ? start : std::min(start, stream.front().begin);
+  }
   // Whole microseconds, so that no rounding lets a span overlap the next.
-  const auto at = [start = samples.front().due](Clock::time_point time) {
-    return std::max<std::int64_t>(
-        std::chrono::floor<std::chrono::microseconds>(time - start).count(), 0);
+  const auto at = [start](Clock::time_point time) {
+    return std::chrono::floor<std::chrono::microseconds>(time - start).count();
   };
   add({{"ph", "M"}, {"name", "process_name"}, {"args", {{"name", "foveal"}}}});
   for (std::size_t i = 0; i < spans.size(); ++i) {

@@ -158,7 +158,7 @@ Owned<AVFrame> Presenter::to_rgb(const AVFrame& frame) {
                             AVCOL_SPC_SMPTE240M, AVCOL_SPC_BT2020_NCL})) {
       throw Fault(matrix_name(frame) + " is not supported");
     }
-    constexpr int kFlags = int{SWS_BICUBIC} | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT;
+    constexpr int kFlags = SWS_BICUBIC | SWS_ACCURATE_RND | SWS_FULL_CHR_H_INT;
     scaler_.reset(sws_getContext(
         frame.width, frame.height, static_cast<AVPixelFormat>(frame.format), frame.width,
         frame.height, AV_PIX_FMT_RGB24, kFlags, nullptr, nullptr, nullptr));
