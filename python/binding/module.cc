@@ -7,10 +7,10 @@
 #include <atomic>
 #include <string>
 
-#include "backends/shared_library.h"
 #include "binding.h"
 #include "foveal/error.h"
 #include "foveal/simd.h"
+#include "io/shared_library.h"
 
 namespace foveal::python {
 namespace {

@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
-#include "backends/shared_library.h"
 #include "foveal/tensor.h"
 #include "graph/model_format.h"
+#include "io/shared_library.h"
 
 namespace foveal {
 

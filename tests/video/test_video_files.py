@@ -249,6 +249,11 @@ def test_mistakes_are_named(tmp_path):
     foveal("run", RECIPE, "-", stdin=video.read_bytes()).assert_refused(3, "this is a video")
 
 
+def test_doctor_loads_the_module():
+    [report] = foveal("doctor", "--json").lines
+    assert [each["state"] for each in report["libraries"] if each["name"] == "video"] == ["loads"]
+
+
 def test_profile_decodes_a_video_round_and_round(tmp_path):
     video = encode(tmp_path / "a.mp4", FASTSTART)
     model = echo(tmp_path)[:-2]

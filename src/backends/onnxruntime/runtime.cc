@@ -4,11 +4,11 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "backends/shared_library.h"
 #include "core/fail.h"
 #include "core/own_files.h"
 #include "core/text.h"
 #include "graph/onnx.h"
+#include "io/shared_library.h"
 
 namespace foveal::onnxruntime {
 namespace {

@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/tflite/delegates.h"
+#include "io/video/reader.h"
 
 namespace foveal::doctor {
 namespace {
@@ -100,6 +101,7 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
     wanted.push_back({std::string(delegate.name), Kind::delegate, delegate.library,
                       "tflite_plugin_create_delegate"});
   }
+  wanted.push_back({"video", Kind::delegate, video::module_spec(), "foveal_video_module"});
   std::ranges::move(other_libraries(), std::back_inserter(wanted));
   add_opencl_drivers(root, wanted);
   return wanted;

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "backends/shared_library.h"
 #include "bringup/doctor/sysroot.h"
+#include "io/shared_library.h"
 
 namespace foveal::doctor {
 
@@ -14,6 +14,7 @@ struct Wanted {
   enum class Kind {
     /// Foveal, by its spec.
     backend,
+    /// The same, for what is no backend: a delegate, or the video module.
     delegate,
     /// The system's loader, so that the spec's package and folders are only places where a copy
     /// may lie out of reach.

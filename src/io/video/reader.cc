@@ -1,9 +1,6 @@
 #include "io/video/reader.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
-#include <cstdlib>
 
 #include "core/fail.h"
 #include "core/formats.h"
@@ -30,18 +27,11 @@ std::string how_to_build() {
 }
 
 const Module& load_module() {
-  const char* chosen = std::getenv("FOVEAL_VIDEO_MODULE");
-  const std::string path = chosen != nullptr ? chosen : (own_folder() / kModuleFile).string();
-  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "foveal_video_module") : nullptr;
-  if (entry == nullptr) {
-    fail(ErrorCode::runtime_missing, "cannot load the video module ({}); {}", dlerror(),
-         how_to_build());
-  }
-  const Module* loaded = reinterpret_cast<const Module* (*)()>(entry)();
+  const SharedLibrary library(module_spec());
+  const Module* loaded = library.function<const Module*()>("foveal_video_module")();
   if (loaded->interface != kInterface) {
-    fail(ErrorCode::runtime_missing, "{} was built for another version of Foveal; {}", path,
-         how_to_build());
+    fail(ErrorCode::runtime_missing, "{} was built for another version of Foveal; {}",
+         library.path(), module_spec().remedy);
   }
   return *loaded;
 }
@@ -66,6 +56,14 @@ Image adopt(const Picture& picture) {
 }
 
 }  // namespace
+
+const LibrarySpec& module_spec() {
+  static const LibrarySpec spec{.title = "Foveal's video module",
+                                .variable = "FOVEAL_VIDEO_MODULE",
+                                .files = {kModuleFile},
+                                .remedy = how_to_build()};
+  return spec;
+}
 
 void validate(const Options& options) {
   for (const std::string& option : options.ffmpeg) {

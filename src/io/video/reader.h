@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "foveal/io.h"
+#include "io/shared_library.h"
 #include "io/video/ffmpeg/module.h"
 
 namespace foveal::video {
@@ -61,5 +62,7 @@ class Reader {
   std::unique_ptr<Decoder> decoder_;
   bool has_ended_ = false;
 };
+
+const LibrarySpec& module_spec();
 
 }  // namespace foveal::video

@@ -1,4 +1,4 @@
-#include "backends/shared_library.h"
+#include "io/shared_library.h"
 
 #include <dlfcn.h>
 #include <fnmatch.h>
