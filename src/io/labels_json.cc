@@ -5,7 +5,6 @@
 #include <set>
 #include <tuple>
 
-#include "core/text.h"
 #include "io/label_table.h"
 
 namespace foveal {
@@ -76,9 +75,8 @@ Json parse(const std::string& text, const LabelTable& table) {
     std::ignore = Json::parse(text, check_keys);
     return Json::parse(text);
   } catch (const Json::parse_error& error) {
-    const std::string_view read = trim(std::string_view(text).substr(0, error.byte));
-    const std::size_t end = read.data() + read.size() - text.data();
-    table.reject(1 + std::count(text.data(), text.data() + end, '\n'),
+    const std::string_view read = std::string_view(text).substr(0, error.byte);
+    table.reject(1 + std::ranges::count(read.substr(0, read.find_last_not_of(" \t\n")), '\n'),
                  "it starts like JSON or a Python dict, but is not valid here");
   } catch (const Json::out_of_range&) {
     table.reject(0, "a number in it is too large");

@@ -76,6 +76,7 @@ TEST(Labels, StopsAtWhatIsWrong) {
   EXPECT_FAILS(parse("4000000000: cat"), bad_file, "line 1", "no class id");
   EXPECT_FAILS(parse("c\0a\0t\0"s), bad_file, "line 1", "UTF-8");
   EXPECT_FAILS(parse("[\n\"cat\"\n\"dog\"]"), bad_file, "line 3", "JSON");
+  EXPECT_FAILS(parse("\n\f[\"cat\"]"), bad_file, "line 2", "JSON");
   EXPECT_FAILS(parse("{0: 'cat', 0: 'dog'}"), bad_file, "twice");
   EXPECT_FAILS(parse(R"({"cat": -1})"), bad_file, "'-1'");
   EXPECT_FAILS(parse("[1, 2]"), bad_file, "number");
