@@ -86,6 +86,12 @@ Input read_input(const Json& entry, Elements* json, std::string_view& binary) {
             "'shape' must hold integers of 0 or more");
     input.shape.push_back(axis.get<std::int64_t>());
   }
+  // Without its empty axes, which would hide that the strides of the others overflow.
+  double extent = 1;
+  for (const std::int64_t axis : input.shape) {
+    extent *= std::max<double>(axis, 1);
+  }
+  require(extent <= 1e15, "no tensor can have the shape {:.100}", describe(input.shape));
   const std::optional size = count_member(tensor_parameters(entry), "binary_data_size");
   require(size.has_value() != (json != nullptr),
           "it needs either an array 'data' or the parameter 'binary_data_size'");

@@ -222,6 +222,7 @@ IMAGE = {"datatype": "BYTES", "shape": [1], "data": None, "parameters": {"binary
         ({"data": None}, {}, b"", "either an array 'data'"),
         ({"shape": [-1, 24]}, {}, b"", "integers of 0 or more"),
         ({"shape": [2**40, 2**40]}, {}, b"", "no tensor can have"),
+        ({"shape": [0, 2**40, 2**40], "data": []}, {}, b"", "no tensor can have"),
         ({"shape": [24]}, {}, b"", "is u8 [1,3,2,4], not u8 [24]"),
         ({"shape": "24"}, {}, b"", "'shape' must be a JSON array"),
         ({"datatype": "BF16"}, {}, b"", "'BF16' is not supported"),
