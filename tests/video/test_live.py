@@ -169,3 +169,13 @@ def test_a_v4l2_camera_is_read_also_after_it_was_unplugged(tmp_path):
     expected = seen(results(*echo(tmp_path), "-", "--raw", "yuyv:64x48", stdin=frames))
     assert_same_frames(seen(done.lines), expected)
     assert done.lines[0]["outputs"][0]["file"].endswith("/video-stand-in-000000.seen.npy")
+
+
+def test_a_cameras_rejects_are_saved_without_its_password(tmp_path, film):
+    keys = {**ROOMY, "verdict.count": 99, "rejects.folder": str(tmp_path)}
+    with Camera(sending(film[0])) as camera:
+        done = foveal("run", RECIPE, camera.address, "--frames", "1", keys=keys)
+    done.assert_refused(0, "0 OK, 1 NG")
+    [saved] = tmp_path.rglob("*.json")
+    assert json.loads(saved.read_text())["source"] == camera.shown
+    assert PASSWORD not in str(saved)
