@@ -156,8 +156,9 @@ class BoxMerger {
     }
     // A model often takes a part of an object for another class.
     const auto is_remnant = [&](const Piece& part, const Box& in_strip, const Piece& of) {
+      const bool is_seen_better = !of.is_cut() && lies_within(part.box, of.tile);
       return part.runs_into(of.box) && (is_alike ? shared >= kAgreement * area_of(in_strip)
-                                                 : iou >= kAgreement && !of.is_cut());
+                                                 : iou >= kAgreement && is_seen_better);
     };
     if (is_remnant(a, of_a, b)) {
       links.push_back({true, iou, i, j});

@@ -50,11 +50,13 @@ class RuleChecker {
       }
     }
     for (auto& [label, rule] : options.classes) {
-      const auto inherit = [&](auto... members) {
-        ((rule.*members = rule.*members ? rule.*members : options.usual.*members), ...);
-      };
-      using R = VerdictRule;
-      inherit(&R::min_score, &R::min_size, &R::min_area, &R::count, &R::pixels, &R::max_score);
+      const auto inherit = [](auto& own, const auto& usual) { own = own ? own : usual; };
+      inherit(rule.min_score, options.usual.min_score);
+      inherit(rule.min_size, options.usual.min_size);
+      inherit(rule.min_area, options.usual.min_area);
+      inherit(rule.count, options.usual.count);
+      inherit(rule.pixels, options.usual.pixels);
+      inherit(rule.max_score, options.usual.max_score);
     }
     return options;
   }

@@ -75,6 +75,18 @@ def test_a_slanting_scratch_joins_across_tiles_and_corners(tmp_path):
         assert found_by(pipeline, np.asarray(image)) == [(*image.getbbox(), 0)], seed
 
 
+def test_stumps_give_way_though_they_look_like_two_objects_or_another_class(finder):
+    fork = [(30, 2, 44, 32), (30, 2, 58, 6), (30, 28, 58, 32)]
+    two_tone = [(40, 40, 48, 50, 0, 0.6), (48, 40, 56, 50, 1)]
+    pixels = paint(112, 64, fork + two_tone)
+    assert len(found_by(package.Pipeline(finder, region=[48, 0, 64, 64]), pixels)) == 3
+    result = package.Pipeline(finder, tile={"overlap": 16})(pixels, "rgb")
+    assert [(one.box, one.label, round(one.score, 1)) for one in result.detections] == [
+        ((30, 2, 58, 32), "scratch", 1),
+        ((40, 40, 56, 50), "scratch", 0.6),
+    ]
+
+
 def test_tiles_stay_within_the_region_or_the_box(finder):
     pixels = paint(300, 200, [(0, 0, 20, 20), (90, 60, 200, 70), (240, 100, 280, 120)])
     expected = [(90, 60, 200, 70), (240, 100, 251, 120)]

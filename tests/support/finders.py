@@ -52,8 +52,8 @@ def _axis(side):
 def rectangle_finder(folder, side=64, labels=LABELS):
     """The recipe of a detector of up to 32 rectangles that do not touch. Its second output is there
     to show that it keeps a batch apart."""
-    graph = f"""finder (float[n,3,{side},{side}] image) => (float[n,32,6] boxes, float[n,3,1,1] mean)
-    {{
+    graph = f"""finder (float[n,3,{side},{side}] image)
+        => (float[n,32,6] boxes, float[n,3,1,1] mean) {{
         {_axis(side)}
         mean = GlobalAveragePool(image)
         level = ReduceMax<axes = [1], keepdims = 0>(image)
