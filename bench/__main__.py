@@ -8,13 +8,24 @@ import sys
 from importlib.metadata import version
 from pathlib import Path
 
-from bench import backends, binding, matching, operators, preprocessing, running, tuning
+from bench import (
+    backends,
+    binding,
+    matching,
+    operators,
+    preprocessing,
+    running,
+    serving,
+    serving_faults,
+    tuning,
+)
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
+NEED_DATA += [serving.serve, serving.overload]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
-SUITES += [binding.python, tuning.check]
+SUITES += [binding.python, tuning.check, serving_faults.soak]
 
 
 def describe_machine() -> str:

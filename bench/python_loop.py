@@ -23,9 +23,12 @@ class Yolox:
         self.cells = np.array(cells, np.float32)
 
     def __call__(self, path: Path) -> NDArray[np.float64]:
-        """A row of class, score, x1, y1, x2 and y2 for each detection, best first."""
         image = cv2.imread(str(path))
         assert image is not None, path
+        return self.detect(image)
+
+    def detect(self, image: cv2.typing.MatLike) -> NDArray[np.float64]:
+        """A row of class, score, x1, y1, x2 and y2 for each detection, best first."""
         height, width = image.shape[:2]
         ratio = min(SIDE / height, SIDE / width)
         resized = cv2.resize(image, (int(width * ratio), int(height * ratio)))
