@@ -13,7 +13,7 @@ namespace {
 
 /// Longer than the minute after which proxies let go, so that they do not send into a closing one.
 constexpr double kIdleSeconds = 75;
-/// Of silence from a client that has been told to close.
+/// For a client that has been told to close, or is still at it when the server stops.
 constexpr double kLingerSeconds = 1;
 
 bool is_now(int descriptor, short events) {
@@ -37,20 +37,24 @@ void Connection::start_clock(double seconds) {
   deadline_ = after(waiting_since_, 1000 * seconds);
 }
 
-bool Connection::wait_for(short events, bool unless_stopping) {
+bool Connection::wait_for(short events, double grace_s) {
   std::array<pollfd, 2> watched{{{socket(), events, 0}, {stopping_, POLLIN, 0}}};
-  int ready = 0;
-  do {
+  for (;;) {
     const double left_ms = std::max(std::ceil(ms_between(Clock::now(), deadline_)), 0.0);
-    ready = poll(watched.data(), unless_stopping ? 2 : 1, static_cast<int>(left_ms));
-  } while (ready < 0 && errno == EINTR);
-  has_timed_out_ = ready == 0;
-  return watched[0].revents != 0;
+    const int ready = poll(watched.data(), watched.size(), static_cast<int>(left_ms));
+    if (ready > 0 && watched[0].revents == 0) {
+      deadline_ = std::min(deadline_, after(Clock::now(), 1000 * grace_s));
+      watched[1].fd = -1;
+    } else if (ready >= 0 || errno != EINTR) {
+      has_timed_out_ = ready == 0;
+      return ready > 0;
+    }
+  }
 }
 
 bool Connection::await_request() {
   start_clock(kIdleSeconds);
-  const bool has_come = has_buffered() || wait_for(POLLIN, true);
+  const bool has_come = has_buffered() || wait_for(POLLIN, 0);
   start_clock(timeout_s_);
   return has_come;
 }
@@ -62,7 +66,7 @@ ssize_t Connection::receive(std::span<char> into) {
       return -1;
     }
     const ssize_t count = recv(socket(), into.data(), into.size(), 0);
-    if (count >= 0 || errno != EAGAIN || !wait_for(POLLIN)) {
+    if (count >= 0 || errno != EAGAIN || !wait_for(POLLIN, kLingerSeconds)) {
       return count;
     }
   }
@@ -93,7 +97,7 @@ ssize_t Connection::write(std::string_view bytes) {
   }
   for (;;) {
     const ssize_t count = send(socket(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-    if (count >= 0 || errno != EAGAIN || !wait_for(POLLOUT)) {
+    if (count >= 0 || errno != EAGAIN || !wait_for(POLLOUT, kLingerSeconds)) {
       return count;
     }
   }

@@ -61,7 +61,8 @@ class Connection {
 
  private:
   void start_clock(double seconds);
-  bool wait_for(short events, bool unless_stopping = false);
+  /// Once the server stops, the client has only `grace_s` left.
+  bool wait_for(short events, double grace_s);
   ssize_t receive(std::span<char> into);
 
   Descriptor socket_;

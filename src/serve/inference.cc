@@ -49,16 +49,16 @@ RunQuery query_in(const Head& head) {
   constexpr std::array<std::string_view, 5> kKeys{"name", "deadline_ms", "urgent", "draw", "mask"};
   constexpr std::array<std::string_view, 5> kFlags{"", "1", "true", "0", "false"};
   RunQuery query;
-  for (const auto& [key, value] : head.query) {
+  for (const auto& [key, text] : head.query) {
     require(std::ranges::count(kKeys, key) > 0, "the query has '{:.100}', which is not {}", key,
             alternatives(kKeys));
     const auto flag = [&] {
-      require(std::ranges::count(kFlags, value) > 0, "{} must be true or false", key);
-      return value != "0" && value != "false";
+      require(std::ranges::count(kFlags, text) > 0, "{} must be true or false", key);
+      return text != "0" && text != "false";
     };
     if (key == "deadline_ms") {
       query.options.deadline =
-          std::chrono::duration<double, std::milli>(number_in<double>(value, key));
+          std::chrono::duration<double, std::milli>(number_in<double>(text, key));
     } else if (key == "urgent") {
       query.options.urgent = flag();
     } else if (key == "draw") {
@@ -88,6 +88,7 @@ Reply answer_infer(ServedModel& model, const Head& head, std::string body, int m
                                    request.images.size(), most));
   }
   std::vector<Job> jobs;
+  jobs.reserve(request.images.size());
   for (std::string& image : request.images) {
     jobs.push_back(
         image_job(std::move(image), request.options, image_source(request, jobs.size())));

@@ -26,7 +26,7 @@ class Listener {
   [[nodiscard]] int port() const { return port_; }
   [[nodiscard]] bool is_loopback() const { return is_loopback_; }
 
-  /// Returns after `stop`, once every request that has begun has its reply.
+  /// Returns after `stop`, which leaves each client a second to end what it has begun.
   void run(const Handler& handle);
   /// Any thread may call it.
   void stop() const;

@@ -105,6 +105,7 @@ void append_output(const Output& output, const WantedOutput& wanted, std::string
 
 std::vector<OutputKind> model_outputs(const Result& result) {
   std::vector<OutputKind> kinds;
+  kinds.reserve(result.outputs.size());
   for (const NamedTensor& output : result.outputs) {
     kinds.push_back({.name = output.name, .make = [&output](std::span<const Outcome>) {
                        return Output{output.tensor, output.tensor.view().quantization};

@@ -37,6 +37,21 @@ Json device_json(const DeviceStatus& device) {
           {"fault", or_null(device.fault)}};
 }
 
+Reply refusal(const Route& route, const Head& head, const Error& error) {
+  const Settings none;
+  const std::shared_ptr scheduler =
+      route.runs_model() && route.model != nullptr ? route.model->scheduler() : nullptr;
+  const Settings& settings = scheduler ? scheduler->description().settings : none;
+  Reply reply = route.task == Task::run ? run_error_reply(head, error, settings)
+                                        : error_reply(error, settings.verdict.enabled);
+  if (reply.status == 401) {
+    reply.headers.emplace_back("WWW-Authenticate", "Bearer");
+  } else if (reply.status == 405) {
+    reply.headers.emplace_back("Allow", route.method());
+  }
+  return reply;
+}
+
 }  // namespace
 
 /// Keeps `drain` waiting.
@@ -195,21 +210,6 @@ Reply Service::metrics_reply() const {
   }
   return {.body = metrics_.text() + snapshot.text(),
           .type = "text/plain; version=0.0.4; charset=utf-8"};
-}
-
-Reply Service::refusal(const Route& route, const Head& head, const Error& error) const {
-  const Settings none;
-  const std::shared_ptr scheduler =
-      route.runs_model() && route.model != nullptr ? route.model->scheduler() : nullptr;
-  const Settings& settings = scheduler ? scheduler->description().settings : none;
-  Reply reply = route.task == Task::run ? run_error_reply(head, error, settings)
-                                        : error_reply(error, settings.verdict.enabled);
-  if (reply.status == 401) {
-    reply.headers.emplace_back("WWW-Authenticate", "Bearer");
-  } else if (reply.status == 405) {
-    reply.headers.emplace_back("Allow", route.method());
-  }
-  return reply;
 }
 
 Reply Service::recorded(const Route& route, Reply reply) {

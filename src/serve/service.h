@@ -34,7 +34,6 @@ class Service {
   [[nodiscard]] Reply describe(const Route& route, const Head& head) const;
   [[nodiscard]] Reply readiness(const ServedModel* only, bool with_devices) const;
   [[nodiscard]] Reply metrics_reply() const;
-  [[nodiscard]] Reply refusal(const Route& route, const Head& head, const Error& error) const;
   Reply recorded(const Route& route, Reply reply);
 
   const Options& options_;

@@ -184,3 +184,14 @@ def test_what_cannot_be_served_is_an_error_at_the_start(server, tmp_path):
     serve("--port=0", "--token-file", tmp_path / "absent").assert_refused(3, "absent")
     serve(tmp_path / "recipe.onnx", "--port=0").assert_refused(2, "both be served as 'recipe'")
     serve(tmp_path / "absent.onnx", "--port=0").assert_refused(3, "absent.onnx")
+
+
+def test_with_rules_an_image_that_could_not_be_read_or_run_is_ng():
+    with Server(RECIPE, "--max-body=1", keys={"verdict.count": "any"}) as server:
+        bodies = [FILE, FILE[:9000], bytes(2_000_000)]
+        assert [server.ask("/run", body).json["verdict"] for body in bodies] == ["OK", "NG", "NG"]
+        assert server.ask("/v2/models/recipe/infer", b"{").json["verdict"] == "NG"
+        with server.triton() as client:
+            verdicts = client.infer("recipe", [image_input(*bodies[:2])]).as_numpy("verdict")
+        assert verdicts.tolist() == [b"OK", b"NG"]
+        assert server.metric("foveal_verdicts_total", verdict="OK") == 2

@@ -111,7 +111,8 @@ def test_the_image_of_a_client_that_has_gone_is_not_run(tmp_path):
 
 
 def test_sigterm_answers_what_was_accepted_and_refuses_the_rest(tmp_path):
-    with NpuServer(tmp_path) as server, server.connect() as idle:
+    server = NpuServer(tmp_path, "--client-timeout=86400")
+    with server, server.connect() as idle, server.connect(b"POST /run HT") as unfinished:
         uploading = server.post(server.image, held_back=1)
         running, waiting = server.block(), server.post(server.image)
         server.await_queue(1)
@@ -124,7 +125,7 @@ def test_sigterm_answers_what_was_accepted_and_refuses_the_rest(tmp_path):
         for each in (running, waiting, uploading):
             with each:
                 assert Reply.from_socket(each).status == 200
-        assert idle.recv(1) == b""
+        assert idle.recv(1) == unfinished.recv(1) == b""
 
 
 def test_sighup_loses_no_request_and_keeps_the_old_model_if_the_new_is_bad(tmp_path):
