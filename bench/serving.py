@@ -79,7 +79,9 @@ async def _open_loop(
     server: Server, rate: float, seconds: int
 ) -> tuple[list[tuple[int, float]], list[float]]:
     """Each reply's status and its ms since the request was due, and the memory at each second."""
-    photo, replies, memory = PHOTO_1080P.read_bytes(), [], []
+    photo = PHOTO_1080P.read_bytes()
+    replies: list[tuple[int, float]] = []
+    memory: list[float] = []
     free: list[Client] = []
 
     async def post(due: float) -> None:
