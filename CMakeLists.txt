@@ -53,8 +53,4 @@ if(FOVEAL_TESTS)
 endif()
 if(FOVEAL_BENCHMARKS)
   add_subdirectory(bench)
-  # The server's benchmark takes its faults from the tests' stand-in NPU.
-  if(NOT FOVEAL_TESTS)
-    add_subdirectory(tests/backends/stand_ins)
-  endif()
 endif()

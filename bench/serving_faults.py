@@ -15,8 +15,9 @@ from pathlib import Path
 import numpy as np
 from onnx import TensorProto, helper
 
-from bench.common import FOVEAL, ROOT, judge
+from bench.common import FOVEAL, judge
 from bench.serving_load import Server, started
+from tools.builds import RELEASE
 
 IMAGE = b"P6 64 48 255\n" + bytes(range(256)) * 36
 RECIPE = """
@@ -90,9 +91,11 @@ async def _soak(
 
 
 def soak(count: int = 100_000) -> bool:
+    RELEASE.configure(tests=True)
+    RELEASE.build("rknnrt", quiet=True)
     with tempfile.TemporaryDirectory() as name:
         recipe = _write_models(Path(name))
-        library = ROOT / "build" / "lib" / "stand_ins" / "librknnrt.so"
+        library = RELEASE.folder / "lib" / "stand_ins" / "librknnrt.so"
         env = {"FOVEAL_RKNN": str(library), "STAND_IN_FAULTS": name}
         with started(FOVEAL, "serve", recipe, "--port=0", "--json", env=env) as server:
             answered, outcomes, memory, metrics = asyncio.run(_soak(server, recipe, count))
