@@ -187,7 +187,7 @@ def test_what_cannot_be_served_is_an_error_at_the_start(server, tmp_path):
 
 
 def test_with_rules_an_image_that_could_not_be_read_or_run_is_ng():
-    with Server(RECIPE, "--max-body=1", keys={"verdict.count": "any"}) as server:
+    with Server(RECIPE, "--max-body=1", keys={"verdict.count": [0, 100]}) as server:
         bodies = [FILE, FILE[:9000], bytes(2_000_000)]
         assert [server.ask("/run", body).json["verdict"] for body in bodies] == ["OK", "NG", "NG"]
         assert server.ask("/v2/models/recipe/infer", b"{").json["verdict"] == "NG"
