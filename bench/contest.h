@@ -40,5 +40,9 @@ void executorch_suite(const std::string& model);
 void threads_suite();
 void backend_suite(const std::string& backend, const std::string& name, const std::string& path);
 void pipeline_suite(const std::string& model, const std::string& image);
+void chain_suite(const std::string& detector, const std::string& classifier,
+                 const std::string& image);
+/// Prints each frame's milliseconds from when it was due to its result.
+void camera_suite(const std::string& model, const std::string& image, double seconds);
 
 }  // namespace foveal::bench

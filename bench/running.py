@@ -1,4 +1,4 @@
-"""Whole jobs with YOLOX-nano: one frame, a folder, and memory over many images."""
+"""Whole jobs with YOLOX-nano: one frame, a camera, a folder, and memory over many images."""
 
 from __future__ import annotations
 
@@ -11,7 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.common import FOVEAL, PHOTO_1080P, ROOT, YOLOX, Contest, judge, native, show
+from bench.common import (
+    FOVEAL,
+    NATIVE,
+    PHOTO_1080P,
+    ROOT,
+    YOLOX,
+    Contest,
+    judge,
+    native,
+    output_of,
+    show,
+)
 from bench.python_loop import Yolox
 
 
@@ -23,6 +34,29 @@ def frame() -> bool:
     return all(verdicts)
 
 
+def chain() -> bool:
+    """One model's idle threads must not slow the other."""
+    [contest] = native("chain", YOLOX, YOLOX.with_name("SqueezeNet_fp16.onnx"), PHOTO_1080P)
+    show("YOLOX-nano and then SqueezeNet, each with all threads", [contest])
+    apart = contest.speedup("Detector") + contest.speedup("Classifier")
+    return judge("Time against the sum of their own", 1 / apart, at_most=1.2)
+
+
+def camera() -> bool:
+    ms = np.array(json.loads(output_of(NATIVE, "camera", YOLOX, PHOTO_1080P, "300")))
+    answered = ms[ms >= 0]
+    p50, p99, longest = np.percentile(answered, [50, 99, 100], method="inverted_cdf")
+    dropped = len(ms) - len(answered)
+    holds = bool(p99 < 50 and dropped == 0)
+    print("\n### 1080p NV12 at 25 frames a second for 5 minutes, YOLOX-nano\n")
+    print(f"{len(ms):,} frames: p50 {p50:.1f} ms, and {longest:.1f} ms at most.\n")
+    print(
+        f"- p99 {p99:.1f} ms, {dropped} dropped; the target is under 50 ms with none dropped"
+        + ("" if holds else ": MISSED")
+    )
+    return holds
+
+
 def link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
     links = [folder / f"{i}{images[i % len(images)].suffix}" for i in range(count)]
     for i, link in enumerate(links):
@@ -30,7 +64,7 @@ def link_copies(images: list[Path], count: int, folder: Path) -> list[Path]:
     return links
 
 
-def _run_folder(folder: str, threads: int) -> tuple[list[str], float, float]:
+def run_folder(folder: str, threads: int) -> tuple[list[str], float, float]:
     """The results, the seconds for each image once they flow, and the whole process's seconds."""
     flags = ["--preset", "yolox", "--threads", str(threads), "--json"]
     start = time.perf_counter()
@@ -55,7 +89,7 @@ def folder() -> bool:
     with tempfile.TemporaryDirectory() as name:
         images = link_copies([PHOTO_1080P], count, Path(name))
         for _ in range(5):
-            lines, each, whole = _run_folder(name, threads)
+            lines, each, whole = run_folder(name, threads)
             ours.append(1e3 * each)
             with_start_up.append(1e3 * whole / count)
             start = time.perf_counter()

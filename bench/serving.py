@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import FOVEAL, PHOTO_1080P, YOLOX, Contest, judge, show
-from bench.running import _run_folder, link_copies
+from bench.running import run_folder, link_copies
 from bench.serving_load import Client, Server, started
 from tools.environments import prefix
 
@@ -61,7 +61,7 @@ def serve(count: int = 120) -> bool:
         for server in servers.values():
             asyncio.run(_closed_loop(server, CLIENTS))
         for _ in range(5):
-            lines, each, _whole = _run_folder(folder, threads)
+            lines, each, _whole = run_folder(folder, threads)
             ms["foveal run"].append(1e3 * each)
             for name, server in servers.items():
                 replies, each = asyncio.run(_closed_loop(server, count))

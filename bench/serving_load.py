@@ -18,7 +18,7 @@ class Client:
     writer: asyncio.StreamWriter
 
     def send(self, path: str, body: bytes, method: str = "POST") -> None:
-        head = f"{method} {path} HTTP/1.1\r\nHost: bench\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"{method} {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         self.writer.writelines([head.encode(), body] if body else [head.encode()])
 
     async def ask(self, path: str, body: bytes, method: str = "POST") -> tuple[int, bytes]:

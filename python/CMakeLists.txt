@@ -7,9 +7,10 @@ nanobind_add_module(foveal_python NB_SUPPRESS_WARNINGS
   binding/arrays.cc binding/detection_ops.cc binding/engine.cc binding/files.cc binding/images.cc
   binding/module.cc binding/ops.cc binding/pipeline.cc binding/results.cc binding/tools.cc)
 target_compile_options(nanobind-static PRIVATE -w)
+foveal_join_sources(nanobind-static)
 target_compile_definitions(foveal_python PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal_python PRIVATE foveal_bringup)
-foveal_join_folders(foveal_python)
+foveal_join_sources(foveal_python)
 foveal_export_only(foveal_python PyInit__core)
 install(TARGETS foveal_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 

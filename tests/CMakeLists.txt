@@ -19,6 +19,7 @@ function(foveal_test name)
   target_compile_definitions(${name}_test PRIVATE FOVEAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   # Most of a test's build time would go to optimising GoogleTest's macros.
   target_compile_options(${name}_test PRIVATE -O0)
+  foveal_join_sources(${name}_test)
   add_dependencies(test_programs ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1)
 endfunction()

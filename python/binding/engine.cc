@@ -14,6 +14,9 @@
 namespace foveal::python {
 namespace {
 
+/// So that a short queue does not refuse whenever Python is slow to wake.
+constexpr std::size_t kSpareLetters = 64;
+
 class Mailbox {
  public:
   using Letter = std::pair<std::uint64_t, Outcome>;
@@ -30,12 +33,23 @@ class Mailbox {
     arrived_.wait(lock, [this] { return !letters_.empty(); });
     std::optional letter = std::move(letters_.front());
     letters_.pop_front();
+    taken_.notify_all();
     return letter;
+  }
+
+  /// Answers pile up behind callbacks that are slower than the model.
+  void require_room(std::size_t most, bool may_wait) {
+    std::unique_lock lock(mutex_);
+    if (!may_wait && letters_.size() >= most) {
+      fail(ErrorCode::busy, "{} answers wait for their callbacks", letters_.size());
+    }
+    taken_.wait(lock, [&] { return letters_.size() < most; });
   }
 
  private:
   std::mutex mutex_;
   std::condition_variable arrived_;
+  std::condition_variable taken_;
   std::deque<std::optional<Letter>> letters_;
 };
 
@@ -73,7 +87,7 @@ class NativeEngine {
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
   void submit(std::uint64_t id, nb::handle image, Format format, std::optional<double> deadline_ms,
-              bool urgent) {
+              bool urgent, bool in_callback) {
     // A warning that is raised must not hide that the job was accepted.
     issue_warnings();
     Job job = job_for(image, format, settings_.input);
@@ -83,7 +97,17 @@ class NativeEngine {
     job.deliver = [&mailbox = shared_->mailbox, id](Outcome outcome) {
       mailbox.post(Mailbox::Letter(id, std::move(outcome)));
     };
-    use([&](Scheduler& scheduler) { scheduler.submit(std::move(job)); });
+    const bool may_wait = settings_.engine.when_full == WhenFull::wait && !in_callback;
+    if (!may_wait && settings_.engine.when_full == WhenFull::wait) {
+      job.when_full = WhenFull::refuse;
+    }
+    use([&](Scheduler& scheduler) {
+      // A callback's own request follows an answer that it took, so it adds nothing to the pile.
+      if (!in_callback) {
+        shared_->mailbox.require_room(settings_.engine.queue + kSpareLetters, may_wait);
+      }
+      scheduler.submit(std::move(job));
+    });
   }
 
   nb::object next_answer() {
@@ -101,8 +125,8 @@ class NativeEngine {
                                              : to_python(std::get<Result>(letter->second)));
   }
 
-  void drain() {
-    use([](Scheduler& scheduler) { scheduler.drain(); });
+  void flush() {
+    use([](Scheduler& scheduler) { scheduler.flush(); });
   }
 
   void close() {
@@ -154,9 +178,9 @@ void bind_engine(nb::module_& module) {
   nb::class_<NativeEngine>(module, "Engine")
       .def(nb::init<const Recipe&>(), "recipe"_a)
       .def("submit", &NativeEngine::submit, "id"_a, "image"_a.none(), "format"_a.none(),
-           "deadline_ms"_a.none(), "urgent"_a)
+           "deadline_ms"_a.none(), "urgent"_a, "in_callback"_a)
       .def("next_answer", &NativeEngine::next_answer)
-      .def("drain", &NativeEngine::drain)
+      .def("flush", &NativeEngine::flush)
       .def("close", &NativeEngine::close)
       .def("status", &NativeEngine::status)
       .def("labels", &NativeEngine::labels)

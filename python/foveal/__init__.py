@@ -33,7 +33,7 @@ from foveal.errors import (
 )
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
-from foveal.results import Classification, Detection, Result, Segment, Timings
+from foveal.results import Classification, Detection, Result, Segment, Timings, Verdict
 from foveal.tools import check, compare, doctor, dump, evaluate, inspect, match, profile, tune
 
 __version__ = VERSION
@@ -63,6 +63,7 @@ __all__ = [
     "Result",
     "Segment",
     "Timings",
+    "Verdict",
     "check",
     "compare",
     "doctor",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import threading
+import traceback
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -56,15 +57,21 @@ class _Courier(threading.Thread):
             self._settle(*answer)
 
     def _settle(self, number: int, outcome: Result | Exception) -> None:
-        if isinstance(outcome, Exception):
-            self.futures[number].set_exception(outcome)
-        else:
-            self.futures[number].set_result(outcome)
+        # An interrupt may have made `submit` give up a request that was accepted.
+        future = self.futures.get(number) or Future()
+        try:
+            if isinstance(outcome, Exception):
+                future.set_exception(outcome)
+            else:
+                future.set_result(outcome)
+        # Not even a callback's sys.exit() may end this thread.
+        except BaseException:
+            traceback.print_exc()
         self.forget(number)
 
     def forget(self, number: int) -> None:
         with self.settled:
-            del self.futures[number]
+            self.futures.pop(number, None)
             self.settled.notify_all()
 
     def wait_for_those_so_far(self) -> None:
@@ -113,11 +120,11 @@ class Engine:
         if callback is not None:
             future.add_done_callback(callback)
         number = next(self._numbers)
-        self._courier.futures[number] = future
+        in_callback = threading.current_thread() is self._courier
         try:
-            self._native.submit(number, image, format, deadline_ms, urgent)
-        # A KeyboardInterrupt comes only after the request was accepted.
-        except Exception:
+            self._courier.futures[number] = future
+            self._native.submit(number, image, format, deadline_ms, urgent, in_callback)
+        except BaseException:
             self._courier.forget(number)
             raise
         return future
@@ -140,7 +147,7 @@ class Engine:
     def drain(self) -> None:
         """Waits until the requests so far are answered, and their callbacks have run."""
         self._require_outside_callback()
-        self._native.drain()
+        self._native.flush()
         self._courier.wait_for_those_so_far()
         _core.issue_warnings()
 

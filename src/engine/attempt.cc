@@ -63,13 +63,13 @@ Attempt attempt(const Tickets& tickets, Stream& stream, const Settings& settings
   }
   // Where a batch fails, each frame runs alone, so that only the one at fault has an error.
   std::vector<Result> together;
-  if (frames.size() > 1 && error_of([&] { together = stream.run(frames); })) {
-    done.is_clean = false;
-  }
+  const std::optional batch_error =
+      frames.size() > 1 ? error_of([&] { together = stream.run(frames); }) : std::nullopt;
+  bool all_ran = true;
   for (std::size_t row = 0; row < readable.size(); ++row) {
     const Ticket& ticket = *tickets[readable[row]];
     Outcome outcome = together.empty() ? run_alone(ticket, stream) : std::move(together[row]);
-    done.is_clean &= std::holds_alternative<Result>(outcome);
+    all_ran &= std::holds_alternative<Result>(outcome);
     if (const Error* failure = runtime_failure(outcome); failure != nullptr && finds_blame) {
       if (error_of([&] { stream.probe(); })) {
         done.device_fault = *failure;
@@ -79,6 +79,11 @@ Attempt attempt(const Tickets& tickets, Stream& stream, const Settings& settings
     }
     done.outcomes[readable[row]] = std::move(outcome);
   }
+  if (batch_error && all_ran) {
+    warn_once("batch failed", fmt::format("a batch of {} failed, and its frames ran one by one: {}",
+                                          frames.size(), batch_error->what()));
+  }
+  done.is_clean &= all_ran && !batch_error;
   return done;
 }
 

@@ -8,6 +8,22 @@
 #include "core/threads.h"
 
 namespace foveal::engine {
+namespace {
+
+FileStamp stamp_of(const std::filesystem::path& file) {
+  std::error_code absent;
+  return {std::filesystem::file_size(file, absent), std::filesystem::last_write_time(file, absent)};
+}
+
+Choice anchored(Choice choice) {
+  std::error_code gone;
+  for (Entry& entry : choice.entries) {
+    entry.folder = std::filesystem::current_path(gone) / entry.folder;
+  }
+  return choice;
+}
+
+}  // namespace
 
 Warmed Choice::warm_up(bool probe) const {
   OpenModel opened = open_entries(entries, most_streams, load);
@@ -22,6 +38,7 @@ Warmed Choice::warm_up(bool probe) const {
   for (auto& stream : warming) {
     warmed.streams.push_back(stream.get());
   }
+  warmed.stamp = stamp_of(warmed.recipe->settings.model);
   warmed.batch = warmed.streams.front()->prove_batch();
   if (probe) {
     Stopwatch stopwatch;
@@ -57,7 +74,9 @@ std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const Mod
 }
 
 Device::Device(Choice from)
-    : choice(std::move(from)), settings(resolve(choice.entries)), status{choice.fallback} {}
+    : choice(anchored(std::move(from))),
+      settings(resolve(choice.entries)),
+      status{choice.fallback} {}
 
 std::string Device::title() const {
   return choice.fallback == 0 ? "the first choice" : fmt::format("fallback {}", choice.fallback);
@@ -72,8 +91,23 @@ double Device::hang_ms() const {
   return usual > 0 ? std::max(10'000.0, 20 * usual) : 120'000;
 }
 
+Warmed Device::reload() const {
+  // The recipe's preprocessing, labels and rules are for the old weights.
+  if (stamp && stamp != stamp_of(settings.model)) {
+    fail(ErrorCode::bad_model, "{} has changed since it was loaded; load the recipe again",
+         settings.model.string());
+  }
+  Warmed warmed = choice.warm_up(true);
+  if (decodes_blank && !warmed.streams.front()->decodes_blank()) {
+    fail(ErrorCode::runtime_failed, "it gives NaN for a frame that once gave numbers");
+  }
+  return warmed;
+}
+
 void Device::enter_service(const Warmed& warmed) {
   works = true;
+  stamp = warmed.stamp;
+  decodes_blank = warmed.streams.front()->decodes_blank();
   status.backend = warmed.recipe->model->backend();
   status.device = warmed.recipe->model->device();
   status.fault.clear();

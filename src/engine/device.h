@@ -11,6 +11,9 @@
 
 namespace foveal::engine {
 
+/// A model file's size and time, if it has any.
+using FileStamp = std::pair<std::uintmax_t, std::filesystem::file_time_type>;
+
 /// A model that is loaded on a device, and its warmed streams.
 struct Warmed {
   std::shared_ptr<const LoadedRecipe> recipe;
@@ -18,6 +21,7 @@ struct Warmed {
   std::size_t batch = 1;
   /// What the probe took, if there was one.
   double probe_ms = 0;
+  FileStamp stamp;
 };
 
 /// How to bring up a recipe's first choice or one of its fallbacks.
@@ -46,13 +50,20 @@ struct Device {
   /// How often a call must be looked at to hold it to that.
   [[nodiscard]] double watch_interval_ms() const { return std::clamp(hang_ms() / 8, 1.0, 500.0); }
 
+  /// Loads it anew, and throws unless it is what it was. While `is_loading`, this needs no lock.
+  [[nodiscard]] Warmed reload() const;
   void enter_service(const Warmed& warmed);
   /// Sets the time of the next try. The pause doubles unless the device had worked for long.
   void leave_service(const Error& why);
 
+  /// With paths that outlast a change of the working directory.
   const Choice choice;
   /// As they are before the model loads.
   const Settings settings;
+
+  /// From when it was last in service.
+  std::optional<FileStamp> stamp;
+  bool decodes_blank = false;
 
   bool works = false;
   DeviceStatus status;

@@ -118,6 +118,7 @@ void State::dispatch() {
     Worker& worker = *on_duty_[booking.lane];
     const bool may_grow = booking.frames < worker.device.batch && !queue_[first]->runs_alone() &&
                           first + booking.frames == queue_.size() && draining_ == 0 &&
+                          queue_[first]->submitted > flushed_at_ &&
                           queue_.size() < description_.settings.engine.queue;
     if (const auto due = may_grow ? batch_due(first, worker.device) : now; due > now) {
       return look_again_by(due);

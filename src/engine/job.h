@@ -17,6 +17,8 @@ struct Source {
   std::optional<std::size_t> frame;
   /// Seconds from the video's start.
   std::optional<double> time;
+  /// The path is only a client's name for it, and says nothing of this machine's files.
+  bool is_remote = false;
 
   std::string drawing;
   std::string mask;

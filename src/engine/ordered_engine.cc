@@ -9,6 +9,8 @@ namespace {
 constexpr std::size_t kBatchesForEachWorker = 4;
 /// And a fast device behind a slow one.
 constexpr std::size_t kBatchesWhereShared = 16;
+/// They take little room, but enough of them would, behind a delivery that is held up.
+constexpr std::size_t kMostDropped = 10'000;
 
 std::size_t room_for(const Recipe& recipe, const Description& first) {
   std::size_t room = kBatchesForEachWorker * first.settings.run.streams * first.batch;
@@ -39,7 +41,7 @@ void OrderedEngine::submit(Job job) {
   }
   const std::size_t room = room_ + (is_live ? description().settings.engine.queue : 0);
   std::unique_lock lock(mutex_);
-  has_room_.wait(lock, [&] { return slots_.size() - dropped_ < room; });
+  has_room_.wait(lock, [&] { return slots_.size() - dropped_ < room && dropped_ < kMostDropped; });
   Slot* slot = &slots_.emplace_back(Slot{std::move(job.deliver)});
   lock.unlock();
   job.deliver = [this, slot](Outcome outcome) { settle(*slot, std::move(outcome)); };

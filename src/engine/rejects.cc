@@ -70,7 +70,7 @@ class Rejects::Writer {
   }
 
   void add(const Source& source, const Frame& frame, const Outcome& outcome) {
-    if (folder_.holds(source.path)) {
+    if (!source.is_remote && folder_.holds(source.path)) {
       return;
     }
     const auto now = std::chrono::system_clock::now();
@@ -107,7 +107,7 @@ class Rejects::Writer {
       return settings_.rejects.when_slow == WhenSlow::wait;
     }
     std::error_code absent;
-    return std::filesystem::is_regular_file(source.path, absent);
+    return !source.is_remote && std::filesystem::is_regular_file(source.path, absent);
   }
 
   bool reserve(std::size_t bytes, const Source& source) {

@@ -119,7 +119,12 @@ void State::accept(Job job) {
   ++unanswered_;
   enqueue(std::move(ticket), false);
   dispatch();
-  send_answers(lock);
+  if (calling_back == nullptr) {
+    send_answers(lock);
+  } else if (!answers_.empty()) {
+    // A callback that submits whenever it is answered would otherwise never leave the stack.
+    look_again_by(Clock::now());
+  }
 }
 
 void State::make_room(const Ticket& ticket, Lock& lock) {
@@ -242,6 +247,12 @@ void Scheduler::record(std::vector<std::vector<Span>>& spans) {
 void Scheduler::submit(Job job) { state_->accept(std::move(job)); }
 
 void Scheduler::drain() { state_->drain(); }
+
+void Scheduler::flush() {
+  const std::scoped_lock lock(state_->mutex_);
+  state_->flushed_at_ = Clock::now();
+  state_->look_again_by(state_->flushed_at_);
+}
 
 EngineStatus Scheduler::status() const {
   const std::scoped_lock lock(state_->mutex_);

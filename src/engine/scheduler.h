@@ -58,6 +58,8 @@ class Scheduler {
   void submit(Job job);
   /// Waits until no job is unanswered. Meanwhile none waits for its batch to fill.
   void drain();
+  /// Starts the jobs that wait now for their batches to fill.
+  void flush();
 
   [[nodiscard]] EngineStatus status() const;
 

@@ -127,6 +127,8 @@ class State : public std::enable_shared_from_this<State> {
   std::vector<std::string> warnings_;
   std::size_t unanswered_ = 0;
   int draining_ = 0;
+  /// A job that was submitted by then waits for no batch.
+  Clock::time_point flushed_at_;
   bool stopping_ = false;
   /// The queue has more room, all is answered, or a thread has ended.
   std::condition_variable changed_;

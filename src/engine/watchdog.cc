@@ -11,6 +11,8 @@ namespace {
 
 /// Each holds a thread and a model, so a device with this many is not tried again.
 constexpr std::ptrdiff_t kMostHungCalls = 16;
+/// Unloading a model may well take longer than running it.
+constexpr double kClosingMs = 10'000;
 
 }  // namespace
 
@@ -84,7 +86,7 @@ void State::watch_for_hang(Worker& worker, double elapsed_ms) {
   }
   // Time in which the whole process stood still does not count.
   worker.unchanged_ms += std::min(elapsed_ms, 2 * interval_ms);
-  if (worker.unchanged_ms < device.hang_ms()) {
+  if (worker.unchanged_ms < std::max(device.hang_ms(), is_closing ? kClosingMs : 0)) {
     return;
   }
   const Error hang(ErrorCode::timeout,
@@ -134,7 +136,7 @@ void State::retry(Device& device) {
   std::optional error = error_of([&] {
     // The model's own warnings would come again at each try.
     const WarningLog quiet(true);
-    warmed = device.choice.warm_up(true);
+    warmed = device.reload();
   });
   Lock lock(mutex_);
   if (stopping_) {
@@ -143,8 +145,10 @@ void State::retry(Device& device) {
     warmed.recipe.reset();
     lock.lock();
   } else if (error || (error = error_of([&] { employ(device, std::move(warmed)); }))) {
+    if (error->code() == ErrorCode::bad_model && device.status.fault != error->what()) {
+      warn_later(fmt::format("{} stays out of service: {}", device.title(), error->what()));
+    }
     device.leave_service(*error);
-    look_again_by(device.retry_at);
   } else {
     warn_later(fmt::format("{} ({} on {}) is back in service", device.title(),
                            device.status.backend, device.status.device));

@@ -7,3 +7,5 @@ foveal_layer(pipeline
           verdict_checks.cc
   USES backends decode io ops
   LINKS tomlplusplus::tomlplusplus)
+# A frame's time is in the layers below, and optimising this fully would double its build's time.
+target_compile_options(foveal_pipeline PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -63,6 +63,7 @@ void Stream::warm_up() {
     try {
       Result unused;
       decoder_->decode(outputs, geometry, unused);
+      decodes_blank_ = true;
     } catch (const Error& error) {
       // A model that divides by its input's variance gives NaN here, and only here.
       if (error.code() != ErrorCode::runtime_failed) {

@@ -32,6 +32,8 @@ class Stream {
 
   /// Runs a blank frame of a size that has worked, and throws if the device fails on it.
   void probe();
+  /// Whether the warm-up gave numbers that decode. If so, a probe must too.
+  [[nodiscard]] bool decodes_blank() const { return decodes_blank_; }
   /// Counts the beginning and the end of each call of the runtime, so it is odd during one. Any
   /// thread may ask.
   [[nodiscard]] std::uint64_t calls() const { return calls_.load(std::memory_order_relaxed); }
@@ -86,6 +88,7 @@ class Stream {
   std::vector<TensorView> sliced_;
   /// The last size that the model took from a frame.
   Size proven_;
+  bool decodes_blank_ = false;
   std::atomic<std::uint64_t> calls_ = 0;
 };
 

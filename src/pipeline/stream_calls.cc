@@ -69,6 +69,11 @@ Result Stream::run_tensors(std::span<const NamedTensor> inputs) {
 }
 
 void Stream::probe() {
+  if (decodes_blank_) {
+    const Geometry geometry = fill_input(0, 0, 1);
+    Result unused;
+    return decoder_->decode(row_of(infer(), 0), geometry, unused);
+  }
   if (proven_ == Size{}) {
     fill_input(0, 0, 1);
   } else {

@@ -110,8 +110,12 @@ class Conversation final : httplib::Server {
   }
 
   void begin(httplib::Request& request) {
-    Head head{request.method, request.path, request.params,
-              request.get_header_value("Authorization")};
+    Head head{request.method,
+              request.path,
+              request.params,
+              request.get_header_value("Authorization"),
+              request.get_header_value("Host"),
+              request.get_header_value("Origin")};
     if (request.has_header(kJsonSizeHeader)) {
       head.json_size = request.get_header_value(kJsonSizeHeader);
     }

@@ -25,6 +25,7 @@ T number_in(std::string_view text, std::string_view what) {
 }
 
 Job image_job(std::string file, const RequestOptions& options, Source source) {
+  source.is_remote = true;
   Job job{.request = options, .source = std::move(source)};
   job.read = [file = std::move(file)](const Settings& settings) {
     return decode_frame(bytes_of(file), settings.input,

@@ -21,6 +21,9 @@ struct Head {
   std::string path;
   std::multimap<std::string, std::string> query;
   std::string authorization;
+  std::string host;
+  /// The site of the page that a browser sends it for.
+  std::string origin;
   std::optional<std::string> json_size;
   /// Whether the client has hung up since.
   std::function<bool()> is_abandoned;

@@ -114,8 +114,17 @@ void ServedModel::count(const Outcome& outcome) {
 
 void ServedModel::reload() {
   std::shared_ptr<Scheduler> other;
-  const std::optional error =
-      error_of([&] { other = std::make_shared<Scheduler>(load_(), Duty::produce); });
+  const std::optional error = error_of([&] {
+    other = std::make_shared<Scheduler>(load_(), Duty::produce);
+    // A fallback must not hide that the new first choice does not load.
+    const EngineStatus status = other->status();
+    if (status.health > scheduler()->status().health) {
+      throw Error(ErrorCode::runtime_failed,
+                  std::ranges::find(status.devices, false, [](const DeviceStatus& one) {
+                    return one.fault.empty();
+                  })->fault);
+    }
+  });
   if (!error) {
     const std::scoped_lock lock(mutex_);
     scheduler_.swap(other);

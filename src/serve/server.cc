@@ -139,7 +139,7 @@ void serve(const Options& options, const std::function<void(const Started&)>& an
     warn(fmt::format("anyone who can reach {} may use it; give it a token with --token-file",
                      listener.url()));
   }
-  Service service(options, metrics);
+  Service service(options, metrics, listener.is_loopback());
   Started started{listener.url(), listener.port()};
   for (const ServedModel& model : service.models()) {
     started.models.push_back(model.name());

@@ -30,6 +30,13 @@ bool is_secret(std::string_view given, std::string_view secret) {
   return difference == 0;
 }
 
+/// Whether a Host header holds a name that no stranger's DNS can point at this machine.
+bool is_fixed_host(std::string_view header, std::string_view own_name) {
+  const std::string host = lowercase(header.substr(0, header.rfind(':')));
+  return host.starts_with('[') || host.find_first_not_of("0123456789.") == std::string::npos ||
+         host == "localhost" || host == lowercase(own_name);
+}
+
 Json device_json(const DeviceStatus& device) {
   return {{"fallback", device.fallback},
           {"backend", or_null(device.backend)},
@@ -76,8 +83,11 @@ class Service::Admission {
   Service& service_;
 };
 
-Service::Service(const Options& options, Metrics& metrics)
-    : options_(options), metrics_(metrics), models_(load_models(options, metrics)) {}
+Service::Service(const Options& options, Metrics& metrics, bool is_loopback)
+    : options_(options),
+      metrics_(metrics),
+      is_loopback_(is_loopback),
+      models_(load_models(options, metrics)) {}
 
 Plan Service::plan(const Head& head) {
   const Route route = route_of(head.path, models_);
@@ -115,7 +125,21 @@ void Service::drain() {
   finished_.wait(lock, [this] { return admitted_ == 0; });
 }
 
+/// Any page in the user's browser can post to loopback, and with a DNS name of its own, read from
+/// it.
+void Service::require_no_other_site(const Head& head) const {
+  if (!head.origin.empty() && !head.origin.ends_with("://" + head.host)) {
+    throw Refusal(403, "without a token, the server takes no requests from another site's page");
+  }
+  if (is_loopback_ && !is_fixed_host(head.host, options_.host)) {
+    throw Refusal(403, "without a token, the server must be called localhost or by its address");
+  }
+}
+
 void Service::require_allowed(const Route& route, const Head& head) const {
+  if (options_.token.empty()) {
+    require_no_other_site(head);
+  }
   const bool is_open =
       route.task == Task::page || route.task == Task::live || route.task == Task::ready;
   if (!is_open && !is_authorized(head)) {

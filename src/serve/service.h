@@ -15,7 +15,7 @@ namespace foveal::serve {
 class Service {
  public:
   /// Loads and warms every model. Both arguments must outlive it.
-  Service(const Options& options, Metrics& metrics);
+  Service(const Options& options, Metrics& metrics, bool is_loopback);
 
   [[nodiscard]] std::list<ServedModel>& models() { return models_; }
 
@@ -28,6 +28,7 @@ class Service {
  private:
   class Admission;
 
+  void require_no_other_site(const Head& head) const;
   void require_allowed(const Route& route, const Head& head) const;
   [[nodiscard]] bool is_authorized(const Head& head) const;
   [[nodiscard]] bool is_draining() const;
@@ -38,6 +39,7 @@ class Service {
 
   const Options& options_;
   Metrics& metrics_;
+  bool is_loopback_;
   std::list<ServedModel> models_;
 
   mutable std::mutex mutex_;

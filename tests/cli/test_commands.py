@@ -20,7 +20,7 @@ def test_a_json_line_has_the_fixed_fields():
     assert list(line) == ["source", "width", "height", "backend", "device", "detections", "ms"]
     assert list(line.values())[:5] == [str(PART), 960, 720, "onnxruntime", "cpu"]
     assert list(line["detections"][0]) == ["class", "label", "score", "box"]
-    assert list(line["ms"]) == ["read", "preprocess", "copy", "infer", "decode"]
+    assert list(line["ms"]) == ["wait", "read", "preprocess", "copy", "infer", "decode"]
 
 
 def test_the_table_has_a_row_for_each_finding():

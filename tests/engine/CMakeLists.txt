@@ -1,2 +1,1 @@
 foveal_test(engine engine_test.cc rejects_test.cc scheduler_test.cc)
-foveal_join_folders(engine_test)

@@ -132,10 +132,13 @@ TEST_F(Scheduling, ABatchWaitsUntilItIsFullButAnUrgentFrameDoesNot) {
   answers[2] = send(3);
   EXPECT_EQ(answers[2].get(), "npu 3");
   EXPECT_EQ(answers[0].get(), "npu 1");
+  Answer flushed = send(8);
+  scheduler->flush();
+  EXPECT_EQ(flushed.get(), "npu 8");
   answers[3] = send(4);
   scheduler.reset();
   EXPECT_EQ(answers[3].get(), "npu 4");
-  EXPECT_THAT(sizes, ElementsAre(1, 3, 1));
+  EXPECT_THAT(sizes, ElementsAre(1, 3, 1, 1));
 }
 
 TEST_F(Scheduling, ABatchStartsShortAfterItsDelayOrForADeadline) {
@@ -210,6 +213,46 @@ TEST_F(Scheduling, ADeviceThatIsMissingAtTheStartIsTakenWhenItComes) {
   gate->open();
   EXPECT_TRUE(eventually([&] { return health() == Health::ok; }));
   EXPECT_EQ(send(2).get(), "npu 2");
+}
+
+TEST_F(Scheduling, ADeviceThatTurnsToNanIsOutUntilItGivesNumbers) {
+  start({{"decode.type", "classify"}, {"run.warmup", "1"}, {"engine.retry_ms", "1"}}, "");
+  npu->gives_nan = true;
+  EXPECT_EQ(send(1).get(), "cpu");
+  EXPECT_TRUE(eventually([&] { return npu->loads > 3; }));
+  EXPECT_EQ(health(), Health::degraded);
+  npu->gives_nan = false;
+  EXPECT_TRUE(eventually([&] { return health() == Health::ok; }));
+}
+
+TEST_F(Scheduling, ADeviceDoesNotComeBackWithOtherWeights) {
+  TempFolder folder;
+  npu->on_run = [](const Call&) { die(); };
+  start({{"model.path", folder.write("npu", "old")}, {"engine.retry_ms", "1"}}, "");
+  folder.write("npu", "newer");
+  EXPECT_EQ(send(1).get(), "cpu 1");
+  EXPECT_TRUE(eventually(
+      [&] { return scheduler->status().devices[0].fault.ends_with("load the recipe again"); }));
+  EXPECT_EQ(npu->loads, 1);
+}
+
+TEST_F(Scheduling, ACallbackThatAlwaysSubmitsDoesNotNestWhenAllIsDown) {
+  npu->on_run = [](const Call&) { die(); };
+  start({{"engine.retry_ms", kNever}});
+  std::atomic<int> left = 100;
+  std::function<void()> submit = [&] {
+    scheduler->submit({[](const Settings&) { return frame_of(1); },
+                       {},
+                       [&](const Outcome&) {
+                         thread_local int depth = 0;
+                         EXPECT_EQ(++depth, 1);
+                         --left > 0 ? submit() : void();
+                         --depth;
+                       }});
+  };
+  submit();
+  scheduler->drain();
+  EXPECT_EQ(left, 0);
 }
 
 TEST_F(Scheduling, ASingleSlipCostsNoFrameAndNoDevice) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <condition_variable>
 #include <mutex>
 #include <thread>
@@ -53,6 +54,8 @@ struct TestDevice {
   std::function<void(const Call&)> on_run = [](const Call&) {};
   std::function<void()> on_load = [] {};
 
+  std::atomic<bool> gives_nan = false;
+
   std::atomic<int> calls = 0;
   std::atomic<int> loads = 0;
   /// The models that are loaded now, and the threads that the last was given.
@@ -77,6 +80,9 @@ class TestSession final : public Session {
         {++device_.calls,
          {static_cast<const float*>(input_.view().data), input_.view().element_count()}});
     std::ranges::copy(input_.bytes(), output_.bytes().begin());
+    if (device_.gives_nan) {
+      *static_cast<float*>(output_.view().data) = NAN;
+    }
     return {&output_.view(), 1};
   }
 
@@ -129,11 +135,11 @@ struct TestBox {
 
   [[nodiscard]] ModelLoader loader() const {
     return [box = *this](const std::filesystem::path& path, const RunOptions& options) {
-      const std::shared_ptr<TestDevice>& device = path == "npu" ? box.npu : box.cpu;
+      const std::shared_ptr<TestDevice>& device = path.filename() == "npu" ? box.npu : box.cpu;
       ++device->loads;
       device->threads = options.threads;
       device->on_load();
-      return std::make_unique<TestModel>(path, device);
+      return std::make_unique<TestModel>(path.filename(), device);
     };
   }
 };
@@ -152,6 +158,9 @@ inline std::string summary(const Outcome& outcome) {
     return std::string(name(error->code()));
   }
   const auto& result = std::get<Result>(outcome);
+  if (result.outputs.empty()) {
+    return result.device;
+  }
   return fmt::format("{} {}", result.device, result.outputs.at(0).tensor.to_floats().at(0));
 }
 

@@ -22,7 +22,7 @@ Color pixel(const Image& image, int x, int y) {
   return {image.row(y)[3 * x], image.row(y)[3 * x + 1], image.row(y)[3 * x + 2]};
 }
 
-std::string pixels_of(const Image& image) { return {image.row(0), image.row(image.height)}; }
+std::string bytes_drawn(const Image& image) { return {image.row(0), image.row(image.height)}; }
 
 Image with_box(const std::string& label, const Box& box) {
   return draw(flat({PixelFormat::gray, 200, 100}), {.detections = {{7, label, 0.9F, box}}});
@@ -57,7 +57,7 @@ TEST(Draw, KeepsALabelInsideTheImage) {
 TEST(Draw, FoldsAccentsAndNumbersWhatItCannotSpell) {
   EXPECT_EQ(fold_to_ascii("Größe Łódź e\u0301"), "Grosse Lodz e");
   const Box box{50, 40, 150, 90};
-  EXPECT_EQ(pixels_of(with_box("猫", box)), pixels_of(with_box("#7", box)));
+  EXPECT_EQ(bytes_drawn(with_box("猫", box)), bytes_drawn(with_box("#7", box)));
 }
 
 TEST(Draw, EveryCharacterHasAGlyphOfItsOwn) {
@@ -65,7 +65,7 @@ TEST(Draw, EveryCharacterHasAGlyphOfItsOwn) {
   for (char character = ' '; character <= '~'; ++character) {
     const Image image = flat({PixelFormat::rgb, 24, 24});
     Font(12).draw(Canvas(image), {&character, 1}, {2, 17}, {});
-    EXPECT_TRUE(pictures.insert(pixels_of(image)).second) << character;
+    EXPECT_TRUE(pictures.insert(bytes_drawn(image)).second) << character;
   }
 }
 

@@ -92,6 +92,23 @@ def test_callbacks_have_run_after_a_drain_and_cannot_wait_for_their_engine():
         assert len(refusals) == 3
 
 
+def test_a_callback_that_exits_or_lags_loses_nothing(capsys):
+    pixel, lagging, futures = np.zeros((1, 1), np.uint8), threading.Event(), []
+    with foveal.Engine(RECIPE, queue=1, when_full="refuse") as engine:
+        engine.submit(pixel, callback=lambda _: sys.exit()).result()
+        engine.submit(pixel, callback=lambda _: lagging.wait()).result()
+        refusal = ""
+        while "callbacks" not in refusal and len(futures) < 100:
+            try:
+                futures.append(engine.submit(b"no image"))
+            except foveal.BusyError as error:
+                refusal = str(error)
+        lagging.set()
+    assert "answers wait for their callbacks" in refusal
+    assert all(future.done() for future in futures)
+    assert "SystemExit" in capsys.readouterr().err
+
+
 def test_a_forgotten_engine_answers_and_leaves_no_thread():
     threads = threading.active_count()
     future = foveal.Engine(RECIPE).submit(PARTS[0])

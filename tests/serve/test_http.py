@@ -195,3 +195,14 @@ def test_with_rules_an_image_that_could_not_be_read_or_run_is_ng():
             verdicts = client.infer("recipe", [image_input(*bodies[:2])]).as_numpy("verdict")
         assert verdicts.tolist() == [b"OK", b"NG"]
         assert server.metric("foveal_verdicts_total", verdict="OK") == 2
+
+
+def test_another_sites_page_cannot_use_a_server_without_a_token():
+    image = PARTS[0].read_bytes()
+    with Server(RECIPE) as server:
+        for origin in ("https://shop.example", "null", f"{server.url.rstrip('/')}0"):
+            server.ask("/run", image, {"Origin": origin}).assert_refused(403, "another site")
+        rebound = {"Host": "shop.example", "Origin": "http://shop.example"}
+        server.ask("/metrics", None, rebound).assert_refused(403, "localhost")
+        for host in ("localhost:80", "127.0.0.1", "[::1]:80", "[::1]"):
+            assert server.ask("/v2", None, {"Host": host, "Origin": f"http://{host}"}).status == 200

@@ -181,6 +181,17 @@ def test_a_reload_lets_the_old_model_finish_what_it_has(tmp_path):
             assert Reply.from_socket(each).json["device"] == "npu"
 
 
+def test_a_fallback_does_not_hide_a_bad_reload(tmp_path):
+    recipe = tmp_path / "line.toml"
+    recipe.write_text(f'preset = "ultralytics"\nmodel.path = "{EXAMPLE}/model.onnx"\n')
+    with Server(recipe) as server:
+        with recipe.open("a") as text:
+            text.write('run.device = "cuda"\n[[fallback]]\nrun.device = "cpu"\n')
+        server.process.send_signal(signal.SIGHUP)
+        until(lambda: server.metric("foveal_reloads_total", outcome="failed"))
+        assert server.ask("/v2/health/ready").json["health"] == "ok"
+
+
 def test_models_share_the_threads(tmp_path):
     board = npus.rknn(tmp_path)
     other = shutil.copy(board.model, tmp_path / "other.rknn")

@@ -123,7 +123,7 @@ class Server:
 
     def post(self, body, path="/run", held_back=0):
         """A socket on which the request has been sent, but for its last bytes."""
-        head = f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {len(body)}\r\n\r\n"
+        head = f"POST {path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
         return self.connect(head.encode() + body[: len(body) - held_back])
 
     def triton(self):

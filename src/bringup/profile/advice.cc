@@ -20,7 +20,7 @@ void on_read(const Report& report, const Settings& settings, Advice& advice) {
         "A video decodes on one thread. Ask for a smaller stream, in 8-bit 4:2:0 and upright.");
     return;
   }
-  if (settings.reduce == 1) {
+  if (settings.reduce == 1 && !settings.tile.enabled) {
     advice.emplace_back(
         "Decode large JPEGs smaller with input.reduce = 8; `foveal tune` checks that the answers "
         "hold.");

@@ -58,7 +58,7 @@ double nms(const Call& call) {
   return static_cast<double>(kept.size());
 }
 
-const std::array kOffers{
+const std::array kSampleOffers{
     Offer("warp_affine", warp_affine),
     Offer("warp_perspective", warp_perspective),
     Offer("remap", remap),

@@ -36,5 +36,5 @@ target_compile_options(foveal_video PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(foveal_video PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FOVEAL_PRIVATE_DIR}"
   INSTALL_RPATH_USE_LINK_PATH ON)
-foveal_join_folders(foveal_video)
+foveal_join_sources(foveal_video)
 install(TARGETS foveal_video DESTINATION ${FOVEAL_PRIVATE_DIR} COMPONENT modules)
