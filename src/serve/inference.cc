@@ -24,6 +24,12 @@ T number_in(std::string_view text, std::string_view what) {
   return value;
 }
 
+bool flag_in(std::string_view text, std::string_view what) {
+  constexpr std::array<std::string_view, 5> kFlags{"", "1", "true", "0", "false"};
+  require(std::ranges::count(kFlags, text) > 0, "{} must be true or false", what);
+  return text != "0" && text != "false";
+}
+
 Job image_job(std::string file, const RequestOptions& options, Source source) {
   source.is_remote = true;
   Job job{.request = options, .source = std::move(source)};
@@ -48,24 +54,19 @@ struct RunQuery {
 
 RunQuery query_in(const Head& head) {
   constexpr std::array<std::string_view, 5> kKeys{"name", "deadline_ms", "urgent", "draw", "mask"};
-  constexpr std::array<std::string_view, 5> kFlags{"", "1", "true", "0", "false"};
   RunQuery query;
   for (const auto& [key, text] : head.query) {
     require(std::ranges::count(kKeys, key) > 0, "the query has '{:.100}', which is not {}", key,
             alternatives(kKeys));
-    const auto flag = [&] {
-      require(std::ranges::count(kFlags, text) > 0, "{} must be true or false", key);
-      return text != "0" && text != "false";
-    };
     if (key == "deadline_ms") {
       query.options.deadline =
           std::chrono::duration<double, std::milli>(number_in<double>(text, key));
     } else if (key == "urgent") {
-      query.options.urgent = flag();
+      query.options.urgent = flag_in(text, key);
     } else if (key == "draw") {
-      query.draw = flag();
+      query.draw = flag_in(text, key);
     } else if (key == "mask") {
-      query.mask = flag();
+      query.mask = flag_in(text, key);
     }
   }
   return query;
