@@ -9,6 +9,8 @@
 
 namespace foveal::bench {
 
+inline constexpr Size kFrame{1920, 1080};
+
 struct Contender {
   std::string name;
   std::function<void()> run;

@@ -6,8 +6,6 @@
 namespace foveal::bench {
 namespace {
 
-constexpr Size kFrame{1920, 1080};
-
 /// A frame, and an output for each side that is reused from run to run.
 class Match {
  public:

@@ -9,8 +9,6 @@
 namespace foveal::bench {
 namespace {
 
-constexpr Size kFrame{1920, 1080};
-
 /// `theirs` runs first, and so says what the output looks like.
 void compare(const std::string& job, PixelFormat format,
              const std::function<void(const MutableImageView&)>& ours,

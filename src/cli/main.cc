@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <new>
 #include <span>
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "engine/scheduler.h"
 #include "io/json.h"
 #include "io/video/address.h"
 
@@ -82,7 +84,11 @@ int exit_status(ErrorCode code) {
 
 int main(int argc, char** argv) {
   try {
-    return foveal::cli::run_main(argc, argv);
+    const int status = foveal::cli::run_main(argc, argv);
+    if (foveal::Scheduler::has_left_a_call_behind()) {
+      std::_Exit(status);
+    }
+    return status;
   } catch (...) {
     // Reporting an error has itself failed.
     return foveal::cli::exit_status(foveal::ErrorCode::runtime_failed);

@@ -1,5 +1,4 @@
 #include <cstdlib>
-#include <filesystem>
 #include <memory>
 
 #include "cli/commands.h"
@@ -55,12 +54,6 @@ int serve_recipes(const ServeFlags& flags, bool json) {
   };
   options.note = [](std::string_view line) { console().note(line); };
   serve::serve(options, [json](const serve::Started& started) { print_address(started, json); });
-  // A thread that is left may be stuck in a driver, and its runtime's exit handlers wait for it.
-  std::error_code unknown;
-  if (std::distance(std::filesystem::directory_iterator("/proc/self/task", unknown), {}) > 1) {
-    console().check();
-    std::_Exit(0);
-  }
   return 0;
 }
 

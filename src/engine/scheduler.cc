@@ -1,6 +1,7 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -12,6 +13,8 @@ namespace {
 
 /// The scheduler whose callback this thread is in. To wait for that one could be to wait for ever.
 thread_local const State* calling_back = nullptr;
+
+std::atomic<bool> left_a_call_behind = false;
 
 /// How long a stop waits for a device that is being loaded again.
 constexpr std::chrono::seconds kPatience{10};
@@ -81,8 +84,11 @@ void State::stop() {
                     [this] { return std::ranges::none_of(devices_, &Device::is_loading); });
   std::vector<std::thread> ending;
   const auto part_with = [&](std::thread& thread, bool is_stuck) {
-    if (thread.joinable()) {
-      is_stuck ? thread.detach() : void(ending.push_back(std::move(thread)));
+    if (thread.joinable() && is_stuck) {
+      left_a_call_behind = true;
+      thread.detach();
+    } else if (thread.joinable()) {
+      ending.push_back(std::move(thread));
     }
   };
   for (Worker& worker : workers_) {
@@ -253,6 +259,8 @@ void Scheduler::flush() {
   state_->flushed_at_ = Clock::now();
   state_->look_again_by(state_->flushed_at_);
 }
+
+bool Scheduler::has_left_a_call_behind() { return engine::left_a_call_behind; }
 
 EngineStatus Scheduler::status() const {
   const std::scoped_lock lock(state_->mutex_);

@@ -63,6 +63,9 @@ class Scheduler {
 
   [[nodiscard]] EngineStatus status() const;
 
+  /// If any scheduler has, its runtime's exit handlers may wait for ever.
+  static bool has_left_a_call_behind();
+
  private:
   std::shared_ptr<engine::State> state_;
 };
