@@ -57,7 +57,8 @@ void camera_suite(const std::string& model, const std::string& image, double sec
   const Image photo = read_image(image);
   std::vector<Image> ring;
   for (int i = 0; i < kBuffers; ++i) {
-    ops::cvt_color(photo, ring.emplace_back(ImageSpec{PixelFormat::nv12, photo.width, photo.height}));
+    ops::cvt_color(photo,
+                   ring.emplace_back(ImageSpec{PixelFormat::nv12, photo.width, photo.height}));
   }
   Recipe recipe = Recipe::load(model).set("preset", "yolox").set("run.streams", "1");
   recipe.set("engine", "{queue = 4, when_full = 'drop-oldest'}");

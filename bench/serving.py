@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from bench.common import FOVEAL, PHOTO_1080P, YOLOX, Contest, judge, show
-from bench.running import run_folder, link_copies
+from bench.running import link_copies, run_folder
 from bench.serving_load import Client, Server, started
 from tools.environments import prefix
 

@@ -106,8 +106,8 @@ def _clang_tidy(tree: Tree, files: list[Path]) -> None:
 def lint(paths: list[Path], *, fix: bool) -> None:
     """Checks the files under `paths`, or all files. With `fix`, formats them first.
 
-    With no paths, clang-tidy reads files joined as they are compiled, which takes half of the time. Alone,
-    a file also shows a missing include and an unused using-declaration.
+    With no paths, clang-tidy reads files joined as they are compiled, which takes half of the time.
+    Alone, a file also shows a missing include and an unused using-declaration.
     """
 
     def chosen(files: list[Path]) -> list[Path]:

@@ -139,12 +139,15 @@ void State::retry(Device& device) {
     warmed = device.reload();
   });
   Lock lock(mutex_);
+  if (!error && !stopping_) {
+    error = error_of([&] { employ(device, std::move(warmed)); });
+  }
   if (stopping_) {
     lock.unlock();
     warmed.streams.clear();
     warmed.recipe.reset();
     lock.lock();
-  } else if (error || (error = error_of([&] { employ(device, std::move(warmed)); }))) {
+  } else if (error) {
     if (error->code() == ErrorCode::bad_model && device.status.fault != error->what()) {
       warn_later(fmt::format("{} stays out of service: {}", device.title(), error->what()));
     }

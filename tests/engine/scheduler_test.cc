@@ -17,11 +17,12 @@ using Answer = std::future<std::string>;
 /// Far beyond any test's run.
 constexpr const char* kNever = "3600000";
 
-class Scheduling : public testing::Test, public TestBox {
+class Scheduling : public testing::Test {
  protected:
   void start(const std::vector<std::pair<std::string, std::string>>& keys = {},
              const std::optional<std::string>& fallback = {}) {
-    scheduler = std::make_unique<Scheduler>(recipe(keys, fallback), Duty::produce, 4, loader());
+    scheduler = std::make_unique<Scheduler>(TestBox::recipe(keys, fallback), Duty::produce, 4,
+                                            box.loader());
   }
 
   /// A second answer would throw, and so bring a warning.
@@ -58,6 +59,9 @@ class Scheduling : public testing::Test, public TestBox {
     EXPECT_THAT(warnings.messages, testing::Each(testing::Not(testing::HasSubstr("callback"))));
   }
 
+  TestBox box;
+  std::shared_ptr<TestDevice> npu = box.npu;
+  std::shared_ptr<TestDevice> cpu = box.cpu;
   Warnings warnings;
   std::shared_ptr<Gate> gate = std::make_shared<Gate>();
   std::unique_ptr<Scheduler> scheduler;
@@ -216,7 +220,10 @@ TEST_F(Scheduling, ADeviceThatIsMissingAtTheStartIsTakenWhenItComes) {
 }
 
 TEST_F(Scheduling, ADeviceThatTurnsToNanIsOutUntilItGivesNumbers) {
-  start({{"decode.type", "classify"}, {"run.warmup", "1"}, {"engine.retry_ms", "1"}}, "");
+  start({{"decode", "{type = 'classify', activation = 'none'}"},
+         {"run.warmup", "1"},
+         {"engine.retry_ms", "1"}},
+        "");
   npu->gives_nan = true;
   EXPECT_EQ(send(1).get(), "cpu");
   EXPECT_TRUE(eventually([&] { return npu->loads > 3; }));
@@ -346,7 +353,7 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
   constexpr int kCallers = 4;
   constexpr int kEach = 400;
   npu->on_run = [held = gate](const Call& call) {
-    if (call.number % 400 == 100) {
+    if (call.values[0] == 77) {
       held->pass();
     } else if (call.number % 50 > 46) {
       die();
@@ -362,6 +369,7 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
         "run.share = true\nrun.timeout_ms = 0");
   std::vector<std::vector<std::pair<int, Answer>>> accepted(kCallers);
   std::vector<std::thread> callers;
+  callers.reserve(kCallers);
   for (auto& mine : accepted) {
     callers.emplace_back([&, random = std::mt19937(callers.size())]() mutable {
       for (int i = 0; i < kEach; ++i) {
@@ -394,7 +402,7 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
 TEST_F(Scheduling, LiveFramesAreDroppedWithoutWaitingAndStillComeInOrder) {
   npu->on_run = [held = gate](const Call&) { held->pass(); };
   std::vector<std::string> delivered;
-  OrderedEngine engine(recipe({{"engine.queue", "1"}}), 1, Duty::produce, loader());
+  OrderedEngine engine(TestBox::recipe({{"engine.queue", "1"}}), 1, Duty::produce, box.loader());
   for (int i = 0; i < 50; ++i) {
     engine.submit({.read = [i](const Settings&) { return frame_of(i); },
                    .deliver = [&](const Outcome& one) { delivered.push_back(summary(one)); },
