@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import json
 import os
 import tempfile
@@ -106,6 +107,8 @@ def overload(seconds: int = 60) -> bool:
     """Requests come at random moments, whether or not the earlier ones were answered."""
     with started(*SERVE) as server:
         capacity = 1 / asyncio.run(_closed_loop(server, 200))[1]
+        # Sweeping all that the other benchmarks import would stall the clients.
+        gc.freeze()
         replies, memory = asyncio.run(_open_loop(server, 2 * capacity, seconds))
     refused = [ms for status, ms in replies if status == 503]
     accepted = [ms for status, ms in replies if status != 503]

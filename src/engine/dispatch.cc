@@ -14,6 +14,8 @@ constexpr double kForgivenAfterMs = 2'000;
 /// How many deviations a promise allows for: in each batch ahead, and once more at the end.
 constexpr double kCautionAhead = 1;
 constexpr double kCautionAtEnd = 4;
+/// Deviations do not foresee that a whole box slows down for a while, as under a burst of requests.
+constexpr double kSlowdown = 1.5;
 
 bool has_deadline(const Ticket& ticket) { return ticket.deadline != Clock::time_point::max(); }
 
@@ -155,8 +157,8 @@ void State::require_time_for(const Ticket& ticket) {
     last = book(lanes_, urgent ? 1 : left, kCautionAhead);
   }
   const Costs& costs = *lanes_[last.lane].costs;
-  const double needed_ms = last.done_in_ms + costs.expect(last.frames, kCautionAtEnd) -
-                           costs.expect(last.frames, kCautionAhead);
+  const double wait_ms = last.done_in_ms - costs.expect(last.frames, kCautionAhead);
+  const double needed_ms = kSlowdown * wait_ms + costs.expect(last.frames, kCautionAtEnd);
   const bool is_known = costs.expect(1) > 0;
   if (is_known && !last.starts_now && needed_ms > allowed_ms) {
     fail(ErrorCode::busy, "the answer could take {:.0f} ms, and the deadline is in {:.0f} ms",
