@@ -60,8 +60,7 @@ void camera_suite(const std::string& model, const std::string& image, double sec
     ops::cvt_color(photo,
                    ring.emplace_back(ImageSpec{PixelFormat::nv12, photo.width, photo.height}));
   }
-  Recipe recipe =
-      Recipe::load(model).set("preset", "yolox").set("run", "{streams = 1, spinning = 'always'}");
+  Recipe recipe = Recipe::load(model).set("preset", "yolox");
   recipe.set("engine", "{queue = 4, when_full = 'drop-oldest'}");
   const Box expected = Pipeline(recipe).run(ring[0]).detections.at(0).box;
 
