@@ -220,8 +220,7 @@ Job job_for(nb::handle image, Format format, const ReadOptions& options) {
   if (const std::optional file = format ? std::nullopt : as_file_bytes(image)) {
     const Bytes bytes = elements<const std::uint8_t>(*file);
     return {[copy = std::vector(bytes.begin(), bytes.end())](const Settings& settings) {
-      return decode_frame(copy, settings.input,
-                          reduction_for(settings.preprocess, settings.reduce));
+      return decode_frame(copy, settings);
     }};
   }
   const Pixels pixels = frame_of(image, format, options);

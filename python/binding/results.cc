@@ -34,11 +34,7 @@ nb::object to_python(const Result& result) {
   }
   nb::object verdict = nb::none();
   if (result.verdict) {
-    nb::list reasons;
-    for (const std::string& reason : result.verdict->reasons) {
-      reasons.append(to_str(reason));
-    }
-    verdict = types.attr("Verdict")(result.verdict->ok, reasons);
+    verdict = types.attr("Verdict")(result.verdict->ok, to_strs(result.verdict->reasons));
   }
   const Timings& ms = result.ms;
   return types.attr("Result")(

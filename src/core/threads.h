@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <optional>
 
@@ -11,6 +12,11 @@ int thread_budget();
 
 /// `requested`, or the whole budget for 0.
 int resolve_threads(int requested);
+
+/// The part of those that goes to one of `count` users. Each gets at least one.
+inline int share_of_threads(int requested, int count, int index) {
+  return std::max((resolve_threads(requested) + count - 1 - index) / count, 1);
+}
 
 /// The CPUs that the tightest quota on this process's cgroup and its parents allows, rounded up.
 /// `root` stands for "/".

@@ -17,8 +17,9 @@ FileStamp stamp_of(const std::filesystem::path& file) {
 
 Choice anchored(Choice choice) {
   std::error_code gone;
+  const std::filesystem::path here = std::filesystem::current_path(gone);
   for (Entry& entry : choice.entries) {
-    entry.folder = std::filesystem::current_path(gone) / entry.folder;
+    entry.folder = here / entry.folder;
   }
   return choice;
 }
@@ -62,10 +63,10 @@ std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const Mod
     }
   }
   if (sharing.size() > 1 && !is_divided_by_hand) {
-    const int threads = resolve_threads(resolve(recipe.keys().main).run.threads);
+    const int threads = resolve(recipe.keys().main).run.threads;
     const int count = static_cast<int>(sharing.size());
     for (int i = 0; i < count; ++i) {
-      const int part = std::max((threads + count - 1 - i) / count, 1);
+      const int part = share_of_threads(threads, count, i);
       choices[sharing[i]].entries.push_back(
           {.key = "run.threads", .items = {static_cast<double>(part)}});
     }

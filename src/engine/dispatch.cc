@@ -26,11 +26,14 @@ const Device* State::leader() const {
   return found == devices_.end() ? nullptr : &*found;
 }
 
-void State::enqueue(std::shared_ptr<Ticket> ticket, bool first) {
+std::ranges::subrange<State::Queue::iterator> State::queued(bool urgent) {
   const auto bulk =
       std::ranges::partition_point(queue_, [](const auto& one) { return one->job.request.urgent; });
-  const auto [begin, end] =
-      ticket->job.request.urgent ? std::pair(queue_.begin(), bulk) : std::pair(bulk, queue_.end());
+  return {urgent ? queue_.begin() : bulk, urgent ? bulk : queue_.end()};
+}
+
+void State::enqueue(std::shared_ptr<Ticket> ticket, bool first) {
+  const auto [begin, end] = queued(ticket->job.request.urgent);
   look_again_by(ticket->deadline);
   queue_.insert(first ? begin : end, std::move(ticket));
 }
@@ -149,9 +152,7 @@ void State::require_time_for(const Ticket& ticket) {
   }
   const bool urgent = ticket.job.request.urgent;
   const double allowed_ms = ms_between(ticket.submitted, ticket.deadline);
-  std::size_t left = 1 + std::ranges::count_if(queue_, [&](const auto& one) {
-                       return !urgent || one->job.request.urgent;
-                     });
+  std::size_t left = 1 + (urgent ? queued(true).size() : queue_.size());
   Booking last;
   for (; left > 0; left -= last.frames) {
     last = book(lanes_, urgent ? 1 : left, kCautionAhead);

@@ -137,22 +137,15 @@ void State::make_room(const Ticket& ticket, Lock& lock) {
   const std::size_t most = description_.settings.engine.queue;
   const bool urgent = ticket.job.request.urgent;
   // Urgent jobs have a bound of their own, so that bulk work cannot keep them out.
-  const auto bulk = [this] {
-    return std::ranges::partition_point(queue_,
-                                        [](const auto& one) { return one->job.request.urgent; });
-  };
-  const auto rivals = [&] {
-    return urgent ? std::ranges::subrange(queue_.begin(), bulk())
-                  : std::ranges::subrange(bulk(), queue_.end());
-  };
-  const auto has_room = [&] { return rivals().size() < most; };
+  const auto has_room = [&] { return queued(urgent).size() < most; };
   if (has_room()) {
     return;
   }
   if (ticket.job.when_full == WhenFull::drop_oldest) {
-    const auto oldest = std::ranges::find(rivals(), WhenFull::drop_oldest,
+    const auto rivals = queued(urgent);
+    const auto oldest = std::ranges::find(rivals, WhenFull::drop_oldest,
                                           [](const auto& one) { return one->job.when_full; });
-    if (oldest != rivals().end()) {
+    if (oldest != rivals.end()) {
       turn_away(*oldest, {ErrorCode::dropped, "the frame gave way to a newer one"});
       queue_.erase(oldest);
     }

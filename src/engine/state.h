@@ -6,6 +6,7 @@
 #include <deque>
 #include <list>
 #include <mutex>
+#include <ranges>
 
 #include "engine/attempt.h"
 #include "engine/device.h"
@@ -66,6 +67,8 @@ class State : public std::enable_shared_from_this<State> {
  private:
   friend class foveal::Scheduler;
 
+  using Queue = std::deque<std::shared_ptr<Ticket>>;
+
   /// An outcome for a claimed ticket that no worker will give.
   struct Answer {
     std::shared_ptr<Ticket> ticket;
@@ -87,6 +90,8 @@ class State : public std::enable_shared_from_this<State> {
   [[nodiscard]] Health health() const;
 
   // dispatch.cc: which worker gets which job, and when.
+  /// The urgent part of the queue, or the rest.
+  std::ranges::subrange<Queue::iterator> queued(bool urgent);
   void enqueue(std::shared_ptr<Ticket> ticket, bool first);
   void dispatch();
   void survey_lanes(Clock::time_point now);
@@ -122,7 +127,7 @@ class State : public std::enable_shared_from_this<State> {
   std::deque<Device> devices_;
   std::list<Worker> workers_;
   /// The urgent ones come first.
-  std::deque<std::shared_ptr<Ticket>> queue_;
+  Queue queue_;
   std::vector<Answer> answers_;
   std::vector<std::string> warnings_;
   std::size_t unanswered_ = 0;

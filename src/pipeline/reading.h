@@ -14,6 +14,10 @@ inline Frame read_frame(const std::filesystem::path& path, const Settings& setti
   return read_frame(path, settings.input, reduction_for(settings.preprocess, settings.reduce));
 }
 
+inline Frame decode_frame(Bytes file, const Settings& settings) {
+  return decode_frame(file, settings.input, reduction_for(settings.preprocess, settings.reduce));
+}
+
 /// Turns the geometry of a frame's pixels into that of the whole frame.
 Geometry for_whole_frame(Geometry geometry, Size whole);
 

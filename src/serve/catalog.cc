@@ -20,8 +20,8 @@ Recipe recipe_to_serve(const Options& options, int index) {
   set_default("input.max_megapixels", "100");
   if (options.threads > 0 || resolve(recipe.keys().main).run.threads == 0) {
     const int count = static_cast<int>(options.recipes.size());
-    const int share = (resolve_threads(options.threads) + count - 1 - index) / count;
-    recipe.set("run.threads", std::to_string(std::max(share, 1)), "the server");
+    const int share = share_of_threads(options.threads, count, index);
+    recipe.set("run.threads", std::to_string(share), "the server");
   }
   return recipe;
 }

@@ -34,8 +34,7 @@ Job image_job(std::string file, const RequestOptions& options, Source source) {
   source.is_remote = true;
   Job job{.request = options, .source = std::move(source)};
   job.read = [file = std::move(file)](const Settings& settings) {
-    return decode_frame(bytes_of(file), settings.input,
-                        reduction_for(settings.preprocess, settings.reduce));
+    return decode_frame(bytes_of(file), settings);
   };
   return job;
 }

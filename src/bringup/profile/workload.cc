@@ -129,7 +129,7 @@ Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& 
     }
     std::optional<Clock::time_point> due;
     if (pace.rate > 0) {
-      due = start + std::chrono::round<Clock::duration>(std::chrono::duration<double>(due_at));
+      due = after(start, 1e3 * due_at);
       std::this_thread::sleep_until(*due);
     }
     feeder.submit(inputs[i % inputs.size()], i % inputs.size(), due);
