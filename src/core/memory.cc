@@ -16,14 +16,21 @@ namespace {
 // blocks are mapped, and the last few that were freed wait here for the next frame.
 constexpr std::size_t kSmallestMapped = 256 << 10;
 constexpr std::size_t kLargestSpare = 64 << 20;
+// Beyond these, spares are kept while they are small, as the tensors of a batch are.
+constexpr std::size_t kSparesOfAnySize = 4;
+constexpr std::size_t kMostSpareBytes = 48 << 20;
+// Photographs of many sizes often find no spare. Huge pages make a fresh block far cheaper to fill
+// and to unmap. From this size on, a block holds a whole one wherever it starts.
+constexpr std::size_t kSmallestInHugePages = 4 << 20;
 
 struct Block {
   void* start = nullptr;
   std::size_t size = 0;
 };
 
+using Spares = std::array<Block, 64>;
 /// The latest first.
-std::array<Block, 4> spares;
+Spares spares;
 
 /// It is held across a fork, which could otherwise leave it locked for good.
 std::mutex& spares_mutex() {
@@ -50,17 +57,30 @@ Block take(std::size_t size) {
   if (start == MAP_FAILED) {
     throw std::bad_alloc();
   }
+  if (size >= kSmallestInHugePages) {
+    madvise(start, size, MADV_HUGEPAGE);
+  }
   return {start, size};
 }
 
 void give_back(Block block) {
+  Spares dropped{};
   if (block.size <= kLargestSpare) {
     const std::scoped_lock lock(spares_mutex());
     std::swap(block, spares.back());
     std::ranges::rotate(spares, spares.end() - 1);
+    for (std::size_t i = 0, bytes = 0; i < spares.size(); ++i) {
+      bytes += spares[i].size;
+      if (i >= kSparesOfAnySize && bytes > kMostSpareBytes) {
+        std::swap(spares[i], dropped[i]);
+      }
+    }
   }
-  if (block.start != nullptr) {
-    munmap(block.start, block.size);
+  dropped.front() = block;
+  for (const Block& each : dropped) {
+    if (each.start != nullptr) {
+      munmap(each.start, each.size);
+    }
   }
 }
 

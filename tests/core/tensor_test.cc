@@ -1,6 +1,7 @@
 #include "foveal/tensor.h"
 
 #include <array>
+#include <vector>
 
 #include "core/half.h"
 #include "support/support.h"
@@ -33,6 +34,25 @@ TEST(Half, EveryFiniteValueSurvivesARoundTripAndTiesGoToEven) {
   EXPECT_EQ(float_to_half(65519), 0x7bff);
   EXPECT_TRUE(std::isinf(half_to_float(float_to_half(65520))));
   EXPECT_TRUE(std::isnan(half_to_float(float_to_half(NAN))));
+}
+
+TEST(Tensor, ABatchReusesTheMemoryOfTheLastUpToALimit) {
+  // Fresh pages are zero, so a mark tells a block that was kept.
+  const auto kept_of = [](int count, std::int64_t bytes) {
+    int kept = 0;
+    for (int round = 0; round < 2; ++round) {
+      std::vector<Tensor> batch;
+      for (int i = 0; i < count; ++i) {
+        auto* first =
+            static_cast<std::uint8_t*>(batch.emplace_back(DType::u8, Shape{bytes}).view().data);
+        kept += round == 1 && *first == 1 ? 1 : 0;
+        *first = 1;
+      }
+    }
+    return kept;
+  };
+  EXPECT_EQ(kept_of(32, 600'000), 32);
+  EXPECT_EQ(kept_of(8, 20 << 20), 4);
 }
 
 }  // namespace
