@@ -9,6 +9,8 @@ foveal_layer(ops
           cpu/writer.cc cpu/yuv.cc
   USES core
   LINKS hwy::hwy)
+# Otherwise a kernel's speed moves by some percent with where the linker puts it.
+target_compile_options(foveal_ops PRIVATE -falign-loops=64)
 add_subdirectory(cuda)
 add_subdirectory(device)
 add_subdirectory(filter)

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -112,20 +111,26 @@ void convert_planes(const ImageView& in, const MutableImageView& out, Work work)
 
 void encode_yuv420(const ImageView& in, const MutableImageView& out, Work work) {
   const std::array matrix = rgb_to_yuv(out.matrix, out.range);
+  const int first = out.format == PixelFormat::nv21 ? 2 : 1;
+  const std::array chroma{matrix[first], matrix[3 - first]};
+  const bool is_gray = in.format == PixelFormat::gray;
+  const PixelFormat format = is_gray ? PixelFormat::rgb : in.format;
   for_each_band(in.height, work, kLeastRows, [&](int begin, int end) {
-    PlaneRow<std::uint8_t> rgb(in.width);
-    const PlaneRow<std::uint8_t> encoded(in.width);
-    const BytePlanes yuv = encoded.colours();
+    Arena arena;
+    std::uint8_t* const tripled = arena.take<std::uint8_t>(3 * in.width).data();
+    std::uint8_t* const pairs = arena.take<std::uint8_t>(in.width).data();
     for (int y = begin; y < end; ++y) {
-      rgb.unpack(in.row(y), in.format);
-      rgb_to_yuv(rgb.colours(), matrix, y % 2 == 0, in.width, yuv);
-      std::memcpy(out.row(y), yuv[0], in.width);
+      const std::uint8_t* pixels = in.row(y);
+      if (is_gray) {
+        pack_pixels({pixels, pixels, pixels}, 3, 1, in.width, tripled);
+        pixels = tripled;
+      }
+      rgb_to_luma(pixels, format, matrix[0], in.width, out.row(y));
       if (y % 2 == 0 && out.format == PixelFormat::i420) {
-        std::memcpy(out.row(y / 2, 1), yuv[1], in.width / 2);
-        std::memcpy(out.row(y / 2, 2), yuv[2], in.width / 2);
+        rgb_to_chroma(pixels, format, chroma, in.width, pairs);
+        unpack_pixels(pairs, 2, 1, in.width / 2, {out.row(y / 2, 1), out.row(y / 2, 2)});
       } else if (y % 2 == 0) {
-        const int first = out.format == PixelFormat::nv12 ? 1 : 2;
-        pack_pixels({yuv[first], yuv[3 - first]}, 2, 1, in.width / 2, out.row(y / 2, 1));
+        rgb_to_chroma(pixels, format, chroma, in.width, out.row(y / 2, 1));
       }
     }
   });
@@ -134,7 +139,7 @@ void encode_yuv420(const ImageView& in, const MutableImageView& out, Work work) 
 void copy_planes(const ImageView& in, const MutableImageView& out) {
   for (std::size_t plane = 0; plane < plane_count(in.format); ++plane) {
     for (int y = 0; y < row_count(in, plane); ++y) {
-      std::memcpy(out.row(y, plane), in.row(y, plane), row_bytes(in, plane));
+      copy_row(in.row(y, plane), row_bytes(in, plane), out.row(y, plane));
     }
   }
 }

@@ -47,7 +47,7 @@ void reorient(std::string_view op, const ImageView& in, const MutableImageView& 
       case 16: return move_pixels<16>(in, out, orientation, band);
       default:
         for (int y = begin; y < end; ++y) {
-          std::memcpy(out.row(y), in.row(orientation.frame_y(y)), row_bytes(in));
+          copy_row(in.row(orientation.frame_y(y)), row_bytes(in), out.row(y));
         }
     }
   });
@@ -129,8 +129,7 @@ void pad(const ImageView& in, const MutableImageView& out, int left, int top, co
         }
       };
       fill(0, left);
-      std::memcpy(out.row(y) + left * size, source < 0 ? constant : in.row(source),
-                  in.width * size);
+      copy_row(source < 0 ? constant : in.row(source), in.width * size, out.row(y) + left * size);
       fill(left + in.width, out.width);
     }
   });

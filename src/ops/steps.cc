@@ -15,7 +15,7 @@ int side_of(const Step& step) {
 
 void apply(const Step& step, const ImageView& in, const MutableImageView& out, Work work) {
   const Homography& m = step.matrix;
-  const Element element{step.size == Size{} ? Element().size : step.size};
+  const Element element = element_of(step);
   switch (step.op) {
     case Step::Op::warp:
       if (m[6] == 0 && m[7] == 0 && m[8] == 1) {
@@ -57,7 +57,7 @@ StepRunner::StepRunner(const PreprocessOptions& options, const ImageSpec& frame,
   Size size = orientation_.size();
   images_.emplace_back(ImageSpec{format, size.width, size.height});
   for (const Step& step : steps_) {
-    size = step.op == Step::Op::warp && step.size != Size{} ? step.size : size;
+    size = size_after(step, size);
     images_.emplace_back(ImageSpec{format, size.width, size.height});
   }
 }

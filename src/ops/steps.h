@@ -11,6 +11,14 @@ namespace foveal::ops {
 /// Throws `bad_argument` if the step's operator would.
 void validate_step(const Step& step);
 
+inline Element element_of(const Step& step) {
+  return {step.size == Size{} ? Element().size : step.size};
+}
+
+inline Size size_after(const Step& step, Size before) {
+  return step.op == Step::Op::warp && step.size != Size{} ? step.size : before;
+}
+
 /// Takes a frame's region upright, in the model's channels, and then through the options' steps.
 /// Unlike the rest of the preprocessor, this keeps a whole image after each.
 class StepRunner {

@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdint>
+#include <type_traits>
 
 HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
@@ -47,6 +48,17 @@ HWY_INLINE void with_count(int count, const Use& use) {
     use(std::integral_constant<int, kMost>());
   } else {
     with_count<kMost - 1>(count, use);
+  }
+}
+
+/// For a loop that does little but move `kSize` bytes a step. It asks for those a page further on,
+/// since the hardware's own prefetcher stops at a page's end.
+template <int kSize, class T>
+HWY_INLINE void prefetch_next_page(T* step) {
+  constexpr int kPage = 4096;
+  constexpr int kForWriting = std::is_const_v<T> ? 0 : 1;
+  for (int i = 0; i < kSize; i += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(step) + kPage + i, kForWriting);
   }
 }
 

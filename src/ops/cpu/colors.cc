@@ -1,5 +1,6 @@
 #include "ops/cpu/colors.h"
 
+#include <algorithm>
 #include <cfloat>
 #include "core/formats.h"
 #include "ops/cpu/dispatch.h"
@@ -105,66 +106,47 @@ void floats_from_hsv(const FloatPlanes& planes, int width) {
   });
 }
 
-void to_yuv(const BytePlanes rgb, const std::array<YuvRow, 3> matrix, bool with_chroma, int width,
-            const BytePlanes yuv) {
-  const auto weigh = [](const YuvRow& row, I32 r, I32 g, I32 b) HWY_ATTR {
-    const I32 sum =
-        hn::Add(hn::Add(hn::Mul(r, hn::Set(kI32, row.red)), hn::Mul(g, hn::Set(kI32, row.green))),
-                hn::Add(hn::Mul(b, hn::Set(kI32, row.blue)), hn::Set(kI32, row.bias)));
-    return hn::ShiftRight<kYuvBits>(sum);
-  };
-  for (std::ptrdiff_t x = 0; x < width; x += kBytes) {
-    const auto at = [&](int i) HWY_ATTR { return lane_bytes(hn::LoadU(kU8, rgb[i] + x)); };
-    const std::array wide{at(0), at(1), at(2)};
-    const auto luma = [&](int i)
-                          HWY_ATTR { return weigh(matrix[0], wide[0][i], wide[1][i], wide[2][i]); };
-    hn::StoreU(pack_lanes(luma(0), luma(1), luma(2), luma(3)), kU8, yuv[0] + x);
-  }
-  for (std::ptrdiff_t x = 0; with_chroma && x < width; x += 2 * kBytes) {
-    const auto at = [&](int i) HWY_ATTR {
-      return hn::ConcatEven(kU8, hn::LoadU(kU8, rgb[i] + x + kBytes), hn::LoadU(kU8, rgb[i] + x));
-    };
-    const std::array chroma = map_widened(at(0), at(1), at(2), [&](I32 r, I32 g, I32 b) HWY_ATTR {
-      return std::array{weigh(matrix[1], r, g, b), weigh(matrix[2], r, g, b)};
-    });
-    hn::StoreU(chroma[0], kU8, yuv[1] + x / 2);
-    hn::StoreU(chroma[1], kU8, yuv[2] + x / 2);
-  }
-}
-
-/// Weighs four pixels in each block, as pairs of 16-bit samples.
-template <int kChannels>
-void weigh_pixels(const std::uint8_t* in, std::array<int, 3> weights, int width,
-                  std::uint8_t* out) {
-  constexpr int kHalf = 1 << 14;
+/// Makes a byte for each pixel. Lane i of a block gets pixel `pixels[i]` of four, and `weigh` takes
+/// their first two samples as a pair of 16-bit values, and their third. False if the row is too
+/// short for a vector.
+template <int kChannels, class Weigh>
+HWY_INLINE bool weigh_pixels(const std::uint8_t* in, std::array<int, 4> pixels, int width,
+                             std::uint8_t* out, const Weigh& weigh) {
   // The last four pixels are loaded from this far before them, so that nothing after is read.
   constexpr int kEarly = 16 - 4 * kChannels;
-  const auto picks = [](int first, int second, int shift) HWY_ATTR {
+  const auto picks = [&](int first, int second, int shift) HWY_ATTR {
     std::array<std::uint8_t, 16> bytes{};
     bytes.fill(0x80);
     for (int i = 0; i < 4; ++i) {
-      bytes[4 * i] = i * kChannels + first + shift;
-      bytes[4 * i + 2] = second < 0 ? 0x80 : i * kChannels + second + shift;
+      bytes[4 * i] = pixels[i] * kChannels + first + shift;
+      bytes[4 * i + 2] = second < 0 ? 0x80 : pixels[i] * kChannels + second + shift;
     }
     return hn::LoadDup128(kU8, bytes.data());
   };
   const std::array masks{picks(0, 1, 0), picks(2, -1, 0), picks(0, 1, kEarly),
                          picks(2, -1, kEarly)};
-  const I32 first_two = hn::Set(kI32, pair_of(weights[0], weights[1]));
-  const I32 third = hn::Set(kI32, weights[2]);
-  const auto step = [&](std::ptrdiff_t x) HWY_ATTR {
+  return cover_exactly<kBytes>(width, [&](std::ptrdiff_t x) HWY_ATTR {
     const auto four = [&](int i) HWY_ATTR {
       const int early = i == 3 ? 1 : 0;
       const std::uint8_t* const from = in + (x + 4 * i) * kChannels - early * kEarly;
       const U8 bytes = load_blocks(from, from + 16 * kChannels);
-      const I32 sum =
-          hn::Add(dot_pairs(hn::TableLookupBytesOr0(bytes, masks[2 * early]), first_two),
-                  dot_pairs(hn::TableLookupBytesOr0(bytes, masks[2 * early + 1]), third));
-      return hn::ShiftRight<15>(hn::Add(sum, hn::Set(kI32, kHalf)));
+      return weigh(hn::TableLookupBytesOr0(bytes, masks[2 * early]),
+                   hn::TableLookupBytesOr0(bytes, masks[2 * early + 1]));
     };
     hn::StoreU(pack_blocks(four(0), four(1), four(2), four(3)), kU8, out + x);
+  });
+}
+
+template <int kChannels>
+void weigh_gray(const std::uint8_t* in, std::array<int, 3> weights, int width, std::uint8_t* out) {
+  constexpr int kHalf = 1 << 14;
+  const I32 first_two = hn::Set(kI32, pair_of(weights[0], weights[1]));
+  const I32 third = hn::Set(kI32, weights[2]);
+  const auto weigh = [&](U8 pairs, U8 thirds) HWY_ATTR {
+    const I32 sum = hn::Add(dot_pairs(pairs, first_two), dot_pairs(thirds, third));
+    return hn::ShiftRight<15>(hn::Add(sum, hn::Set(kI32, kHalf)));
   };
-  if (!cover_exactly<kBytes>(width, step)) {
+  if (!weigh_pixels<kChannels>(in, {0, 1, 2, 3}, width, out, weigh)) {
     for (int x = 0; x < width; ++x, in += kChannels) {
       out[x] = (in[0] * weights[0] + in[1] * weights[1] + in[2] * weights[2] + kHalf) >> 15;
     }
@@ -176,7 +158,53 @@ void to_gray(const std::uint8_t* in, PixelFormat format, int width, std::uint8_t
   if (starts_with_blue(format)) {
     std::swap(weights[0], weights[2]);
   }
-  (channel_count(format) == 3 ? weigh_pixels<3> : weigh_pixels<4>)(in, weights, width, out);
+  (channel_count(format) == 3 ? weigh_gray<3> : weigh_gray<4>)(in, weights, width, out);
+}
+
+/// The two `rows` take turns, and have their weights in the order of the pixels' samples. Each
+/// byte is of its own pixel, or if `subsampled` of the even one.
+template <int kChannels>
+void weigh_yuv(const std::uint8_t* in, std::array<YuvRow, 2> rows, bool subsampled, int width,
+               std::uint8_t* out) {
+  // A weight has more than 16 bits, so its high and its low part are each multiplied alone.
+  constexpr int kLowBits = 8;
+  const auto lanes = [&](auto value) HWY_ATTR {
+    return hn::Dup128VecFromValues(kI32, value(rows[0]), value(rows[1]), value(rows[0]),
+                                   value(rows[1]));
+  };
+  const auto parts = [&](auto part) HWY_ATTR {
+    return std::array{
+        lanes([&](YuvRow row) HWY_ATTR { return pair_of(part(row.red), part(row.green)); }),
+        lanes([&](YuvRow row) HWY_ATTR { return pair_of(part(row.blue), 0); })};
+  };
+  const std::array high = parts([](int weight) { return weight >> kLowBits; });
+  const std::array low = parts([](int weight) { return weight & ((1 << kLowBits) - 1); });
+  const I32 bias = lanes([](YuvRow row) { return row.bias; });
+  const auto weigh = [&](U8 pairs, U8 thirds) HWY_ATTR {
+    const auto sum = [&](const std::array<I32, 2>& weights) HWY_ATTR {
+      return hn::Add(dot_pairs(pairs, weights[0]), dot_pairs(thirds, weights[1]));
+    };
+    return hn::ShiftRight<kYuvBits>(
+        hn::Add(hn::ShiftLeft<kLowBits>(sum(high)), hn::Add(sum(low), bias)));
+  };
+  const int odd = subsampled ? 0 : 1;
+  if (!weigh_pixels<kChannels>(in, {0, odd, 2, 2 + odd}, width, out, weigh)) {
+    for (int x = 0; x < width; ++x) {
+      const std::uint8_t* const pixel = in + (subsampled ? x & ~1 : x) * kChannels;
+      const YuvRow& row = rows[x % 2];
+      const int sum = pixel[0] * row.red + pixel[1] * row.green + pixel[2] * row.blue + row.bias;
+      out[x] = std::clamp(sum >> kYuvBits, 0, 255);
+    }
+  }
+}
+
+void to_yuv(const std::uint8_t* in, PixelFormat format, std::array<YuvRow, 2> rows, bool subsampled,
+            int width, std::uint8_t* out) {
+  if (starts_with_blue(format)) {
+    std::swap(rows[0].red, rows[0].blue);
+    std::swap(rows[1].red, rows[1].blue);
+  }
+  (channel_count(format) == 3 ? weigh_yuv<3> : weigh_yuv<4>)(in, rows, subsampled, width, out);
 }
 
 }  // namespace
@@ -203,9 +231,14 @@ void rgb_to_gray(const std::uint8_t* in, PixelFormat format, int width, std::uin
   FOVEAL_DISPATCH(to_gray)(in, format, width, out);
 }
 
-void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma,
-                int width, const BytePlanes& yuv) {
-  FOVEAL_DISPATCH(to_yuv)(rgb, matrix, with_chroma, width, yuv);
+void rgb_to_luma(const std::uint8_t* in, PixelFormat format, const YuvRow& weights, int width,
+                 std::uint8_t* out) {
+  FOVEAL_DISPATCH(to_yuv)(in, format, {weights, weights}, false, width, out);
+}
+
+void rgb_to_chroma(const std::uint8_t* in, PixelFormat format, const std::array<YuvRow, 2>& weights,
+                   int width, std::uint8_t* out) {
+  FOVEAL_DISPATCH(to_yuv)(in, format, weights, true, width, out);
 }
 
 }  // namespace foveal::ops

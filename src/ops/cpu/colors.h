@@ -18,12 +18,13 @@ void hsv_to_rgb(const BytePlanes& planes, int width);
 void rgb_to_hsv(const FloatPlanes& planes, int width);
 void hsv_to_rgb(const FloatPlanes& planes, int width);
 
-/// Writes Y to `yuv[0]`. If `with_chroma`, writes U and V of every other pixel to the other two.
-void rgb_to_yuv(const BytePlanes& rgb, const std::array<YuvRow, 3>& matrix, bool with_chroma,
-                int width, const BytePlanes& yuv);
-
-/// From packed pixels of 3 or 4 bytes, with OpenCV's weights.
+/// These take packed pixels of 3 or 4 bytes. Grey has OpenCV's weights.
 void rgb_to_gray(const std::uint8_t* in, PixelFormat format, int width, std::uint8_t* out);
+void rgb_to_luma(const std::uint8_t* in, PixelFormat format, const YuvRow& weights, int width,
+                 std::uint8_t* out);
+/// A pair of samples for every other pixel. `width` is even.
+void rgb_to_chroma(const std::uint8_t* in, PixelFormat format, const std::array<YuvRow, 2>& weights,
+                   int width, std::uint8_t* out);
 
 inline constexpr int kLeastYuvWidth = 32;
 /// Row `y` of a YUV frame of at least kLeastYuvWidth, to packed pixels of 3 or 4 bytes.

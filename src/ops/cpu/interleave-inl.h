@@ -75,6 +75,8 @@ void deinterleave(const T* in, std::ptrdiff_t width, const std::array<T*, kSize>
     if constexpr (kChannels == 3 && std::is_same_v<T, std::uint8_t> && HWY_ARCH_X86 != 0) {
       v = {channel_of_three<0>(in + 3 * x), channel_of_three<1>(in + 3 * x),
            channel_of_three<2>(in + 3 * x)};
+    } else if constexpr (kChannels == 2) {
+      hn::LoadInterleaved2(d, in + 2 * x, v[0], v[1]);
     } else if constexpr (kChannels == 3) {
       hn::LoadInterleaved3(d, in + 3 * x, v[0], v[1], v[2]);
     } else {

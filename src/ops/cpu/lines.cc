@@ -15,6 +15,28 @@ HWY_BEFORE_NAMESPACE();
 namespace foveal::ops::HWY_NAMESPACE {
 namespace {
 
+bool is_memcpy_faster() {
+#if HWY_TARGET == HWY_AVX2
+  return __builtin_cpu_supports("avx512f") != 0;
+#else
+  return false;
+#endif
+}
+
+void copy(const std::uint8_t* in, std::ptrdiff_t size, std::uint8_t* out) {
+  constexpr int kLine = 64;
+  const auto step = [&](std::ptrdiff_t first) HWY_ATTR {
+    prefetch_next_page<kLine>(in + first);
+    prefetch_next_page<kLine>(out + first);
+    for (int i = 0; i < kLine; i += kBytes) {
+      hn::StoreU(hn::LoadU(kU8, in + first + i), kU8, out + first + i);
+    }
+  };
+  if (is_memcpy_faster() || !cover_exactly<kLine>(size, step)) {
+    std::copy_n(in, size, out);
+  }
+}
+
 /// Calls `use` with a null pointer to the type's samples.
 template <class Use>
 HWY_INLINE void with_type(DType type, const Use& use) {
@@ -35,7 +57,11 @@ void convert(const From* in, To* out, std::ptrdiff_t count, float scale, float o
                to + i);
     }
   };
-  if (!cover_exactly<kBytes>(count, [&](std::ptrdiff_t i) HWY_ATTR { step(in + i, out + i); })) {
+  const auto step_at = [&](std::ptrdiff_t i) HWY_ATTR {
+    prefetch_next_page<kBytes * sizeof(To)>(out + i);
+    step(in + i, out + i);
+  };
+  if (!cover_exactly<kBytes>(count, step_at)) {
     std::array<From, kBytes> from{};
     std::array<To, kBytes> to{};
     std::copy_n(in, count, from.data());
@@ -85,6 +111,10 @@ void pack(const std::array<const void*, 4>& planes, int channels, std::size_t sa
 
 void unpack(const void* in, int channels, std::size_t sample_size, int width,
             const std::array<void*, 4>& planes) {
+  if (channels == 2) {
+    return deinterleave<2>(static_cast<const std::uint8_t*>(in), width,
+                           typed<std::uint8_t>(planes));
+  }
   with_size(sample_size, [&]<class T>(T*) HWY_ATTR {
     if (channels == 3) {
       deinterleave<3>(static_cast<const T*>(in), width, typed<T>(planes));
@@ -100,6 +130,10 @@ HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
 namespace foveal::ops {
+
+void copy_row(const std::uint8_t* in, std::size_t size, std::uint8_t* out) {
+  FOVEAL_DISPATCH(copy)(in, size, out);
+}
 
 void convert_samples(const void* in, DType from, void* out, DType to, std::size_t count,
                      float scale, float offset) {

@@ -60,6 +60,10 @@ struct Pattern {
   }
 
   HWY_INLINE void move(const std::uint8_t* in, std::uint8_t* out) const {
+    if constexpr (!kMirror) {
+      prefetch_next_page<kBytes * kIn>(in);
+    }
+    prefetch_next_page<kBytes * kOut>(out);
 #pragma GCC unroll 4
     for (int v = 0; v < kOut; ++v) {
       const auto part = [&](bool second) HWY_ATTR {

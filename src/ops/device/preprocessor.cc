@@ -7,12 +7,13 @@
 #include "ops/device/fused.h"
 #include "ops/device/operators.h"
 #include "ops/fit.h"
+#include "ops/steps.h"
 
 namespace foveal::ops::device {
 namespace {
 
 void apply(const Step& step, const Call& call) {
-  const Element element{step.size == Size{} ? Element().size : step.size};
+  const Element element = element_of(step);
   switch (step.op) {
     case Step::Op::warp: return warp(call, invert("warp", step.matrix), {});
     case Step::Op::gaussian_blur: {
@@ -97,7 +98,7 @@ Placed Preprocessor::apply_steps(const Planned& planned, const ImageView& frame)
   Placed image = submission_.temporary({upright.color.to, size.width, size.height});
   transform(submission_, upright, submission_.input(frame, window_of(upright)), image);
   for (const Step& step : options_.steps) {
-    size = step.op == Step::Op::warp && step.size != Size{} ? step.size : size;
+    size = size_after(step, size);
     const Placed next = submission_.temporary({image.format, size.width, size.height});
     apply(step, {submission_, std::exchange(image, next), next});
   }
