@@ -5,7 +5,6 @@
 #include <future>
 
 #include "core/fail.h"
-#include "core/threads.h"
 #include "pipeline/cpu_keys.h"
 #include "pipeline/stages.h"
 
@@ -70,10 +69,11 @@ std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const Mod
     }
   }
   if (sharing.size() > 1 && !is_divided_by_hand) {
-    const int threads = resolve_threads(resolve(recipe.keys().main));
-    const int count = static_cast<int>(sharing.size());
-    for (int i = 0; i < count; ++i) {
-      const int part = share_of_threads(threads, count, i);
+    std::vector<Settings> settings(sharing.size());
+    std::ranges::transform(sharing, settings.begin(),
+                           [&](int fallback) { return resolve(choices[fallback].entries); });
+    for (std::size_t i = 0; i < sharing.size(); ++i) {
+      const int part = share_of_threads(settings, i);
       choices[sharing[i]].entries.push_back(
           {.key = "run.threads", .items = {static_cast<double>(part)}});
     }

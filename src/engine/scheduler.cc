@@ -52,7 +52,7 @@ void State::start(const std::vector<Choice>& choices) {
     }
     device.leave_service(*error);
     warn(ready.empty()
-             ? fmt::format("using fallback {}, because {}", choice.fallback + 1, error->what())
+             ? fmt::format("turning to fallback {}, because {}", choice.fallback + 1, error->what())
              : fmt::format("{} cannot stand by, because {}", device.title(), error->what()));
   }
   const Warmed& first = ready.front().second;

@@ -1,5 +1,7 @@
 #include "pipeline/cpu_keys.h"
 
+#include <algorithm>
+
 #include "core/fail.h"
 #include "core/threads.h"
 #include "pipeline/key_makers.h"
@@ -32,6 +34,10 @@ struct CpuChoice {
   }
 };
 
+Cpus wanted_cpus(const Settings& settings) {
+  return parse_cpus(settings.cpus).value_or(settings.cpus == "all" ? allowed_cpus() : big_cpus());
+}
+
 }  // namespace
 
 std::vector<Key> values::cpu_keys() {
@@ -41,18 +47,29 @@ std::vector<Key> values::cpu_keys() {
 
 Cpus cpus_to_pin(const Settings& settings) {
   const Cpus allowed = allowed_cpus();
-  const Cpus big = big_cpus();
-  const Cpus wanted = parse_cpus(settings.cpus).value_or(settings.cpus == "all" ? allowed : big);
+  const Cpus wanted = wanted_cpus(settings);
   if (!std::ranges::includes(allowed, wanted)) {
     fail(ErrorCode::bad_recipe, "run.cpus is {}, but this process may use only the CPUs {}",
          cpus_text(wanted), cpus_text(allowed));
   }
-  return wanted == allowed && big == allowed ? Cpus() : wanted;
+  return wanted == allowed && big_cpus() == allowed ? Cpus() : wanted;
 }
 
 int resolve_threads(const Settings& settings) {
   const Pinning pinning(cpus_to_pin(settings));
   return resolve_threads(settings.run.threads);
+}
+
+int share_of_threads(std::span<const Settings> sharing, std::size_t index) {
+  const Settings& own = sharing[index];
+  const Cpus cpus = wanted_cpus(own);
+  const auto competes = [&](const Settings& other) {
+    return own.run.threads > 0 ||
+           std::ranges::find_first_of(cpus, wanted_cpus(other)) != cpus.end();
+  };
+  return share_of_threads(resolve_threads(own),
+                          static_cast<int>(std::ranges::count_if(sharing, competes)),
+                          static_cast<int>(std::ranges::count_if(sharing.first(index), competes)));
 }
 
 }  // namespace foveal

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "core/cpus.h"
 #include "pipeline/keys.h"
 
@@ -15,5 +17,9 @@ Cpus cpus_to_pin(const Settings& settings);
 
 /// `run.threads`, or for 0 the budget on those CPUs.
 int resolve_threads(const Settings& settings);
+
+/// The part of its threads that `sharing[index]` gets. Where `run.threads` is 0, only those that
+/// compute on some of its CPUs count.
+int share_of_threads(std::span<const Settings> sharing, std::size_t index);
 
 }  // namespace foveal

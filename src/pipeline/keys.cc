@@ -260,7 +260,8 @@ std::vector<Key> decode_keys() {
               {"xyxy", BoxOrder::xyxy}, {"yxyx", BoxOrder::yxyx}, {"cxcywh", BoxOrder::cxcywh}},
           "Boxes-scores: the order of a box's four values."),
       {"decode.background", "auto, none or a class number",
-       "Boxes-scores: the class that stands for nothing.", assign_background},
+       "Boxes-scores, and a segmenter's verdict: the class that stands for nothing.",
+       assign_background},
       decode<&D::strides>("decode.strides", Numbers{whole(1, 1024)}, "YOLOX: its grids' strides."),
   };
 }

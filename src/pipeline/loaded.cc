@@ -44,40 +44,34 @@ bool is_absence(const Error& error) {
   return error.code() == ErrorCode::device_missing || error.code() == ErrorCode::runtime_missing;
 }
 
-bool moves_elsewhere(const Entries& fallback) {
-  return std::ranges::any_of(fold_first_stage(fallback), [](const Entry& entry) {
-    return entry.key == "run.backend" || entry.key == "run.device" || entry.key == "run.provider";
-  });
+bool inherits(const Entries& fallback, std::string_view key) {
+  const auto is_under = [&](const std::string& table) {
+    return key == table || key.starts_with(table + '.');
+  };
+  const bool is_the_devices_own = is_under("preprocess.device") || is_under("run.provider") ||
+                                  is_under("run.options") || is_under("run.cuda");
+  return !is_the_devices_own ||
+         std::ranges::none_of(fold_first_stage(fallback), [](const Entry& entry) {
+           return entry.key == "run.backend" || entry.key == "run.device" ||
+                  entry.key == "run.provider";
+         });
 }
 
 Entries with_fallback(Entries entries, const Entries& fallback) {
-  const auto leave = [&](const std::string& key) {
-    std::erase_if(entries, [&](const Entry& entry) {
-      return entry.key == key || entry.key.starts_with(key + '.');
-    });
-  };
   if (find_entry(fallback, "model.path") != nullptr) {
     entries = without_stages(std::move(entries));
   }
-  if (moves_elsewhere(fallback)) {
-    leave("preprocess.device");
-    leave("run.provider");
-    leave("run.options");
-    leave("run.cuda");
-  }
+  std::erase_if(entries, [&](const Entry& entry) { return !inherits(fallback, entry.key); });
   for (int number = 1; number <= count_stages(fallback); ++number) {
     const Entries own = entries_of_stage(fallback, number);
     const std::string stage = fmt::format("stage.{}.", number);
-    if (moves_elsewhere(own)) {
-      leave(stage + "run.provider");
-      leave(stage + "run.options");
-      leave(stage + "run.cuda");
-    }
-    // These describe the file that it replaces.
-    if (find_entry(own, "model.path") != nullptr) {
-      leave(stage + "outputs");
-      leave(stage + "transpose");
-    }
+    const bool has_own_file = find_entry(own, "model.path") != nullptr;
+    std::erase_if(entries, [&](const Entry& entry) {
+      const std::string_view key = key_within_stage(entry.key);
+      const bool describes_file = key == "outputs" || key == "transpose";
+      return entry.key.starts_with(stage) &&
+             (!inherits(own, key) || (has_own_file && describes_file));
+    });
   }
   std::ranges::move(fold_first_stage(fallback), std::back_inserter(entries));
   return entries;
@@ -97,7 +91,7 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
       if (!is_absence(error) || fallback == std::ssize(recipe.keys().fallbacks)) {
         throw;
       }
-      warn(fmt::format("using fallback {}, because {}", fallback + 1, error.what()));
+      warn(fmt::format("turning to fallback {}, because {}", fallback + 1, error.what()));
     }
   }
 }

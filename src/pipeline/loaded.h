@@ -35,10 +35,12 @@ bool is_absence(const Error& error);
 /// warning.
 OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placement = false);
 
-/// Whether a fallback names a backend, a device or a provider.
-bool moves_elsewhere(const Entries& fallback);
+/// Whether a main key holds for a fallback too. A provider, its options and the place of
+/// preprocessing belong to one device, so a fallback that names a backend, a device or a provider
+/// leaves them behind.
+bool inherits(const Entries& fallback, std::string_view key);
 
-/// A provider and its options belong to one device, so a fallback to another leaves them behind.
+/// The keys that a fallback inherits, and then its own.
 Entries with_fallback(Entries entries, const Entries& fallback);
 
 /// Adds what the model fixes to the settings, and checks them.

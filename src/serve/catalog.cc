@@ -1,9 +1,9 @@
 #include "serve/catalog.h"
 
 #include <filesystem>
+#include <utility>
 
 #include "core/fail.h"
-#include "core/threads.h"
 #include "io/unicode.h"
 #include "pipeline/cpu_keys.h"
 
@@ -21,8 +21,15 @@ Recipe recipe_to_serve(const Options& options, int index) {
   set_default("input.max_megapixels", "100");
   if (Settings own = resolve(recipe.keys().main); options.threads > 0 || own.run.threads == 0) {
     own.run.threads = options.threads;
-    const int count = static_cast<int>(options.recipes.size());
-    const int share = share_of_threads(resolve_threads(own), count, index);
+    std::vector<Settings> served(options.recipes.size(), own);
+    for (std::size_t other = 0; other < served.size(); ++other) {
+      // One that cannot be read is not this model's fault, and counts as being on its CPUs.
+      if (std::cmp_not_equal(other, index)) {
+        error_of(
+            [&] { served[other] = resolve(options.load(options.recipes[other]).keys().main); });
+      }
+    }
+    const int share = share_of_threads(served, index);
     recipe.set("run.threads", std::to_string(share), "the server");
   }
   return recipe;

@@ -38,7 +38,7 @@ def test_a_missing_library_is_named_and_a_fallback_says_so(tmp_path, backend):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(f'model.path = "{board.model.name}"\n[[fallback]]\nmodel.path = "echo.onnx"')
     done = board.run(recipe=recipe)
-    assert "using fallback 1" in done.err
+    assert "turning to fallback 1" in done.err
     assert (done.lines[0]["backend"], done.lines[0]["device"]) == ("onnxruntime", "cpu")
 
 

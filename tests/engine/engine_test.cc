@@ -4,6 +4,7 @@
 #include <future>
 
 #include "foveal/pipeline.h"
+#include "pipeline/cpu_keys.h"
 #include "support/guarded.h"
 #include "support/support.h"
 
@@ -130,6 +131,16 @@ TEST(Recipe, CopiesAreIndependentAndAFailedSetChangesNothing) {
   EXPECT_FAILS(recipe.set("preprocess.size", "-1"), bad_recipe, "preprocess.size", "-1");
   EXPECT_EQ(recipe.preprocess_options().size, (Size{64, 64}));
   EXPECT_EQ(copy.preprocess_options().size, (Size{416, 416}));
+}
+
+TEST(Threads, AreDividedOnlyAmongThoseOnTheSameCpus) {
+  std::vector<Settings> sharing(3);
+  sharing[0].cpus = "1000";
+  const int all = resolve_threads(sharing[1]);
+  EXPECT_EQ(share_of_threads(std::span(sharing).first(2), 1), all);
+  EXPECT_EQ(share_of_threads(sharing, 1), (all + 1) / 2);
+  sharing[1].run.threads = 6;
+  EXPECT_EQ(share_of_threads(sharing, 1), 2);
 }
 
 }  // namespace

@@ -90,9 +90,7 @@ BakedRecipe rewrite_recipe(Recipe::Keys original, const std::filesystem::path& m
     unbaked.front().key = keeps_stages ? "stage.1.model.path" : "model.path";
     if (std::ranges::any_of(fold_first_stage(fallback), needs_unbaked_model)) {
       Entries inherited = unbaked;
-      if (moves_elsewhere(fallback)) {
-        std::erase_if(inherited, [](const Entry& each) { return each.key == "preprocess.device"; });
-      }
+      std::erase_if(inherited, [&](const Entry& each) { return !inherits(fallback, each.key); });
       fallback.insert(fallback.begin(), inherited.begin(), inherited.end());
     }
   }

@@ -64,15 +64,13 @@ Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
   };
   Recipe::Keys all = with_keys(given, keys).keys();
   for (Entries& fallback : all.fallbacks) {
-    // Once it names a backend, a fallback no longer inherits the provider or a GPU.
-    const bool has_own_provider = moves_elsewhere(fallback);
+    // Once it has gained a backend, a fallback no longer inherits the provider or a GPU.
+    const Entries own = fallback;
     for (const Entry& unset : defaults) {
       const Entry* had = find_entry(given.keys().main, unset.key);
       const bool is_stale =
-          unset.key == "run.provider"
-              ? !has_own_provider && (was_tuned(unset.key) || was_tuned("run.backend"))
-              : was_tuned(unset.key) && find_entry(fallback, unset.key) == nullptr;
-      if (is_stale && !(unset.key == "preprocess.device" && has_own_provider)) {
+          was_tuned(unset.key) || (unset.key == "run.provider" && was_tuned("run.backend"));
+      if (is_stale && inherits(own, unset.key) && find_entry(own, unset.key) == nullptr) {
         fallback.push_back(had != nullptr ? *had : unset);
       }
     }
