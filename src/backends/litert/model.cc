@@ -246,6 +246,23 @@ class CompiledInterpreter final : public tflite::Interpreter {
   c::Profiler* profiler_ = nullptr;
 };
 
+/// The operator that makes an output's size depend on values, or null. LiteRT wants each output's
+/// buffer before it runs, and corrupts the heap if that proves too small.
+const GraphNode* find_sizing_by_values(const Graph& graph) {
+  constexpr std::array<std::string_view, 6> kCounting = {"WHERE",
+                                                         "UNIQUE",
+                                                         "NON_MAX_SUPPRESSION_V4",
+                                                         "NON_MAX_SUPPRESSION_V5",
+                                                         "SEGMENT_SUM",
+                                                         "UNSORTED_SEGMENT_SUM"};
+  const bool may_grow = std::ranges::any_of(graph.outputs, [&](int index) {
+    const std::optional<Shape>& shape = graph.tensors[index].shape;
+    return shape && std::ranges::count(*shape, -1) > 0;
+  });
+  const auto node = std::ranges::find_first_of(graph.nodes, kCounting, {}, &GraphNode::type);
+  return may_grow && node != graph.nodes.end() ? &*node : nullptr;
+}
+
 void require_no_delegate(const Graph& graph, const RunOptions& options) {
   if (const GraphNode* node = tflite::find_compiled(graph)) {
     fail(ErrorCode::device_missing,
@@ -284,6 +301,12 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   tflite::refuse_custom_ops(options);
   Graph graph = read_tflite_graph(path);
   require_no_delegate(graph, options);
+  if (const GraphNode* node = find_sizing_by_values(graph)) {
+    fail(ErrorCode::bad_model,
+         "{}: after its {}, an output's size depends on values, which the backend litert cannot "
+         "allow for; use the backend tflite",
+         path.string(), node->type);
+  }
   const auto source = std::make_shared<Source>();
   source->threads = tflite::threads_each(options);
   source->optimize = options.optimization != Optimization::none;
@@ -322,10 +345,12 @@ bool loads(const auto& api_of_runtime) {
   }
 }
 
-/// It yields to the backend tflite for delegates, and on a board that has only that runtime.
+/// It yields to the backend tflite for what only that can run, and on a board that has only that.
 bool suits(const fs::path& path, const RunOptions& options) {
+  const Graph graph = read_tflite_graph(path);
   if ((tflite::wants_delegate(options) && !wants_gpu(options)) ||
-      tflite::find_compiled(read_tflite_graph(path)) != nullptr) {
+      tflite::find_compiled(graph) != nullptr ||
+      (find_sizing_by_values(graph) != nullptr && loads(tflite::api))) {
     return false;
   }
   return wants_gpu(options) || std::getenv(library_spec().variable.c_str()) != nullptr ||

@@ -77,10 +77,11 @@ def test_an_output_whose_size_depends_on_values(tmp_path):
     path = model.save(tmp_path / "m.tflite")
     images = [save_noise(tmp_path / "in" / f"{seed}.png", seed=seed) for seed in range(3)]
     flags = [*RAW, "--threads", "1", "-o", tmp_path]
-    for seed, line in enumerate(results(path, *images, *flags, "--backend", "tflite")):
+    for seed, line in enumerate(results(path, *images, *flags)):
         expected = -np.argwhere(centred(noise(64, 64, seed=seed)) > 0)
         assert_array_equal(saved_outputs(line)["negated"], expected)
-    foveal("run", path, images[0], *flags).assert_refused(4, "use the backend tflite")
+    refused = foveal("run", path, images[0], *flags, "--backend", "litert")
+    refused.assert_refused(3, "after its WHERE", "use the backend tflite")
 
 
 @on_both
