@@ -55,6 +55,7 @@ nb::str match_tensor(nb::handle image, Format format, nb::handle tensor,
                      const std::optional<Recipe>& recipe, const Path& output) {
   if (!output.empty()) {
     require_output(output, ".toml");
+    match::require_replaceable(output, {recipe});
   }
   const Tensor target = tensor_of(tensor);
   Path file;

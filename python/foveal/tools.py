@@ -1,7 +1,7 @@
 """The bring-up tools. Each returns what its command prints with --json.
 
 A `recipe` is what Recipe takes, and further keywords are its keys. `inputs` are images and folders,
-or one of them. A verdict is the result's "pass", never an exception.
+or one of them. A verdict is in the result, and is never an exception.
 """
 
 from __future__ import annotations
@@ -30,6 +30,16 @@ def _report(text: str) -> Report:
 def _native(recipe: Path | Recipe, keys: Mapping[str, object]) -> _core.Recipe:
     _find_runtimes_on_sys_path()
     return Recipe(recipe, **keys)._native
+
+
+def _refuse_to_overwrite(recipe: Path | Recipe | None, output: Path | None) -> None:
+    if (
+        output
+        and recipe
+        and not isinstance(recipe, Recipe)
+        and os.path.realpath(output) == os.path.realpath(recipe)
+    ):
+        raise ArgumentError(f"the output would overwrite {recipe}; choose another name")
 
 
 def _listed(items: Any) -> list[Any]:
@@ -82,6 +92,7 @@ def match(
     output: Path | None = None,
 ) -> Report:
     """Which preprocessing made `tensor`, an array or a .npy file, and how `recipe` differs."""
+    _refuse_to_overwrite(recipe, output)
     given = None if recipe is None else _native(recipe, {})
     return _report(_core.match(image, format, tensor, given, output or ""))
 
@@ -186,12 +197,7 @@ def tune(
     **keys: object,
 ) -> Report:
     """The fastest settings that keep the answers. Recipe.parse takes the result's "recipe"."""
-    if (
-        output
-        and not isinstance(recipe, Recipe)
-        and os.path.realpath(output) == os.path.realpath(recipe)
-    ):
-        raise ArgumentError(f"the output would overwrite {recipe}; choose another name")
+    _refuse_to_overwrite(recipe, output)
     native, chosen = _native(recipe, keys), _limits(limits or {})
     return _report(_core.tune(native, _listed(inputs), raw, goal, seconds, chosen, output or ""))
 

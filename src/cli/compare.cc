@@ -251,8 +251,9 @@ int run(Arguments& given, bool json) {
 }  // namespace comparing
 
 void add_limit_flags(Flags& flags, compare::Options& options) {
-  flags.add({"--precision", "NAME", &options.precision,
-             "Take the limits for f32, f16 or int8; default: the coarser side's"});
+  flags.add(
+      {"--precision", "NAME", &options.precision,
+       "Take the limits for f32, f16 or int8; compare and check default to the coarser side's"});
   flags.add({"--min-cosine", "X", &options.min_cosine, "The least cosine of two tensors"});
   flags.add({"--max-relative", "X", &options.max_relative,
              "The most |B - A| / |A|; default: sqrt(2 - 2 x the least cosine)"});

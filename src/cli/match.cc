@@ -93,6 +93,7 @@ int run(const Command& command, bool json) {
     inputs.insert(inputs.end(), {settings.model, settings.labels_file});
   }
   refuse_to_overwrite(command.output, inputs);
+  match::require_replaceable(command.output, options);
   const Report report =
       match::match(command.image, read_npy(command.tensor), options, progress_bar());
   const std::string output = report.verdict == Verdict::far ? "" : command.output;

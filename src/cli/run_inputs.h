@@ -18,10 +18,7 @@ struct RunInput {
   /// Set for a video.
   std::optional<video::Medium> medium;
 
-  /// As results name it.
-  [[nodiscard]] std::string shown() const {
-    return medium == video::Medium::rtsp ? video::hide_password(path) : path;
-  }
+  [[nodiscard]] std::string shown() const { return video::shown_name(path, medium); }
 };
 
 struct RunInputs {

@@ -46,6 +46,8 @@ def test_layers_are_chosen_and_an_earlier_dump_is_replaced(tmp_path):
     for flags, left in [(["--layers", "/head/*"], MUL), (["--type", "cast"], CAST)]:
         assert dump(tmp_path, *flags).status == 0
         assert layer_files(tmp_path) == [left, left]
+    dump(tmp_path, "--layers", "mistyped").assert_refused(2, "was chosen")
+    assert layer_files(tmp_path) == [CAST, CAST]
     assert "stand-in: dump" not in dump(tmp_path).err
     assert list(tmp_path.glob("out/*/ascend")) == []
 

@@ -12,6 +12,7 @@ from onnx import numpy_helper
 import npus
 from harness import EXAMPLE, foveal, save_noise
 from providers import BUILT_IN, CUSTOM_OPS, needs_openvino, split_model
+from yolo_heads import chain
 
 RECIPE, IMAGES = EXAMPLE / "recipe.toml", EXAMPLE / "images"
 STEPS = ["box", "model", "placement", "images", "answers", "accuracy", "speed"]
@@ -184,6 +185,16 @@ def test_a_compiled_model_is_not_its_own_reference(tmp_path):
     report, statuses = check(board.model, image, keys=npus.RAW, env=board.env, status=0)
     assert (statuses["answers"], statuses["speed"], report["compare"]) == ("warn", "skipped", None)
     assert "--reference" in report["steps"][4]["details"][0]
+
+
+def test_a_compiled_model_is_judged_by_the_first_fallback_that_is_not(tmp_path):
+    board, image = npus.rknn(tmp_path), save_noise(tmp_path / "a.png")
+    models = [board.model, chain(tmp_path / "original.onnx"), chain(tmp_path / "other.onnx", "Exp")]
+    recipe = tmp_path / "npu.toml"
+    fallbacks = "".join(f'[[fallback]]\nmodel.path = "{model}"\n' for model in models)
+    recipe.write_text(f'model.path = "{board.model}"\n{fallbacks}')
+    done = foveal("check", recipe, image, "--json", keys=npus.RAW, env=board.env)
+    assert "fallback 2" in json.dumps(done.lines[0]["steps"][4]), done.out
 
 
 def test_raw_frames_are_timed_and_compared(tmp_path):

@@ -5,6 +5,8 @@ import ctypes
 import json
 import os
 import subprocess
+import sys
+import time
 
 import pytest
 
@@ -236,6 +238,41 @@ def test_tools_that_fail_say_why(tmp_path):
     assert "Driver/library version mismatch" in found["nvml"]
     assert "status 187" in found["npu-smi"]
     assert "ret is -8005" in found["npu-smi"]
+
+
+# Outside its process group it escapes the kill, as one does that is stuck in a driver.
+UNKILLABLE = """
+import os, pathlib, sys, time
+os.setpgid(0, os.getpgid(os.getppid()))
+folder = pathlib.Path(sys.argv[0]).parent
+(folder / f"{os.getpid()}.started").touch()
+while (folder / "stuck").exists():
+    time.sleep(0.1)
+print((folder / "table").read_text())
+"""
+
+
+@pytest.mark.slow
+def test_a_tool_that_outlives_its_kill_is_not_started_again_until_it_ends(tmp_path):
+    (tmp_path / "tool.py").write_text(UNKILLABLE)
+    (tmp_path / "table").write_text(ATLAS_910)
+    (tmp_path / "stuck").touch()
+    env = npu_smi(tmp_path, f"exec '{sys.executable}' '{tmp_path}/tool.py'")
+    with Server(RECIPE, env=env) as server:
+
+        def has_readings():
+            return any(one.labels.get("sensor") == "npu 4 chip 0 910B3" for one in server.samples())
+
+        try:
+            until(lambda: not has_readings() and any(tmp_path.glob("*.started")))
+            # It is killed after 8 s, and given up after 2 more.
+            for _ in range(15):
+                time.sleep(1)
+                assert not has_readings()
+            assert len(list(tmp_path.glob("*.started"))) == 1
+        finally:
+            (tmp_path / "stuck").unlink()
+        until(has_readings)
 
 
 def test_metrics_follow_the_box_and_outlast_tools_that_hang(board, tmp_path):

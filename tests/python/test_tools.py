@@ -28,6 +28,14 @@ def test_match_takes_files_and_arrays(tmp_path):
     )
     np.testing.assert_array_equal(foveal.Preprocessor(tmp_path / "r.toml")(IMAGE)[0], tensor)
 
+    line = tmp_path / "line.toml"
+    line.write_text('model.path = "parts.onnx"')
+    command("match", IMAGE, tmp_path / "t.npy", "-o", line).assert_refused(2, "parts.onnx")
+    for recipe in (None, line):
+        with pytest.raises(foveal.ArgumentError, match="would overwrite"):
+            foveal.match(IMAGE, tensor, recipe=recipe, output=line)
+    assert line.read_text() == 'model.path = "parts.onnx"'
+
 
 def test_compare_takes_arrays_recipes_and_dumps(tmp_path):
     a = np.arange(1, 13, dtype=np.float32)

@@ -8,11 +8,14 @@
 #include <cmath>
 #include <ranges>
 
+#include "backends/tflite/interpreted.h"
 #include "bringup/compare/verdict.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "core/warning_log.h"
+#include "graph/model_format.h"
+#include "graph/tflite.h"
 #include "io/files.h"
 #include "io/folders.h"
 #include "pipeline/seen.h"
@@ -38,6 +41,18 @@ Recipe plainly(Entries entries) {
            (key.starts_with("run.") && key != "run.threads" && key != "run.custom_ops");
   });
   return from_entries(entries).set("run.optimization", "none");
+}
+
+/// Not if it cannot be read, which the step that loads it reports.
+bool is_uncompiled(const std::filesystem::path& model) {
+  try {
+    const ModelFormat format = detect_model_format(model);
+    return format == ModelFormat::onnx ||
+           (format == ModelFormat::tflite &&
+            tflite::find_compiled(read_tflite_graph(model)) == nullptr);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 bool found_something(const Result& result) {
@@ -282,6 +297,12 @@ class Checklist {
     }
     if (keys.fallbacks.empty()) {
       return std::nullopt;
+    }
+    for (std::size_t i = 0; i < keys.fallbacks.size(); ++i) {
+      const Entries entries = with_fallback(keys.main, keys.fallbacks[i]);
+      if (is_uncompiled(resolve(entries).model)) {
+        return std::pair(from_entries(entries), fmt::format("fallback {}", i + 1));
+      }
     }
     return std::pair(from_entries(with_fallback(keys.main, keys.fallbacks.back())),
                      "the last fallback");

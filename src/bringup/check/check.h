@@ -19,7 +19,7 @@ struct Options {
   std::string title;
   /// Images and folders, or headerless files of the format `timing.raw`.
   std::vector<std::string> inputs;
-  /// Unset: the same model on the CPU, unoptimised, or else the recipe's last fallback.
+  /// Unset: the same model on the CPU, unoptimised, or else one of the recipe's fallbacks.
   std::optional<Recipe> reference;
   compare::Options limits;
   /// Its own inputs are not used.

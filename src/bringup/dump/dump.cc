@@ -168,6 +168,11 @@ class Dumper {
     report_.estimated_bytes = each * images_left;
     room_ = free_bytes(options_.folder) + (earlier_ ? earlier_->bytes : 0) - kSpareBytes;
     require_room(report_.estimated_bytes, "would take about");
+    if (earlier_ && asks_runtime_) {
+      // Only its files tell whether the layers that were chosen exist.
+      const ScratchFolder trial;
+      dump_by_runtime(source_, first.input.tensor, options_, trial.path() / kRuntimeFolder);
+    }
     if (earlier_) {
       fs::remove(options_.folder / kIndexName);
       remove_files(files_of(*earlier_));

@@ -94,6 +94,9 @@ Report match(const ImageView& image, const Tensor& tensor, const Options& option
 Report match(const std::filesystem::path& image, const Tensor& tensor, const Options& options = {},
              const Progress& progress = {});
 
+/// Throws if `output` is the recipe of a model that the found one would not name.
+void require_replaceable(const std::filesystem::path& output, const Options& options);
+
 /// One line of JSON, without its line end. `output` is where the recipe was saved, if it was.
 std::string to_json(const Report& report, const std::filesystem::path& output = {});
 

@@ -5,9 +5,12 @@
 #include <algorithm>
 
 #include "bringup/match/fits.h"
+#include "bringup/match/match.h"
 #include "bringup/match/normalization.h"
+#include "core/fail.h"
 #include "ops/fit.h"
 #include "pipeline/recipe_text.h"
+#include "pipeline/settings.h"
 #include "pipeline/values.h"
 
 namespace foveal::match {
@@ -203,6 +206,23 @@ Recipe rewrite(Recipe::Keys keys, std::span<const Setting> settings,
     }
   }
   return recipe;
+}
+
+void require_replaceable(const std::filesystem::path& output, const Options& options) {
+  std::filesystem::path named;
+  try {
+    named = resolve(Recipe::load(output).keys().main).model;
+  } catch (const Error&) {
+    return;
+  }
+  const std::filesystem::path kept =
+      options.recipe ? resolve(options.recipe->keys().main).model : "";
+  // What is no recipe loads as a bare model.
+  const bool names_none = named.empty() || named == output;
+  require(names_none || (!kept.empty() && weakly_canonical(named) == weakly_canonical(kept)),
+          "writing {} would overwrite the recipe of {}; give it as --recipe, and choose another "
+          "name",
+          output.string(), named.string());
 }
 
 }  // namespace foveal::match

@@ -29,7 +29,7 @@ void on_read(const Report& report, const Settings& settings, Advice& advice) {
   advice.emplace_back("A camera's frames need no decoding. Time those with --raw.");
 }
 
-void on_preprocess(const Settings& settings, Advice& advice) {
+void on_preprocess(const Report& report, const Settings& settings, Advice& advice) {
   if (settings.baked.frame) {
     advice.push_back(fmt::format("Frames of {} are only copied; any others are converted.",
                                  raw_text(*settings.baked.frame)));
@@ -39,11 +39,17 @@ void on_preprocess(const Settings& settings, Advice& advice) {
       settings.preprocess.steps.empty()
           ? "Give smaller frames, or only the part that matters with preprocess.region."
           : "preprocess.steps run at the frame's size; narrow it with preprocess.region.");
+  if (report.device != "cpu" && settings.preprocess.device == Device()) {
+    advice.emplace_back(
+        "preprocess.device moves it to a GPU, and `foveal bake` into an ONNX model.");
+  }
 }
 
 void on_infer(const Report& report, const Settings& settings, Advice& advice) {
   if (report.device != "cpu") {
-    advice.emplace_back("`foveal inspect` shows which operators fall back to the CPU.");
+    advice.emplace_back(
+        "`foveal inspect` shows which operators fall back to the CPU, and where to split them "
+        "off.");
   } else if (report.backend == "onnxruntime") {
     advice.emplace_back(
         "Try a smaller input, an accelerator that `foveal doctor` lists, or for a float model "
@@ -72,10 +78,11 @@ void on_stage(std::string_view stage, const Report& report, const Settings& sett
     advice.emplace_back(
         "The tensor comes back for a model elsewhere. `foveal tune` tries the other placements.");
   } else if (stage == "preprocess" || stage == "kernel") {
-    on_preprocess(settings, advice);
+    on_preprocess(report, settings, advice);
   } else if (stage == "copy") {
     advice.emplace_back(
-        "Compile the model with 8-bit inputs and outputs, so that fewer bytes move.");
+        "Compile the model with 8-bit inputs and outputs, so that fewer bytes move; `foveal "
+        "convert` and `foveal bake` give it an 8-bit input.");
   } else if (stage == "infer") {
     on_infer(report, settings, advice);
   } else if (settings.decode.type == DecodeType::segment) {

@@ -46,7 +46,7 @@ class Loop {
 Input open_video(const std::string& path, video::Medium medium, const video::Options& options,
                  const ReadOptions& reading) {
   const auto loop = std::make_shared<Loop>(path, medium, options, reading);
-  Input input{medium == video::Medium::rtsp ? video::hide_password(path) : path,
+  Input input{video::shown_name(path, medium),
               [loop](const Settings&) { return loop->next().upright(); }, true};
   if (video::is_live(medium)) {
     input.await = [loop] { return loop->next(); };

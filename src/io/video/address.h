@@ -23,6 +23,11 @@ bool has_video_signature(Bytes head);
 /// An address, or a message with one, with "***" for its password.
 std::string hide_password(std::string text);
 
+/// An input as results and messages name it: an address without its password, a path as it is.
+inline std::string shown_name(const std::string& input, std::optional<Medium> medium) {
+  return medium == Medium::rtsp ? hide_password(input) : input;
+}
+
 /// A live source's name for files, such as "10.0.0.7_554_main" or "video0". It has no password.
 std::string file_stem_of(const std::string& address);
 

@@ -90,7 +90,7 @@ Image VideoFrame::upright() const {
 Reader::Reader(std::string address, Medium medium, const Options& options,
                const ReadOptions& reading)
     : address_(std::move(address)),
-      name_(medium == Medium::rtsp ? hide_password(address_) : address_),
+      name_(shown_name(address_, medium)),
       turns_upright_(reading.exif),
       option_texts_(options.ffmpeg) {
   validate(options);
