@@ -52,6 +52,7 @@ class Original {
     facts["std"] = std::vector(options.std.begin(), options.std.end());
     facts["is_quantized"] = options.quantization != Quantization();
     facts["keeps_depth"] = options.keep_depth;
+    facts["takes_frames"] = settings.baked.frame.has_value();
     facts["is_yolo"] = is_table && decode.type == DecodeType::yolo;
     facts["joins_boxes"] =
         is_table && (decode.type == DecodeType::yolo || decode.type == DecodeType::yolox);
@@ -122,7 +123,7 @@ class Original {
   OpenModel loaded_;
 };
 
-/// Takes pixels as a Rockchip model does, and has `run` make the outputs.
+/// Takes u8 NHWC pixels, and has `run` make the outputs.
 class SimulatedModel final : public Model {
  public:
   SimulatedModel(ModelInfo info, nb::handle run) : info_(std::move(info)), run_(run) {}
@@ -165,7 +166,7 @@ class SimulatedModel final : public Model {
   nb::handle run_;
 };
 
-/// `simulation` is a foveal._convert.rockchip.Simulation, and takes the place of model.path.
+/// `simulation` is a foveal._convert.images.Simulation, and takes the place of model.path.
 ModelLoader loader_for(const Recipe& recipe, nb::handle simulation) {
   ModelInfo info{.inputs = {{nb::cast<std::string>(simulation.attr("input")), DType::u8,
                              nb::cast<Shape>(simulation.attr("shape")), Layout::nhwc}},

@@ -33,6 +33,8 @@ void bind_recipe(nb::module_& module) {
             return Recipe(recipe.set(key, value, "Python"));
           },
           "key"_a, "toml"_a)
+      .def("without_fallbacks",
+           [](const Recipe& recipe) { return Recipe(Recipe::Keys{recipe.keys().main}); })
       .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
       .def("save", &Recipe::save, "path"_a);
   module.def("key_names", [] {

@@ -11,12 +11,12 @@ import sys
 import tempfile
 import warnings
 from pathlib import Path
-from typing import Any
 
 import foveal
 import foveal_command
 from foveal import _quantize
 from foveal._convert import command as converting
+from foveal._flags import REPEATED, add_precision_flags
 from foveal._quantize.plan import CHOICES, Plan
 
 _SHORTCUTS = {
@@ -24,7 +24,6 @@ _SHORTCUTS = {
     "labels": "model.labels",
     "threads": "run.threads",
     "backend": "run.backend",
-    "device": "run.device",
 }
 
 
@@ -65,23 +64,18 @@ def _quantize_flags(arguments: list[str]) -> argparse.Namespace:
     add("recipe", metavar="RECIPE", help="a recipe, or a bare model file")
     add("inputs", metavar="INPUT", nargs="+", type=Path, help="images and folders to calibrate on")
     add("-o", "--output", metavar="OUT.onnx", type=Path, required=True, help="the new model")
-    for name, meaning in {
+    meanings = {
         "to": "the new precision",
         "head": "what stays in f32 before the outputs",
         "calibration": "how the images' ranges become a layer's",
-    }.items():
-        usual = getattr(Plan, name)
-        add(f"--{name}", choices=CHOICES[name], default=usual, help=f"{meaning}; default: {usual}")
-    repeated: dict[str, Any] = {"action": "append", "default": []}
-    add("--keep", metavar="PATTERN", help="layers to keep in f32, by name or type", **repeated)
-    add("--keep-first", metavar="N", type=int, default=0, help="and the first N weighted layers")
+    }
+    add_precision_flags(add, Plan, CHOICES, meanings, "f32")
     add("--percentile", metavar="P", type=float, help="of the values to cover; default: 99.999")
-    add("--limit", metavar="N", type=int, default=Plan.limit, help="calibrate on at most so many")
     add("--per-tensor", action="store_true", help="one scale for all of a layer's weights")
     add("--symmetric", action="store_true", help="zero points of 0 for the activations too")
     bits = "8 overflow on an x86 CPU without VNNI; default: 7"
     add("--weight-bits", metavar="{7,8}", type=int, default=Plan.weight_bits, help=bits)
-    add("--compare-on", metavar="INPUT", type=Path, help="other images to judge by", **repeated)
+    add("--compare-on", metavar="INPUT", type=Path, help="other images to judge by", **REPEATED)
     return _parse_with_recipe(parser, arguments)
 
 
@@ -89,13 +83,14 @@ def _parse_with_recipe(parser: argparse.ArgumentParser, arguments: list[str]) ->
     add = parser.add_argument
     for name, key in _SHORTCUTS.items():
         add(f"--{name}", help=f"sets {key}")
+    add("--device", help="sets run.device, or for opencl preprocess.device")
     add("--set", metavar="KEY=VALUE", help="sets any recipe key", action="append", default=[])
     add("--json", action="store_true", help="print a line of JSON")
     return parser.parse_intermixed_args(arguments)
 
 
 def _recipe_of(flags: argparse.Namespace) -> foveal.Recipe:
-    recipe = foveal.Recipe(flags.recipe)
+    recipe = foveal.Recipe(flags.recipe, device=flags.device)
     given = [f"{key}={value}" for name, key in _SHORTCUTS.items() if (value := vars(flags)[name])]
     for assignment in given + flags.set:
         key, equals, value = assignment.partition("=")

@@ -37,7 +37,9 @@ def spread(images: list[Path], most: int) -> list[Path]:
 
 
 def without_fallbacks(recipe: Recipe) -> Recipe:
-    return Recipe.parse(str(recipe).split("\n[[fallback]]\n")[0])
+    main = Recipe()
+    main._native = recipe._native.without_fallbacks()
+    return main
 
 
 def require_free(output: Path, suffix: str, source: Path, role: str) -> None:

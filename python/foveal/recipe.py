@@ -48,6 +48,9 @@ class Recipe:
 
     def set(self, key: str, value: object) -> Recipe:
         """Overrides a key, such as "decode.score" or "score", and returns this Recipe."""
+        # As with --device: no backend runs a model on OpenCL.
+        if key == "device" and str(value).startswith("opencl"):
+            key = "preprocess.device"
         self._native = self._native.with_key(_full_name(key), _to_toml(key, value))
         return self
 

@@ -65,6 +65,10 @@ void keep_used_operators(const OnnxDocument& whole, OnnxDocument& part) {
     return set.first.empty() ||
            std::ranges::any_of(used, [&](const auto& one) { return one.first == set.first; });
   });
+  // Runtimes supply a set that a model leaves out, but refuse a model that names none.
+  if (part.opsets.empty()) {
+    part.opsets = whole.opsets;
+  }
 }
 
 class Cutter {

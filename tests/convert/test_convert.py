@@ -218,7 +218,10 @@ def test_what_cannot_be_done_is_refused_before_anything_is_written(tmp_path, rec
         ("m.rknn", {"compiler_options": {"mean_values": 0}}, foveal.ArgumentError, "the recipe"),
         ("m.rknn", {"log": recipe}, foveal.ArgumentError, "ends in .log"),
         ("labels.txt/m.rknn", {}, foveal.FileError, "cannot write"),
-        ("m.tflite", {"target": "imx93"}, foveal.ModelError, "must be TFLite"),
+        ("m.rknn", {"to": "int16"}, foveal.ArgumentError, "has int8 and f16"),
+        ("m.tflite", {"target": "imx93", "to": "f16"}, foveal.ArgumentError, "int8 and int16"),
+        ("m.tflite", {"target": "imx93", "calibrate": ()}, foveal.ArgumentError, "--calibrate"),
+        ("m.tflite", {"target": "imx93", "calibration": "kl"}, foveal.ArgumentError, "Rockchip"),
         ("m.om", {"target": "Ascend310P3", "to": "f16"}, foveal.ArgumentError, "--to is for"),
     ]:
         with pytest.raises(error, match=words):
@@ -232,6 +235,10 @@ def test_vela_s_refusals_are_given_with_its_counts(tmp_path):
     asked = {"target": "imx93", "preset": "tflite", "type": "raw"}
     with pytest.raises(foveal.ArgumentError, match="the original itself"):
         foveal.convert(model, model, **asked)
+    with pytest.raises(foveal.ModelError, match="must be ONNX"):
+        foveal.convert(model, tmp_path / "m.rknn", **asked | {"target": "rk3588", "to": "f16"})
+    with pytest.raises(foveal.ArgumentError, match="--keep-first is for an ONNX model"):
+        foveal.convert(model, tmp_path / "u65.tflite", keep_first=1, **asked)
     with pytest.raises(foveal.BackendError, match="pip install ethos-u-vela"):
         foveal.convert(model, tmp_path / "u65.tflite", **asked)
 
@@ -248,6 +255,52 @@ printf 'Reason: Unsupported opType\\nCPU operators = 1 (25.0%%)\\nNPU operators 
     assert done.model.read_bytes() == compiled.read_bytes()
 
 
+def test_each_translated_tensor_gets_the_precision_of_its_onnx_node(tmp_path):
+    model, output = chain(tmp_path / "m.onnx", "Exp", "Sin", "Cos"), tmp_path / "out" / "m.tflite"
+    asked = {"target": "imx93", "toolkit": tmp_path / "env", "calibrate": IMAGES, **RAW}
+    script(tmp_path / "env" / "bin" / "vela", "exit 1")
+    with pytest.raises(foveal.BackendError, match=r"(?s)onnx2tf does not load.*pip install"):
+        foveal.convert(model, output, **asked)
+
+    def answer(translating, quantising):
+        """As the worker does, and keeps what the last step was asked."""
+        cases = (
+            f"translating) echo '{json.dumps(translating)}';; *) echo '{json.dumps(quantising)}'"
+        )
+        script(tmp_path / "env/bin/python", f'cp "$4" {tmp_path}; case $3 in {cases};; esac > "$4"')
+
+    tensors = ["image_ncx", "conv_output_nhwc", "sin_input_nhwc", "t2_nhwc", "t3", "t30"]
+    answer({"tensors": tensors, "version": "0"}, {"error": "stopped here"})
+    with pytest.raises(foveal.ModelError, match=r"AI Edge Quantizer cannot convert.*stopped here"):
+        foveal.convert(model, output, keep_first=1, keep="Sin", **asked)
+    orders = json.loads((tmp_path / "quantising.json").read_text())
+    assert list(orders["precisions"].values()) == [
+        "int16",
+        "int16",
+        "int8",
+        "int16",
+        "int8",
+        "int8",
+    ]
+    assert (orders["std"], len(orders["samples"])) == ([255] * 3, 6)
+
+    for said in ("unresolved custom op: ONNX_SIN.", "op=Sin node=sin reason_code=x message=no"):
+        answer({"error": said}, {})
+        with pytest.raises(foveal.ModelError, match=r"(?s)onnx2tf rejects.*Sin 'sin'.*--at t1$"):
+            foveal.convert(model, output, **asked)
+
+    foveal.bake(RECIPE, output=tmp_path / "baked.onnx", raw="rgb:960x720")
+    with pytest.raises(foveal.ModelError, match="--normalize-only"):
+        foveal.convert(
+            tmp_path / "baked.toml",
+            output,
+            target="imx93",
+            calibrate=IMAGES,
+            toolkit=asked["toolkit"],
+        )
+    assert not output.parent.exists()
+
+
 def test_without_atc_its_command_is_printed_and_makes_the_recipe_s_model(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(Path(foveal.__file__).parent.parent))
     monkeypatch.chdir(tmp_path)
@@ -255,7 +308,7 @@ def test_without_atc_its_command_is_printed_and_makes_the_recipe_s_model(tmp_pat
     flags = ["--preset", "ultralytics", "--set", "decode.type=raw", "--option", "log=error"]
     flags += ["--option", "enable_single_stream=true", "--set", "preprocess.device=cpu"]
     done = convert_command(model, "--target", "ascend310p3", "-o", "v1.2.om", "--json", *flags)
-    done.assert_refused(4, "set_env.sh", "atc --framework=5")
+    done.assert_refused(4, "set_env.sh")
     assert shlex.split(done.lines[0]["command"]) == [
         "atc",
         "--framework=5",
@@ -275,7 +328,7 @@ def test_without_atc_its_command_is_printed_and_makes_the_recipe_s_model(tmp_pat
     again = convert_command(model, "--target", "ascend310p3", "-o", "v1.2.om", *flags)
     again.assert_refused(2, "an earlier model")
     unnamed = convert_command(model, "--target", "ascend310p3", *flags)
-    unnamed.assert_refused(4, "--output=a model-ascend310p3")
+    assert unnamed.status == 4 and "--output=a model-ascend310p3" in unnamed.out
 
 
 def test_a_stand_in_for_atc_is_run_and_its_rejection_explained(tmp_path, monkeypatch):

@@ -77,6 +77,15 @@ def test_run_finds_the_same_and_times_the_transfers(opencl, keys):
     assert "upload" not in on_cpu[0]["ms"]
 
 
+def test_a_model_in_stages_finds_the_same(opencl, tmp_path):
+    halves = tmp_path / "cut.toml"
+    assert foveal("split", RECIPE, "-o", halves).status == 0
+    lines = results(halves, IMAGES, *ON_OPENCL)
+    assert findings(lines) == findings(results(halves, IMAGES))
+    assert any(findings(lines))
+    assert all(line["ms"]["upload"] > 0 for line in lines)
+
+
 @needs_data
 def test_yolox_finds_the_same_in_the_photos(opencl):
     args = [DATA / "models/onnx/yolox_nano.onnx", DATA / "photos/pets.jpg", "--preset", "yolox"]

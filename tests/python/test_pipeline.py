@@ -286,12 +286,19 @@ def test_errors_are_the_fitting_exceptions(pipeline, call, kinds, words):
 
 def test_a_fallback_is_a_warning_at_the_callers_line(tmp_path):
     recipe = foveal.Recipe.parse("run.device = 'npu'\n[[fallback]]\nrun.device = 'cpu'")
-    with pytest.warns(foveal.FovealWarning, match="using fallback 1") as caught:
+    with pytest.warns(foveal.FovealWarning, match="turning to fallback 1") as caught:
         pipeline = foveal.Pipeline(
             recipe, path=echo_model(tmp_path, [1, 3, 8, 8]), preset="tflite", type="raw"
         )
     assert caught[0].filename == __file__
     assert pipeline(IMAGE).device == "cpu"
+
+
+def test_opencl_is_where_the_preprocessing_runs():
+    assert str(foveal.Recipe(device="opencl:1")) == str(
+        foveal.Recipe(preprocess={"device": "opencl:1"})
+    )
+    assert "[run]" in str(foveal.Recipe(device="cuda"))
 
 
 def test_importing_needs_only_numpy():

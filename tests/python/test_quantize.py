@@ -212,6 +212,7 @@ def test_a_failure_or_a_refusal_changes_no_file(tmp_path, images):
     for _ in range(2):
         foveal.quantize(recipe, images / "0.png", output, to="f16")
     (images / "cut.png").write_bytes((images / "0.png").read_bytes()[:99])
+    foveal.bake(recipe, output=tmp_path / "baked.onnx", normalize_only=True)
     before = {path: path.is_file() and path.read_bytes() for path in tmp_path.iterdir()}
 
     for arguments, options, error, words in [
@@ -224,6 +225,7 @@ def test_a_failure_or_a_refusal_changes_no_file(tmp_path, images):
         ((recipe, images, output), {"to": "int4"}, foveal.ArgumentError, "int8, f16"),
         ((recipe, images, output), {"to": "f16", "limit": 5}, foveal.ArgumentError, "for int8"),
         ((tmp_path / "q.toml", images, tmp_path / "r.onnx"), {}, foveal.ModelError, "already"),
+        ((tmp_path / "baked.toml", images, tmp_path / "r.onnx"), {}, foveal.ModelError, "is baked"),
     ]:
         with pytest.raises(error, match=words):
             foveal.quantize(*arguments, **options)

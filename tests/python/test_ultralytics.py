@@ -13,6 +13,7 @@ from yolo_heads import assert_same_objects
 
 pytestmark = pytest.mark.slow
 IMAGES = sorted((EXAMPLE / "images").iterdir())[:3]
+FIXED = {"preprocess.size": [320, 320], "preprocess.stride": 0}
 
 
 @pytest.fixture
@@ -69,6 +70,15 @@ def test_a_detector(yolo, images, architecture, options):
         assert errors.max(axis=2).min(axis=0).max() <= 1
 
 
+def distance_cosines(split_at):
+    """Between cut.onnx and the dump of the simulation, for each stride."""
+    recipe = foveal.Recipe("cut.onnx", preset="ultralytics", **FIXED)
+    stages = foveal.compare(recipe, "simulated", layer_images=0)["stages"]
+    cosines = [stage["cosine"] for stage in stages if stage["name"] in split_at[::2]]
+    assert len(cosines) == 3
+    return cosines
+
+
 @pytest.mark.parametrize(
     ("architecture", "options"), [("yolo11n", {}), ("yolov8n", {"dynamic": True})]
 )
@@ -80,15 +90,24 @@ def test_convert_splits_the_head_and_keeps_the_boxes(yolo, images, architecture,
 
     # The same cut in f32, where the boxes must be the very same.
     onnx.utils.extract_model(path, "cut.onnx", ["images"], done.split_at)
-    keys = {"preprocess.size": [320, 320], "preprocess.stride": 0}
-    cut = results("cut.onnx", *images, "--preset", "ultralytics", keys=keys)
-    assert_same_objects(cut, results(path, *images, keys=keys))
+    cut = results("cut.onnx", *images, "--preset", "ultralytics", keys=FIXED)
+    assert_same_objects(cut, results(path, *images, keys=FIXED))
 
     # Seeded weights give hundreds of boxes of nearly one score, which f16 reorders. Tensors tell.
-    recipe = foveal.Recipe("cut.onnx", preset="ultralytics", **keys)
-    stages = foveal.compare(recipe, "simulated", layer_images=0)["stages"]
-    distances = [stage["cosine"] for stage in stages if stage["name"] in done.split_at[::2]]
-    assert len(distances) == 3 and min(distances) > 0.999
+    assert min(distance_cosines(done.split_at)) > 0.999
+
+
+@pytest.mark.parametrize("architecture", ["yolo11n", "yolov8n"])
+def test_an_ethos_u_takes_all_of_it(yolo, images, architecture):
+    path, _ = yolo(architecture)
+    asked = {"target": "imx93", "toolkit": prefix("ethos-u"), "calibrate": images}
+    done = foveal.convert(path, "npu.tflite", **asked)
+    assert len(done.split_at) == 6 and done.placement.cpu == 0
+
+    # Seeded weights amplify each rounding, so the values are judged in int16.
+    foveal.convert(path, "npu.tflite", to="int16", dump="simulated", **asked)
+    onnx.utils.extract_model(path, "cut.onnx", ["images"], done.split_at)
+    assert min(distance_cosines(done.split_at)) > 0.99
 
 
 def test_a_classifier(yolo):

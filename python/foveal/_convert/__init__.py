@@ -41,9 +41,9 @@ def convert(
 ) -> Converted:
     """Compiles the recipe's model for `target`, and writes it at `output` with a recipe beside it.
 
-    A Rockchip model is also run on the simulator and compared with the original; the files stay
-    whatever the verdict. `progress` is told what is being done. `keys` are recipe keys, and the
-    other arguments are the flags of `foveal convert`.
+    A model that is quantised on the way is also simulated and compared with the original; the
+    files stay whatever the verdict. `progress` is told what is being done. `keys` are recipe
+    keys, and the other arguments are the flags of `foveal convert`.
     """
     plan = Plan(
         target=target,

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from foveal._convert import converter
-from foveal._convert.plan import CHOICES, TARGETS, Plan
+from foveal._convert.plan import CHOICES, TARGETS, WIDER, Plan
+from foveal._flags import REPEATED, add_precision_flags
 from foveal.errors import ArgumentError, BackendError
 from foveal.recipe import Recipe
 
@@ -24,7 +25,6 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     images: dict[str, Any] = {"metavar": "INPUT", "type": Path, "nargs": "+", "action": "extend"}
-    repeated: dict[str, Any] = {"action": "append", "default": []}
     add("recipe", metavar="RECIPE", help="a recipe, or a bare model file")
     add("--target", required=True, help=TARGETS)
     add(
@@ -35,22 +35,18 @@ def make_parser() -> argparse.ArgumentParser:
         help="default: RECIPE-TARGET.rknn, .tflite or .om",
     )
     add("--toolkit", metavar="PATH", type=Path, help="the compiler, or its environment's folder")
-    add("--option", metavar="KEY=VALUE", dest="options", help="for the compiler", **repeated)
+    add("--option", metavar="KEY=VALUE", dest="options", help="for the compiler", **REPEATED)
     add("--log", metavar="FILE.log", type=Path, help="save all that the compiler prints")
 
-    add = parser.add_argument_group("for Rockchip").add_argument
+    add = parser.add_argument_group("for Rockchip, and from ONNX for Ethos-U").add_argument
     add("--calibrate", default=[], help="images and folders to calibrate on", **images)
     add("--compare-on", default=[], help="other images to judge the simulator by", **images)
-    for name, meaning in {
-        "to": "the NPU's precision",
-        "head": "split a YOLOv8's head, or keep this much before the outputs in f16",
-        "calibration": "how the images' ranges become a layer's",
-    }.items():
-        usual = getattr(Plan, name)
-        add(f"--{name}", choices=CHOICES[name], default=usual, help=f"{meaning}; default: {usual}")
-    add("--keep", metavar="PATTERN", help="layers to keep in f16, by name or type", **repeated)
-    add("--keep-first", metavar="N", type=int, default=0, help="and the first N weighted layers")
-    add("--limit", metavar="N", type=int, default=Plan.limit, help="calibrate on at most so many")
+    meanings = {
+        "to": "the NPU's precision; f16 is Rockchip's, int16 Ethos-U's",
+        "head": "split a YOLOv8's head, or keep this much before the outputs in float",
+        "calibration": "how the images' ranges become a layer's, for Rockchip",
+    }
+    add_precision_flags(add, Plan, CHOICES, meanings, "16 bits")
     add("--dump", metavar="DIR", type=Path, help="save the simulator's outputs, for compare")
     return parser
 
@@ -66,11 +62,12 @@ def run(flags: argparse.Namespace, recipe: Recipe) -> int:
     done = converter.run(recipe, output, plan, _show_step)
     print(json.dumps(done.to_dict()) if flags.json else done, flush=True)
     if not done.converted:
-        advice = "atc is not on the PATH; source CANN's set_env.sh, or run this where it is"
-        print(f"foveal: {advice}:\n  {done.command}", file=sys.stderr)
+        advice = "atc is not on the PATH; source CANN's set_env.sh, or run the command where it is"
+        print(f"foveal: {advice}", file=sys.stderr)
         return BackendError.exit_status
     if done.agrees is False:
-        knobs = "try --keep-first N, --keep LAYER, --calibration mmse or --to f16"
+        mmse = ", --calibration mmse" * (plan.maker == "rockchip")
+        knobs = f"try --keep-first N, --keep LAYER{mmse} or --to {WIDER[plan.maker]}"
         advice = knobs if plan.to == "int8" else "--dump DIR lets `foveal compare` tell more"
         print(f"foveal: the files are written, but the answers differ; {advice}", file=sys.stderr)
         return 1

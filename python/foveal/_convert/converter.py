@@ -14,30 +14,29 @@ from foveal._convert.job import Facts, Job, missing
 from foveal._convert.plan import Plan
 from foveal._convert.report import Converted
 from foveal._files import require_free, without_fallbacks
-from foveal.errors import ArgumentError, Error, FileError, ModelError, _warn
+from foveal.errors import ArgumentError, Error, FileError, ModelError
 from foveal.pipeline import Pipeline
 from foveal.recipe import Recipe
 from foveal.tools import inspect
 
 # Leaves the model at `job.draft`, and also returns the keys that suit only the original.
 _Maker = Callable[[Job], tuple[Converted, tuple[str, ...]]]
-# Each maker's module, the format that its compiler takes, and the suffix of what that writes.
+# Each maker's module, the formats that it takes, and the suffix of what that writes.
 _MAKERS = {
-    "rockchip": ("rockchip", "ONNX", ".rknn"),
-    "ethos-u": ("ethos_u", "TFLite", ".tflite"),
-    "ascend": ("ascend", "ONNX", ".om"),
+    "rockchip": ("rockchip", ("ONNX",), ".rknn"),
+    "ethos-u": ("ethos_u", ("ONNX", "TFLite"), ".tflite"),
+    "ascend": ("ascend", ("ONNX",), ".om"),
 }
 
 
 def run(recipe: Recipe, output: Path, plan: Plan, tell: Callable[[str], None]) -> Converted:
     module, taken, suffix = _MAKERS[plan.maker]
     main = without_fallbacks(recipe)
-    source = _source_of(main, taken, plan)
+    source, kind = _source_of(main, taken, plan)
+    plan.require_fit(kind)
     require_free(output, suffix, source, "original")
     for path in filter(None, (output, plan.log)):
         _require_writable(path)
-    if plan.calibrate and plan.maker != "rockchip":
-        _warn(f"--calibrate is not used: the compiler for {plan.chip} does not quantise")
     # A recipe that does not fit its model is refused now, and not on the board.
     Pipeline(main)
     original = _core.Original(recipe._native)
@@ -50,7 +49,7 @@ def run(recipe: Recipe, output: Path, plan: Plan, tell: Callable[[str], None]) -
     except ModuleNotFoundError as error:
         raise missing(f"converting needs {error.name}: `pip install 'foveal[convert]'`") from error
     with tempfile.TemporaryDirectory(prefix="foveal-") as folder:
-        job = Job(plan, main, original, facts, source, output, Path(folder), tell)
+        job = Job(plan, main, original, facts, source, kind, output, Path(folder), tell)
         try:
             done, left = compile_model(job)
             if output.exists() and not job.draft.exists():
@@ -74,18 +73,19 @@ def usual_output(recipe: Path, plan: Plan) -> Path:
     return Path(f"{recipe.stem}-{plan.chip.lower()}{_MAKERS[plan.maker][2]}")
 
 
-def _source_of(recipe: Recipe, taken: str, plan: Plan) -> Path:
+def _source_of(recipe: Recipe, taken: tuple[str, ...], plan: Plan) -> tuple[Path, str]:
+    """The model, and its format."""
     found = inspect(recipe)
-    source = Path(found["model"])
+    source, kind = Path(found["model"]), found["format"].lower()
     if found["compiled_for"]:
         raise ModelError(f"{source} is compiled for {found['compiled_for']}; give its original")
-    if found["format"].lower() != taken.lower():
-        example = "format=tflite int8=True" if taken == "TFLite" else "format=onnx"
+    if kind not in map(str.lower, taken):
         raise ModelError(
-            f"for {plan.chip} a model must be {taken}, and {source} is {found['format']}; export "
-            f"it so from its framework, as with Ultralytics' `yolo export {example}`"
+            f"for {plan.chip} a model must be {' or '.join(taken)}, and {source} is "
+            f"{found['format']}; export it so from its framework, as with `foveal export` or "
+            "Ultralytics' `yolo export format=onnx`"
         )
-    return source
+    return source, kind
 
 
 def _require_writable(path: Path) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shlex
 import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -41,6 +42,8 @@ class Facts:
     std: list[float]
     is_quantized: bool
     keeps_depth: bool
+    #: It was baked for whole frames.
+    takes_frames: bool
     is_yolo: bool
     #: One output holds both boxes and scores.
     joins_boxes: bool
@@ -69,6 +72,8 @@ class Job:
     original: _core.Original
     facts: Facts
     source: Path
+    #: The source's: onnx or tflite.
+    format: str
     output: Path
     #: Removed at the end. The compiler runs in it.
     scratch: Path
@@ -78,6 +83,11 @@ class Job:
     def draft(self) -> Path:
         """Where the compiled model waits until all has gone well."""
         return self.scratch / f"compiled{self.output.suffix.lower()}"
+
+    @property
+    def dump(self) -> Path:
+        """Where the new model's tensors go, to be compared with the original's."""
+        return self.plan.dump or self.scratch / "simulated"
 
     @property
     def log(self) -> Path:
@@ -143,6 +153,16 @@ class Job:
 
 def missing(message: str) -> Error:
     return _from_native("runtime-missing", message)
+
+
+def usual_environment(name: str) -> Path:
+    """Where a compiler is looked for whose pins rule out Foveal's own environment."""
+    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "foveal" / name
+
+
+def install_command(name: str, packages: str) -> str:
+    folder = shlex.quote(str(usual_environment(name)))
+    return f"python3 -m venv {folder} && {folder}/bin/pip install {packages}"
 
 
 def named_program(plan: Plan, variable: str, program: str) -> Path | None:

@@ -1,4 +1,4 @@
-"""Brings an ONNX model into the form that Rockchip's toolkit takes: one fixed f32 NCHW input."""
+"""Brings an ONNX model into the form that a quantising compiler takes: one fixed f32 NCHW input."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ def planar_shape(facts: Facts) -> list[int]:
 
 
 def fix_input(model: onnx.ModelProto, facts: Facts) -> None:
-    """The toolkit takes the second axis for the channels, and folds the steps added here.
+    """A compiler takes the second axis for the channels, and folds the steps added here.
 
-    It has no u8 tensors, so such an input becomes f32 before the model's own Cast makes it so.
+    Rockchip's has no u8 tensors, so such an input becomes f32 before the model's own Cast.
     """
     graph = model.graph
     steps: list[tuple[str, list[str], dict[str, Any]]] = []

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from foveal.errors import ArgumentError
+from foveal.errors import ArgumentError, _warn
 
 # Those whose runtime is librknnrt.so, which the backend rknn loads.
 ROCKCHIP = ("rk3562", "rk3566", "rk3568", "rk3576", "rk3588", "rv1126b")
@@ -20,12 +20,14 @@ TARGETS = (
 )
 
 CHOICES = {
-    "to": ("int8", "f16"),
+    "to": ("int8", "int16", "f16"),
     "head": ("auto", "split", "decoding", "convolutions", "none"),
     "calibration": ("minmax", "mmse", "kl"),
 }
 _INT8_ONLY = ("keep", "keep_first", "calibration")
-_ROCKCHIP_ONLY = ("to", "head", *_INT8_ONLY, "limit", "compare_on", "dump")
+_QUANTISING = ("to", "head", *_INT8_ONLY, "limit", "compare_on", "dump")
+#: What each NPU computes in where int8 is too coarse.
+WIDER = {"rockchip": "f16", "ethos-u": "int16"}
 
 
 @dataclass(frozen=True)
@@ -50,20 +52,31 @@ class Plan:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise ArgumentError(f"--{name} is one of {', '.join(choices)}, not {value!r}")
-        if self.maker != "rockchip":
-            self._refuse(_ROCKCHIP_ONLY, f"Rockchip's NPUs, and not for {self.chip}")
-        elif self.to == "f16":
-            self._refuse(_INT8_ONLY, "int8, and not for f16")
-        elif not self.calibrate:
-            raise ArgumentError("int8 needs --calibrate IMAGES; --to f16 needs none")
-        if self.dump and not (self.calibrate or self.compare_on):
-            raise ArgumentError("--dump needs images to simulate: give --compare-on")
         if self.keep_first < 0:
             raise ArgumentError(f"--keep-first counts layers, and cannot be {self.keep_first}")
         if self.limit < 1:
             raise ArgumentError(f"--limit must be at least 1, not {self.limit}")
         if self.log and self.log.suffix != ".log":
             raise ArgumentError(f"--log is a file that ends in .log, not {self.log}")
+
+    def require_fit(self, source_format: str) -> None:
+        """Refuses what does not apply to the target, or to a model of that format."""
+        if self.maker not in WIDER or source_format != "onnx":
+            self._refuse(_QUANTISING, "an ONNX model that is quantised for Rockchip or Ethos-U")
+            if self.calibrate:
+                _warn(f"--calibrate is not used: for {self.chip}, this model is compiled as it is")
+            return
+        if self.to not in ("int8", WIDER[self.maker]):
+            raise ArgumentError(f"{self.chip} has int8 and {WIDER[self.maker]}, and no {self.to}")
+        if self.maker != "rockchip":
+            self._refuse(["calibration"], f"Rockchip's NPUs, and not for {self.chip}")
+        if self.to != "int8":
+            self._refuse(_INT8_ONLY, f"int8, and not for {self.to}")
+        if self.to != "f16" and not self.calibrate:
+            other = "; --to f16 needs none" if self.maker == "rockchip" else ""
+            raise ArgumentError(f"{self.to} needs --calibrate IMAGES{other}")
+        if self.dump and not (self.calibrate or self.compare_on):
+            raise ArgumentError("--dump needs images to simulate: give --compare-on")
 
     def _refuse(self, names: Sequence[str], rightful: str) -> None:
         for name in names:

@@ -48,8 +48,8 @@ class Converted:
     precision: str | None = None
     #: The tensors at which a YOLO's head was cut off.
     split_at: list[str] = field(default_factory=list)
-    #: The operators of an int8 model that were held back in f16, by name.
-    kept: list[str] = field(default_factory=list)
+    #: The operators that were held back from `precision`: the name of each, and its own.
+    kept: dict[str, str] = field(default_factory=dict)
     calibrated_on: int = 0
     #: What was compiled in: the model takes pixels, and computes (pixel - mean) / std.
     mean: list[float] | None = None
@@ -94,8 +94,8 @@ class Converted:
             rows.append(("ranges", f"over {_counted(self.calibrated_on, 'input')}"))
         if self.split_at:
             rows.append(("head", f"split into {len(self.split_at)} outputs, which Foveal decodes"))
-        if self.kept:
-            rows.append(("in f16", _counted(len(self.kept), "operator")))
+        for precision, count in Counter(self.kept.values()).items():
+            rows.append((f"in {precision}", _counted(count, "operator")))
         return rows
 
     def _placement(self) -> list[tuple[str, str]]:

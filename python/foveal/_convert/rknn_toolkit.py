@@ -7,7 +7,6 @@ import importlib.util
 import json
 import os
 import re
-import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -18,7 +17,7 @@ import numpy as np
 from onnx import GraphProto
 
 from foveal._convert import rejections
-from foveal._convert.job import Job, missing, named_program
+from foveal._convert.job import Job, install_command, missing, named_program, usual_environment
 from foveal._convert.report import Operator, Placement
 from foveal.errors import Error, ModelError, _warn
 
@@ -32,15 +31,10 @@ _BLAMED = re.compile(r"(\w+)\('(.+?)'\)")
 _LAYER = re.compile(r"\] \d+ +(\w+) +\w+ +(NPU|CPU|GPU) .*? (?:\w+:)?(\S+) *$", re.MULTILINE)
 
 
-def _usual_folder() -> Path:
-    return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "foveal/rknn"
-
-
 def _remedy() -> str:
-    folder = shlex.quote(str(_usual_folder()))
+    command = install_command("rknn", "rknn-toolkit2 'setuptools<81'")
     return (
-        "Make its environment, with Python 3.12 or older:\n"
-        f"  python3 -m venv {folder} && {folder}/bin/pip install rknn-toolkit2 'setuptools<81'\n"
+        f"Make its environment, with Python 3.12 or older:\n  {command}\n"
         f"or name one with --toolkit or {_VARIABLE}"
     )
 
@@ -48,7 +42,7 @@ def _remedy() -> str:
 def find_python(job: Job) -> Path:
     if named := named_program(job.plan, _VARIABLE, "python"):
         return named
-    if (usual := _usual_folder() / "bin/python").exists():
+    if (usual := usual_environment("rknn") / "bin/python").exists():
         return usual
     if importlib.util.find_spec("rknn"):
         return Path(sys.executable)
