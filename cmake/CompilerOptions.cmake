@@ -11,6 +11,9 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 # Modules, runtimes and bundled libraries, under the build folder and under the install prefix.
 set(FOVEAL_PRIVATE_DIR lib/foveal)
 
+# A project that includes this one and names no build type would get unoptimised kernels.
+add_compile_options("$<$<CONFIG:>:-O3;-DNDEBUG>")
+
 # Pillow, OpenCV and PyTorch round after each multiplication, so a fused multiply-add that the
 # compiler chose by itself would change pixels.
 add_compile_options(-ffp-contract=off)

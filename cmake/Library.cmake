@@ -7,8 +7,9 @@ target_link_libraries(foveal PRIVATE $<BUILD_INTERFACE:foveal_engine>)
 target_include_directories(foveal
   INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(foveal INTERFACE cxx_std_20)
-# A linker with a sysroot does not follow the library's own path to what it needs.
-target_link_options(foveal INTERFACE $<BUILD_INTERFACE:-Wl,-rpath-link=$<TARGET_FILE_DIR:fmt::fmt>>)
+# A linker with a sysroot does not follow the library's own path to what it needs. The folder is
+# spelt out, since a project that includes this one cannot see the target fmt::fmt.
+target_link_options(foveal INTERFACE $<BUILD_INTERFACE:-Wl,-rpath-link=${fmt_DIR}/../..>)
 set_target_properties(foveal PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 # Functions, const methods and type information in the namespace foveal.
 foveal_export_only(foveal _ZN6foveal* _ZNK6foveal* _ZT?N6foveal*)

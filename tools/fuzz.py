@@ -20,7 +20,8 @@ FOLDER = ROOT / "build" / "fuzz"
 # Only the parsers and what they call, so that the image kernels need not be compiled.
 # Each line is compiled as one file.
 UNITS = {
-    "core": "src/core/[efimt]*.cc",
+    "core": "src/core/[c-fim]*.cc src/core/own_files.cc src/core/[st]*.cc",
+    "cuda": "src/ops/cuda/driver.cc src/ops/cuda/transfer.cc",
     "codecs": "src/io/codecs/*.cc",
     "io": "src/io/file*.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
     " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc src/io/video/address.cc",

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import flatbuffers
 import numpy as np
-from onnx import helper, numpy_helper
+from onnx import ModelProto, helper, numpy_helper
 from PIL import Image
 
 import boxes
@@ -144,6 +144,29 @@ def onnx(folder):
         yield whole + b"\x12\x05torch\x1a\x032.1"
 
 
+def onnx_edit(folder):
+    node = helper.make_node
+    ends = [tensor_info("x", np.float32, ["n", 3])], [tensor_info("y", np.float32, None)]
+    weights = [numpy_helper.from_array(np.array(0.5, "f4"), "s")]
+    branch = helper.make_graph([node("Add", ["x", "a"], ["y"])], "branch", [], ends[1])
+    start = [node("Relu", ["x"], ["r"]), node("Mul", ["r", "s"], ["a"])]
+    quantized = [node("QuantizeLinear", ["a", "s"], ["q"]), node("DequantizeLinear", "qs", ["d"])]
+    choice = node("If", ["c"], ["y"], then_branch=branch, else_branch=branch)
+    for end in (
+        [*quantized, node("Add", ["d", "r"], ["y"])],
+        [node("Constant", [], ["c"], value=weights[0]), choice],
+    ):
+        whole = save_model(folder / "m.onnx", start + end, *ends, weights, {"a": "b"}).read_bytes()
+        yield whole
+    model = ModelProto.FromString(whole)
+    model.opset_import[0].domain = "own"
+    yield model.SerializeToString()
+    body = [node("Neg", ["in"], ["out"])]
+    model.functions.append(helper.make_function("own", "Relu", ["in"], ["out"], body, []))
+    model.graph.node[0].domain = "own"
+    yield model.SerializeToString()
+
+
 def tflite_metadata():
     """A name, an input's mean and deviation, and an output's label file."""
     builder = flatbuffers.Builder()
@@ -204,7 +227,21 @@ def elf(_folder):
         yield boxes.elf(machine, ["libc.so.6"], "$ORIGIN", "/opt", wants, ["a", "b"])
 
 
-TARGETS = [request, npy, raw, bmp, pnm, codecs, exif, labels, onnx, tflite, compiled, elf]
+TARGETS = [
+    request,
+    npy,
+    raw,
+    bmp,
+    pnm,
+    codecs,
+    exif,
+    labels,
+    onnx,
+    onnx_edit,
+    tflite,
+    compiled,
+    elf,
+]
 
 
 def write_seeds(target, folder):

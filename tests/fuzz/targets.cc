@@ -12,6 +12,7 @@
 #include "foveal/io.h"
 #include "graph/compiled_model.h"
 #include "graph/onnx.h"
+#include "graph/onnx_cut.h"
 #include "graph/tflite.h"
 #include "io/labels.h"
 #include "io/memory_file.h"
@@ -175,6 +176,27 @@ void onnx(Bytes input) {
   }
 }
 
+/// What `bake`, `split` and `convert` do to a model.
+void onnx_edit(Bytes input) {
+  const auto write_and_read = [](const OnnxDocument& document) {
+    return surely([&] { return OnnxDocument::read(MemoryFile(document.encode()).path()); });
+  };
+  const OnnxDocument whole = OnnxDocument::read(MemoryFile(text_of(input)).path());
+  expect(write_and_read(whole).encode() == whole.encode());
+  expect(!whole.files().empty());
+  if (whole.nodes.size() < 2) {
+    return;
+  }
+  const OnnxCut cut = cut_onnx(whole, whole.nodes[whole.nodes.size() / 2 - 1].outputs);
+  const OnnxDocument first = write_and_read(cut.first);
+  const OnnxDocument second = write_and_read(cut.second);
+  expect(first.outputs.size() == cut.crossing.size());
+  expect(second.outputs.size() == whole.outputs.size());
+  for (std::size_t i = 0; i < cut.crossing.size(); ++i) {
+    expect(first.outputs[i].name == second.inputs.at(i).name);
+  }
+}
+
 void tflite(Bytes input) {
   const MemoryFile file(text_of(input));
   const Graph graph = read_tflite_graph(file.path());
@@ -211,6 +233,7 @@ constexpr std::array kTargets = std::to_array<Target>({
     {"exif", exif},
     {"labels", labels},
     {"onnx", onnx},
+    {"onnx_edit", onnx_edit},
     {"tflite", tflite},
     {"compiled", compiled},
     {"elf", elf},
