@@ -5,15 +5,14 @@ from __future__ import annotations
 import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
 from pathlib import Path
 
 from tools.builds import NO_CUDA, Tree
 from tools.environments import prefix
 from tools.shell import JOBS, ROOT, announce, call
 
-# The first has only Armv8.0, so an instruction from a later version would trap.
-CPUS = ["cortex-a53", "cortex-a76"]
+# It has only Armv8.0, so a later instruction would trap. Later CPUs run the same kernels.
+CPU = "cortex-a53"
 
 
 def test_on_arm() -> None:
@@ -35,13 +34,11 @@ def test_on_arm() -> None:
     tree.configure(tests=True)
     tree.build("test_programs")
 
-    def run(cpu: str, program: Path) -> None:
-        emulator: list[str | Path] = [tools / "bin" / "qemu-execve-aarch64", "-cpu", cpu]
+    def run(program: Path) -> None:
+        emulator: list[str | Path] = [tools / "bin" / "qemu-execve-aarch64", "-cpu", CPU]
         emulator += ["-L", target / "sysroot", "-E", f"LD_LIBRARY_PATH={libraries}/lib"]
         call(*emulator, program, "--gtest_brief=1", quiet=True)
-        announce(f"{program.name} passed as a {cpu}")
+        announce(f"{program.name} passed as a {CPU}")
 
     with ThreadPoolExecutor(JOBS) as pool:
-        jobs = product(CPUS, sorted(tree.folder.glob("bin/*_test")))
-        for job in [pool.submit(run, cpu, program) for cpu, program in jobs]:
-            job.result()
+        list(pool.map(run, sorted(tree.folder.glob("bin/*_test"))))

@@ -105,7 +105,8 @@ SANITIZED = Tree(
     ROOT / "build" / "sanitized",
     (
         "-DCMAKE_BUILD_TYPE=Debug",
-        "-DCMAKE_CXX_FLAGS_DEBUG=-Og -g1",
+        # Each check as a call, which compiles faster than one in line.
+        "-DCMAKE_CXX_FLAGS_DEBUG=-Og -g1 --param=asan-instrumentation-with-call-threshold=0",
         "-DFOVEAL_SANITIZE=address,undefined,float-cast-overflow",
         NO_CUDA,
     ),
