@@ -39,6 +39,12 @@ def describe_machine() -> str:
     )
 
 
+def cpu_ticks() -> tuple[int, int]:
+    """So far: those that a virtual machine's host gave to others, and all."""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[7], sum(ticks)
+
+
 def main(names: list[str]) -> int:
     suites = {suite.__name__: suite for suite in SUITES}
     if not suites.keys() >= set(names):
@@ -48,8 +54,13 @@ def main(names: list[str]) -> int:
     for name in names or suites:
         if suites[name] in NEED_DATA and not YOLOX.exists():
             print(f"\nSkipped {name}: there is no model under {DATA}; set FOVEAL_TEST_DATA.")
-        elif not suites[name]():
+            continue
+        before = cpu_ticks()
+        if not suites[name]():
             missed = 1
+        stolen, ticks = (now - then for now, then in zip(cpu_ticks(), before))
+        if stolen > ticks / 100:
+            print(f"- The host withheld {stolen / ticks:.0%} of the CPUs' time during {name}")
     return missed
 
 

@@ -27,7 +27,9 @@ def _letterbox() -> tuple[Callable[[], None], Callable[[], None]]:
     out = preprocessor(frame, "bgr")
     expected = out.copy()
     library = ctypes.CDLL(str(ROOT / "build" / "lib" / "libletterbox_loop.so"))
-    pointers = [ctypes.c_void_p(array.ctypes.data) for array in (frame, out)]
+    library.new_letterbox.restype = ctypes.c_void_p
+    addresses = (library.new_letterbox(), frame.ctypes.data, out.ctypes.data)
+    pointers = [ctypes.c_void_p(address) for address in addresses]
 
     def in_python() -> None:
         for _ in range(CALLS):
@@ -53,9 +55,13 @@ def _contest(job: str, rounds: int, calls: int, **contenders: Callable[[], objec
 
 
 def python() -> bool:
+    """Where its rows lie in memory moves a preprocessor's time by 1 or 2 %, so many are timed."""
+    contest = Contest("1920x1080", {"Python": [], "C++": []})
     with one_cpu():
-        in_python, in_cpp = _letterbox()
-        contest = _contest("1920x1080", 1000, CALLS, Python=in_python, **{"C++": in_cpp})
+        for in_python, in_cpp in [_letterbox() for _ in range(20)]:
+            pair = _contest(contest.job, 50, CALLS, Python=in_python, **{"C++": in_cpp})
+            for name, times in pair.ms.items():
+                contest.ms[name] += times
     show("A 640 letterbox, called from Python", [contest])
     is_cheap = judge("Time", 1 / contest.speedup("C++"), at_most=1.02)
 

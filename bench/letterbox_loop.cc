@@ -2,14 +2,19 @@
 
 #include "foveal/recipe.h"
 
-extern "C" [[gnu::visibility("default")]] void letterbox_loop(const std::uint8_t* bgr, float* out,
+using namespace foveal;
+
+/// It lasts as long as the process.
+extern "C" [[gnu::visibility("default")]] Preprocessor* new_letterbox() {
+  return new Preprocessor(Recipe().set("preset", "ultralytics").preprocess_options());
+}
+
+extern "C" [[gnu::visibility("default")]] void letterbox_loop(Preprocessor* letterbox,
+                                                              const std::uint8_t* bgr, float* out,
                                                               int calls) {
-  using namespace foveal;
-  thread_local Preprocessor preprocessor(
-      Recipe().set("preset", "ultralytics").preprocess_options());
   const auto frame = ImageView::over({PixelFormat::bgr, 1920, 1080}, bgr, 1920 * 1080 * 3);
-  const auto tensor = TensorView::dense(out, DType::f32, preprocessor.shape(frame.size()));
+  const auto tensor = TensorView::dense(out, DType::f32, letterbox->shape(frame.size()));
   for (int i = 0; i < calls; ++i) {
-    preprocessor.run(frame, tensor);
+    letterbox->run(frame, tensor);
   }
 }
