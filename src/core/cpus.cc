@@ -75,11 +75,6 @@ Cpus cpus_in(const CpuMask& mask) {
   return cpus;
 }
 
-CpuMask affinity() {
-  CpuMask mask{};
-  return sched_getaffinity(0, sizeof mask, mask.data()) == 0 ? mask : mask_of({0});
-}
-
 }  // namespace
 
 std::optional<Cpus> parse_cpus(std::string_view list) {
@@ -140,6 +135,14 @@ CpuMask mask_of(const Cpus& cpus) {
 
 bool is_same_mask(const CpuMask& one, const CpuMask& other) {
   return std::memcmp(one.data(), other.data(), sizeof one) == 0;
+}
+
+CpuMask affinity() {
+  CpuMask mask{};
+  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0) {
+    CPU_SET_S(0, sizeof mask, mask.data());
+  }
+  return mask;
 }
 
 bool keep_to(const CpuMask& mask) { return sched_setaffinity(0, sizeof mask, mask.data()) == 0; }

@@ -57,6 +57,8 @@ class Pinning {
 
 CpuMask mask_of(const Cpus& cpus);
 bool is_same_mask(const CpuMask& one, const CpuMask& other);
+/// This thread's, as it is now; CPU 0 if the system does not tell.
+CpuMask affinity();
 /// Sets this thread's affinity, and returns whether the system let it.
 bool keep_to(const CpuMask& mask);
 

@@ -49,10 +49,11 @@ class Pool {
     }
   }
 
-  /// `home` is where it works for a caller that is not pinned.
+  /// `home` is where it works for a caller that is not pinned. It allocates nothing, since it may
+  /// first run during a later call.
   [[noreturn]] void help(const CpuMask& home) {
     pthread_setname_np(pthread_self(), "foveal-helper");
-    CpuMask mine = mask_of(allowed_cpus());
+    CpuMask mine = affinity();
     std::unique_lock lock(mutex_);
     for (;;) {
       work_.wait(lock, [this] { return unclaimed_ > 0; });

@@ -1,5 +1,9 @@
 // A program of its own, because it replaces the global allocator.
 
+#include <latch>
+
+#include "core/cpus.h"
+#include "core/parallel.h"
 #include "foveal/ops.h"
 #include "support/allocations.h"
 #include "support/guarded.h"
@@ -19,6 +23,17 @@ TEST(Preprocess, AllocatesNothingAfterItsFirstFrame) {
     EXPECT_EQ(test::allocations(), when_planned);
     EXPECT_GT(when_planned, at_start);
   }
+}
+
+TEST(Pool, AHelperThatStartsLateAllocatesNothing) {
+  constexpr int kThreads = 16;
+  // On one CPU, the caller ends an empty job before most of its new helpers have run.
+  const Pinning pinning({allowed_cpus().front()});
+  parallel_for(kThreads, [](int /*thread*/) {});
+  const int before = test::allocations();
+  std::latch all_started(kThreads);
+  parallel_for(kThreads, [&](int /*thread*/) { all_started.arrive_and_wait(); });
+  EXPECT_EQ(test::allocations(), before);
 }
 
 TEST(Operators, AllocateNothingWhenCalledAgain) {
