@@ -160,9 +160,13 @@ def usual_environment(name: str) -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "foveal" / name
 
 
-def install_command(name: str, packages: str) -> str:
+def how_to_install(name: str, python: str, packages: str, variable: str) -> str:
     folder = shlex.quote(str(usual_environment(name)))
-    return f"python3 -m venv {folder} && {folder}/bin/pip install {packages}"
+    return (
+        f"Make its environment, with Python {python}:\n"
+        f"  python3 -m venv {folder} && {folder}/bin/pip install {packages}\n"
+        f"or name one with --toolkit or {variable}"
+    )
 
 
 def named_program(plan: Plan, variable: str, program: str) -> Path | None:

@@ -17,7 +17,7 @@ import numpy as np
 from onnx import GraphProto
 
 from foveal._convert import rejections
-from foveal._convert.job import Job, install_command, missing, named_program, usual_environment
+from foveal._convert.job import Job, how_to_install, missing, named_program, usual_environment
 from foveal._convert.report import Operator, Placement
 from foveal.errors import Error, ModelError, _warn
 
@@ -32,11 +32,7 @@ _LAYER = re.compile(r"\] \d+ +(\w+) +\w+ +(NPU|CPU|GPU) .*? (?:\w+:)?(\S+) *$", 
 
 
 def _remedy() -> str:
-    command = install_command("rknn", "rknn-toolkit2 'setuptools<81'")
-    return (
-        f"Make its environment, with Python 3.12 or older:\n  {command}\n"
-        f"or name one with --toolkit or {_VARIABLE}"
-    )
+    return how_to_install("rknn", "3.12 or older", "rknn-toolkit2 'setuptools<81'", _VARIABLE)
 
 
 def find_python(job: Job) -> Path:

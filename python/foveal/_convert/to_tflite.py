@@ -37,9 +37,10 @@ def make(job: Job, python: Path, output: Path) -> tuple[dict[str, Any], tuple[st
     samples = images.sample(job, model, calibrating)
 
     in_f32 = job.scratch / "translated.tflite"
-    example = _save_example(job, model, samples[0])
+    loaded = onnx.load(model.file)
+    example = _save_example(job, model, loaded, samples[0])
     source = job.scratch / "apart.onnx"
-    onnx.save(_with_outputs_apart(onnx.load(model.file)), source)
+    onnx.save(_with_outputs_apart(loaded), source)
     # Foveal decodes a split head in either layout, and the NPU writes NHWC.
     asked = {"output": in_f32, "example": example, "any_layout": bool(model.split_at)}
     translated = _ask(job, python, model, "translating", source=source, **asked)
@@ -87,12 +88,12 @@ def _with_outputs_apart(model: onnx.ModelProto) -> onnx.ModelProto:
     return model
 
 
-def _save_example(job: Job, model: Prepared, sample: Path) -> Path:
+def _save_example(job: Job, model: Prepared, loaded: onnx.ModelProto, sample: Path) -> Path:
     """An input, and then the outputs that ONNX Runtime gives for it."""
     mean, std = (np.reshape(values, (-1, 1, 1)) for values in (model.mean, model.std))
     planes = np.float32((np.load(sample) - mean) / std)
     file = job.scratch / "example.npz"
-    np.savez(file, planes, *onnx_form.evaluate(onnx.load(model.file), planes).values())
+    np.savez(file, planes, *onnx_form.evaluate(loaded, planes).values())
     return file
 
 

@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from foveal._convert.job import Job, install_command, missing, named_program, usual_environment
+from foveal._convert.job import Job, how_to_install, missing, named_program, usual_environment
 from foveal._convert.report import Operator, Placement
 from foveal.errors import ModelError, _warn
 from foveal.tools import inspect
@@ -45,11 +45,7 @@ class Vela:
 
 
 def remedy() -> str:
-    command = install_command("ethos-u", "ethos-u-vela onnx2tf ai-edge-quantizer")
-    return (
-        f"Make its environment, with Python 3.12:\n  {command}\n"
-        f"or name one with --toolkit or {_VARIABLE}"
-    )
+    return how_to_install("ethos-u", "3.12", "ethos-u-vela onnx2tf ai-edge-quantizer", _VARIABLE)
 
 
 def find(job: Job) -> Vela:
