@@ -66,6 +66,9 @@ struct Verdict {
 struct Result {
   /// The frame's size.
   Size size;
+  /// Set where a crop kept part of the frame, or of the recipe's region, from the model: the part
+  /// that it saw.
+  std::optional<Box> seen;
 
   /// Best first.
   std::vector<Classification> classes;

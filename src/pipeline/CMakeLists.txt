@@ -6,6 +6,7 @@ foveal_layer(pipeline
           pipeline.cc presets.cc reading.cc recipe.cc recipe_text.cc settings.cc steps.cc stream.cc
           stream_calls.cc tile_boxes.cc tile_merge.cc tiles.cc ultralytics.cc values.cc verdict.cc
           verdict_checks.cc
+          decode_keys.cc input_keys.cc preprocess_keys.cc
           handover.cc recipe_files.cc stage_links.cc staged_model.cc stages.cc
   USES backends decode io ops
   LINKS tomlplusplus::tomlplusplus)

@@ -11,6 +11,7 @@
 
 namespace foveal::values {
 
+inline constexpr Number kAny{-INFINITY, INFINITY};
 inline constexpr Number kPositive{FLT_MIN, INFINITY};
 inline constexpr Number kFraction{0, 1};
 /// Up to a day.
@@ -50,6 +51,11 @@ Key key(std::string_view name, const Kind& kind, std::string_view help) {
   });
 }
 
+std::vector<Key> general_keys();
+// The groups of preprocess_keys.cc.
+std::vector<Key> geometry_keys();
+std::vector<Key> value_keys();
+std::vector<Key> decode_keys();
 std::vector<Key> baked_keys();
 // The groups of line_keys.cc.
 std::vector<Key> engine_keys();

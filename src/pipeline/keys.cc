@@ -1,64 +1,24 @@
 #include "pipeline/keys.h"
 
 #include <algorithm>
-#include <bit>
 #include <charconv>
-#include <cmath>
 
 #include "core/fail.h"
-#include "core/formats.h"
+#include "core/text.h"
 #include "pipeline/cpu_keys.h"
 #include "pipeline/cuda_keys.h"
 #include "pipeline/key_makers.h"
-#include "pipeline/presets.h"
 
 namespace foveal {
 namespace {
 
 using namespace values;
 
-constexpr Number kAny{-INFINITY, INFINITY};
 constexpr std::string_view kOptionPrefix = "run.options.";
-
-template <auto... kPath, class Kind>
-Key preprocess(std::string_view name, const Kind& kind, std::string_view help) {
-  return key<&Settings::preprocess, kPath...>(name, kind, help);
-}
-
-template <auto kMember, class Kind>
-Key decode(std::string_view name, const Kind& kind, std::string_view help) {
-  return key<&Settings::decode, kMember>(name, kind, help);
-}
 
 template <auto kMember, class Kind>
 Key run(std::string_view name, const Kind& kind, std::string_view help) {
   return key<&Settings::run, kMember>(name, kind, help);
-}
-
-bool assign_labels(const Entry& entry, Settings& settings) {
-  settings.labels_file = Path::read(entry).value_or("");
-  settings.labels = entry.is_list ? Texts::read(entry).value_or(std::vector<std::string>())
-                                  : std::vector<std::string>();
-  return !settings.labels_file.empty() || !settings.labels.empty();
-}
-
-bool assign_background(const Entry& entry, Settings& settings) {
-  std::optional<int>& background = settings.decode.background;
-  background = whole(0, kMaxSide).read(entry);
-  if (read_word(entry) == "none") {
-    background = DecodeOptions::kNoBackground;
-  }
-  return background || read_word(entry) == "auto";
-}
-
-bool assign_rotation(const Entry& entry, Settings& settings) {
-  settings.preprocess.rotate = static_cast<int>(whole(-360, 360).read(entry).value_or(1));
-  return settings.preprocess.rotate % 90 == 0;
-}
-
-bool assign_reduction(const Entry& entry, Settings& settings) {
-  settings.reduce = static_cast<int>(whole(1, 8).read(entry).value_or(0));
-  return std::has_single_bit(static_cast<unsigned>(settings.reduce));
 }
 
 bool assign_device(const Entry& entry, Settings& settings) {
@@ -70,16 +30,6 @@ bool assign_device(const Entry& entry, Settings& settings) {
   return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") &&
          error == std::errc() && *end == '\0' && settings.run.device_index >= 0 &&
          (kind != "cpu" || settings.run.device_index == 0);
-}
-
-bool assign_preprocess_device(const Entry& entry, Settings& settings) {
-  try {
-    const std::string word = read_word(entry);
-    settings.preprocess.device = word == "auto" ? Device() : Device::parse(word);
-    return true;
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 bool assign_providers(const Entry& entry, Settings& settings) {
@@ -109,161 +59,6 @@ bool assign_option(const Entry& entry, Settings& settings) {
   }
   settings.run.options[entry.key.substr(kOptionPrefix.size())] = *text;
   return true;
-}
-
-std::vector<Key> general_keys() {
-  return {
-      {"version", "1", "The recipe's format.",
-       [](const Entry& entry, Settings&) { return whole(1, 1).read(entry).has_value(); }},
-      {"preset", alternatives(preset_names()), "A frozen set of keys to start from.",
-       [](const Entry& entry, Settings&) { return find_preset(read_word(entry)) != nullptr; }},
-      key<&Settings::model>("model.path", Path(), "The model file."),
-      {"model.labels", "a path, or a list of names",
-       "Class names. Default: those in the model's metadata.", assign_labels},
-      key<&Settings::input, &ReadOptions::exif>("input.exif", Flag(),
-                                                "Turn images upright by their EXIF orientation."),
-      key<&Settings::input, &ReadOptions::bits>("input.bits", whole(9, 16),
-                                                "How many low bits of a 16-bit file are in use."),
-      key<&Settings::input, &ReadOptions::max_megapixels>("input.max_megapixels", kPositive,
-                                                          "Larger images are refused."),
-      {"input.reduce", "1, 2, 4 or 8",
-       "Decode a JPEG up to this many times smaller, which is faster and changes pixels.",
-       assign_reduction},
-  };
-}
-
-std::vector<Key> geometry_keys() {
-  using P = PreprocessOptions;
-  const Choice<Rounding> roundings{{"down", Rounding::down}, {"even", Rounding::even}};
-  return {
-      preprocess<&P::region>("preprocess.region", Region(), "Use only this part of the frame."),
-      {"preprocess.rotate", "a multiple of 90", "Then turn it clockwise by these degrees.",
-       assign_rotation},
-      preprocess<&P::flip>("preprocess.flip", flips(), "Then mirror it."),
-      preprocess<&P::steps>("preprocess.steps", Steps(), "Then run these operators on it."),
-      preprocess<&P::size>("preprocess.size", Dimensions(),
-                           "The tensor's size. Default: the model's."),
-      preprocess<&P::fit>("preprocess.fit",
-                          Choice<Fit>{{"stretch", Fit::stretch},
-                                      {"crop", Fit::crop},
-                                      {"letterbox", Fit::letterbox},
-                                      {"short-side", Fit::short_side},
-                                      {"none", Fit::none}},
-                          "How a frame comes to that size."),
-      preprocess<&P::short_side>(
-          "preprocess.short_side", whole(0, kMaxSide),
-          "Resize the short side to this. In a crop, 0 leaves it to crop_pct."),
-      preprocess<&P::max_side>("preprocess.max_side", whole(0, kMaxSide),
-                               "Short-side: keep the long side within this; 0 is no limit."),
-      preprocess<&P::crop_pct>("preprocess.crop_pct", kPositive,
-                               "Crop: resize to size / crop_pct first."),
-      preprocess<&P::crop_mode>("preprocess.crop_mode",
-                                Choice<CropMode>{{"center", CropMode::center},
-                                                 {"squash", CropMode::squash},
-                                                 {"border", CropMode::border}},
-                                "Crop: resize the short side, both sides or the long side."),
-      preprocess<&P::crop_rounding>("preprocess.crop_rounding", roundings,
-                                    "Crop: how half of the margin is rounded."),
-      preprocess<&P::anchor>(
-          "preprocess.anchor",
-          Choice<Anchor>{{"center", Anchor::center}, {"top-left", Anchor::top_left}},
-          "Where the picture lies within padding."),
-      preprocess<&P::rounding>("preprocess.rounding", roundings,
-                               "How the resized size is rounded."),
-      preprocess<&P::upscale>("preprocess.upscale", Flag(), "Letterbox: enlarge a small frame."),
-      preprocess<&P::stride>("preprocess.stride", whole(0, kMaxSide),
-                             "On a dynamic model, pad only to a multiple of this."),
-      preprocess<&P::pad>("preprocess.pad", PerChannel{whole(0, 65535)},
-                          "The padding's pixel value, normalised like the others."),
-      preprocess<&P::resize>("preprocess.resize", resize_modes(), "Whose resize to reproduce."),
-      preprocess<&P::tile_rows>("preprocess.tile_rows", whole(0, kMaxSide),
-                                "The fewest rows for each thread; 0 leaves it to Foveal."),
-  };
-}
-
-std::vector<Key> value_keys() {
-  using P = PreprocessOptions;
-  return {
-      preprocess<&P::channels>(
-          "preprocess.channels",
-          Choice<Channels>{
-              {"rgb", Channels::rgb}, {"bgr", Channels::bgr}, {"gray", Channels::gray}},
-          "The channels that the model takes."),
-      custom("preprocess.keep_depth", Flag(), "Give a float model all the bits of a 16-bit image.",
-             [](Settings& settings, bool keep) {
-               settings.preprocess.keep_depth = settings.input.keep_depth = keep;
-             }),
-      preprocess<&P::divisor>("preprocess.divisor", kPositive,
-                              "value = (pixel / divisor - mean) / std."),
-      preprocess<&P::mean>("preprocess.mean", PerChannel{kAny}, "In the order of channels."),
-      preprocess<&P::std>("preprocess.std", PerChannel{kPositive}, "In the order of channels."),
-      preprocess<&P::layout>("preprocess.layout",
-                             Choice<Layout>{{"nchw", Layout::nchw}, {"nhwc", Layout::nhwc}},
-                             "Default: the model's, else nchw."),
-      preprocess<&P::dtype>("preprocess.dtype", tensor_types(), "Default: the model's, else f32."),
-      preprocess<&P::quantization, &Quantization::scale>(
-          "preprocess.scale", kPositive, "u8 and i8: element = value / scale + zero_point."),
-      preprocess<&P::quantization, &Quantization::zero_point>(
-          "preprocess.zero_point", whole(-128, 255), "u8 and i8: the element that stands for 0."),
-      key<&Settings::quantize_pixels>("preprocess.quantize",
-                                      Choice<bool>{{"values", false}, {"pixels", true}},
-                                      "u8 and i8: store normalised values, or the pixel bytes."),
-      {"preprocess.device", "auto or cpu, or cuda or opencl with an optional :N",
-       "Where preprocessing runs. With auto, it follows a model to CUDA.",
-       assign_preprocess_device},
-  };
-}
-
-std::vector<Key> decode_keys() {
-  using D = DecodeOptions;
-  return {
-      decode<&D::type>("decode.type",
-                       Choice<DecodeType>{{"classify", DecodeType::classify},
-                                          {"yolo", DecodeType::yolo},
-                                          {"yolox", DecodeType::yolox},
-                                          {"ssd", DecodeType::ssd},
-                                          {"boxes-scores", DecodeType::boxes_scores},
-                                          {"detr", DecodeType::detr},
-                                          {"segment", DecodeType::segment},
-                                          {"raw", DecodeType::raw}},
-                       "What the model's outputs mean."),
-      decode<&D::outputs>("decode.outputs", Texts(), "The outputs to decode. Default: all."),
-      decode<&D::score>("decode.score", kFraction, "Report only scores above this."),
-      decode<&D::activation>("decode.activation",
-                             Choice<Activation>{{"auto", Activation::automatic},
-                                                {"softmax", Activation::softmax},
-                                                {"sigmoid", Activation::sigmoid},
-                                                {"none", Activation::none}},
-                             "What turns the model's values into scores."),
-      decode<&D::top_k>("decode.top_k", whole(1, kMaxSide),
-                        "Classify: how many classes to report."),
-      decode<&D::layout>("decode.layout",
-                         Choice<YoloLayout>{{"auto", YoloLayout::automatic},
-                                            {"v5", YoloLayout::v5},
-                                            {"v8", YoloLayout::v8},
-                                            {"end-to-end", YoloLayout::end_to_end},
-                                            {"split", YoloLayout::split}},
-                         "YOLO: the output's layout; v8 also serves YOLO11."),
-      decode<&D::iou>("decode.iou", kFraction, "Drop a box that overlaps a better one by more."),
-      decode<&D::agnostic>("decode.agnostic", Flag(),
-                           "Let boxes of any class suppress each other."),
-      decode<&D::max_detections>("decode.max_detections", whole(1, kMaxSide),
-                                 "The most boxes to report."),
-      decode<&D::coordinates>("decode.coordinates",
-                              Choice<Coordinates>{{"auto", Coordinates::automatic},
-                                                  {"pixels", Coordinates::pixels},
-                                                  {"fractions", Coordinates::fractions}},
-                              "The unit of the model's boxes."),
-      decode<&D::boxes>(
-          "decode.boxes",
-          Choice<BoxOrder>{
-              {"xyxy", BoxOrder::xyxy}, {"yxyx", BoxOrder::yxyx}, {"cxcywh", BoxOrder::cxcywh}},
-          "Boxes-scores: the order of a box's four values."),
-      {"decode.background", "auto, none or a class number",
-       "Boxes-scores, and a segmenter's verdict: the class that stands for nothing.",
-       assign_background},
-      decode<&D::strides>("decode.strides", Numbers{whole(1, 1024)}, "YOLOX: its grids' strides."),
-  };
 }
 
 std::vector<Key> run_keys() {

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
+
 #include "ops/plan.h"
+#include "pipeline/tiles.h"
 
 namespace foveal {
 
@@ -11,6 +14,15 @@ inline Image seen_by_model(const ImageView& frame, const PreprocessOptions& opti
                        static_cast<int>(pixels.shape()[1])};
   return Image::copy_of(ImageView::over(spec, static_cast<const std::uint8_t*>(pixels.view().data),
                                         pixels.bytes().size()));
+}
+
+/// As a Result's `seen`.
+inline std::optional<Box> part_seen(const Geometry& geometry) {
+  const auto& [x, y, width, height] = geometry.placed;
+  const int right = std::min(x + width, geometry.tensor.width);
+  const int bottom = std::min(y + height, geometry.tensor.height);
+  const Rect kept{std::max(x, 0), std::max(y, 0), right - std::max(x, 0), bottom - std::max(y, 0)};
+  return kept == geometry.placed ? std::nullopt : std::optional(geometry.to_frame(box_of(kept)));
 }
 
 }  // namespace foveal

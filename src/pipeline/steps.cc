@@ -6,12 +6,11 @@
 #include <cmath>
 
 #include "core/fail.h"
-#include "pipeline/values.h"
+#include "pipeline/key_makers.h"
 
 namespace foveal::values {
 namespace {
 
-constexpr Number kAny{-INFINITY, INFINITY};
 
 template <class Kind>
 auto read_or_reject(const Kind& kind, const Entry& entry) {

@@ -10,6 +10,7 @@
 #include "ops/plan.h"
 #include "ops/steps.h"
 #include "pipeline/model_input.h"
+#include "pipeline/seen.h"
 #include "pipeline/tile_merge.h"
 
 namespace foveal {
@@ -211,6 +212,7 @@ void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Resul
                                                  : for_whole_frame(geometries_[row], result.size);
     decoder_->decode(row_of(outputs, row), geometry, result);
     if (!parts[row].is_tile) {
+      result.seen = part_seen(geometry);
       result.verdict = judge_frame(result, recipe_.settings);
     }
     result.ms.decode = stopwatch.lap("decode");
