@@ -22,7 +22,7 @@ struct Workload {
 };
 
 /// Prints the figures, and returns whether the timed batches equal the reference.
-bool time_letterbox(ops::cuda::StreamQueue& queue, const Workload& workload);
+bool time_preprocessor(ops::cuda::StreamQueue& queue, const Workload& workload);
 
 /// Whether `tensor`, a batch on the host, has the reference kernel's bytes for `frame` at `index`.
 bool equals_reference(const PreprocessOptions& options, const ImageView& frame,

@@ -69,7 +69,7 @@ int run(std::string_view mode) {
   bool passes = bench::check_preprocessor(*queue);
   passes &= bench::check_operators(*queue);
   if (mode != "--check") {
-    passes &= bench::time_letterbox(
+    passes &= bench::time_preprocessor(
         *queue, mode == "--brief" ? bench::Workload{1, 1, false} : bench::Workload{});
   }
   return passes ? 0 : 1;

@@ -1,4 +1,4 @@
-// Batches of 1080p frames on the GPU to a 640 letterbox of f32, as Ultralytics' models take it.
+// Times batches of frames on the GPU to tensors of f32, beside a copy and PyTorch.
 
 #include <algorithm>
 #include <cstdio>
@@ -7,7 +7,9 @@
 
 #include "bench.h"
 #include "core/fail.h"
+#include "core/formats.h"
 #include "ops/cuda/transfer.h"
+#include "ops/device/fused.h"
 #include "ops/device/preprocessor.h"
 
 namespace foveal::bench {
@@ -20,6 +22,35 @@ using ops::cuda::StreamQueue;
 constexpr double kShareOfCopy = 0.6;
 constexpr double kLeadOverPyTorch = 3;
 
+struct TimedJob {
+  /// As in_pytorch.py knows the steps.
+  std::string_view steps;
+  ImageSpec frame;
+  PreprocessOptions options;
+  /// Whether `kShareOfCopy` is its target.
+  bool is_bound_by_memory;
+};
+
+std::vector<TimedJob> timed_jobs() {
+  const PreprocessOptions letterbox{
+      .size = {640, 640}, .fit = Fit::letterbox, .pad = {114, 114, 114}, .divisor = 255};
+  const PreprocessOptions torchvision{.size = {224, 224},
+                                      .fit = Fit::crop,
+                                      .crop_pct = 0.875,
+                                      .resize = Resize::pillow_bilinear,
+                                      .divisor = 255,
+                                      .mean = {0.485F, 0.456F, 0.406F},
+                                      .std = {0.229F, 0.224F, 0.225F}};
+  std::vector<TimedJob> jobs;
+  for (const PixelFormat format : {PixelFormat::bgr, PixelFormat::nv12}) {
+    // At a third of the size each output is one pixel, and at a half it blends four.
+    jobs.push_back({"letterbox", {format, 1920, 1080}, letterbox, true});
+    jobs.push_back({"letterbox", {format, 1280, 720}, letterbox, true});
+    jobs.push_back({"torchvision", {format, 1920, 1080}, torchvision, false});
+  }
+  return jobs;
+}
+
 /// Passes all on, and keeps the launches, so that they can be timed without the host's planning.
 class RecordingQueue final : public ops::device::Queue {
  public:
@@ -28,7 +59,9 @@ class RecordingQueue final : public ops::device::Queue {
   [[nodiscard]] Device device() const override { return queue_.device(); }
   [[nodiscard]] std::string description() const override { return queue_.description(); }
   [[nodiscard]] bool reaches(Memory memory) const override { return queue_.reaches(memory); }
-  void borrow(const void* address, std::size_t size) override { queue_.borrow(address, size); }
+  std::size_t borrow(const void* address, std::size_t size) override {
+    return queue_.borrow(address, size);
+  }
   [[nodiscard]] std::unique_ptr<ops::device::Buffer> allocate(std::size_t size) override {
     return queue_.allocate(size);
   }
@@ -83,8 +116,8 @@ double copy_bandwidth(StreamQueue& queue, const Workload& workload) {
   return 2e-6 * static_cast<double>(size) / ms;
 }
 
-/// The rows of a frame that have weight in the result. They count whole, since each 32-byte sector
-/// of such a row holds a pixel that is needed.
+/// The rows of a frame that have weight in the result. They count from the first column that is
+/// needed to the last, since each 32-byte sector between those holds such a pixel.
 std::size_t bytes_to_read(const ops::Plan& plan) {
   const ops::Taps& taps = plan.pixels.resize.y;
   std::set<int> rows;
@@ -97,33 +130,39 @@ std::size_t bytes_to_read(const ops::Plan& plan) {
       }
     }
   }
-  const ImageSpec& frame = plan.pixels.frame;
+  ImageSpec frame = plan.pixels.frame;
+  frame.width = ops::device::window_of(plan.pixels).width;
   return rows.size() * row_bytes(frame) +
          (plane_count(frame.format) > 1 ? chroma_rows.size() * row_bytes(frame, 1) : 0);
 }
 
-/// Milliseconds for a batch, or 0 if there is no PyTorch with CUDA.
-double pytorch_ms(PixelFormat format, const Workload& workload) {
+/// Milliseconds for each job's batch, or nothing if there is no PyTorch with CUDA.
+std::vector<double> pytorch_ms(std::span<const TimedJob> jobs, const Workload& workload) {
   setenv("FOVEAL_BENCH_DIR", FOVEAL_BENCH_DIR, /*overwrite=*/0);
-  const std::string command =
-      fmt::format(R"("${}" "$FOVEAL_BENCH_DIR/in_pytorch.py" {} {} {})", "{PYTHON:-python3}",
-                  name(format), workload.frames, workload.repeats);
+  std::string command = fmt::format(R"("${}" "$FOVEAL_BENCH_DIR/in_pytorch.py" {} {})",
+                                    "{PYTHON:-python3}", workload.frames, workload.repeats);
+  for (const TimedJob& job : jobs) {
+    command += fmt::format(" {},{},{},{}", job.steps, name(job.frame.format), job.frame.width,
+                           job.frame.height);
+  }
   std::FILE* output = popen(command.c_str(), "r");  // NOLINT(bugprone-command-processor)
   if (output == nullptr) {
-    return 0;
+    return {};
   }
-  std::array<char, 64> line{};
-  const bool has_line = std::fgets(line.data(), line.size(), output) != nullptr;
-  return pclose(output) == 0 && has_line ? std::strtod(line.data(), nullptr) : 0;
+  std::vector<double> times;
+  for (std::array<char, 64> line{}; std::fgets(line.data(), line.size(), output) != nullptr;) {
+    times.push_back(std::strtod(line.data(), nullptr));
+  }
+  return pclose(output) == 0 && times.size() == jobs.size() ? times : std::vector<double>();
 }
 
 std::string_view verdict(bool is_met) { return is_met ? "met" : "MISSED"; }
 
-bool time_format(StreamQueue& queue, PixelFormat format, const Workload& workload,
-                 double copy_speed) {
-  const PreprocessOptions options{
-      .size = {640, 640}, .fit = Fit::letterbox, .pad = {114, 114, 114}, .divisor = 255};
-  const Image frame = noise({format, 1920, 1080});
+/// `theirs` is PyTorch's time, or 0.
+bool time_job(StreamQueue& queue, const TimedJob& job, const Workload& workload, double copy_speed,
+              double theirs) {
+  const PreprocessOptions& options = job.options;
+  const Image frame = noise(job.frame);
   std::vector<Image> frames(workload.frames);
   std::vector<ops::Piece> pieces;
   for (Image& copy : frames) {
@@ -131,7 +170,8 @@ bool time_format(StreamQueue& queue, PixelFormat format, const Workload& workloa
     pieces.push_back({copy});
   }
   const Tensor out =
-      ops::cuda::allocate_tensor(queue.gpu().index(), DType::f32, {workload.frames, 3, 640, 640});
+      ops::cuda::allocate_tensor(queue.gpu().index(), DType::f32,
+                                 {workload.frames, 3, options.size.height, options.size.width});
   std::vector<Geometry> geometries(frames.size());
   RecordingQueue recorder(queue);
   ops::device::Preprocessor preprocessor(options, recorder);
@@ -153,13 +193,15 @@ bool time_format(StreamQueue& queue, PixelFormat format, const Workload& workloa
       1e-6 * static_cast<double>(frames.size() * bytes_to_read({options, frame, {}}));
   const double written = 1e-6 * static_cast<double>(got.bytes().size());
   const double share = (read + written) / kernel_ms / copy_speed;
-  fmt::print(stdout, "{}, {} frames: {:.1f} MB must be read and {:.1f} MB written\n", name(format),
-             frames.size(), read, written);
-  fmt::print(stdout, "  kernel      {:.3f} ms, {:.0f} % of the copy's bandwidth; {:.0f} % is {}\n",
-             kernel_ms, 100 * share, 100 * kShareOfCopy, verdict(share >= kShareOfCopy));
+  fmt::print(stdout, "{} from {}, {} frames: {:.1f} MB must be read and {:.1f} MB written\n",
+             job.steps, describe(job.frame), frames.size(), read, written);
+  fmt::print(stdout, "  kernels     {:.3f} ms, {:.0f} % of the copy's bandwidth{}\n", kernel_ms,
+             100 * share,
+             job.is_bound_by_memory ? fmt::format("; {:.0f} % is {}", 100 * kShareOfCopy,
+                                                  verdict(share >= kShareOfCopy))
+                                    : "");
   fmt::print(stdout, "  whole call  {:.3f} ms\n", call_ms);
-  std::fflush(stdout);
-  if (const double theirs = workload.with_pytorch ? pytorch_ms(format, workload) : 0; theirs > 0) {
+  if (theirs > 0) {
     fmt::print(stdout, "  PyTorch     {:.3f} ms, {:.1f}x the whole call; {:.0f}x is {}\n", theirs,
                theirs / call_ms, kLeadOverPyTorch, verdict(theirs >= kLeadOverPyTorch * call_ms));
   } else {
@@ -174,11 +216,17 @@ bool time_format(StreamQueue& queue, PixelFormat format, const Workload& workloa
 
 }  // namespace
 
-bool time_letterbox(StreamQueue& queue, const Workload& workload) {
+bool time_preprocessor(StreamQueue& queue, const Workload& workload) {
+  const std::vector jobs = timed_jobs();
+  std::vector theirs = workload.with_pytorch ? pytorch_ms(jobs, workload) : std::vector<double>();
+  theirs.resize(jobs.size());
   const double copy_speed = copy_bandwidth(queue, workload);
   fmt::print(stdout, "copy on the GPU: {:.0f} GB/s, read and written\n", copy_speed);
-  const bool from_bgr = time_format(queue, PixelFormat::bgr, workload, copy_speed);
-  return time_format(queue, PixelFormat::nv12, workload, copy_speed) && from_bgr;
+  bool passes = true;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    passes &= time_job(queue, jobs[i], workload, copy_speed, theirs[i]);
+  }
+  return passes;
 }
 
 }  // namespace foveal::bench

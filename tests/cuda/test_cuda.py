@@ -64,7 +64,7 @@ def test_only_the_frames_bytes_go_up_and_the_model_follows_the_kernel_at_once(tm
     events = traffic(tmp_path)
     assert f"upload {3 * 64 * 64 * 4}" not in events
     last_frame = events[len(events) - events[::-1].index(f"upload {32 * 16 * 3}") :]
-    assert last_frame[last_frame.index("launch place_bytes") + 1] == "model"
+    assert last_frame[last_frame.index("launch place_linear") + 1] == "model"
 
 
 @pytest.mark.parametrize("placement", PLACEMENTS)

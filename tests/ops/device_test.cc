@@ -1,4 +1,4 @@
-// The device kernels, on the host and through OpenCL, give the very bytes of the CPU's.
+// The device kernels, on the host and through OpenCL and CUDA, give the very bytes of the CPU's.
 
 #include <cmath>
 #include <cstring>
@@ -23,7 +23,8 @@ class Devices : public testing::TestWithParam<Device> {
     try {
       ops::device::open_queue(GetParam());
     } catch (const Error& error) {
-      if (std::getenv("FOVEAL_REQUIRE_OPENCL") != nullptr ||
+      const bool is_opencl = GetParam().kind == Device::Kind::opencl;
+      if ((is_opencl && std::getenv("FOVEAL_REQUIRE_OPENCL") != nullptr) ||
           std::string_view(error.what()).find("cannot compile") != std::string_view::npos) {
         throw;
       }
@@ -323,10 +324,13 @@ TEST_P(Devices, RefuseByNameWhatHasNoKernel) {
 #if defined(__SANITIZE_ADDRESS__) || defined(FOVEAL_EMULATED)
 constexpr std::array kTested{kHost};
 #else
-constexpr std::array kTested{kHost, Device{Device::Kind::opencl}};
+constexpr std::array kTested{kHost, Device{Device::Kind::opencl}, Device{Device::Kind::cuda}};
 #endif
 
 INSTANTIATE_TEST_SUITE_P(On, Devices, testing::ValuesIn(kTested), [](const auto& each) {
+  if (each.param.kind == Device::Kind::cuda) {
+    return "Cuda";
+  }
   return each.param == kHost ? "TheHost" : "OpenCl";
 });
 

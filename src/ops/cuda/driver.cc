@@ -139,7 +139,7 @@ void Gpu::check(Status status, std::string_view doing) const {
   }
 }
 
-void Gpu::require_reach(const void* address, std::size_t size) const {
+std::size_t Gpu::require_reach(const void* address, std::size_t size) const {
   const Current current(*this);
   const Allocation found = look_up(address_of(address), true);
   require(found.gpu == index_ || found.is_managed != 0 || found.memory_type == kHostMemory,
@@ -149,6 +149,7 @@ void Gpu::require_reach(const void* address, std::size_t size) const {
   require(found.size == 0 || size <= left,
           "{} bytes are needed at {:#x}, but that CUDA allocation ends after {}", size,
           address_of(address), left);
+  return found.size == 0 ? size : left;
 }
 
 OwnedMemory Gpu::allocate(std::size_t size) const {

@@ -44,8 +44,9 @@ class Gpu {
   /// Throws `runtime_failed` unless the status is success. `doing` follows "failed to".
   void check(Status status, std::string_view doing) const;
 
-  /// Throws `bad_argument` unless the bytes lie in one allocation that this GPU can use.
-  void require_reach(const void* address, std::size_t size) const;
+  /// Throws `bad_argument` unless the bytes lie in one allocation that this GPU can use. Returns
+  /// how many it is known to have from `address` on.
+  std::size_t require_reach(const void* address, std::size_t size) const;
 
   [[nodiscard]] OwnedMemory allocate(std::size_t size) const;
   /// Host memory that copies reach without the CPU.

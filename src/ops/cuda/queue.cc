@@ -65,9 +65,9 @@ StreamQueue::StreamQueue(int index) : gpu_(Gpu::at(index)) {
 
 StreamQueue::~StreamQueue() { settle(); }
 
-void StreamQueue::borrow(const void* address, std::size_t size) {
-  gpu_.require_reach(address, size);
+std::size_t StreamQueue::borrow(const void* address, std::size_t size) {
   has_borrowed_ = true;
+  return gpu_.require_reach(address, size);
 }
 
 void StreamQueue::follow_default_stream() {

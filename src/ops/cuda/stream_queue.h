@@ -19,7 +19,7 @@ class StreamQueue final : public device::Queue {
   [[nodiscard]] std::string description() const override { return gpu_.model(); }
   [[nodiscard]] bool reaches(Memory memory) const override { return memory == Memory::cuda; }
   /// The next launch comes after what is on the default stream.
-  void borrow(const void* address, std::size_t size) override;
+  std::size_t borrow(const void* address, std::size_t size) override;
 
   /// Its handle is its address on the GPU.
   [[nodiscard]] std::unique_ptr<device::Buffer> allocate(std::size_t size) override;

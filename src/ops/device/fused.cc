@@ -37,30 +37,47 @@ kernels::Reader reader_of(const PixelPlan& plan) {
 
 kernels::Frame frame_of(const PixelPlan& plan) {
   const ImageSpec& spec = plan.frame;
-  const Orientation& orientation = plan.orientation;
   const YuvToRgb yuv(spec.matrix, spec.range);
   const bool cuts_depth = spec.dtype == DType::u16 && !plan.color.keep_depth;
   const bool to_gray = plan.color.to == PixelFormat::gray && spec.format != PixelFormat::gray;
   const GrayWeights gray = to_gray ? plan.color.gray : GrayWeights{};
-  return {.reader = reader_of(plan),
-          .x_origin = orientation.frame_x(0),
-          .y_origin = orientation.frame_y(0),
-          .x_sign = orientation.mirror_x ? -1 : 1,
-          .y_sign = orientation.mirror_y ? -1 : 1,
-          .transposed = static_cast<int>(orientation.transposed),
+  const auto mosaic = [](int length, int origin, bool is_mirrored, int red) {
+    return is_mirrored ? kernels::Mosaic{origin - length + 2, origin - 1, (red ^ origin) & 1}
+                       : kernels::Mosaic{1 - origin, length - 2 - origin, (red ^ origin) & 1};
+  };
+  const Orientation& turn = plan.orientation;
+  const auto [red_x, red_y] = red_site(spec.format);
+  const kernels::Mosaic across = mosaic(spec.width, turn.frame_x(0), turn.mirror_x, red_x);
+  const kernels::Mosaic down = mosaic(spec.height, turn.frame_y(0), turn.mirror_y, red_y);
+  return {.mosaic_x = turn.transposed ? down : across,
+          .mosaic_y = turn.transposed ? across : down,
+          .reader = reader_of(plan),
           .black = yuv.black,
           .luma = yuv.luma,
           .red_v = yuv.red_v,
           .green_u = yuv.green_u,
           .green_v = yuv.green_v,
           .blue_u = yuv.blue_u,
-          .red_x = red_site(spec.format)[0],
-          .red_y = red_site(spec.format)[1],
           .shift = cuts_depth ? spec.bits - 8 : 0,
           .most = cuts_depth ? UINT8_MAX : UINT16_MAX,
           .gray_red = gray.red,
           .gray_green = gray.green,
           .gray_blue = gray.blue};
+}
+
+/// The same samples, counted along the upright picture's axes.
+kernels::Site upright(kernels::Site site, const Orientation& turn) {
+  const auto start_at = [&](kernels::Spacing& axis, int origin, bool is_mirrored) {
+    site.start += std::int64_t{origin >> axis.shift} * axis.step;
+    axis.phase = (is_mirrored ? ~origin : origin) & ((1 << axis.shift) - 1);
+    axis.step = is_mirrored ? -axis.step : axis.step;
+  };
+  start_at(site.x, turn.frame_x(0), turn.mirror_x);
+  start_at(site.y, turn.frame_y(0), turn.mirror_y);
+  if (turn.transposed) {
+    std::swap(site.x, site.y);
+  }
+  return site;
 }
 
 /// Neighbouring work items then read neighbouring weights.
@@ -85,6 +102,24 @@ kernels::Axis axis_of(Submission& submission, const Taps& taps, int blend) {
           .last_index = taps.source_length - 1};
 }
 
+/// A job that lacks its table of elements too.
+kernels::Fused resizing_job(Submission& submission, const PixelPlan& plan) {
+  const ResizePlan& resize = plan.resize;
+  const int blend = blend_of(plan);
+  const bool down_first = blend == kernels::kUnrounded || resize.y_first;
+  const Taps& second = down_first ? resize.x : resize.y;
+  const int lines = second.highest_index() - second.lowest_index() + 1;
+  return {.frame = frame_of(plan),
+          .between = {.width = down_first ? lines : resize.x.outputs(),
+                      .height = down_first ? resize.y.outputs() : lines},
+          .first_line = second.lowest_index(),
+          .down_first = static_cast<int>(down_first),
+          .blend = blend,
+          .x = axis_of(submission, resize.x, blend),
+          .y = axis_of(submission, resize.y, blend),
+          .gain = resize.gain()};
+}
+
 }  // namespace
 
 Rect window_of(const PixelPlan& plan) {
@@ -100,27 +135,9 @@ Rect window_of(const PixelPlan& plan) {
   return {left, top, right - left, bottom - top};
 }
 
-kernels::Fused fused_job(Submission& submission, const PixelPlan& plan) {
-  const ResizePlan& resize = plan.resize;
-  const int blend = blend_of(plan);
-  const bool down_first = blend == kernels::kUnrounded || resize.y_first;
-  const Taps& second = down_first ? resize.x : resize.y;
-  const int lines = second.highest_index() - second.lowest_index() + 1;
-  return {.frame = frame_of(plan),
-          .between = {.width = down_first ? lines : resize.x.outputs(),
-                      .height = down_first ? resize.y.outputs() : lines},
-          .first_line = second.lowest_index(),
-          .down_first = static_cast<int>(down_first),
-          .blend = blend,
-          .x = axis_of(submission, resize.x, blend),
-          .y = axis_of(submission, resize.y, blend),
-          .elements = -1,
-          .gain = resize.gain()};
-}
-
 kernels::Fused fused_job(Submission& submission, const Plan& plan) {
   const PreprocessOptions& options = plan.options;
-  kernels::Fused job = fused_job(submission, plan.pixels);
+  kernels::Fused job = resizing_job(submission, plan.pixels);
   job.left = plan.content.x;
   job.top = plan.content.y;
   job.divisor = options.divisor;
@@ -137,15 +154,19 @@ kernels::Fused fused_job(Submission& submission, const Plan& plan) {
 }
 
 void complete(Submission& submission, kernels::Fused& job, const Placed& frame,
-              const kernels::Raster& out) {
+              const Orientation& orientation, const kernels::Raster& out) {
   job.out = out;
-  job.frame.pixels = colours_of(frame);
+  kernels::Raster& pixels = job.frame.pixels = colours_of(frame);
+  kernels::Site first{pixels.start, {pixels.pixel}, {pixels.row}};
   if (is_yuv(frame.format)) {
-    job.frame.pixels.start = site_of(frame, 0).start;
-    job.frame.pixels.pixel = site_of(frame, 0).step;
-    job.frame.u = site_of(frame, 1);
-    job.frame.v = site_of(frame, 2);
+    first = site_of(frame, 0);
+    job.frame.u = upright(site_of(frame, 1), orientation);
+    job.frame.v = upright(site_of(frame, 2), orientation);
   }
+  first = upright(first, orientation);
+  pixels.start = first.start;
+  pixels.pixel = first.x.step;
+  pixels.row = first.y.step;
   const int width = job.between.width;
   const int height = job.between.height;
   if (job.blend == kernels::kPillow) {
@@ -156,45 +177,43 @@ void complete(Submission& submission, kernels::Fused& job, const Placed& frame,
         submission.temporary({PixelFormat::gray, width, height * out.channels, DType::f32}));
     job.between.height = height;
     job.between.channels = out.channels;
-    job.between.channel = job.between.row * height;
+    job.between.channel = std::int64_t{job.between.row} * height;
     job.between.alpha = 3 * job.between.channel;
   }
 }
 
 void launch_fused(Submission& submission, std::span<const kernels::Fused> jobs, Space in,
                   Space out) {
-  const auto cover = [](Size& items, const kernels::Raster& raster) {
-    items = {std::max(items.width, raster.width), std::max(items.height, raster.height)};
-  };
-  Size bytes;
-  Size floats;
-  Size placed;
-  for (const kernels::Fused& job : jobs) {
-    cover(placed, job.out);
-    if (job.blend >= kernels::kPillow) {
-      cover(job.blend == kernels::kPillow ? bytes : floats, job.between);
-    }
-  }
   const int table = submission.table(jobs);
-  const auto launch = [&](KernelId kernel, Size items) {
+  // For the jobs whose blend is from `first` to `last`, if there are any.
+  const auto launch = [&](KernelId kernel, int first, int last,
+                          kernels::Raster kernels::Fused::* made, int rows_per_item) {
+    Size items;
+    for (const kernels::Fused& job : jobs) {
+      if (job.blend >= first && job.blend <= last) {
+        items = {std::max(items.width, (job.*made).width),
+                 std::max(items.height, divide_up((job.*made).height, rows_per_item))};
+      }
+    }
     if (items != Size{}) {
       submission.launch(kernel, {items.width, items.height, static_cast<int>(jobs.size())}, in, out,
                         table);
     }
   };
-  launch(KernelId::blend_bytes, bytes);
-  launch(KernelId::blend_floats, floats);
-  if (jobs.front().blend == kernels::kUnrounded) {
-    launch(KernelId::place_floats, placed);
-  } else {
-    launch(KernelId::place_bytes,
-           {placed.width, divide_up<int>(placed.height, kernels::kRowsPerItem)});
-  }
+  using namespace kernels;
+  launch(KernelId::blend_bytes, kPillow, kPillow, &Fused::between, kBlendedRows);
+  launch(KernelId::blend_floats, kArea, kUnrounded, &Fused::between, 1);
+  launch(KernelId::place_picked, kPick, kPick, &Fused::out, kPickedRows);
+  launch(KernelId::place_linear, kLinear, kLinear, &Fused::out, kLinearRows);
+  launch(KernelId::place_blended, kPillow, kBoxMean, &Fused::out, kFinishedRows);
+  launch(KernelId::place_floats, kUnrounded, kUnrounded, &Fused::out, 1);
 }
 
 void transform(Submission& submission, const PixelPlan& plan, const Placed& in, const Placed& out) {
-  kernels::Fused job = fused_job(submission, plan);
-  complete(submission, job, in, colours_of(out));
+  kernels::Fused job = resizing_job(submission, plan);
+  std::ranges::generate(submission.table<int>(3 * 256, job.elements),
+                        [level = 0]() mutable { return level++ % 256; });
+  complete(submission, job, in, plan.orientation, colours_of(out));
   launch_fused(submission, {&job, 1}, in.space, out.space);
 }
 

@@ -14,12 +14,11 @@ Rect window_of(const PixelPlan& plan);
 
 /// A job that lacks only its memory, and whose tables are in the submission. Any number of frames
 /// may share it.
-kernels::Fused fused_job(Submission& submission, const PixelPlan& plan);
 kernels::Fused fused_job(Submission& submission, const Plan& plan);
 
 /// Gives a job its frame, its output with red first, and its scratch memory.
 void complete(Submission& submission, kernels::Fused& job, const Placed& frame,
-              const kernels::Raster& out);
+              const Orientation& orientation, const kernels::Raster& out);
 
 /// One launch of each pass for all the jobs. Either all of them are kUnrounded, or none.
 void launch_fused(Submission& submission, std::span<const kernels::Fused> jobs, Space in,

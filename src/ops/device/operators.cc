@@ -49,8 +49,8 @@ void copy_luma(const Call& call) {
   const kernels::Site luma = site_of(call.in, 0);
   kernels::Recolor job{raster_of(call.out), raster_of(call.out), 0, 0};
   job.in.start = luma.start;
-  job.in.row = luma.row;
-  job.in.pixel = luma.step;
+  job.in.row = luma.y.step;
+  job.in.pixel = luma.x.step;
   call.submission.launch(KernelId::recolor, call.out.size(), call.in.space, call.out.space, job);
 }
 

@@ -114,8 +114,8 @@ kernels::Raster Preprocessor::place_output(const Plan& plan, const TensorRows& r
   };
   const Placed::Plane first = plane(0);
   kernels::Raster out{.start = first.start,
-                      .row = first.stride,
                       .channel = rows.channel_stride,
+                      .row = row_step(first.stride),
                       .pixel = static_cast<int>(rows.pixel_stride),
                       .type = sample_type(options_.dtype),
                       .width = width,
@@ -154,7 +154,7 @@ DeviceTimes Preprocessor::run(std::span<const Piece> pieces, const TensorView& o
       planned.job = fused_job(submission_, planned.plan);
     }
     complete(submission_, jobs_.emplace_back(*planned.job), apply_steps(planned, pieces[i].frame),
-             place_output(planned.plan, rows, out.memory));
+             planned.plan.pixels.orientation, place_output(planned.plan, rows, out.memory));
     geometries[i] = planned.geometry;
   }
   launch_fused(submission_, jobs_, options_.steps.empty() ? Space::inputs : Space::scratch,

@@ -68,8 +68,9 @@ class Queue {
   /// Whether kernels can use addresses in such memory as they are.
   [[nodiscard]] virtual bool reaches(Memory memory) const = 0;
   /// Of memory that it reaches: throws `bad_argument` unless the bytes are this device's, and makes
-  /// later launches wait for whoever may still be writing them.
-  virtual void borrow(const void* /*address*/, std::size_t /*size*/) {}
+  /// later launches wait for whoever may still be writing them. Returns for how many bytes, `size`
+  /// or more, that holds.
+  virtual std::size_t borrow(const void* /*address*/, std::size_t size) { return size; }
 
   [[nodiscard]] virtual std::unique_ptr<Buffer> allocate(std::size_t size) = 0;
   virtual void launch(const Launch& launch) = 0;

@@ -20,13 +20,18 @@ int sample_type(DType dtype) {
   }
 }
 
+int row_step(std::int64_t stride) {
+  require(std::abs(stride) <= INT_MAX, "on a GPU, an image's rows must be less than 2 GB apart");
+  return static_cast<int>(stride);
+}
+
 kernels::Raster raster_of(const Placed& image) {
   const auto sample = static_cast<int>(size_of(image.dtype));
   const int channels = channel_count(image.format);
   return {.start = image.planes[0].start,
-          .row = image.planes[0].stride,
           .channel = sample,
           .alpha = 3 * sample,
+          .row = row_step(image.planes[0].stride),
           .pixel = channels * sample,
           .type = sample_type(image.dtype),
           .width = image.width,
@@ -47,7 +52,7 @@ kernels::Raster colours_of(const Placed& image) {
 kernels::Site site_of(const Placed& image, std::size_t index) {
   const SampleSite site = yuv_sites(image.format)[index];
   const auto [start, stride] = image.planes[site.plane];
-  return {start + site.offset, stride, site.step, site.x_shift, site.y_shift, 0};
+  return {start + site.offset, {site.step, site.x_shift}, {row_step(stride), site.y_shift}};
 }
 
 std::size_t Submission::Region::reserve(std::size_t bytes) {
@@ -68,6 +73,7 @@ void Submission::Region::allocate(Queue& queue) {
 void Submission::begin() {
   for (Region& each : regions_) {
     each.base = nullptr;
+    each.borrowed_end = 0;
     each.staged.clear();
     each.size = 0;
   }
@@ -81,7 +87,12 @@ Placed::Plane Submission::add_rows(Space space, Rows rows, Memory memory) {
   require(in_place ? to.staged.empty() : to.base == nullptr,
           "the images of one call must all be in CUDA memory, or none of them");
   if (in_place) {
-    queue_.borrow(rows.data, rows.stride * (rows.count - 1) + rows.bytes);
+    const auto start = reinterpret_cast<std::uintptr_t>(rows.data);
+    const std::size_t size = rows.stride * (rows.count - 1) + rows.bytes;
+    if (start < to.borrowed_start || start + size > to.borrowed_end) {
+      to.borrowed_end = start + queue_.borrow(rows.data, size);
+      to.borrowed_start = start;
+    }
     to.base = to.base != nullptr ? to.base : rows.data;
     return {reinterpret_cast<std::intptr_t>(rows.data) - reinterpret_cast<std::intptr_t>(to.base),
             rows.stride};

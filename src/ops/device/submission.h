@@ -32,6 +32,8 @@ kernels::Raster colours_of(const Placed& image);
 /// Where Y, U or V lies.
 kernels::Site site_of(const Placed& image, std::size_t index);
 int sample_type(DType dtype);
+/// A stride as the kernels hold it.
+int row_step(std::int64_t stride);
 
 /// Milliseconds. Without waits, each is only the time to queue the work.
 struct DeviceTimes {
@@ -102,6 +104,9 @@ class Submission {
   struct Region {
     /// Where offsets count from if the caller's memory is used in place.
     std::uint8_t* base = nullptr;
+    /// What this call borrowed last. A batch's planes mostly lie in one allocation.
+    std::uintptr_t borrowed_start = 0;
+    std::uintptr_t borrowed_end = 0;
     std::vector<Rows> staged;
     std::size_t size = 0;
     std::unique_ptr<Buffer> buffer;

@@ -29,7 +29,7 @@ FOVEAL_FOR_EACH_KERNEL(ENTRY)
 #elif defined(__CUDACC__)
 
 #define ENTRY(name)                                                                              \
-  extern "C" __global__ void __launch_bounds__(256, 4) name(                                     \
+  extern "C" __global__ void __launch_bounds__(256, 3) name(                                     \
       const unsigned char* __restrict__ in, unsigned char* __restrict__ out,                     \
       unsigned char* __restrict__ scratch, const unsigned char* __restrict__ tables, int jobs) { \
     foveal::ops::device::kernels::name##_item(                                                   \

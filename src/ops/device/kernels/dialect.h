@@ -10,6 +10,8 @@
 #pragma OPENCL FP_CONTRACT OFF
 #define GLOBAL __global
 #define FUNCTION static inline __attribute__((always_inline))
+#define UNROLLED
+#define ROLLED
 #define BEGIN_KERNELS
 #define END_KERNELS
 
@@ -29,6 +31,8 @@ FUNCTION void store_half(float value, GLOBAL uchar* at) {
 #ifdef __CUDACC__
 
 #define FUNCTION __device__ __forceinline__
+#define UNROLLED _Pragma("unroll")
+#define ROLLED _Pragma("unroll 1")
 
 BEGIN_KERNELS
 FUNCTION int bits_of(float value) { return __float_as_int(value); }
@@ -53,6 +57,8 @@ END_KERNELS
 #include "core/half.h"
 
 #define FUNCTION inline
+#define UNROLLED
+#define ROLLED
 
 BEGIN_KERNELS
 using std::fabs, std::floor, std::rint;

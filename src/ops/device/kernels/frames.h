@@ -30,22 +30,22 @@ FUNCTION int sensor_pair(GLOBAL const Byte* at, i64 apart, int type) {
 /// repeat the ones beside them.
 FUNCTION Levels demosaic(GLOBAL const Byte* in, GLOBAL const Frame* frame, int x, int y) {
   GLOBAL const Raster* mosaic = &frame->pixels;
-  const int column = within(x, 1, mosaic->width - 2);
-  const int row = within(y, 1, mosaic->height - 2);
+  const int column = within(x, frame->mosaic_x.first, frame->mosaic_x.last);
+  const int row = within(y, frame->mosaic_y.first, frame->mosaic_y.last);
   GLOBAL const Byte* at = in + offset_of(mosaic, column, row);
   const int own = sensor_sample(at, mosaic->type);
   const int across = sensor_pair(at, mosaic->pixel, mosaic->type);
   const int down = sensor_pair(at, mosaic->row, mosaic->type);
-  const bool in_red_row = (row & 1) == frame->red_y;
+  const bool in_red_row = (row & 1) == frame->mosaic_y.red;
   // The colour that this row has besides green, and the one that it lacks.
   int present = (across + 1) >> 1;
   int green = own;
   int absent = (down + 1) >> 1;
-  if (in_red_row == ((column & 1) == frame->red_x)) {
+  if (in_red_row == ((column & 1) == frame->mosaic_x.red)) {
     present = own;
     green = (across + down + 2) >> 2;
-    absent = (sensor_pair(at, mosaic->row + mosaic->pixel, mosaic->type) +
-              sensor_pair(at, mosaic->row - mosaic->pixel, mosaic->type) + 2) >>
+    absent = (sensor_pair(at, (i64)mosaic->row + mosaic->pixel, mosaic->type) +
+              sensor_pair(at, (i64)mosaic->row - mosaic->pixel, mosaic->type) + 2) >>
              2;
   }
   return levels(in_red_row ? present : absent, green, in_red_row ? absent : present, 0);
@@ -56,10 +56,8 @@ FUNCTION int cut_depth(GLOBAL const Frame* frame, int sample) {
 }
 
 /// `reader` is the frame's. Where the caller has it as a constant, the others' code falls away.
-FUNCTION Levels read_colours(int reader, GLOBAL const Byte* in, GLOBAL const Frame* frame, int u,
-                             int v) {
-  const int x = frame->x_origin + frame->x_sign * (frame->transposed != 0 ? v : u);
-  const int y = frame->y_origin + frame->y_sign * (frame->transposed != 0 ? u : v);
+FUNCTION Levels read_colours(int reader, GLOBAL const Byte* in, GLOBAL const Frame* frame, int x,
+                             int y) {
   if (reader == kReadYuv) {
     return read_yuv(in, frame, x, y);
   }
@@ -76,23 +74,24 @@ FUNCTION Levels read_colours(int reader, GLOBAL const Byte* in, GLOBAL const Fra
                 reader == kReadRgba ? at[frame->pixels.alpha] : 0);
 }
 
-/// Grey, if it is wanted, takes the place of red.
-FUNCTION Levels read_bytes(int reader, GLOBAL const Byte* in, GLOBAL const Frame* frame, int u,
-                           int v) {
-  Levels p = read_colours(reader, in, frame, u, v);
-  if (frame->gray_red != 0) {
-    p.r = (frame->gray_red * p.r + frame->gray_green * p.g + frame->gray_blue * p.b + 32768) >> 16;
-  }
+/// Grey, if it is wanted, takes the place of red. A branch here would keep the next pixel's loads
+/// from starting.
+FUNCTION Levels read_bytes(int reader, GLOBAL const Byte* in, GLOBAL const Frame* frame, int x,
+                           int y) {
+  Levels p = read_colours(reader, in, frame, x, y);
+  const int gray =
+      (frame->gray_red * p.r + frame->gray_green * p.g + frame->gray_blue * p.b + 32768) >> 16;
+  p.r = frame->gray_red != 0 ? gray : p.r;
   return p;
 }
 
 /// A float image's pixel, or a sensor's with all its bits.
-FUNCTION Floats read_unrounded(GLOBAL const Byte* in, GLOBAL const Frame* frame, int u, int v) {
+FUNCTION Floats read_unrounded(GLOBAL const Byte* in, GLOBAL const Frame* frame, int x, int y) {
   if (frame->pixels.type != kU16) {
-    return load_pixel(in, &frame->pixels, u, v, 0);
+    return load_pixel(in, &frame->pixels, x, y, 0);
   }
   const Levels deep =
-      read_colours(frame->reader == kReadBayer ? kReadBayer : kReadGray, in, frame, u, v);
+      read_colours(frame->reader == kReadBayer ? kReadBayer : kReadGray, in, frame, x, y);
   Floats p = floats((float)deep.r, (float)deep.g, (float)deep.b, 0);
   if (frame->gray_red != 0) {
     p.r = (p.r * (float)frame->gray_red + p.g * (float)frame->gray_green +

@@ -60,34 +60,55 @@ FUNCTION Pass pass_at(GLOBAL const Fused* job, bool down, int x, int y) {
   return pass;
 }
 
-FUNCTION Levels blend_frame(int reader, Item item, GLOBAL const Fused* job) {
-  const Pass pass = pass_at(job, job->down_first != 0, item.x, item.y);
-  const int line = job->first_line + pass.line;
-  Levels sum = levels(0, 0, 0, 0);
-  for (int tap = 0; tap < pass.axis->taps; ++tap) {
-    const int i = tap_index(item, pass.axis, pass.output, tap);
-    const Levels p =
-        read_bytes(reader, item.in, &job->frame, pass.down ? line : i, pass.down ? i : line);
-    sum = add_levels(sum, fixed_weight(item, pass.axis, pass.output, tap), p);
+/// Pillow's first pass for `count` rows from `top` on. A pixel of `between` is one word, and a row
+/// past its end repeats the last.
+FUNCTION void blend_rows(int reader, int count, int top, bool down, Item item,
+                         GLOBAL const Fused* job) {
+  const int last = job->between.height - 1;
+  Levels sums[kMostRows];
+  UNROLLED for (int row = 0; row < count; ++row) { sums[row] = levels(0, 0, 0, 0); }
+  ROLLED for (int tap = 0; tap < (down ? job->y.taps : job->x.taps); ++tap) {
+    UNROLLED for (int row = 0; row < count; ++row) {
+      const Pass pass = pass_at(job, down, item.x, least(top + row, last));
+      const int line = job->first_line + pass.line;
+      const int i = tap_index(item, pass.axis, pass.output, tap);
+      const Levels p = read_bytes(reader, item.in, &job->frame, down ? line : i, down ? i : line);
+      sums[row] = add_levels(sums[row], fixed_weight(item, pass.axis, pass.output, tap), p);
+    }
   }
-  return pillow_levels(sum);
+  UNROLLED for (int row = 0; row < count; ++row) {
+    const Levels p = pillow_levels(sums[row]);
+    *(GLOBAL unsigned*)(item.scratch + offset_of(&job->between, item.x, least(top + row, last))) =
+        (unsigned)p.r | (unsigned)p.g << 8 | (unsigned)p.b << 16 | (unsigned)p.a << 24;
+  }
 }
 
-/// Calls `function` with the frame's reader as a constant where speed matters most.
-#define WITH_READER(reader, function, item, job)          \
-  ((reader) == kReadRgb   ? function(kReadRgb, item, job) \
-   : (reader) == kReadYuv ? function(kReadYuv, item, job) \
-                          : function(reader, item, job))
+/// Calls `function(reader, count, top, ...)` for an item's rows. The commonest readers come as
+/// constants and get all the rows at once; the others' code is too long to repeat.
+#define FOR_ROWS(rows, item, job, function, ...)                               \
+  if ((job)->frame.reader == kReadRgb) {                                       \
+    function(kReadRgb, rows, (item).y * (rows), __VA_ARGS__);                  \
+  } else if ((job)->frame.reader == kReadYuv) {                                \
+    function(kReadYuv, rows, (item).y * (rows), __VA_ARGS__);                  \
+  } else if ((job)->frame.reader == kReadGray) {                               \
+    function(kReadGray, rows, (item).y * (rows), __VA_ARGS__);                 \
+  } else {                                                                     \
+    ROLLED for (int y = (item).y * (rows); y < ((item).y + 1) * (rows); ++y) { \
+      function((job)->frame.reader, 1, y, __VA_ARGS__);                        \
+    }                                                                          \
+  }
 
-/// Pillow's first pass. A pixel of `between` is one word.
 FUNCTION void blend_bytes_item(Item item) {
   GLOBAL const Fused* job = JOB(Fused, item);
-  if (job->blend != kPillow || item.x >= job->between.width || item.y >= job->between.height) {
+  if (job->blend != kPillow || item.x >= job->between.width ||
+      item.y * kBlendedRows >= job->between.height) {
     return;
   }
-  const Levels p = WITH_READER(job->frame.reader, blend_frame, item, job);
-  *(GLOBAL unsigned*)(item.scratch + offset_of(&job->between, item.x, item.y)) =
-      (unsigned)p.r | (unsigned)p.g << 8 | (unsigned)p.b << 16 | (unsigned)p.a << 24;
+  if (job->down_first != 0) {
+    FOR_ROWS(kBlendedRows, item, job, blend_rows, true, item, job)
+  } else {
+    FOR_ROWS(kBlendedRows, item, job, blend_rows, false, item, job)
+  }
 }
 
 /// The first pass of the blends that sum in f32.
@@ -151,17 +172,19 @@ FUNCTION Levels finish_bytes(Item item, GLOBAL const Fused* job, int x, int y) {
   return pillow_levels(sum);
 }
 
-FUNCTION Levels resized_at(int reader, Item item, GLOBAL const Fused* job, int x, int y) {
-  if (job->blend > kLinear) {
+/// `blend` is kPick, kLinear, or any other for a second pass.
+FUNCTION Levels resized_at(int reader, int blend, Item item, GLOBAL const Fused* job, int x,
+                           int y) {
+  if (blend > kLinear) {
     return finish_bytes(item, job, x, y);
   }
   const int left = tap_index(item, &job->x, x, 0);
-  if (job->blend == kPick) {
+  if (blend == kPick) {
     return read_bytes(reader, item.in, &job->frame, left, tap_index(item, &job->y, y, 0));
   }
   const int right = tap_index(item, &job->x, x, 1);
   Levels sum = levels(2, 2, 2, 2);
-  for (int tap = 0; tap < 2; ++tap) {
+  UNROLLED for (int tap = 0; tap < 2; ++tap) {
     const int row = tap_index(item, &job->y, y, tap);
     const int weight = fixed_weight(item, &job->y, y, tap);
     Levels h = add_levels(levels(0, 0, 0, 0), fixed_weight(item, &job->x, x, 0),
@@ -175,16 +198,33 @@ FUNCTION Levels resized_at(int reader, Item item, GLOBAL const Fused* job, int x
   return levels(sum.r >> 2, sum.g >> 2, sum.b >> 2, sum.a >> 2);
 }
 
-FUNCTION void store_element(Item item, GLOBAL const Fused* job, int channel, int level,
-                            GLOBAL Byte* at) {
-  const int element =
-      job->elements < 0 ? level : TABLE(int, item, job->elements)[256 * channel + level];
-  if (job->out.type == kF32) {
+FUNCTION void store_element(int type, int element, GLOBAL Byte* at) {
+  if (type == kF32) {
     *(GLOBAL int*)at = element;
-  } else if (job->out.type == kF16) {
+  } else if (type == kF16) {
     *(GLOBAL unsigned short*)at = (unsigned short)element;
   } else {
     *at = (Byte)element;
+  }
+}
+
+/// `type` is the output's, as a constant.
+FUNCTION void store_rows(int type, int count, int top, const Levels* pixels, Item item,
+                         GLOBAL const Fused* job) {
+  GLOBAL const Raster* out = &job->out;
+  GLOBAL Byte* at[kMostRows];
+  UNROLLED for (int row = 0; row < count; ++row) {
+    at[row] = item.out + offset_of(out, item.x, least(top + row, out->height - 1));
+    store_element(type, pixels[row].r, at[row]);
+  }
+  if (out->channels > 1) {
+    UNROLLED for (int row = 0; row < count; ++row) {
+      store_element(type, pixels[row].g, at[row] + out->channel);
+      store_element(type, pixels[row].b, at[row] + 2 * out->channel);
+    }
+  }
+  if (type == kU8 && out->channels > 3) {
+    UNROLLED for (int row = 0; row < count; ++row) { at[row][out->alpha] = (Byte)pixels[row].a; }
   }
 }
 
@@ -193,30 +233,63 @@ FUNCTION bool is_content(GLOBAL const Fused* job, int x, int y) {
          (unsigned)(y - job->top) < (unsigned)job->y.outputs;
 }
 
-FUNCTION void place_column(int reader, Item item, GLOBAL const Fused* job) {
-  GLOBAL const Raster* out = &job->out;
-  const int end = least((item.y + 1) * kRowsPerItem, out->height);
-  for (int y = item.y * kRowsPerItem; y < end; ++y) {
-    const Levels p = is_content(job, item.x, y)
-                         ? resized_at(reader, item, job, item.x - job->left, y - job->top)
-                         : levels(job->pad[0], job->pad[1], job->pad[2], 0);
-    GLOBAL Byte* at = item.out + offset_of(out, item.x, y);
-    store_element(item, job, 0, p.r, at);
-    if (out->channels > 1) {
-      store_element(item, job, 1, p.g, at + out->channel);
-      store_element(item, job, 2, p.b, at + 2 * out->channel);
+FUNCTION Levels elements_of(Item item, GLOBAL const Fused* job, Levels p) {
+  GLOBAL const int* elements = TABLE(int, item, job->elements);
+  return levels(elements[p.r], elements[256 + p.g], elements[512 + p.b], p.a);
+}
+
+/// Resizes, pads, normalises and stores. Neighbouring items write neighbouring elements. So that no
+/// branch lies between the loads, a row past the end repeats the last, and a row of padding beside
+/// content reads the nearest row too.
+FUNCTION void place_rows(int reader, int count, int top, int blend, Item item,
+                         GLOBAL const Fused* job) {
+  const int last = job->out.height - 1;
+  if (top > last) {
+    return;
+  }
+  const Levels pad = elements_of(item, job, levels(job->pad[0], job->pad[1], job->pad[2], 255));
+  Levels pixels[kMostRows];
+  if (is_content(job, item.x, within(job->top, top, top + count - 1))) {
+    UNROLLED for (int row = 0; row < count; ++row) {
+      const int wanted = least(top + row, last) - job->top;
+      const int y = within(wanted, 0, job->y.outputs - 1);
+      const Levels p =
+          elements_of(item, job, resized_at(reader, blend, item, job, item.x - job->left, y));
+      pixels[row] = levels(y == wanted ? p.r : pad.r, y == wanted ? p.g : pad.g,
+                           y == wanted ? p.b : pad.b, reader == kReadRgba ? p.a : 255);
     }
-    if (out->channels > 3) {
-      at[out->alpha] = (Byte)(reader == kReadRgba ? p.a : 255);
-    }
+  } else {
+    UNROLLED for (int row = 0; row < count; ++row) { pixels[row] = pad; }
+  }
+  if (job->out.type == kF32) {
+    store_rows(kF32, count, top, pixels, item, job);
+  } else if (job->out.type == kF16) {
+    store_rows(kF16, count, top, pixels, item, job);
+  } else {
+    store_rows(kU8, count, top, pixels, item, job);
   }
 }
 
-/// Resizes, pads, normalises and stores. Neighbouring items write neighbouring elements.
-FUNCTION void place_bytes_item(Item item) {
+FUNCTION void place_picked_item(Item item) {
   GLOBAL const Fused* job = JOB(Fused, item);
-  if (item.x < job->out.width) {
-    WITH_READER(job->frame.reader, place_column, item, job);
+  if (job->blend == kPick && item.x < job->out.width) {
+    FOR_ROWS(kPickedRows, item, job, place_rows, kPick, item, job)
+  }
+}
+
+FUNCTION void place_linear_item(Item item) {
+  GLOBAL const Fused* job = JOB(Fused, item);
+  if (job->blend == kLinear && item.x < job->out.width) {
+    FOR_ROWS(kLinearRows, item, job, place_rows, kLinear, item, job)
+  }
+}
+
+FUNCTION void place_blended_item(Item item) {
+  GLOBAL const Fused* job = JOB(Fused, item);
+  if (job->blend > kLinear && item.x < job->out.width) {
+    for (int row = 0; row < kFinishedRows; ++row) {
+      place_rows(job->frame.reader, 1, item.y * kFinishedRows + row, kPillow, item, job);
+    }
   }
 }
 

@@ -23,15 +23,14 @@ enum SampleType { kU8, kI16, kU16, kF16, kF32 };
 /// negative where blue is stored first. Alpha is `alpha` bytes after red.
 FOVEAL_STRUCT(Raster) {
   i64 start;
-  i64 row;
   i64 channel;
   i64 alpha;
+  int row;
   int pixel;
   int type;
   int width;
   int height;
   int channels;
-  int unused;
 };
 
 enum BorderKind { kConstant, kReplicate, kReflect };
@@ -42,31 +41,40 @@ FOVEAL_STRUCT(Beyond) {
   float value[4];
 };
 
-/// Pixel (x, y) has its sample at `start + (y >> y_shift) * row + (x >> x_shift) * step`.
-FOVEAL_STRUCT(Site) {
-  i64 start;
-  i64 row;
+/// Along one axis, pixel `i` has its sample `((i + phase) >> shift) * step` bytes from the first.
+FOVEAL_STRUCT(Spacing) {
   int step;
-  int x_shift;
-  int y_shift;
-  int unused;
+  int shift;
+  int phase;
 };
 
-enum Reader { kReadRgb, kReadRgba, kReadYuv, kReadGray, kReadBayer };
+/// Where one of Y, U and V lies.
+FOVEAL_STRUCT(Site) {
+  i64 start;
+  Spacing x;
+  Spacing y;
+};
 
-/// A camera's frame, and how the upright picture lies in it.
+/// Along one axis of a Bayer mosaic: the first and the last pixel that have both neighbours, and
+/// the parity of the red samples.
+FOVEAL_STRUCT(Mosaic) {
+  int first;
+  int last;
+  int red;
+};
+
+enum Reader { kReadRgb, kReadYuv, kReadGray, kReadRgba, kReadBayer };
+
+/// The upright picture in a camera's frame. A region, a turn or a flip is only another start and
+/// other steps.
 FOVEAL_STRUCT(Frame) {
   /// Of a YUV frame, the Y samples.
   Raster pixels;
   Site u;
   Site v;
+  Mosaic mosaic_x;
+  Mosaic mosaic_y;
   int reader;
-  /// The frame's pixel at the picture's top left, and the way that each of the frame's axes runs.
-  int x_origin;
-  int y_origin;
-  int x_sign;
-  int y_sign;
-  int transposed;
   /// As in YuvToRgb.
   int black;
   int luma;
@@ -74,9 +82,6 @@ FOVEAL_STRUCT(Frame) {
   int green_u;
   int green_v;
   int blue_u;
-  /// Of a Bayer pattern's red samples.
-  int red_x;
-  int red_y;
   /// A grey or Bayer sample becomes min(sample >> shift, most).
   int shift;
   int most;
@@ -84,7 +89,6 @@ FOVEAL_STRUCT(Frame) {
   int gray_red;
   int gray_green;
   int gray_blue;
-  int unused;
 };
 
 /// One axis of a ResizePlan. `first` and `weights` are tables, the second with a row for each tap.
@@ -99,8 +103,9 @@ FOVEAL_STRUCT(Axis) {
 /// A ResizePlan's arithmetic, or its real weights with no rounding.
 enum Blend { kPick, kLinear, kPillow, kArea, kBoxMean, kUnrounded };
 
-/// The rows of `out` that one work item of place_bytes fills, to share the cost of its column.
-enum { kRowsPerItem = 4 };
+/// The rows that one work item makes, in each kernel that does so. They share the cost of their
+/// column, and their loads wait for memory together.
+enum { kPickedRows = 8, kLinearRows = 2, kBlendedRows = 2, kFinishedRows = 2, kMostRows = 8 };
 
 /// A frame's whole way to a tensor or an image.
 FOVEAL_STRUCT(Fused) {
@@ -117,7 +122,7 @@ FOVEAL_STRUCT(Fused) {
   int left;
   int top;
   int pad[3];
-  /// A table of each channel's 256 elements, or -1 for the pixels as they are.
+  /// A table of each channel's 256 elements.
   int elements;
   /// For kBoxMean and kUnrounded.
   float gain;

@@ -3,7 +3,9 @@
 #define FOVEAL_FOR_EACH_KERNEL(X) \
   X(blend_bytes)                  \
   X(blend_floats)                 \
-  X(place_bytes)                  \
+  X(place_picked)                 \
+  X(place_linear)                 \
+  X(place_blended)                \
   X(place_floats)                 \
   X(recolor)                      \
   X(encode_yuv)                   \

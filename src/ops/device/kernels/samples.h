@@ -49,11 +49,15 @@ FUNCTION float confine(float value, float low, float high) {
 }
 
 FUNCTION i64 offset_of(GLOBAL const Raster* raster, int x, int y) {
-  return raster->start + y * raster->row + (i64)x * raster->pixel;
+  return raster->start + (i64)x * raster->pixel + (i64)y * raster->row;
+}
+
+FUNCTION i64 spaced(GLOBAL const Spacing* spacing, int i) {
+  return (i64)((i + spacing->phase) >> spacing->shift) * spacing->step;
 }
 
 FUNCTION i64 site_offset(GLOBAL const Site* site, int x, int y) {
-  return site->start + (y >> site->y_shift) * site->row + (x >> site->x_shift) * site->step;
+  return site->start + spaced(&site->x, x) + spaced(&site->y, y);
 }
 
 FUNCTION float load(GLOBAL const Byte* at, int type) {
