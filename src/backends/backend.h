@@ -90,6 +90,8 @@ struct ModelInfo {
   /// The runtime has decoded and suppressed the boxes. The one output is [1,N,6]: corners in the
   /// input's pixels, a score and a class.
   bool detects = false;
+  /// The most that it then gives of one class.
+  std::optional<std::int64_t> boxes_per_class;
 };
 
 /// Where one operator runs.

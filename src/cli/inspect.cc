@@ -170,6 +170,16 @@ std::string to_text(const inspect::Report& report, const RecipeFlags& recipe) {
     page.heading(fmt::format("Stage {}", &stage - report.later_stages.data() + 2));
     show_model(stage, page);
   }
+  if (!report.decoding.empty() || report.question) {
+    page.heading("How its outputs are read");
+  }
+  for (const auto& [subject, value, source] : report.decoding) {
+    page.row(subject == "type" ? "decoder" : "",
+             fmt::format("{}{}, from {}", subject == "type" ? "" : subject + " ", value, source));
+  }
+  if (report.question) {
+    page.row("open", report.question->what(), Style::yellow);
+  }
   if (report.suggestion) {
     page.heading("Where to cut", report.suggestion->reason);
     page.line(split_command(recipe, *report.suggestion));

@@ -1,5 +1,5 @@
 foveal_layer(decode
-  SOURCES activation.cc boxes_scores.cc candidates.cc classify.cc decoder.cc detr.cc mask.cc
-          outputs.cc raw.cc segment.cc split_layout.cc split_yolo.cc ssd.cc yolo.cc yolo_layout.cc
-          yolox.cc
+  SOURCES activation.cc box_decoder.cc boxes_scores.cc classify.cc decoder.cc detr.cc mask.cc
+          mask_layout.cc outputs.cc raw.cc scored_boxes.cc segment.cc settler.cc split_layout.cc
+          split_yolo.cc ssd.cc yolo.cc yolo_layout.cc yolox.cc
   USES ops)

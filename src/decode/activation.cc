@@ -2,16 +2,20 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 namespace foveal {
 
-bool is_distribution(std::span<const float> scores, const TensorView& tensor) {
-  // Quantising rounds each score by up to half a step, and all the small ones to zero.
-  const double step = tensor.quantization ? tensor.quantization->scale : 0;
-  const double tolerance = 0.01 + step * static_cast<double>(scores.size()) / 2;
-  return std::ranges::all_of(scores, [](float score) { return score >= 0 && score <= 1.001F; }) &&
-         std::abs(std::accumulate(scores.begin(), scores.end(), 0.0) - 1) <= tolerance;
+/// With no early exit, so that the compiler vectorises it.
+bool are_scores(std::span<const float> values) {
+  int outside = 0;
+  for (const float value : values) {
+    outside |= static_cast<int>(value <= -kScoreSlack) | static_cast<int>(value >= 1 + kScoreSlack);
+  }
+  return outside == 0;
+}
+
+float before_activation(Activation activation, float score) {
+  return activation == Activation::sigmoid ? std::log(score / (1 - score)) : score;
 }
 
 void activate(Activation activation, std::span<float> scores) {

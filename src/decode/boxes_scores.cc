@@ -1,86 +1,70 @@
-#include <algorithm>
-
-#include "core/fail.h"
-#include "decode/activation.h"
-#include "decode/candidates.h"
 #include "decode/kinds.h"
-#include "decode/outputs.h"
+#include "decode/scored_boxes.h"
 
 namespace foveal {
 namespace {
 
-constexpr std::string_view kExpected =
+constexpr std::string_view kBoxesAndScores =
     "decode.type boxes-scores needs boxes [1,N,4] and scores [1,N,classes]";
 
-class BoxesScoresDecoder final : public Decoder {
+class BoxesScoresDecoder final : public ScoredBoxDecoder {
  public:
-  BoxesScoresDecoder(const DecodeContext& context, const std::vector<std::size_t>& order)
-      : context_(context),
-        boxes_(context, order[0]),
-        scores_(context, order[1]),
-        candidates_(context),
-        background_(context.options.background ? context.options.background
-                                               : named_background(context.labels)) {}
-
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
-    boxes_.load(outputs);
-    scores_.load(outputs);
-    const std::int64_t count = scores_.axes(2, kExpected)[0];
-    const std::int64_t classes = scores_.axes(2, kExpected)[1];
-    if (std::ssize(boxes_.values()) != 4 * count || boxes_.tensor().shape.empty() ||
-        boxes_.tensor().shape.back() != 4 || classes == 0) {
-      boxes_.refuse(fmt::format("{}, and the scores are [1,{},{}]", kExpected, count, classes));
-    }
-    context_.require_classes(classes);
-
-    candidates_.clear();
-    const int background = background_ ? *background_ : implied_background(count, classes);
-    for (std::int64_t i = 0; i < count; ++i) {
-      const auto scores = scores_.values().subspan(i * classes, classes);
-      row_.assign(scores.begin(), scores.end());
-      activate(context_.options.activation, row_);
-      const float* box = &boxes_.values()[4 * i];
-      for (int class_id = 0; class_id < classes; ++class_id) {
-        if (class_id != background && row_[class_id] > candidates_.threshold()) {
-          candidates_.add(to_corners({box[0], box[1], box[2], box[3]}, context_.options.boxes),
-                          checked(row_[class_id]), class_id);
-        }
-      }
-    }
-    candidates_.finish(geometry, true, result);
-  }
+  explicit BoxesScoresDecoder(const DecodeContext& context)
+      : ScoredBoxDecoder(context, kBoxesAndScores) {}
 
  private:
-  /// Where every box's scores add up to 1, one class must stand for "nothing". It is 0 in SSD.
-  [[nodiscard]] int implied_background(std::int64_t count, std::int64_t classes) const {
-    for (std::int64_t i = 0; i < count && context_.options.activation != Activation::softmax; ++i) {
-      if (!is_distribution(scores_.values().subspan(i * classes, classes), scores_.tensor())) {
-        return DecodeOptions::kNoBackground;
+  void collect_row(const std::array<float, 4>& box, std::span<const float> scores) override {
+    for (int class_id = 0; class_id < std::ssize(scores); ++class_id) {
+      if (scores[class_id] > threshold() && class_id != options().background) {
+        add(box, scores[class_id], class_id);
       }
     }
-    return classes > 1 ? 0 : DecodeOptions::kNoBackground;
   }
-
-  [[nodiscard]] float checked(float score) const {
-    if (score > 1.001F && context_.options.activation == Activation::automatic) {
-      scores_.refuse("it holds logits: set decode.activation to softmax or sigmoid");
-    }
-    return score;
-  }
-
-  DecodeContext context_;
-  FloatOutput boxes_;
-  FloatOutput scores_;
-  Candidates candidates_;
-  std::optional<int> background_;
-  std::vector<float> row_;
 };
+
+/// Where each box's scores add up to 1, one class must stand for nothing. It is 0 in SSD.
+void settle_box_background(Settler& settler, std::size_t index, std::int64_t classes) {
+  const auto decide = [&](bool adds_up, std::string_view source) {
+    settler.decide_background(adds_up && classes > 1 ? 0 : DecodeOptions::kNoBackground, source);
+  };
+  const Activation activation = settler.options.activation;
+  const Ending ending = settler.evidence.origin(index).ending;
+  if (const std::optional named = named_background(settler.labels)) {
+    settler.decide_background(*named, kByLabels);
+  } else if (activation != Activation::none) {
+    decide(activation == Activation::softmax, "the activation");
+  } else if (ending == Ending::softmax || ending == Ending::sigmoid) {
+    decide(ending == Ending::softmax, settler.by_graph());
+  } else {
+    decide(settler.probe_scores(index, classes) == ProbedValues::distributions, kByProbe);
+  }
+}
 
 }  // namespace
 
+void settle_boxes_scores(Settler& settler) {
+  const DecodeOptions& options = settler.options;
+  const std::int64_t classes = settle_scored_boxes(settler, kBoxesAndScores);
+  const std::size_t scores = options.facts.outputs[1];
+  settler.take({"background"});
+  settler.context().require_classes(classes);
+  settler.require_background_below(classes);
+  if (options.activation == Activation::automatic) {
+    if (settler.evidence.origin(scores).ending == Ending::linear) {
+      settler.ask(scores, "holds logits: set decode.activation to softmax or sigmoid");
+    }
+    const std::string_view source = settler.shows_probabilities(scores);
+    settler.decide(Activation::none, source.empty() ? kByConvention : source);
+  }
+  if (!options.background) {
+    settle_box_background(settler, scores, classes);
+  }
+  settler.decide(BoxOrder::xyxy, kByConvention);
+  settle_unit(settler, options.facts.outputs[0], Coordinates::pixels);
+}
+
 std::unique_ptr<Decoder> make_boxes_scores_decoder(const DecodeContext& context) {
-  return std::make_unique<BoxesScoresDecoder>(context, boxes_then_scores(context));
+  return std::make_unique<BoxesScoresDecoder>(context);
 }
 
 }  // namespace foveal

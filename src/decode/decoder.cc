@@ -6,9 +6,37 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "decode/kinds.h"
-#include "decode/split_layout.h"
 
 namespace foveal {
+namespace {
+
+struct DecoderKind {
+  void (*settle)(Settler&);
+  std::unique_ptr<Decoder> (*make)(const DecodeContext&);
+};
+
+DecoderKind kind_of(DecodeType type) {
+  switch (type) {
+    case DecodeType::classify: return {settle_classify, make_classify_decoder};
+    case DecodeType::yolo: return {settle_yolo, make_yolo_decoder};
+    case DecodeType::yolox: return {settle_yolox, make_yolox_decoder};
+    case DecodeType::boxes_scores: return {settle_boxes_scores, make_boxes_scores_decoder};
+    case DecodeType::detr: return {settle_detr, make_detr_decoder};
+    case DecodeType::segment: return {settle_segment, make_segment_decoder};
+    case DecodeType::ssd: return {settle_ssd, make_ssd_decoder};
+    case DecodeType::raw: break;
+  }
+  return {settle_raw, make_raw_decoder};
+}
+
+}  // namespace
+
+std::optional<FullList> cut_at_most(const Result& result, int most) {
+  if (std::ssize(result.detections) < most) {
+    return std::nullopt;
+  }
+  return FullList{result.detections.back().score, fmt::format("decode.max_detections = {}", most)};
+}
 
 std::string DecodeContext::label(int class_id) const {
   return class_id >= 0 && std::cmp_less(class_id, labels.size()) ? labels[class_id]
@@ -27,6 +55,14 @@ void DecodeContext::require_classes(std::int64_t count) const {
   }
 }
 
+void DecodeContext::require_label(int class_id) const {
+  if (!labels.empty() && class_id >= std::ssize(labels)) {
+    fail(ErrorCode::bad_recipe,
+         "the model found class {}, but there are {} labels; check model.labels", class_id,
+         labels.size());
+  }
+}
+
 std::optional<int> named_background(const std::vector<std::string>& labels) {
   const auto found = std::ranges::find_if(labels, [](const std::string& label) {
     const std::string name = lowercase(label);
@@ -35,20 +71,15 @@ std::optional<int> named_background(const std::vector<std::string>& labels) {
   return found == labels.end() ? std::nullopt : std::optional<int>(found - labels.begin());
 }
 
+SettledDecoding settle_decoding(DecodeOptions options, std::vector<std::string> labels,
+                                const Evidence& evidence) {
+  Settler settler({std::move(options), std::move(labels), {"type", "outputs"}}, evidence);
+  kind_of(settler.options.type).settle(settler);
+  return {std::move(settler.options), std::move(settler.labels), std::move(settler.keys)};
+}
+
 std::unique_ptr<Decoder> make_decoder(const DecodeContext& context) {
-  switch (context.options.type) {
-    case DecodeType::classify: return make_classify_decoder(context);
-    case DecodeType::yolo:
-      return is_split_head(context.options, context.outputs) ? make_split_yolo_decoder(context)
-                                                             : make_yolo_decoder(context);
-    case DecodeType::yolox: return make_yolox_decoder(context);
-    case DecodeType::boxes_scores: return make_boxes_scores_decoder(context);
-    case DecodeType::detr: return make_detr_decoder(context);
-    case DecodeType::segment: return make_segment_decoder(context);
-    case DecodeType::ssd: return make_ssd_decoder(context);
-    case DecodeType::raw: break;
-  }
-  return make_raw_decoder(context);
+  return kind_of(context.options.type).make(context);
 }
 
 }  // namespace foveal

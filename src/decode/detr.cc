@@ -2,11 +2,8 @@
 
 #include <algorithm>
 
-#include "core/fail.h"
-#include "decode/activation.h"
-#include "decode/candidates.h"
 #include "decode/kinds.h"
-#include "decode/outputs.h"
+#include "decode/scored_boxes.h"
 
 namespace foveal {
 namespace {
@@ -14,73 +11,108 @@ namespace {
 constexpr std::string_view kDetrOutputs =
     "decode.type detr needs logits [1,queries,classes] and boxes [1,queries,4]";
 
-class DetrDecoder final : public Decoder {
+class DetrDecoder final : public ScoredBoxDecoder {
  public:
-  DetrDecoder(const DecodeContext& context, const std::vector<std::size_t>& order)
-      : context_(context),
-        boxes_(context, order[0]),
-        logits_(context, order[1]),
-        candidates_(context) {}
-
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
-    boxes_.load(outputs);
-    logits_.load(outputs);
-    const std::int64_t queries = logits_.axes(2, kDetrOutputs)[0];
-    const std::int64_t columns = logits_.axes(2, kDetrOutputs)[1];
-    if (!std::ranges::equal(boxes_.axes(2, kDetrOutputs), Shape{queries, 4}) || columns == 0) {
-      boxes_.refuse(
-          fmt::format("{}, and the logits are [1,{},{}]", kDetrOutputs, queries, columns));
-    }
-    const Activation activation = activation_for(columns);
-    // After a softmax, the last column is "no object", and a query has one class.
-    const bool exclusive = activation == Activation::softmax;
-    const std::int64_t classes = exclusive ? columns - 1 : columns;
-    context_.require_classes(classes);
-
-    candidates_.clear();
-    const float threshold = context_.options.threshold();
-    for (std::int64_t query = 0; query < queries; ++query) {
-      const auto logits = logits_.values().subspan(query * columns, columns);
-      scores_.assign(logits.begin(), logits.end());
-      activate(activation, scores_);
-      scores_.resize(classes);
-      const auto best = std::ranges::max_element(scores_) - scores_.begin();
-      const float* box = &boxes_.values()[4 * query];
-      for (int class_id = 0; class_id < classes; ++class_id) {
-        if (scores_[class_id] > threshold && (!exclusive || class_id == best)) {
-          candidates_.add(to_corners({box[0], box[1], box[2], box[3]}, BoxOrder::cxcywh),
-                          scores_[class_id], class_id);
-        }
-      }
-    }
-    candidates_.finish(geometry, false, result);
-  }
+  explicit DetrDecoder(const DecodeContext& context) : ScoredBoxDecoder(context, kDetrOutputs) {}
 
  private:
-  [[nodiscard]] Activation activation_for(std::int64_t columns) const {
-    if (context_.options.activation != Activation::automatic) {
-      return context_.options.activation;
+  void collect(std::span<const TensorView> outputs, Size input) override {
+    queries_ = 0;
+    lowest_ = 1;
+    ScoredBoxDecoder::collect(outputs, input);
+    if (queries_ > 0 && lowest_ > threshold()) {
+      note_full_list(lowest_, queries_);
     }
-    if (context_.labels.empty()) {
-      logits_.refuse(
-          "only labels tell whether its last column is a class; set model.labels, or "
-          "decode.activation to softmax (DETR, YOLOS) or sigmoid (Deformable DETR, RT-DETR)");
-    }
-    return std::ssize(context_.labels) == columns ? Activation::sigmoid : Activation::softmax;
   }
 
-  DecodeContext context_;
-  FloatOutput boxes_;
-  FloatOutput logits_;
-  Candidates candidates_;
-  std::vector<float> scores_;
+  void collect_row(const std::array<float, 4>& box, std::span<const float> scores) override {
+    // After a softmax, the last column is "no object", and a query has one class.
+    const bool is_exclusive = options().multi_label == MultiLabel::no;
+    scores = scores.first(scores.size() - (is_exclusive ? 1 : 0));
+    const auto best = std::ranges::max_element(scores) - scores.begin();
+    for (int class_id = 0; class_id < std::ssize(scores); ++class_id) {
+      if (scores[class_id] > threshold() && (!is_exclusive || class_id == best)) {
+        add(box, scores[class_id], class_id);
+      }
+    }
+    ++queries_;
+    lowest_ = std::min(lowest_, scores.empty() ? 0 : scores[best]);
+  }
+
+  std::int64_t queries_ = 0;
+  /// Of all queries' best scores.
+  float lowest_ = 1;
 };
+
+/// On a frame that shows nothing, many queries are sure of a column for "no object". A column that
+/// is spare, or a class's, stays below 0.
+bool probes_show_no_object_column(Settler& settler, std::size_t index, std::int64_t columns) {
+  bool shows = false;
+  settler.probe_values(index, [&](const Shape& /*shape*/, std::span<const float> values) {
+    const std::int64_t queries = std::ssize(values) / columns;
+    std::int64_t empty = 0;
+    for (std::int64_t query = 0; query < queries; ++query) {
+      const std::span row = values.subspan(query * columns, columns);
+      empty += row.back() > 0 && row.back() == std::ranges::max(row) ? 1 : 0;
+    }
+    return shows = 4 * empty > queries;
+  });
+  return shows;
+}
+
+void settle_no_object_column(Settler& settler, std::int64_t columns) {
+  const std::size_t index = settler.options.facts.outputs[1];
+  const Ending ending = settler.evidence.origin(index).ending;
+  const std::int64_t labels = std::ssize(settler.labels);
+  const bool is_rf_detr = settler.output(settler.options.facts.outputs[0]).name == "dets" &&
+                          settler.output(index).name == "labels";
+  if (ending == Ending::softmax || ending == Ending::sigmoid) {
+    settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no, settler.by_graph());
+  } else if (is_rf_detr) {
+    settler.decide(MultiLabel::yes, "RF-DETR's convention");
+  } else if (labels == columns) {
+    const bool ends_in_background = named_background(settler.labels) == columns - 1;
+    settler.decide(ends_in_background ? MultiLabel::no : MultiLabel::yes, kByLabels);
+  } else if (labels == columns - 1 && probes_show_no_object_column(settler, index, columns)) {
+    settler.decide(MultiLabel::no, kByProbe);
+  } else if (labels == 0 || labels == columns - 1) {
+    settler.ask(index,
+                "its last column may stand for no object: set decode.activation to softmax (DETR, "
+                "YOLOS) or sigmoid (Deformable DETR, RT-DETR, RF-DETR)");
+  }
+}
 
 }  // namespace
 
+void settle_detr(Settler& settler) {
+  const DecodeOptions& options = settler.options;
+  const std::int64_t columns = settle_scored_boxes(settler, kDetrOutputs);
+  const std::size_t logits = options.facts.outputs[1];
+  settler.take({"multi_label"});
+  // The last column needs no label: it stands for no object, or is spare as in RF-DETR.
+  if (!settler.context().allows_classes(columns - 1)) {
+    settler.context().require_classes(columns);
+  }
+  settler.reconcile_multi_label();
+  if (options.multi_label == MultiLabel::automatic) {
+    settle_no_object_column(settler, columns);
+  }
+  const bool is_exclusive = options.multi_label == MultiLabel::no;
+  if (is_exclusive && named_background(settler.labels) != columns - 1) {
+    settler.context().require_classes(columns - 1);
+  }
+  if (const std::string_view source = settler.shows_probabilities(logits); !source.empty()) {
+    settler.decide(Activation::none, source);
+  }
+  settler.decide(is_exclusive ? Activation::softmax : Activation::sigmoid,
+                 options.sources.at("multi_label"));
+  settler.decide(BoxOrder::cxcywh, kByConvention);
+  settle_unit(settler, options.facts.outputs[0], Coordinates::fractions);
+  settle_list(settler, logits);
+}
+
 std::unique_ptr<Decoder> make_detr_decoder(const DecodeContext& context) {
-  return std::make_unique<DetrDecoder>(context, boxes_then_scores(context));
+  return std::make_unique<DetrDecoder>(context);
 }
 
 }  // namespace foveal

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "decode/activation.h"
 
 namespace foveal {
 namespace {
@@ -59,7 +60,7 @@ std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
   const auto likeness = [&](std::size_t index) {
     const TensorInfo& output = context.outputs[index];
     return std::pair(!output.shape.empty() && output.shape.back() == 4,
-                     lowercase(output.name).find("box") != std::string::npos);
+                     lowercase(output.name).find("box") != std::string::npos || output.name == "dets");
   };
   if (likeness(0) == likeness(1)) {
     fail(ErrorCode::bad_recipe,
@@ -83,17 +84,46 @@ void FloatOutput::load(std::span<const TensorView> outputs) {
 
 std::span<const std::int64_t> FloatOutput::axes(std::size_t count,
                                                 std::string_view expected) const {
-  const std::span<const std::int64_t> shape = tensor_->shape;
-  if (shape.size() < count || std::ranges::any_of(shape.first(shape.size() - count),
-                                                  [](std::int64_t axis) { return axis != 1; })) {
+  const std::optional last = last_axes(tensor_->shape, count);
+  if (!last) {
     refuse(expected);
   }
-  return shape.last(count);
+  return *last;
 }
 
-void FloatOutput::refuse(std::string_view expected) const {
-  fail(ErrorCode::bad_recipe, "the model's output '{}' is {}, but {}", name_,
-       describe(tensor_->shape), expected);
+void FloatOutput::require_scores(std::span<const float> scores) const {
+  if (!are_scores(scores)) {
+    refuse_score(name_, *std::ranges::find_if_not(scores, is_score));
+  }
+}
+
+std::optional<std::span<const std::int64_t>> last_axes(const Shape& shape, std::size_t count) {
+  const std::span<const std::int64_t> axes = shape;
+  if (axes.size() < count || std::ranges::any_of(axes.first(axes.size() - count),
+                                                 [](std::int64_t axis) { return axis != 1; })) {
+    return std::nullopt;
+  }
+  return axes.last(count);
+}
+
+void refuse_shape(std::string_view name, const Shape& shape, std::string_view expected) {
+  fail(ErrorCode::bad_recipe, "the model's output '{}' is {}, but {}", name, describe(shape),
+       expected);
+}
+
+void refuse_score(std::string_view name, float value) {
+  fail(ErrorCode::bad_recipe,
+       "the model's output '{}' has the score {:.4g}, which is no probability; if it holds logits, "
+       "set decode.activation, and otherwise check decode.type and decode.layout",
+       name, value);
+}
+
+std::optional<int> as_class_number(float value, const TensorView& tensor) {
+  constexpr float kMostClasses = 1e6F;
+  const float tolerance = std::max(1e-4F, tensor.quantization ? tensor.quantization->scale / 2 : 0);
+  const float nearest = std::round(value);
+  const bool is_one = nearest >= 0 && nearest <= kMostClasses && std::abs(value - nearest) <= tolerance;
+  return is_one ? std::optional(static_cast<int>(nearest)) : std::nullopt;
 }
 
 }  // namespace foveal

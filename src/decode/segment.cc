@@ -1,115 +1,126 @@
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
+#include "core/fail.h"
+#include "decode/activation.h"
 #include "decode/kinds.h"
 #include "decode/mask.h"
+#include "decode/mask_layout.h"
 #include "decode/outputs.h"
 
 namespace foveal {
 namespace {
 
-constexpr std::string_view kMaskOutputs =
-    "decode.type segment needs scores [1,classes,H,W] or [1,H,W,classes], or classes [1,H,W]";
-constexpr int kMostClasses = 65535;
-
-/// How an output is laid over the input.
-struct MapShape {
-  Size size;
-  int channels;
-  bool channels_last;
-};
-
 class SegmentDecoder final : public Decoder {
  public:
   explicit SegmentDecoder(const DecodeContext& context)
-      : context_(context), output_(context, choose_outputs(context, 1)[0]) {}
+      : context_(context), output_(context, context.options.facts.outputs[0]) {}
 
   void decode(std::span<const TensorView> outputs, const Geometry& geometry,
               Result& result) override {
     output_.load(outputs);
-    const MapShape shape = find_shape(geometry.tensor);
-    map_.resize(output_.values().size() / shape.channels);
-    const int classes = shape.channels > 1 ? take_best(shape) : take_single();
-    FrameMask mask = map_to_frame(map_, shape.size, classes, geometry);
-    result.mask = std::move(mask.image);
-    for (int class_id = 0; class_id < classes; ++class_id) {
-      if (mask.pixels[class_id] > 0) {
-        result.segments.push_back({class_id, context_.label(class_id), mask.pixels[class_id]});
+    const std::optional shape = MapShape::over(output_.tensor().shape, context_.options.layout);
+    if (!shape) {
+      output_.refuse(kMaskOutputs);
+    }
+    winners_.resize(output_.values().size() / shape->channels);
+    const std::vector<std::int64_t> pixels = context_.options.layout == OutputLayout::class_map
+                                                 ? paint_classes(shape->size, geometry, result.mask)
+                                                 : paint_scores(*shape, geometry, result.mask);
+    for (std::size_t winner = 0; winner < pixels.size(); ++winner) {
+      if (const int class_id = classes_[winner]; pixels[winner] > 0 && class_id != kNoClass) {
+        result.segments.push_back({class_id, context_.label(class_id), pixels[winner]});
       }
     }
-    std::ranges::stable_sort(result.segments, std::greater(), &Segment::pixels);
+    std::ranges::sort(result.segments, {},
+                      [](const Segment& one) { return std::pair(-one.pixels, one.class_id); });
   }
 
  private:
-  /// Of the two ways to read four axes, takes the one whose map has the input's proportions.
-  [[nodiscard]] MapShape find_shape(Size input) const {
-    const bool has_channels = output_.tensor().shape.size() >= 4;
-    const auto axes = output_.axes(has_channels ? 3 : 2, kMaskOutputs);
-    if (output_.values().empty() || std::ranges::max(axes) > kMostClasses) {
-      output_.refuse(kMaskOutputs);
-    }
-    const auto axis = [&](int i) { return static_cast<int>(axes[i]); };
-    if (!has_channels) {
-      return {{axis(1), axis(0)}, 1, false};
-    }
-    const auto misfit = [&](const MapShape& shape) {
-      const double zoom_x = static_cast<double>(shape.size.width) / input.width;
-      const double zoom_y = static_cast<double>(shape.size.height) / input.height;
-      return std::abs(std::log(zoom_x / zoom_y));
-    };
-    return std::ranges::min(
-        {MapShape{{axis(2), axis(1)}, axis(0), false}, MapShape{{axis(1), axis(0)}, axis(2), true}},
-        {}, misfit);
+  /// Each winner is the class of its own number.
+  Image begin_mask(int classes, Size frame) {
+    classes_.resize(classes);
+    std::iota(classes_.begin(), classes_.end(), 0);
+    return Image(
+        {PixelFormat::gray, frame.width, frame.height, classes > 255 ? DType::u16 : DType::u8});
   }
 
-  int take_best(const MapShape& shape) {
-    context_.require_classes(shape.channels);
+  std::vector<std::int64_t> paint_classes(Size size, const Geometry& geometry, Image& mask) {
     const std::span<const float> values = output_.values();
-    if (shape.channels_last) {
-      for (std::size_t i = 0; i < map_.size(); ++i) {
-        const auto scores = values.subspan(i * shape.channels, shape.channels);
-        map_[i] = std::ranges::max_element(scores) - scores.begin();
-      }
-      return shape.channels;
-    }
-    best_.assign(map_.size(), -INFINITY);
-    std::ranges::fill(map_, 0);
-    for (int channel = 0; channel < shape.channels; ++channel) {
-      const float* scores = &values[channel * map_.size()];
-      for (std::size_t i = 0; i < map_.size(); ++i) {
-        map_[i] = scores[i] > best_[i] ? channel : map_[i];
-        best_[i] = std::max(best_[i], scores[i]);
-      }
-    }
-    return shape.channels;
-  }
-
-  /// One channel holds class numbers if it is of integers, and otherwise the foreground's score.
-  int take_single() {
-    const std::span<const float> values = output_.values();
-    const DType dtype = output_.tensor().dtype;
     const auto [lowest, highest] = std::ranges::minmax(values);
-    if (dtype != DType::f32 && dtype != DType::f16 && dtype != DType::f64 &&
-        !output_.tensor().quantization) {
-      if (lowest < 0 || highest >= kMostClasses) {
-        output_.refuse("its class numbers are not from 0 to 65534");
-      }
-      std::ranges::copy(values, map_.begin());
-      return std::max<int>(highest + 1, std::min<int>(std::ssize(context_.labels), kMostClasses));
+    const bool are_in_range = lowest >= 0 && highest <= kMostMaskClasses;
+    if (are_in_range) {
+      std::ranges::copy(values, winners_.begin());
     }
-    const Activation activation = context_.options.activation;
-    const bool logits = activation == Activation::automatic ? lowest < 0 || highest > 1.001F
-                                                            : activation != Activation::none;
-    const float score = context_.options.threshold();
-    const float threshold = logits ? std::log(score / (1 - score)) : score;
-    std::ranges::transform(values, map_.begin(), [&](float value) { return value > threshold; });
-    return 2;
+    if (!are_in_range || !std::ranges::equal(winners_, values)) {
+      output_.refuse(fmt::format("its values are no class numbers from 0 to {}: check decode.layout",
+                                 kMostMaskClasses));
+    }
+    context_.require_label(static_cast<int>(highest));
+    const int labels = std::min<int>(std::ssize(context_.labels), kMostMaskClasses);
+    mask = begin_mask(std::max(static_cast<int>(highest) + 1, labels), geometry.frame);
+    return paint_mask({size, winners_, classes_}, geometry, mask);
+  }
+
+  std::vector<std::int64_t> paint_scores(const MapShape& shape, const Geometry& geometry,
+                                         Image& mask) {
+    const DecodeOptions& options = context_.options;
+    if (options.facts.has_probabilities) {
+      output_.require_scores(output_.values());
+    }
+    const bool is_packed = options.layout == OutputLayout::nhwc;
+    CellScores scores{output_.values().data(), shape.channels, is_packed ? shape.channels : 1,
+                      is_packed ? 1 : std::ssize(winners_)};
+    if (shape.channels == 1 || options.multi_label == MultiLabel::yes) {
+      scores.floor = before_activation(options.activation, options.threshold());
+    }
+    mask = begin_mask(shape.channels, geometry.frame);
+    classes_.push_back(kNoClass);
+    if (shape.channels == 1) {
+      classes_ = {1, 0};
+    }
+    std::vector<std::int64_t> pixels = paint(scores, shape.size, classes_, geometry, mask);
+    if (shape.channels > 1 && options.multi_label == MultiLabel::yes) {
+      count_overlaps(scores, shape.size, geometry, pixels);
+    }
+    return pixels;
+  }
+
+  std::vector<std::int64_t> paint(const CellScores& scores, Size size,
+                                  std::span<const std::uint16_t> classes, const Geometry& geometry,
+                                  const Image& mask) {
+    find_winners(scores, winners_);
+    const bool blends = context_.options.upsample == Upsample::bilinear;
+    return paint_mask({size, winners_, classes, blends ? &scores : nullptr}, geometry, mask);
+  }
+
+  /// The mask shows one class for a pixel, but each that is above the threshold there counts it.
+  void count_overlaps(const CellScores& scores, Size size, const Geometry& geometry,
+                      std::vector<std::int64_t>& pixels) {
+    std::vector<std::pair<int, CellScores>> present;
+    for (int channel = 0; channel < scores.channels; ++channel) {
+      CellScores alone = scores;
+      alone.values += channel * scores.channel_step;
+      alone.channels = 1;
+      find_winners(alone, winners_);
+      if (std::ranges::count(winners_, 0) > 0) {
+        present.emplace_back(channel, alone);
+      }
+    }
+    if (present.size() > 1) {
+      const Image unused({PixelFormat::gray, geometry.frame.width, geometry.frame.height});
+      for (const auto& [channel, alone] : present) {
+        pixels[channel] = paint(alone, size, std::array<std::uint16_t, 2>{}, geometry, unused)[0];
+      }
+    }
   }
 
   DecodeContext context_;
   FloatOutput output_;
-  std::vector<std::uint16_t> map_;
-  std::vector<float> best_;
+  std::vector<std::uint16_t> winners_;
+  /// The class of each winner.
+  std::vector<std::uint16_t> classes_;
 };
 
 }  // namespace

@@ -15,13 +15,8 @@ using Indices = std::vector<std::size_t>;
 /// That of the pyramid's level which has this grid, or 0.
 int stride_of(const Shape& shape, Layout layout, Size input) {
   constexpr int kCoarsest = 128;
-  if (shape.size() != 3 && (shape.size() != 4 || shape[0] != 1)) {
-    return 0;
-  }
-  const MapAxes axes(shape, layout);
   for (int stride = 2; stride <= kCoarsest; stride *= 2) {
-    if (shape[axes.row] == divide_up(input.height, stride) &&
-        shape[axes.column] == divide_up(input.width, stride)) {
+    if (has_grid(shape, layout, input, stride)) {
       return stride;
     }
   }
@@ -30,14 +25,13 @@ int stride_of(const Shape& shape, Layout layout, Size input) {
 
 class LevelFinder {
  public:
-  LevelFinder(std::span<const TensorView> outputs, Layout layout, const DecodeContext& context)
-      : outputs_(outputs), layout_(layout), context_(context) {}
+  LevelFinder(Settler& settler, Layout layout) : settler_(settler), layout_(layout) {}
 
   /// Empty unless the chosen outputs are such a head in this layout.
-  [[nodiscard]] std::vector<SplitLevel> find(Size input) const {
+  [[nodiscard]] std::vector<SplitLevel> find() const {
     std::map<int, Indices> by_stride;
-    for (const std::size_t index : choose_outputs(context_, 0)) {
-      by_stride[stride_of(outputs_[index].shape, layout_, input)].push_back(index);
+    for (const std::size_t index : settler_.options.facts.outputs) {
+      by_stride[stride_of(settler_.shape_of(index), layout_, settler_.input_for(index))].push_back(index);
     }
     std::vector<SplitLevel> levels;
     for (const auto& [stride, maps] : by_stride) {
@@ -51,14 +45,15 @@ class LevelFinder {
   }
 
   [[nodiscard]] std::int64_t channels(std::size_t index) const {
-    const Shape& shape = outputs_[index].shape;
+    const Shape shape = settler_.shape_of(index);
     return shape[MapAxes(shape, layout_).channel];
   }
 
  private:
   [[nodiscard]] bool holds_scores(std::size_t index) const {
-    std::vector<float> scratch;
-    return std::ranges::all_of(as_floats(outputs_[index], scratch), is_score);
+    return !settler_.shows_probabilities(index).empty() ||
+           (settler_.evidence.origin(index).ending != Ending::linear &&
+            settler_.probe_scores(index, 1) != ProbedValues::logits);
   }
 
   [[nodiscard]] std::optional<SplitLevel> read_level(int stride, Indices maps) const {
@@ -77,48 +72,63 @@ class LevelFinder {
       return channels(level.distances) % 4 != 0 || channels(level.distances) == 0 ||
              channels(level.classes) == 0 || (has_sum && !holds_scores(level.classes));
     });
-    prefer(readings, [&](const SplitLevel& level) {
-      return context_.allows_classes(channels(level.classes));
+    const auto narrow = [&](const auto& holds) {
+      if (readings.size() > 1) {
+        prefer(readings, holds);
+      }
+    };
+    narrow([&](const SplitLevel& level) {
+      return settler_.context().allows_classes(channels(level.classes));
     });
-    prefer(readings, [&](const SplitLevel& level) { return channels(level.distances) == 64; });
-    prefer(readings, [&](const SplitLevel& level) { return holds_scores(level.classes); });
+    narrow([&](const SplitLevel& level) { return holds_scores(level.classes); });
+    narrow([&](const SplitLevel& level) { return channels(level.distances) == 64; });
+    if (readings.size() > 1 && channels(maps[0]) != channels(maps[1])) {
+      settler_.ask(maps[0], "may hold a split head's distances or its classes: set model.labels");
+    }
     // Both makers put the distances first.
     return readings.empty() ? std::nullopt : std::optional(readings.front());
   }
 
-  std::span<const TensorView> outputs_;
+  Settler& settler_;
   Layout layout_;
-  const DecodeContext& context_;
 };
 
 }  // namespace
 
-bool is_split_head(const DecodeOptions& options, const std::vector<TensorInfo>& outputs) {
-  if (options.type != DecodeType::yolo || options.layout != YoloLayout::automatic) {
-    return options.type == DecodeType::yolo && options.layout == YoloLayout::split;
+bool has_grid(const Shape& shape, Layout layout, Size input, int stride) {
+  if (shape.size() != 3 && (shape.size() != 4 || shape[0] != 1)) {
+    return false;
   }
-  const auto is_chosen = [&](const TensorInfo& output) {
-    return options.outputs.empty() || std::ranges::count(options.outputs, output.name) > 0;
-  };
-  return std::ranges::count_if(outputs, is_chosen) > 1 &&
-         std::ranges::all_of(outputs, [&](const TensorInfo& output) {
-           return output.shape.size() == 4 || !is_chosen(output);
+  const MapAxes axes(shape, layout);
+  return shape[axes.row] == divide_up(input.height, stride) &&
+         shape[axes.column] == divide_up(input.width, stride);
+}
+
+bool is_split_head(const DecodeContext& context) {
+  if (context.options.layout != OutputLayout::automatic) {
+    return context.options.layout == OutputLayout::split;
+  }
+  const std::vector<std::size_t> chosen = choose_outputs(context, 0);
+  return chosen.size() > 1 && std::ranges::all_of(chosen, [&](std::size_t index) {
+           return context.outputs[index].shape.size() == 4;
          });
 }
 
-SplitHead find_split_head(std::span<const TensorView> outputs, Size input,
-                          const DecodeContext& context) {
+void settle_split_levels(Settler& settler) {
+  ModelFacts& facts = settler.options.facts;
   for (const Layout layout : {Layout::nchw, Layout::nhwc}) {
-    const LevelFinder finder(outputs, layout, context);
-    if (std::vector levels = finder.find(input); !levels.empty()) {
-      context.require_classes(finder.channels(levels[0].classes));
-      return {layout, std::move(levels)};
+    const LevelFinder finder(settler, layout);
+    facts.levels = finder.find();
+    facts.level_layout = layout;
+    if (!facts.levels.empty()) {
+      return settler.context().require_classes(finder.channels(facts.levels[0].classes));
     }
   }
-  std::vector<TensorInfo> seen = context.outputs;
+  std::vector<TensorInfo> seen = settler.context().outputs;
   for (std::size_t i = 0; i < seen.size(); ++i) {
-    seen[i].shape = outputs[i].shape;
+    seen[i].shape = settler.shape_of(i);
   }
+  const Size input = settler.input_for(facts.outputs[0]);
   fail(ErrorCode::bad_recipe,
        "a split YOLO head has, for each stride of the {}x{} input, [1,4*bins,H,W], "
        "[1,classes,H,W] and perhaps [1,1,H,W], or the same as NHWC; the model has {}. Change "

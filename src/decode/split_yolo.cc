@@ -4,7 +4,7 @@
 
 #include "core/fail.h"
 #include "decode/activation.h"
-#include "decode/candidates.h"
+#include "decode/box_decoder.h"
 #include "decode/kinds.h"
 #include "decode/split_layout.h"
 
@@ -133,81 +133,56 @@ float distance_of(std::span<float> bins) {
   return mean;
 }
 
-class SplitYoloDecoder final : public Decoder {
+class SplitYoloDecoder final : public BoxDecoder {
  public:
   explicit SplitYoloDecoder(const DecodeContext& context)
-      : context_(context), candidates_(context) {
-    if (context.options.activation == Activation::softmax) {
-      fail(ErrorCode::bad_recipe, "a split YOLO head's decode.activation is sigmoid or none");
+      : BoxDecoder(context), layout_(context.options.facts.level_layout) {
+    for (const SplitLevel& level : context.options.facts.levels) {
+      levels_.push_back({level, {context, level.distances}, {context, level.classes}});
     }
-  }
-
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
-    if (geometry.tensor != input_ ||
-        !std::ranges::equal(outputs, shapes_, {}, &TensorView::shape)) {
-      plan(outputs, geometry.tensor);
-    }
-    for (Level& level : levels_) {
-      level.distances.load(outputs, layout_);
-      level.classes.load(outputs, layout_);
-      level.classes.find_highest(level.highest);
-    }
-    const Activation activation = choose_activation();
-    candidates_.clear();
-    for (const Level& level : levels_) {
-      collect(level, activation);
-    }
-    candidates_.finish(geometry, true, result);
   }
 
  private:
   struct Level {
-    int stride;
+    SplitLevel settled;
     FeatureMap distances;
     FeatureMap classes;
-    std::vector<float> highest;
   };
 
-  void plan(std::span<const TensorView> outputs, Size input) {
-    const SplitHead head = find_split_head(outputs, input, context_);
-    layout_ = head.layout;
-    levels_.clear();
-    for (const auto& [stride, distances, classes] : head.levels) {
-      levels_.push_back({stride, {context_, distances}, {context_, classes}});
+  void collect(std::span<const TensorView> outputs, Size input) override {
+    for (Level& level : levels_) {
+      const auto [stride, distances, classes] = level.settled;
+      for (const std::size_t index : {distances, classes}) {
+        if (!has_grid(outputs[index].shape, layout_, input, stride)) {
+          refuse_shape(context().outputs[index].name, outputs[index].shape,
+                       fmt::format("it was to be the map of stride {} over {}x{}", stride,
+                                   input.width, input.height));
+        }
+      }
+      level.distances.load(outputs, layout_);
+      level.classes.load(outputs, layout_);
+      level.classes.find_highest(highest_);
+      if (options().activation == Activation::none && !are_scores(highest_)) {
+        refuse_score(context().outputs[classes].name, *std::ranges::find_if_not(highest_, is_score));
+      }
+      collect_level(level);
     }
-    input_ = input;
-    shapes_.resize(outputs.size());
-    std::ranges::transform(outputs, shapes_.begin(), &TensorView::shape);
   }
 
-  /// Logits show by the cells with no object, where even the best class is far below 0.
-  [[nodiscard]] Activation choose_activation() const {
-    if (context_.options.activation != Activation::automatic) {
-      return context_.options.activation;
-    }
-    const bool are_scores = std::ranges::all_of(
-        levels_, [](const Level& level) { return std::ranges::all_of(level.highest, is_score); });
-    return are_scores ? Activation::none : Activation::sigmoid;
-  }
-
-  void collect(const Level& level, Activation activation) {
-    const float threshold = candidates_.threshold();
-    const float least =
-        activation == Activation::sigmoid ? std::log(threshold / (1 - threshold)) : threshold;
-    for (std::int64_t cell = 0; cell < std::ssize(level.highest); ++cell) {
-      if (float score = level.highest[cell]; score > least) {
+  void collect_level(const Level& level) {
+    const float least = before_activation(options().activation, threshold());
+    for (std::int64_t cell = 0; cell < std::ssize(highest_); ++cell) {
+      if (highest_[cell] > least) {
         const std::int64_t row = cell / level.classes.columns;
         const std::int64_t column = cell % level.classes.columns;
         level.classes.read_cell(row, column, cell_);
         const auto class_id = static_cast<int>(std::ranges::max_element(cell_) - cell_.begin());
-        activate(activation, {&score, 1});
-        candidates_.add(box_at(level, row, column), score, class_id);
+        add(box_at(level, row, column), activated(options().activation, highest_[cell]), class_id);
       }
     }
   }
 
-  Box box_at(const Level& level, std::int64_t row, std::int64_t column) {
+  std::array<float, 4> box_at(const Level& level, std::int64_t row, std::int64_t column) {
     level.distances.read_cell(row, column, cell_);
     const std::size_t bins = cell_.size() / 4;
     const auto side = [&](std::size_t i) {
@@ -215,22 +190,39 @@ class SplitYoloDecoder final : public Decoder {
     };
     const float x = static_cast<float>(column) + 0.5F;
     const float y = static_cast<float>(row) + 0.5F;
-    const auto stride = static_cast<float>(level.stride);
+    const auto stride = static_cast<float>(level.settled.stride);
     return {(x - side(0)) * stride, (y - side(1)) * stride, (x + side(2)) * stride,
             (y + side(3)) * stride};
   }
 
-  DecodeContext context_;
-  Candidates candidates_;
-  /// The levels were found for these.
-  Size input_;
-  std::vector<Shape> shapes_;
-  Layout layout_ = Layout::nchw;
+  Layout layout_;
   std::vector<Level> levels_;
+  std::vector<float> highest_;
   std::vector<float> cell_;
 };
 
 }  // namespace
+
+void settle_split_yolo(Settler& settler) {
+  const DecodeOptions& options = settler.options;
+  settler.decide(OutputLayout::split, kByShape);
+  settler.options.facts.outputs = choose_outputs(settler.context(), 0);
+  settle_split_levels(settler);
+  settle_grid_boxes(settler, BoxOrder::xyxy);
+  const std::size_t classes = options.facts.levels[0].classes;
+  if (options.activation != Activation::automatic) {
+    return;
+  }
+  if (const std::string_view source = settler.shows_probabilities(classes); !source.empty()) {
+    settler.decide(Activation::none, source);
+  } else if (settler.evidence.origin(classes).ending == Ending::linear) {
+    settler.decide(Activation::sigmoid, settler.by_graph());
+  } else {
+    // Where there is no object, a detector's logits are far below 0.
+    const bool has_logits = settler.probe_scores(classes, 1) == ProbedValues::logits;
+    settler.decide(has_logits ? Activation::sigmoid : Activation::none, kByProbe);
+  }
+}
 
 std::unique_ptr<Decoder> make_split_yolo_decoder(const DecodeContext& context) {
   return std::make_unique<SplitYoloDecoder>(context);

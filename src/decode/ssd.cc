@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/tensors.h"
-#include "decode/candidates.h"
+#include "decode/activation.h"
+#include "decode/box_decoder.h"
 #include "decode/kinds.h"
 #include "decode/outputs.h"
 
@@ -35,71 +37,71 @@ std::vector<std::size_t> find_roles(const DecodeContext& context) {
        "decode.outputs to the names of [boxes, classes, scores, count]");
 }
 
-class SsdDecoder final : public Decoder {
+class SsdDecoder final : public BoxDecoder {
  public:
-  explicit SsdDecoder(const DecodeContext& context)
-      : context_(context), roles_(find_roles(context)), candidates_(context) {}
+  using BoxDecoder::BoxDecoder;
 
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
+ private:
+  void collect(std::span<const TensorView> outputs, Size /*input*/) override {
+    const std::vector<std::size_t>& roles = options().facts.outputs;
     // Not through FloatOutput: the rows past the count were never written, and may hold NaN.
-    const auto read = [&](Role role) { return as_floats(outputs[roles_[role]], scratch_[role]); };
+    const auto read = [&](Role role) { return as_floats(outputs[roles[role]], scratch_[role]); };
     const std::span boxes = read(kBoxes);
     const std::span classes = read(kClasses);
     const std::span scores = read(kScores);
     const std::span count = read(kCount);
     if (boxes.size() != 4 * scores.size() || classes.size() != scores.size() || count.size() != 1) {
-      const auto shape = [&](Role role) { return describe(outputs[roles_[role]].shape); };
+      const auto shape = [&](Role role) { return describe(outputs[roles[role]].shape); };
       fail(ErrorCode::bad_recipe,
            "decode.type ssd needs boxes [1,N,4], classes [1,N], scores [1,N] and a count [1], but "
            "they are {}, {}, {} and {}",
            shape(kBoxes), shape(kClasses), shape(kScores), shape(kCount));
     }
-    candidates_.clear();
+    const auto name = [&](Role role) { return context().outputs[roles[role]].name; };
+    const auto whole_number = [&](Role role, float value, std::size_t most) {
+      const std::optional number = as_class_number(value, outputs[roles[role]]);
+      if (!number || std::cmp_greater(*number, most)) {
+        fail(ErrorCode::bad_recipe,
+             "the model's output '{}' holds {}, which is no {}; set decode.outputs to the names of "
+             "[boxes, classes, scores, count]",
+             name(role), value, role == kCount ? "count of its boxes" : "class number");
+      }
+      return *number;
+    };
     const int rows = whole_number(kCount, count[0], scores.size());
     for (int i = 0; i < rows; ++i) {
       // Checked for every row, so that scores in the classes' place show at once.
-      const int class_id = whole_number(kClasses, classes[i], kMostClasses);
-      if (scores[i] > candidates_.threshold() || std::isnan(scores[i])) {
-        require_label(class_id);
+      const int class_id = whole_number(kClasses, classes[i], SIZE_MAX);
+      const float score = activated(options().activation, scores[i]);
+      if (!is_score(score) && std::isfinite(score)) {
+        refuse_score(name(kScores), score);
+      }
+      if (score > threshold() || std::isnan(score)) {
         const float* box = &boxes[4 * i];
-        candidates_.add(to_corners({box[0], box[1], box[2], box[3]}, BoxOrder::yxyx), scores[i],
-                        class_id);
+        add({box[0], box[1], box[2], box[3]}, score, class_id);
       }
     }
-    candidates_.finish(geometry, false, result);
   }
 
- private:
-  static constexpr float kMostClasses = 1e6F;
-
-  [[nodiscard]] int whole_number(Role role, float value, float most) const {
-    const float nearest = std::round(value);
-    if (std::isnan(value) || nearest < 0 || nearest > most || std::abs(value - nearest) > 0.01F) {
-      fail(ErrorCode::bad_recipe,
-           "the model's output '{}' holds {}, which is no {}; set decode.outputs to the names of "
-           "[boxes, classes, scores, count]",
-           context_.outputs[roles_[role]].name, value,
-           role == kCount ? "count of its boxes" : "class number");
-    }
-    return static_cast<int>(nearest);
-  }
-
-  void require_label(int class_id) const {
-    if (!context_.labels.empty() && class_id >= std::ssize(context_.labels)) {
-      fail(ErrorCode::bad_recipe,
-           "the model found class {}, but there are {} labels; check model.labels", class_id,
-           context_.labels.size());
-    }
-  }
-
-  DecodeContext context_;
-  std::vector<std::size_t> roles_;
-  Candidates candidates_;
   std::array<std::vector<float>, 4> scratch_;
 };
 
 }  // namespace
+
+void settle_ssd(Settler& settler) {
+  ModelFacts& facts = settler.options.facts;
+  settle_detector(settler);
+  settler.take({"boxes"});
+  facts.outputs = find_roles(settler.context());
+  const Shape& scores = settler.output(facts.outputs[kScores]).shape;
+  if (!scores.empty() && scores.back() > 0) {
+    facts.list_size = scores.back();
+  }
+  settler.decide(Activation::none, kByConvention);
+  settler.decide(BoxOrder::yxyx, kByConvention);
+  settler.decide(Coordinates::fractions, kByConvention);
+  settle_list(settler, facts.outputs[kScores]);
+}
 
 std::unique_ptr<Decoder> make_ssd_decoder(const DecodeContext& context) {
   return std::make_unique<SsdDecoder>(context);

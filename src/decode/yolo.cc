@@ -1,106 +1,168 @@
 #include <algorithm>
 #include <cmath>
 
-#include "decode/candidates.h"
+#include "core/fail.h"
+#include "decode/activation.h"
+#include "decode/box_decoder.h"
 #include "decode/kinds.h"
+#include "decode/split_layout.h"
 #include "decode/yolo_layout.h"
 
 namespace foveal {
 namespace {
 
-class YoloDecoder final : public Decoder {
+class YoloDecoder final : public BoxDecoder {
  public:
   explicit YoloDecoder(const DecodeContext& context)
-      : context_(context), output_(context, choose_outputs(context, 1)[0]), candidates_(context) {}
-
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
-    output_.load(outputs);
-    if (output_.tensor().shape != shape_ || geometry.tensor != input_) {
-      table_ = find_yolo_table(output_, geometry.tensor, context_);
-      shape_ = output_.tensor().shape;
-      input_ = geometry.tensor;
-    }
-    candidates_.clear();
-    if (table_.layout == YoloLayout::end_to_end) {
-      collect_finished();
-    } else {
-      collect_scored();
-    }
-    candidates_.finish(geometry, table_.layout != YoloLayout::end_to_end, result);
-  }
+      : BoxDecoder(context),
+        output_(context, context.options.facts.outputs[0]),
+        least_(before_activation(context.options.activation, threshold())) {}
 
  private:
+  void collect(std::span<const TensorView> outputs, Size /*input*/) override {
+    output_.load(outputs);
+    const std::optional table = YoloTable::over(output_.tensor().shape, options().layout);
+    if (!table) {
+      output_.refuse(kYoloOutputs);
+    }
+    table_ = *table;
+    if (table_.is_list()) {
+      return collect_list();
+    }
+    context().require_classes(table_.classes());
+    table_.layout == OutputLayout::v8 ? collect_planes() : collect_rows();
+  }
+
   [[nodiscard]] float at(std::int64_t row, std::int64_t column) const {
-    return output_.values()[row * table_.row_step + column * table_.column_step];
+    return table_.at(output_.values(), row, column);
   }
 
-  [[nodiscard]] Box box(std::int64_t row, BoxOrder order) const {
-    return to_corners({at(row, 0), at(row, 1), at(row, 2), at(row, 3)}, order);
+  void check(std::span<const float> scores) const {
+    if (options().activation == Activation::none) {
+      output_.require_scores(scores);
+    }
   }
 
-  void collect_finished() {
+  /// Every row in use is checked, so that another layout shows on the first frame.
+  void collect_list() {
+    const bool is_v7 = table_.layout == OutputLayout::v7;
     for (std::int64_t row = 0; row < table_.rows; ++row) {
-      if (at(row, 4) > candidates_.threshold()) {
-        const float class_id = at(row, 5);
-        if (class_id < 0 || class_id > 1e6F || std::abs(class_id - std::round(class_id)) > 0.01F) {
-          output_.refuse("its last column holds no class numbers: set decode.layout to v5 or v8");
-        }
-        candidates_.add(box(row, BoxOrder::xyxy), at(row, 4), std::lround(class_id));
-      }
-    }
-  }
-
-  /// Finds, for each row, a value that its score cannot exceed, reading memory in order.
-  void bound_scores() {
-    bounds_.resize(table_.rows);
-    for (std::int64_t row = 0; row < table_.rows; ++row) {
-      bounds_[row] = at(row, 4);
-    }
-    if (table_.layout == YoloLayout::v5) {
-      return;
-    }
-    if (table_.row_step != 1) {
-      std::ranges::fill(bounds_, INFINITY);
-      return;
-    }
-    for (std::int64_t column = 5; column < table_.columns; ++column) {
-      std::ranges::transform(bounds_, output_.values().subspan(column * table_.rows),
-                             bounds_.begin(), [](float a, float b) { return std::max(a, b); });
-    }
-  }
-
-  void collect_scored() {
-    bound_scores();
-    const float threshold = candidates_.threshold();
-    for (std::int64_t row = 0; row < table_.rows; ++row) {
-      if (bounds_[row] <= threshold) {
+      const float stored = at(row, is_v7 ? 6 : 4);
+      // Exporters fill the rows that are not in use with 0 or with -1.
+      if (options().activation == Activation::none && (stored == 0 || stored == -1)) {
         continue;
       }
-      std::int64_t best = table_.first_class();
-      for (std::int64_t column = best + 1; column < table_.columns; ++column) {
-        best = at(row, column) > at(row, best) ? column : best;
+      check({&stored, 1});
+      const std::optional class_id = as_class_number(at(row, 5), output_.tensor());
+      if (!class_id) {
+        output_.refuse(fmt::format(
+            "its sixth column holds {:.4g}, which is no class number: check decode.layout",
+            at(row, 5)));
       }
-      const float objectness = table_.layout == YoloLayout::v5 ? at(row, 4) : 1;
-      if (const float score = objectness * at(row, best); score > threshold) {
-        candidates_.add(box(row, BoxOrder::cxcywh), score, best - table_.first_class());
+      if (is_v7 && at(row, 0) != 0) {
+        output_.refuse("its first column is not the number of the one image: check decode.layout");
+      }
+      if (stored > least_) {
+        add(table_.box(output_.values(), row), activated(options().activation, stored), *class_id);
       }
     }
   }
 
-  DecodeContext context_;
+  /// Finds each box's highest score in the order of memory.
+  void collect_planes() {
+    highest_.assign(table_.rows, -INFINITY);
+    for (std::int64_t column = table_.first_class(); column < table_.columns; ++column) {
+      const std::span scores = output_.values().subspan(column * table_.rows, table_.rows);
+      check(scores);
+      std::ranges::transform(highest_, scores, highest_.begin(),
+                             [](float a, float b) { return std::max(a, b); });
+    }
+    for (std::int64_t row = 0; row < table_.rows; ++row) {
+      if (highest_[row] > least_) {
+        collect_best_class(row, 1);
+      }
+    }
+  }
+
+  void collect_rows() {
+    const bool has_objectness = table_.layout == OutputLayout::v5;
+    for (std::int64_t row = 0; row < table_.rows; ++row) {
+      const std::span scores = output_.values().subspan(row * table_.columns + 4, table_.columns - 4);
+      const bool may_pass = !has_objectness || scores[0] > least_;
+      if (may_pass || !is_score(scores[0])) {
+        check(scores);
+      }
+      if (may_pass) {
+        collect_best_class(row, has_objectness ? activated(options().activation, scores[0]) : 1);
+      }
+    }
+  }
+
+  void collect_best_class(std::int64_t row, float objectness) {
+    std::int64_t best = table_.first_class();
+    for (std::int64_t column = best + 1; column < table_.columns; ++column) {
+      best = at(row, column) > at(row, best) ? column : best;
+    }
+    const float score = objectness * activated(options().activation, at(row, best));
+    if (score > threshold()) {
+      add(table_.box(output_.values(), row), score, best - table_.first_class());
+    }
+  }
+
   FloatOutput output_;
-  Candidates candidates_;
-  /// `table_` was found for these.
-  Shape shape_;
-  Size input_;
+  /// The threshold before the activation.
+  float least_;
   YoloTable table_{};
-  std::vector<float> bounds_;
+  std::vector<float> highest_;
 };
+
+void settle_yolo_list(Settler& settler, std::size_t index) {
+  const OutputOrigin origin = settler.evidence.origin(index);
+  const bool has_one_length = settler.evidence.pads_list || (origin.is_ranked && !origin.suppression);
+  const Shape shape = has_one_length ? settler.shape_of(index) : settler.output(index).shape;
+  ModelFacts& facts = settler.options.facts;
+  if (shape.size() >= 2 && shape[shape.size() - 2] > 0) {
+    facts.list_size = shape[shape.size() - 2];
+  }
+  facts.class_list_size = settler.evidence.model.boxes_per_class;
+  settler.decide(BoxOrder::xyxy, kByConvention);
+  settle_list(settler, index);
+}
 
 }  // namespace
 
+void settle_yolo(Settler& settler) {
+  DecodeOptions& options = settler.options;
+  settle_detector(settler);
+  settler.take({"layout"});
+  settler.refuse_if(options.layout >= OutputLayout::nchw, "layout",
+                    "must be v5, v7, v8, v8-transposed, end-to-end or split for a YOLO");
+  if (is_split_head(settler.context())) {
+    return settle_split_yolo(settler);
+  }
+  settler.take({"boxes"});
+  options.facts.outputs = choose_outputs(settler.context(), 1);
+  const std::size_t index = options.facts.outputs[0];
+  settle_yolo_layout(settler, index);
+  settler.decide(Activation::none, kByConvention);
+  if (options.has_ranked_rows()) {
+    settle_yolo_list(settler, index);
+  }
+  settler.decide(BoxOrder::cxcywh, kByConvention);
+  settle_unit(settler, index, Coordinates::pixels, [&](const Shape& shape, std::span<const float> values) {
+    const std::optional table = YoloTable::over(shape, options.layout);
+    std::vector<std::array<float, 4>> boxes;
+    for (std::int64_t row = 0; table && row < table->rows; ++row) {
+      boxes.push_back(table->box(values, row));
+    }
+    return boxes;
+  });
+}
+
 std::unique_ptr<Decoder> make_yolo_decoder(const DecodeContext& context) {
+  if (context.options.layout == OutputLayout::split) {
+    return make_split_yolo_decoder(context);
+  }
   return std::make_unique<YoloDecoder>(context);
 }
 

@@ -8,9 +8,7 @@
 namespace foveal {
 namespace {
 
-constexpr std::string_view kYoloOutputs =
-    "decode.type yolo needs [1,4+classes,boxes] (v8), [1,boxes,5+classes] (v5) or [1,boxes,6] "
-    "(end-to-end), as decode.layout allows";
+constexpr std::int64_t kLongestUsualList = 1000;
 
 /// Whether two or more neighbouring levels of a feature pyramid have this many cells.
 bool is_pyramid(std::int64_t cells, Size input) {
@@ -31,13 +29,39 @@ bool fits_grid(const YoloTable& table, Size input) {
   const bool one_a_cell = is_pyramid(table.rows, input);
   const bool three_a_cell = table.rows % 3 == 0 && is_pyramid(table.rows / 3, input);
   switch (table.layout) {
-    case YoloLayout::v5: return one_a_cell || three_a_cell;
-    case YoloLayout::v8: return one_a_cell;
-    default: return !one_a_cell && !three_a_cell;
+    case OutputLayout::v5: return one_a_cell || three_a_cell;
+    case OutputLayout::v8:
+    case OutputLayout::v8_transposed: return one_a_cell;
+    // A list's length is chosen freely, and may happen to be that of a small pyramid.
+    default: return table.rows <= kLongestUsualList || !(one_a_cell || three_a_cell);
   }
 }
 
+/// The stated layout, or all. "v8" stands for its transpose too.
+std::vector<YoloTable> tables_over(const Shape& shape, OutputLayout stated) {
+  std::vector<YoloTable> tables;
+  for (const OutputLayout layout : {OutputLayout::v8, OutputLayout::v8_transposed, OutputLayout::v5, OutputLayout::end_to_end, OutputLayout::v7}) {
+    const bool is_allowed =
+        stated == OutputLayout::automatic || stated == layout || (stated == OutputLayout::v8 && layout == OutputLayout::v8_transposed);
+    if (const std::optional table = YoloTable::over(shape, layout); table && is_allowed) {
+      tables.push_back(*table);
+    }
+  }
+  return tables;
+}
+
 }  // namespace
+
+std::optional<YoloTable> YoloTable::over(const Shape& shape, OutputLayout layout) {
+  const std::optional axes = last_axes(shape, 2);
+  if (!axes) {
+    return std::nullopt;
+  }
+  const YoloTable table{layout, (*axes)[layout == OutputLayout::v8 ? 1 : 0], (*axes)[layout == OutputLayout::v8 ? 0 : 1]};
+  const bool suits = table.is_list() ? table.columns == (layout == OutputLayout::v7 ? 7 : 6)
+                                     : table.classes() > 0 && table.rows > 1;
+  return suits && (layout != OutputLayout::v7 || shape.size() == 2) ? std::optional(table) : std::nullopt;
+}
 
 std::int64_t count_cells(Size input, std::span<const int> strides) {
   std::int64_t cells = 0;
@@ -47,35 +71,49 @@ std::int64_t count_cells(Size input, std::span<const int> strides) {
   return cells;
 }
 
-YoloTable find_yolo_table(const FloatOutput& output, Size input, const DecodeContext& context) {
-  const auto axes = output.axes(2, kYoloOutputs);
-  const std::int64_t a = axes[0];
-  const std::int64_t b = axes[1];
-  std::vector<YoloTable> readings{{YoloLayout::v8, b, a, 1, b},
-                                  {YoloLayout::v8, a, b, b, 1},
-                                  {YoloLayout::v5, a, b, b, 1},
-                                  {YoloLayout::end_to_end, a, b, b, 1}};
-  const YoloLayout wanted = context.options.layout;
-  std::erase_if(readings, [&](const YoloTable& table) {
-    return (wanted != YoloLayout::automatic && table.layout != wanted) ||
-           (table.layout == YoloLayout::end_to_end ? table.columns != 6 : table.classes() < 1);
+void settle_yolo_layout(Settler& settler, std::size_t index) {
+  DecodeOptions& options = settler.options;
+  const DecodeContext context = settler.context();
+  const Shape& declared = settler.output(index).shape;
+  // A model of any input size still fixes the axis that the labels tell.
+  const bool is_known_v8 = options.layout == OutputLayout::v8 && declared.size() == 3 && !context.labels.empty() &&
+                           context.allows_classes(declared[1] - 4);
+  if (is_known_v8 || (options.layout != OutputLayout::automatic && options.layout != OutputLayout::v8)) {
+    return;
+  }
+  const Shape shape = settler.shape_of(index);
+  std::vector<YoloTable> tables = tables_over(shape, options.layout);
+  if (tables.empty()) {
+    refuse_shape(settler.output(index).name, shape, kYoloOutputs);
+  }
+  std::string_view source = kByShape;
+  const auto narrow = [&](std::string_view clue, const auto& holds) {
+    const std::size_t before = tables.size();
+    prefer(tables, holds);
+    source = tables.size() < before ? clue : source;
+  };
+  // The NMS in a graph, or its choice of the best boxes, leaves a list.
+  const OutputOrigin origin = settler.evidence.origin(index);
+  if (origin.suppression || origin.is_ranked) {
+    narrow(settler.by_graph(), &YoloTable::is_list);
+  }
+  const Size input = settler.input_for(index);
+  narrow(kByShape, [&](const YoloTable& table) { return fits_grid(table, input); });
+  narrow(kByLabels, [&](const YoloTable& table) {
+    return table.is_list() || context.allows_classes(table.classes());
   });
-  if (readings.empty() || (output.tensor().shape.size() == 2 && a == 1)) {
-    output.refuse(kYoloOutputs);
+  if (options.layout == OutputLayout::v8) {
+    // With as many boxes as columns, it is the one that Ultralytics exports.
+    prefer(tables, [](const YoloTable& table) { return table.rows >= table.columns; });
+    options.layout = tables.front().layout;
+    return;
   }
-
-  prefer(readings, [&](const YoloTable& table) { return fits_grid(table, input); });
-  prefer(readings, [&](const YoloTable& table) {
-    return table.layout == YoloLayout::end_to_end || context.allows_classes(table.classes());
-  });
-  prefer(readings, [](const YoloTable& table) { return table.rows > table.columns; });
-  if (readings.front().layout != readings.back().layout) {
-    output.refuse("that fits more than one YOLO layout: set decode.layout to v5, v8 or end-to-end");
+  if (tables.size() > 1) {
+    settler.ask(index,
+                "that fits more than one YOLO layout: set decode.layout to v5, v8, v8-transposed, "
+                "end-to-end or v7");
   }
-  if (readings.front().layout != YoloLayout::end_to_end) {
-    context.require_classes(readings.front().classes());
-  }
-  return readings.front();
+  settler.decide(tables.front().layout, source);
 }
 
 }  // namespace foveal

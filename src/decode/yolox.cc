@@ -3,7 +3,8 @@
 
 #include "core/fail.h"
 #include "core/memory.h"
-#include "decode/candidates.h"
+#include "decode/activation.h"
+#include "decode/box_decoder.h"
 #include "decode/kinds.h"
 #include "decode/yolo_layout.h"
 
@@ -11,16 +12,17 @@ namespace foveal {
 namespace {
 
 /// Each row is a grid cell's offset, the logarithm of a size in cells, objectness, and classes.
-class YoloxDecoder final : public Decoder {
+class YoloxDecoder final : public BoxDecoder {
  public:
   explicit YoloxDecoder(const DecodeContext& context)
-      : context_(context), output_(context, choose_outputs(context, 1)[0]), candidates_(context) {}
+      : BoxDecoder(context),
+        output_(context, context.options.facts.outputs[0]),
+        least_(before_activation(context.options.activation, threshold())) {}
 
-  void decode(std::span<const TensorView> outputs, const Geometry& geometry,
-              Result& result) override {
+ private:
+  void collect(std::span<const TensorView> outputs, Size input) override {
     output_.load(outputs);
-    const Size input = geometry.tensor;
-    const std::int64_t cells = count_cells(input, context_.options.strides);
+    const std::int64_t cells = count_cells(input, options().strides);
     const auto axes = output_.axes(2, "decode.type yolox needs [1,cells,5+classes]");
     if (axes[0] != cells || axes[1] < 6) {
       output_.refuse(
@@ -28,42 +30,59 @@ class YoloxDecoder final : public Decoder {
                       "these decode.strides",
                       cells, input.width, input.height));
     }
-    context_.require_classes(axes[1] - 5);
+    context().require_classes(axes[1] - 5);
+    // The last cell is the farthest from the origin, so a centre in pixels shows there.
+    constexpr float kFarthestOffset = 16;
+    const std::span last = output_.values().last(axes[1]);
+    if (std::min(last[0], last[1]) > kFarthestOffset) {
+      output_.refuse(
+          "its boxes are decoded from their grids already: set decode.type to yolo, and "
+          "decode.layout to v5");
+    }
 
-    candidates_.clear();
     std::span<const float> rest = output_.values();
-    for (const int stride : context_.options.strides) {
+    for (const int stride : options().strides) {
       for (int y = 0; y < divide_up(input.height, stride); ++y) {
         for (int x = 0; x < divide_up(input.width, stride); ++x) {
-          collect(rest.first(axes[1]), x, y, static_cast<float>(stride));
+          collect_cell(rest.first(axes[1]), x, y, static_cast<float>(stride));
           rest = rest.subspan(axes[1]);
         }
       }
     }
-    candidates_.finish(geometry, true, result);
   }
 
- private:
-  void collect(std::span<const float> row, int x, int y, float stride) {
-    if (row[4] <= candidates_.threshold()) {
+  void collect_cell(std::span<const float> row, int x, int y, float stride) {
+    const Activation activation = options().activation;
+    if (activation == Activation::none && (row[4] > least_ || !is_score(row[4]))) {
+      output_.require_scores(row.subspan(4));
+    }
+    if (row[4] <= least_) {
       return;
     }
     const std::span<const float> classes = row.subspan(5);
     const auto best = std::ranges::max_element(classes);
-    if (const float score = row[4] * *best; score > candidates_.threshold()) {
-      candidates_.add(to_corners({(row[0] + x) * stride, (row[1] + y) * stride,
-                                  std::exp(row[2]) * stride, std::exp(row[3]) * stride},
-                                 BoxOrder::cxcywh),
-                      score, best - classes.begin());
+    const float score = activated(activation, row[4]) * activated(activation, *best);
+    if (score > threshold()) {
+      add({(row[0] + x) * stride, (row[1] + y) * stride, std::exp(row[2]) * stride,
+           std::exp(row[3]) * stride},
+          score, best - classes.begin());
     }
   }
 
-  DecodeContext context_;
   FloatOutput output_;
-  Candidates candidates_;
+  /// The threshold before the activation.
+  float least_;
 };
 
 }  // namespace
+
+void settle_yolox(Settler& settler) {
+  settle_detector(settler);
+  settler.take({"strides"});
+  settler.options.facts.outputs = choose_outputs(settler.context(), 1);
+  settler.decide(Activation::none, kByConvention);
+  settle_grid_boxes(settler, BoxOrder::cxcywh);
+}
 
 std::unique_ptr<Decoder> make_yolox_decoder(const DecodeContext& context) {
   return std::make_unique<YoloxDecoder>(context);

@@ -27,13 +27,16 @@ Choice anchored(Choice choice) {
   for (Entry& entry : choice.entries) {
     entry.folder = here / entry.folder;
   }
+  for (std::filesystem::path& model : choice.models) {
+    model = here / model;
+  }
   return choice;
 }
 
 }  // namespace
 
 Warmed Choice::warm_up(bool probe) const {
-  OpenModel opened = open_entries(entries, most_streams, load);
+  OpenModel opened = open_entries(entries, most_streams, load, models);
   opened.fallback = fallback;
   complete_settings(opened);
   Warmed warmed{std::make_shared<LoadedRecipe>(std::move(opened))};
@@ -62,7 +65,7 @@ std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const Mod
   std::vector<int> sharing{0};
   bool is_divided_by_hand = false;
   for (int fallback = 0; fallback <= std::ssize(fallbacks); ++fallback) {
-    choices.push_back({entries_of(recipe, fallback), fallback, most_streams, load});
+    choices.push_back({entries_of(recipe, fallback), fallback, most_streams, load, models_of(recipe)});
     if (may_share && fallback > 0 && resolve(choices.back().entries).share) {
       sharing.push_back(fallback);
       is_divided_by_hand |= find_entry(fallbacks[fallback - 1], "run.threads") != nullptr;

@@ -30,6 +30,8 @@ struct Choice {
   int fallback = 0;
   int most_streams = 1;
   ModelLoader load;
+  /// Of all the recipe's choices.
+  std::vector<std::filesystem::path> models;
 
   /// With `probe`, a frame must run even where the recipe has no warm-up.
   [[nodiscard]] Warmed warm_up(bool probe) const;

@@ -2,7 +2,7 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(ZLIB REQUIRED)
 find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/table.h REQUIRED)
 
-foveal_layer(graph SOURCES appended_zip.cc compiled_model.cc model_format.cc onnx.cc
+foveal_layer(graph SOURCES appended_zip.cc compiled_model.cc endings.cc model_format.cc onnx.cc
                            onnx_builder.cc onnx_cut.cc onnx_document.cc onnx_weights.cc tflite.cc
              USES io LINKS ZLIB::ZLIB nlohmann_json::nlohmann_json)
 target_include_directories(foveal_graph SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DIR}")

@@ -19,6 +19,8 @@ struct GraphTensor {
   /// For the whole tensor; unset if each channel has its own.
   std::optional<Quantization> quantization;
   bool is_weight = false;
+  /// Of an ONNX weight that is one number.
+  std::optional<float> value;
 };
 
 struct GraphNode {
@@ -31,6 +33,9 @@ struct GraphNode {
   std::vector<int> outputs;
   /// For an operator that holds compiled code, its accelerator, such as "Ethos-U".
   std::string compiled_for;
+  /// Of TFLite_Detection_PostProcess: its nms_score_threshold and its nms_iou_threshold.
+  std::optional<float> score_threshold;
+  std::optional<float> iou_threshold;
 };
 
 /// What a model file says of itself: the main graph, without the weights' values.

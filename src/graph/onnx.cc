@@ -37,7 +37,7 @@ constexpr std::array kTypes = std::to_array<TypeCode>({{1, DType::f32},
 constexpr Text kIndexMark = "node#";
 constexpr Text kShapeMark = "shape#";
 
-/// The one value of a scale or a zero point.
+/// The one value of a scale, a zero point, a threshold or a limit.
 std::optional<float> scalar_of(Text tensor) {
   const std::optional dtype =
       onnx_dtype(static_cast<std::int64_t>(find_field(tensor, InTensor::type).value));
@@ -51,14 +51,19 @@ std::optional<float> scalar_of(Text tensor) {
     std::memcpy(&value, bytes.data(), sizeof(value));
     return value;
   }
+  if (std::int64_t value = 0; dtype == DType::i64 && bytes.size() == sizeof(value)) {
+    std::memcpy(&value, bytes.data(), sizeof(value));
+    return value;
+  }
   if (bytes.size() == 1) {
     return dtype == DType::i8 ? std::bit_cast<std::int8_t>(bytes[0])
                               : std::bit_cast<std::uint8_t>(bytes[0]);
   }
   std::vector<float> values;
-  proto::for_each_integer(find_field(tensor, InTensor::integers),
-                          [&](std::int64_t value) { values.push_back(value); });
-  return values.size() == 1 ? std::optional(values[0]) : std::nullopt;
+  proto::for_each_integer(
+      find_field(tensor, dtype == DType::i64 ? InTensor::longs : InTensor::integers),
+      [&](std::int64_t value) { values.push_back(value); });
+  return values.size() == 1 && dtype != DType::f16 ? std::optional(values[0]) : std::nullopt;
 }
 
 class Reader {
@@ -142,7 +147,9 @@ class Reader {
 
   void add_weight(int index, Text tensor) {
     graph_.tensors[index].is_weight = true;
-    weights_[index] = tensor;
+    // A longer one is no single number, and may take long to read.
+    constexpr std::size_t kLongestScalar = 1024;
+    graph_.tensors[index].value = tensor.size() < kLongestScalar ? scalar_of(tensor) : std::nullopt;
     if (const Field type = find_field(tensor, InTensor::type); type.number != 0) {
       graph_.tensors[index].dtype = onnx_dtype(static_cast<std::int64_t>(type.value));
     }
@@ -173,15 +180,6 @@ class Reader {
     node_bytes_.push_back(bytes);
   }
 
-  /// Reads a weight only once, however many nodes share it.
-  std::optional<float> scalar(int tensor) {
-    const auto [found, is_new] = scalars_.try_emplace(tensor);
-    if (is_new) {
-      found->second = scalar_of(weights_[tensor]);
-    }
-    return found->second;
-  }
-
   void note_quantization(const GraphNode& node) {
     const bool is_conv = node.type == "QLinearConv";
     const bool writes = (is_conv || node.type == "QuantizeLinear") && !node.outputs.empty();
@@ -189,9 +187,9 @@ class Reader {
     if ((!writes && node.type != "DequantizeLinear") || node.inputs.size() <= at) {
       return;
     }
-    const std::optional scale = scalar(node.inputs[at]);
+    const std::optional scale = graph_.tensors[node.inputs[at]].value;
     const std::optional zero_point =
-        node.inputs.size() > at + 1 ? scalar(node.inputs[at + 1]) : 0.F;
+        node.inputs.size() > at + 1 ? graph_.tensors[node.inputs[at + 1]].value : 0.F;
     if (scale && std::isfinite(*scale) && zero_point && std::abs(*zero_point) <= 1 << 16) {
       graph_.tensors[writes ? node.outputs[0] : node.inputs[0]].quantization =
           Quantization{*scale, static_cast<int>(*zero_point)};
@@ -214,8 +212,6 @@ class Reader {
 
   Graph graph_;
   std::unordered_map<Text, int> indices_;
-  std::unordered_map<int, Text> weights_;
-  std::unordered_map<int, std::optional<float>> scalars_;
   std::vector<Text> node_bytes_;
 };
 
@@ -243,21 +239,6 @@ std::string instrument_graph(Text graph, std::span<const std::string> outputs) {
   return changed;
 }
 
-/// Throws `Damaged` if `head` ends before the nodes do. Writers put them first in the graph.
-bool head_dequantizes(Text head) {
-  for (Text ahead = head; proto::take_varint(ahead) / 8 != InModel::graph; ahead = head) {
-    proto::take_field(head);
-  }
-  proto::take_varint(head);
-  proto::take_varint(head);
-  for (Text ahead = head; proto::take_varint(ahead) / 8 == InGraph::node; ahead = head) {
-    if (find_field(proto::take_field(head).bytes, InNode::type).bytes == "DequantizeLinear") {
-      return true;
-    }
-  }
-  return false;
-}
-
 }  // namespace
 
 Graph read_onnx_graph(const std::filesystem::path& path) {
@@ -281,22 +262,6 @@ std::string instrument_onnx(const std::filesystem::path& path,
 }
 
 std::string shape_output(std::string_view tensor) { return std::string(kShapeMark).append(tensor); }
-
-bool onnx_dequantizes(const std::filesystem::path& path) {
-  InputFile file(path, ErrorCode::bad_model);
-  std::vector<std::uint8_t> head;
-  for (std::size_t known = 0, size = 1 << 16;; known = size, size *= 4) {
-    head.resize(size);
-    head.resize(known + file.read(std::span(head).subspan(known)));
-    try {
-      return head_dequantizes(text_of(head));
-    } catch (const proto::Damaged&) {
-      if (head.size() < size) {
-        return false;
-      }
-    }
-  }
-}
 
 std::optional<int> instrumented_index(std::string_view name) {
   const std::size_t mark = name.find(kIndexMark);

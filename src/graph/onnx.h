@@ -23,9 +23,6 @@ std::string instrument_onnx(const std::filesystem::path& path,
 /// Among those outputs, stands for a tensor's shape, which costs no memory.
 std::string shape_output(std::string_view tensor);
 
-/// Whether a node of the main graph is a DequantizeLinear. It stops reading at the weights.
-bool onnx_dequantizes(const std::filesystem::path& path);
-
 /// The index in an instrumented node's name, to which a runtime may have added.
 std::optional<int> instrumented_index(std::string_view name);
 

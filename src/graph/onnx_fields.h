@@ -28,7 +28,8 @@ struct InAttribute {
   enum { tensor = 5, graph = 6, tensors = 10, graphs = 11, sparse = 22, sparses = 23 };
 };
 struct InTensor {
-  enum { type = 2, floats = 4, integers = 5, name = 8, raw = 9, external = 13, location = 14 };
+  enum { type = 2, floats = 4, integers = 5, longs = 7, name = 8, raw = 9 };
+  enum { external = 13, location = 14 };
 };
 struct InFunction {
   enum { name = 1, node = 7, domain = 10, attribute = 11 };

@@ -1,9 +1,11 @@
 #include "graph/tflite.h"
 
+#include <flatbuffers/flexbuffers.h>
 #include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
+#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "core/fail.h"
@@ -28,7 +30,7 @@ struct TensorField {
          signature = 7, has_rank = 8, external_buffer = 10 };
 };
 struct QuantizationField { enum { scales = 2, zero_points = 3 }; };
-struct OperatorField { enum { code = 0, inputs = 1, outputs = 2 }; };
+struct OperatorField { enum { code = 0, inputs = 1, outputs = 2, custom_options = 5 }; };
 struct CodeField { enum { short_builtin = 0, custom = 1, builtin = 3 }; };
 struct BufferField { enum { data = 0, offset = 1, size = 2 }; };
 struct EntryField { enum { name = 0, buffer = 1 }; };
@@ -151,6 +153,21 @@ GraphTensor read_tensor(const FlatTable& tensor, const std::vector<Bytes>& buffe
           .is_weight = is_weight};
 }
 
+void read_thresholds(Bytes stored, GraphNode& node) {
+  const std::vector aligned(stored.begin(), stored.end());
+  // With it, values that share their bytes are verified once.
+  std::vector<std::uint8_t> seen;
+  if (!flexbuffers::VerifyBuffer(aligned.data(), aligned.size(), &seen)) {
+    return;
+  }
+  const flexbuffers::Map options = flexbuffers::GetRoot(aligned).AsMap();
+  const auto number = [&](const char* key) {
+    return options[key].IsNumeric() ? std::optional(options[key].AsFloat()) : std::nullopt;
+  };
+  node.score_threshold = number("nms_score_threshold");
+  node.iou_threshold = number("nms_iou_threshold");
+}
+
 void read_main_graph(const FlatTable& model, const std::vector<Bytes>& buffers, Graph& graph) {
   const FlatTable main = item(model.tables(ModelField::subgraphs), 0);
   for (const FlatTable& tensor : main.tables(SubgraphField::tensors)) {
@@ -175,6 +192,10 @@ void read_main_graph(const FlatTable& model, const std::vector<Bytes>& buffers, 
                            .inputs = indices(node, OperatorField::inputs),
                            .outputs = indices(node, OperatorField::outputs),
                            .compiled_for = std::string(accelerator_of(type))});
+    if (type == "TFLite_Detection_PostProcess") {
+      node.charge(node.bytes(OperatorField::custom_options).size());
+      read_thresholds(node.bytes(OperatorField::custom_options), graph.nodes.back());
+    }
   }
 }
 
@@ -231,6 +252,24 @@ std::string_view as_text(Bytes bytes) {
   return std::ranges::any_of(text, is_control) ? "" : text;
 }
 
+/// Ultralytics appends a file with the entries that it gives an ONNX model.
+void read_ultralytics_notes(Bytes file, Graph& graph) {
+  const std::optional text = read_appended_member(file, std::array{std::string("metadata.json")});
+  if (!text) {
+    return;
+  }
+  // Writing a value recurses, so its depth is limited.
+  constexpr int kDeepest = 8;
+  const auto notes = nlohmann::json::parse(
+      *text, [](int depth, auto /*event*/, auto& /*value*/) { return depth < kDeepest; }, false);
+  if (!notes.is_object()) {
+    fail(ErrorCode::bad_model, "its metadata.json is no JSON object");
+  }
+  for (const auto& [key, value] : notes.items()) {
+    graph.metadata[key] = value.is_string() ? value.get<std::string>() : value.dump();
+  }
+}
+
 void read_metadata(const FlatTable& model, const std::vector<Bytes>& buffers, Bytes file,
                    Graph& graph) {
   std::vector<std::string> label_files;
@@ -247,8 +286,7 @@ void read_metadata(const FlatTable& model, const std::vector<Bytes>& buffers, By
       graph.metadata[name] = text;
     }
   }
-  // Ultralytics appends this file, which has the names, and writes no TFLite metadata.
-  label_files.emplace_back("metadata.json");
+  read_ultralytics_notes(file, graph);
   if (const std::optional labels = read_appended_member(file, label_files)) {
     graph.metadata["labels"] = *labels;
   }

@@ -55,7 +55,6 @@ std::vector<Key> general_keys();
 // The groups of preprocess_keys.cc.
 std::vector<Key> geometry_keys();
 std::vector<Key> value_keys();
-std::vector<Key> decode_keys();
 std::vector<Key> baked_keys();
 // The groups of line_keys.cc.
 std::vector<Key> engine_keys();

@@ -7,6 +7,7 @@
 #include "core/text.h"
 #include "pipeline/cpu_keys.h"
 #include "pipeline/cuda_keys.h"
+#include "pipeline/decode_keys.h"
 #include "pipeline/key_makers.h"
 
 namespace foveal {

@@ -4,12 +4,12 @@
 
 #include "core/fail.h"
 #include "core/threads.h"
-#include "pipeline/coarse_scores.h"
 #include "pipeline/cpu_keys.h"
 #include "pipeline/cuda_keys.h"
+#include "pipeline/decoding.h"
 #include "pipeline/device_feed.h"
+#include "pipeline/metadata.h"
 #include "pipeline/stages.h"
-#include "pipeline/ultralytics.h"
 
 namespace foveal {
 
@@ -18,7 +18,21 @@ Entries entries_of(const Recipe& recipe, int fallback) {
   return fallback == 0 ? keys.main : with_fallback(keys.main, keys.fallbacks[fallback - 1]);
 }
 
-OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load) {
+ModelSource OpenModel::source() const {
+  return {model->info(), model_files(entries).back(), other_models};
+}
+
+std::vector<std::filesystem::path> models_of(const Recipe& recipe) {
+  std::vector<std::filesystem::path> models;
+  const std::size_t fallbacks = recipe.keys().fallbacks.size();
+  for (int choice = 0; fallbacks > 0 && std::cmp_less_equal(choice, fallbacks); ++choice) {
+    models.push_back(model_files(entries_of(recipe, choice)).back());
+  }
+  return models;
+}
+
+OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load,
+                       std::vector<std::filesystem::path> other_models) {
   Settings settings = resolve(entries);
   if (settings.model.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
@@ -36,8 +50,13 @@ OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& loa
   }
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
   std::unique_ptr<Model> model = load_minding_cuda(entries, settings, load);
-  add_ultralytics_defaults(model->info(), entries);
-  return {std::move(entries), std::move(settings), std::move(model)};
+  OpenModel opened{std::move(entries), std::move(settings), std::move(model), 0, std::move(other_models)};
+  const ModelSource source = opened.source();
+  add_ultralytics_defaults(source.info(), opened.entries);
+  if (source.format() == ModelFormat::tflite) {
+    add_tflite_defaults(source.info(), opened.entries);
+  }
+  return opened;
 }
 
 bool is_absence(const Error& error) {
@@ -84,7 +103,7 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
   };
   for (int fallback = 0;; ++fallback) {
     try {
-      OpenModel opened = open_entries(entries_of(recipe, fallback), most_streams, load);
+      OpenModel opened = open_entries(entries_of(recipe, fallback), most_streams, load, models_of(recipe));
       opened.fallback = fallback;
       return opened;
     } catch (const Error& error) {
@@ -96,17 +115,19 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
   }
 }
 
-void complete_settings(OpenModel& opened) {
+void complete_settings(OpenModel& opened, bool diagnoses) {
   Settings& settings = opened.settings;
   const ModelInfo& model = opened.model->info();
   settings.preprocess = resolve_preprocess(opened.entries, &model);
   settings.baked = resolve_baked(opened.entries, model);
   settings.preprocess.device = place_preprocessing(opened);
-  settings.decode = resolve_decode(opened.entries, model);
-  settings.labels = resolve_labels(settings, model);
+  const ModelSource source = opened.source();
+  resolve_decoding(opened, source);
+  if (!diagnoses) {
+    require_fine_scores(settings.decode, source);
+  }
   settings.tile = resolve_tiles(opened.entries, settings);
   settings.verdict = resolve_verdict(opened.entries, settings);
-  warn_of_coarse_scores(settings.decode, model, model_files(opened.entries).back());
 }
 
 LoadedRecipe::LoadedRecipe(const Recipe& recipe, int most_streams)

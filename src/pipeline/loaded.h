@@ -4,6 +4,7 @@
 #include <memory>
 #include <mutex>
 
+#include "pipeline/model_source.h"
 #include "pipeline/settings.h"
 
 namespace foveal {
@@ -13,9 +14,20 @@ struct OpenModel {
   Entries entries;
   /// With the threads and streams resolved.
   Settings settings;
-  std::unique_ptr<Model> model;
+  std::shared_ptr<Model> model;
   /// As in a Result.
   int fallback = 0;
+  /// The files of the recipe's other models, one of which a compiled model may be made from.
+  std::vector<std::filesystem::path> other_models;
+
+  /// The session of the probe runs, until a stream takes it.
+  struct SpareSession {
+    std::mutex mutex;
+    std::unique_ptr<Session> session;
+  };
+  std::unique_ptr<SpareSession> spare = std::make_unique<SpareSession>();
+
+  [[nodiscard]] ModelSource source() const;
 };
 
 /// `load_model`, or a test's stand-in for it.
@@ -25,8 +37,12 @@ using ModelLoader =
 /// The keys of the recipe's first choice, which is 0, or of a fallback.
 Entries entries_of(const Recipe& recipe, int fallback);
 
+/// The file that gives the outputs of each of a recipe's choices. Empty if it has no fallback.
+std::vector<std::filesystem::path> models_of(const Recipe& recipe);
+
 /// Loads the model of those keys and no other.
-OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load);
+OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load,
+                       std::vector<std::filesystem::path> other_models = {});
 
 /// Whether the error is one that a fallback is for, and not a mistake in the recipe or the model.
 bool is_absence(const Error& error);
@@ -43,8 +59,9 @@ bool inherits(const Entries& fallback, std::string_view key);
 /// The keys that a fallback inherits, and then its own.
 Entries with_fallback(Entries entries, const Entries& fallback);
 
-/// Adds what the model fixes to the settings, and checks them.
-void complete_settings(OpenModel& opened);
+/// Adds what the model fixes to the settings, and checks them. A tool that `diagnoses` also takes a
+/// model whose quantisation is known to lose objects.
+void complete_settings(OpenModel& opened, bool diagnoses = false);
 
 /// A model and its complete settings, which any number of streams share.
 struct LoadedRecipe : OpenModel {

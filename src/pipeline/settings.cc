@@ -120,30 +120,6 @@ PreprocessOptions resolve_preprocess(const Entries& given, const ModelInfo* mode
   return options;
 }
 
-DecodeOptions resolve_decode(const Entries& entries, const ModelInfo& model) {
-  const bool is_stated = has_any(entries, {"preset", "decode.type"});
-  if (!is_stated && !model.detects) {
-    fail(ErrorCode::bad_recipe, "nothing says what the model's outputs mean; set decode.type to {}",
-         std::ranges::find(all_keys(), "decode.type", &Key::name)->expects);
-  }
-  DecodeOptions options = resolve(entries).decode;
-  const auto end_to_end = model.metadata.find("end2end");
-  if (options.layout == YoloLayout::automatic && end_to_end != model.metadata.end() &&
-      end_to_end->second == "True") {
-    options.layout = YoloLayout::end_to_end;
-  }
-  const bool asks_for_boxes = options.type != DecodeType::classify &&
-                              options.type != DecodeType::segment &&
-                              options.type != DecodeType::raw;
-  // The recipe names the head that was trained, whose decoding has moved into the runtime.
-  if (model.detects && (asks_for_boxes || !is_stated)) {
-    options.type = DecodeType::yolo;
-    options.layout = YoloLayout::end_to_end;
-    options.coordinates = Coordinates::pixels;
-  }
-  return options;
-}
-
 std::vector<std::string> resolve_labels(const Settings& settings, const ModelInfo& model) {
   if (!settings.labels_file.empty()) {
     return read_labels(settings.labels_file);

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "backends/backend.h"
-#include "decode/decoder.h"
+#include "decode/options.h"
 #include "pipeline/baked.h"
 #include "pipeline/entry.h"
 #include "pipeline/tiles.h"
@@ -70,9 +70,6 @@ Settings resolve(const Entries& entries);
 /// Completes and checks the preprocessing, with what `model` fixes if it is not null. For a model
 /// that takes whole frames, it is what that model's graph does.
 PreprocessOptions resolve_preprocess(const Entries& given, const ModelInfo* model);
-
-/// Completes and checks the decoding.
-DecodeOptions resolve_decode(const Entries& entries, const ModelInfo& model);
 
 /// The recipe's labels, or else the model's own, or none.
 std::vector<std::string> resolve_labels(const Settings& settings, const ModelInfo& model);

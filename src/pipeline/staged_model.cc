@@ -151,6 +151,7 @@ StagedModel::StagedModel(const std::vector<ModelStage>& stages, const ModelLoade
   info_.normalizes = first.normalizes;
   info_.outputs = stages_.back().gives;
   info_.detects = stages_.back().loaded->info().detects;
+  info_.boxes_per_class = stages_.back().loaded->info().boxes_per_class;
   for (const std::string& name : stages.front().run.extra_outputs) {
     extra_outputs_.push_back(index_named(first.outputs, name));
     info_.outputs.push_back(first.outputs.at(extra_outputs_.back()));

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/tensors.h"
+#include "ops/blank.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
 #include "ops/steps.h"
@@ -34,6 +35,9 @@ Image test_pattern(Size size, unsigned seed) {
 }
 
 std::unique_ptr<Session> open_pinned_session(const LoadedRecipe& recipe) {
+  if (const std::scoped_lock lock(recipe.spare->mutex); recipe.spare->session) {
+    return std::move(recipe.spare->session);
+  }
   const Pinning pinning(recipe.settings.pinned_cpus);
   return recipe.model->open_session();
 }
@@ -176,7 +180,7 @@ Size Stream::tensor_for(const Part& part) const {
 void Stream::fill_on_cpu(std::span<const Part> parts, Size tensor, std::span<Result> results,
                          Stopwatch& stopwatch) {
   for (std::size_t row = 0; row < parts.size(); ++row) {
-    const auto& [pixels, whole, box, is_tile] = parts[row];
+    const auto& [pixels, whole, box, core] = parts[row];
     const TensorView& input = input_for(tensor, row, parts.size());
     if (const std::optional<ImageSpec>& baked = recipe_.settings.baked.frame) {
       geometries_[row] = fill_baked(pixels, *baked, input);
@@ -186,6 +190,19 @@ void Stream::fill_on_cpu(std::span<const Part> parts, Size tensor, std::span<Res
     }
     results[row].ms.preprocess = stopwatch.lap("preprocess");
   }
+}
+
+std::optional<Verdict> Stream::judge(const Part& part, const Result& result,
+                                     const std::optional<FullList>& full_list) const {
+  const Settings& settings = recipe_.settings;
+  if (!settings.verdict.enabled) {
+    return std::nullopt;
+  }
+  // A box on a plain surface says nothing of the camera.
+  const Rect region = part.box != nullptr ? Rect{} : settings.preprocess.region;
+  const bool is_blank = !settings.verdict.allow_blank &&
+                        ops::is_blank(part.pixels, region, settings.preprocess.keep_depth);
+  return judge_frame(result, settings, {is_blank, full_list});
 }
 
 void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results) {
@@ -208,12 +225,18 @@ void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Resul
     result.fallback = recipe_.fallback;
     result.ms.copy = session_->copy_ms() / parts.size();
     result.ms.infer = run_ms / parts.size() - result.ms.copy;
-    const Geometry geometry = parts[row].is_tile ? for_tile_alone(geometries_[row])
-                                                 : for_whole_frame(geometries_[row], result.size);
+    const std::optional<Rect>& core = parts[row].core;
+    Geometry geometry = core ? for_tile_alone(geometries_[row]) : for_whole_frame(geometries_[row], result.size);
+    if (core && recipe_.settings.decode.type == DecodeType::segment) {
+      geometry.region = *core;
+    }
     decoder_->decode(row_of(outputs, row), geometry, result);
-    if (!parts[row].is_tile) {
+    const std::optional full_list = decoder_->full_list();
+    if (!core) {
       result.seen = part_seen(geometry);
-      result.verdict = judge_frame(result, recipe_.settings);
+      result.verdict = judge(parts[row], result, full_list);
+    } else {
+      fullest_tile_ = fuller(fullest_tile_, full_list);
     }
     result.ms.decode = stopwatch.lap("decode");
   }
@@ -238,13 +261,18 @@ Result Stream::run_tiles(const Part& part) {
   std::ranges::transform(grid.passes(), boxes.begin(), box_of);
   std::vector<Part> tiles;
   tiles.reserve(boxes.size());
-  for (const Box& box : boxes) {
-    tiles.push_back({part.pixels, part.whole, &box, true});
+  for (std::size_t i = 0; i < boxes.size(); ++i) {
+    const Rect& pass = grid.passes()[i];
+    const Rect core = i < grid.tiles().size() ? grid.core(i) : pass;
+    tiles.push_back({part.pixels, part.whole, &boxes[i],
+                     Rect{core.x - pass.x, core.y - pass.y, core.width, core.height}});
   }
+  fullest_tile_.reset();
   const std::vector<Result> results = run_parts(tiles, tiles_at_once);
   Stopwatch stopwatch(spans);
   Result result = merge_tiles(grid, results, settings.decode);
-  result.verdict = judge_frame(result, settings);
+  const std::optional merged = cut_at_most(result, settings.decode.max_detections);
+  result.verdict = judge(part, result, fuller(fullest_tile_, merged));
   result.ms.decode += stopwatch.lap("decode");
   return result;
 }

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "core/stopwatch.h"
+#include "decode/settle.h"
 #include "pipeline/device_feed.h"
 #include "pipeline/loaded.h"
 #include "pipeline/reading.h"
@@ -31,6 +32,11 @@ class Stream {
   /// Takes the model's own inputs to copies of all its outputs.
   Result run_tensors(std::span<const NamedTensor> inputs);
 
+  /// Runs a made-up frame, of which number 0 is blank, and copies the outputs.
+  Probe run_test_frame(int number);
+  /// Ends the stream. Null if the runs so far have spoilt the session for other frames.
+  std::unique_ptr<Session> give_up_session();
+
   /// Runs a blank frame of a size that has worked, and throws if the device fails on it.
   void probe();
   /// Whether the warm-up gave numbers that decode. If so, a probe must too.
@@ -51,8 +57,9 @@ class Stream {
     ImageView pixels;
     Size whole;
     const Box* box = nullptr;
-    /// Its result is given as if the box were a frame.
-    bool is_tile = false;
+    /// Set for a tile, whose result is given as if the box were a frame: the pixels of that frame
+    /// whose classes this tile decides.
+    std::optional<Rect> core;
   };
 
   [[nodiscard]] Rect region_of(const Part& part) const;
@@ -60,6 +67,9 @@ class Stream {
   /// Neighbours whose tensors have one size run together, up to `most` of them.
   std::vector<Result> run_parts(std::span<const Part> parts, std::size_t most);
   Result run_tiles(const Part& part);
+  /// Nothing for a recipe with no rules.
+  [[nodiscard]] std::optional<Verdict> judge(const Part& part, const Result& result,
+                                             const std::optional<FullList>& full_list) const;
   void run_batch(std::span<const Part> parts, Size tensor, std::span<Result> results);
   /// Both fill the input and `geometries_`.
   void fill_on_cpu(std::span<const Part> parts, Size tensor, std::span<Result> results,
@@ -100,6 +110,8 @@ class Stream {
   std::vector<ops::Piece> pieces_;
   std::vector<Geometry> geometries_;
   std::vector<TensorView> sliced_;
+  /// Of a frame's tiles so far, the one that may have lost the highest score.
+  std::optional<FullList> fullest_tile_;
   /// The last size that the model took from a frame.
   Size proven_;
   bool decodes_blank_ = false;

@@ -90,6 +90,18 @@ Result Stream::run_tensors(std::span<const NamedTensor> inputs) {
   return result;
 }
 
+Probe Stream::run_test_frame(int number) {
+  Probe probe{fill_input(number, 0, 1).tensor};
+  for (const TensorView& output : row_of(infer(), 0)) {
+    probe.outputs.push_back(ops::cuda::to_host(output));
+  }
+  return probe;
+}
+
+std::unique_ptr<Session> Stream::give_up_session() {
+  return awaits_shape() ? nullptr : std::move(session_);
+}
+
 void Stream::probe() {
   if (feed_) {
     const CountedCall call(calls_);

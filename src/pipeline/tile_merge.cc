@@ -7,21 +7,16 @@
 namespace foveal {
 namespace {
 
-/// Copies the core of a tile's mask, and counts the pixels of each class in it.
 template <class From, class To>
-void paste_core(const Image& from, const Rect& tile, const Rect& core, const Image& to,
-                std::vector<std::int64_t>& pixels) {
+void paste_core(const Image& from, const Rect& tile, const Rect& core, const Image& to) {
   for (int y = core.y; y < core.y + core.height; ++y) {
     const auto* in = reinterpret_cast<const From*>(from.row(y - tile.y)) + (core.x - tile.x);
-    auto* out = reinterpret_cast<To*>(to.row(y)) + core.x;
-    for (int x = 0; x < core.width; ++x) {
-      out[x] = in[x];
-      ++pixels[in[x]];
-    }
+    std::copy_n(in, core.width, reinterpret_cast<To*>(to.row(y)) + core.x);
   }
 }
 
-/// A pixel takes its class from the tile in which it lies farthest from an edge.
+/// A pixel takes its class from the tile in which it lies farthest from an edge, and only that tile
+/// has counted it.
 template <class Sample>
 void stitch_masks(const TileGrid& grid, std::span<const Result> results, Result& merged) {
   constexpr Sample kUnseen = std::numeric_limits<Sample>::max();
@@ -29,22 +24,20 @@ void stitch_masks(const TileGrid& grid, std::span<const Result> results, Result&
   merged.mask =
       Image({PixelFormat::gray, width, height, sizeof(Sample) > 1 ? DType::u16 : DType::u8});
   std::fill_n(reinterpret_cast<Sample*>(merged.mask.row(0)), std::int64_t{width} * height, kUnseen);
-  std::vector<std::int64_t> pixels(kUnseen + 1);
-  std::map<int, std::string> labels;
+  std::map<int, Segment> segments;
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Image& mask = results[i].mask;
     // A map of class numbers is wide only in the tiles that hold a high one.
     const auto paste =
         mask.dtype == DType::u8 ? paste_core<std::uint8_t, Sample> : paste_core<Sample, Sample>;
-    paste(mask, grid.tiles()[i], grid.core(i), merged.mask, pixels);
+    paste(mask, grid.tiles()[i], grid.core(i), merged.mask);
     for (const Segment& segment : results[i].segments) {
-      labels.emplace(segment.class_id, segment.label);
+      segments.try_emplace(segment.class_id, Segment{segment.class_id, segment.label})
+          .first->second.pixels += segment.pixels;
     }
   }
-  for (const auto& [class_id, label] : labels) {
-    if (pixels[class_id] > 0) {
-      merged.segments.push_back({class_id, label, pixels[class_id]});
-    }
+  for (const auto& [class_id, segment] : segments) {
+    merged.segments.push_back(segment);
   }
   std::ranges::sort(merged.segments, {},
                     [](const Segment& one) { return std::pair(-one.pixels, one.class_id); });

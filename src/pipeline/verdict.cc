@@ -65,18 +65,16 @@ bool could_reject(const VerdictOptions& options, float score) {
          std::ranges::any_of(options.classes, [&](const auto& one) { return limits(one.second); });
 }
 
-void judge_boxes(const Result& result, const Settings& settings, Reasons& reasons) {
-  const VerdictOptions& options = settings.verdict;
+void judge_boxes(const Result& result, const VerdictOptions& options,
+                 const std::optional<FullList>& full_list, Reasons& reasons) {
   std::map<std::string, std::int64_t> found;
   for (const Detection& one : result.detections) {
     found[one.label] += counts_under(rule_for(options, one.label), one) ? 1 : 0;
   }
   judge_amounts(std::move(found), options, &VerdictRule::count, "found", reasons);
-  const int most = settings.decode.max_detections;
-  if (reasons.empty() && std::ssize(result.detections) >= most &&
-      could_reject(options, result.detections.back().score)) {
-    reasons.push_back(fmt::format(
-        "the list of boxes is full at decode.max_detections = {}, and may hide a fault", most));
+  if (reasons.empty() && full_list && could_reject(options, full_list->score)) {
+    reasons.push_back(
+        fmt::format("the list of boxes is full at {}, and may hide a fault", full_list->limit));
   }
 }
 
@@ -114,17 +112,18 @@ void judge_ranking(const Result& result, const VerdictOptions& options, Reasons&
 
 }  // namespace
 
-std::optional<Verdict> judge_frame(const Result& result, const Settings& settings) {
-  if (!settings.verdict.enabled) {
-    return std::nullopt;
-  }
+Verdict judge_frame(const Result& result, const Settings& settings, const Doubts& doubts) {
   Reasons reasons;
   switch (settings.decode.type) {
     case DecodeType::classify: judge_ranking(result, settings.verdict, reasons); break;
     case DecodeType::segment: judge_mask(result, settings.verdict, reasons); break;
-    default: judge_boxes(result, settings, reasons);
+    default: judge_boxes(result, settings.verdict, doubts.full_list, reasons);
   }
-  return Verdict{reasons.empty(), std::move(reasons)};
+  if (doubts.is_blank) {
+    reasons.insert(reasons.begin(),
+                   "the frame is blank; check the camera and the light, or set verdict.allow_blank");
+  }
+  return {reasons.empty(), std::move(reasons)};
 }
 
 }  // namespace foveal

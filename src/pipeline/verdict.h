@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "decode/decoder.h"
 #include "foveal/result.h"
 #include "pipeline/entry.h"
 
@@ -32,6 +33,7 @@ struct VerdictRule {
 struct VerdictOptions {
   /// Whether the recipe asks for verdicts.
   bool enabled = false;
+  bool allow_blank = false;
   std::vector<std::string> accept;
   VerdictRule usual;
   /// By label. Once resolved, it has every class that can be found, and `usual` fills the gaps.
@@ -42,7 +44,13 @@ struct VerdictOptions {
 /// `bad_recipe` for a rule that could never fire or never be met.
 VerdictOptions resolve_verdict(const Entries& entries, const Settings& settings);
 
-/// Nothing for a recipe with no rules. `settings` must be complete.
-std::optional<Verdict> judge_frame(const Result& result, const Settings& settings);
+/// What may have kept the model from seeing a fault.
+struct Doubts {
+  bool is_blank = false;
+  std::optional<FullList> full_list;
+};
+
+/// `settings` must be complete, and have rules.
+Verdict judge_frame(const Result& result, const Settings& settings, const Doubts& doubts);
 
 }  // namespace foveal

@@ -92,13 +92,8 @@ class RuleChecker {
 
   /// That of the class which stands for nothing, if there is one.
   [[nodiscard]] std::string background_label() const {
-    const bool is_mask = decode_.type == DecodeType::segment;
-    if (!is_mask && decode_.type != DecodeType::boxes_scores) {
-      return "";
-    }
-    std::optional<int> id = decode_.background ? decode_.background : named_background(labels_);
-    id = !id && is_mask && labels_.empty() ? 0 : id;
-    if (!id || *id == DecodeOptions::kNoBackground) {
+    const std::optional<int> id = decode_.background;
+    if (!decode_.sources.contains("background") || !id || *id == DecodeOptions::kNoBackground) {
       return "";
     }
     return *id < std::ssize(labels_) ? labels_[*id] : std::to_string(*id);
@@ -171,8 +166,7 @@ class RuleChecker {
 
   /// Whether a class that scores more than this cannot go unnoticed for want of top_k.
   [[nodiscard]] bool reports_all_above(float score, bool is_for_one_class) const {
-    const bool add_up_to_one =
-        decode_.activation == Activation::automatic || decode_.activation == Activation::softmax;
+    const bool add_up_to_one = decode_.multi_label == MultiLabel::no;
     const bool best_tells = !is_for_one_class && options_.classes.empty() &&
                             std::ssize(options_.accept) < decode_.top_k;
     return best_tells || decode_.top_k >= std::ssize(labels_) || score >= 1 ||
@@ -202,6 +196,7 @@ VerdictOptions resolve_verdict(const Entries& entries, const Settings& settings)
   const RuleChecker checker(settings);
   for (const Entry& entry : entries) {
     if (entry.key.starts_with("verdict.") && entry.key != "verdict.enabled" &&
+        entry.key != "verdict.allow_blank" &&
         find_entry(entries, entry.key) == &entry) {
       checker.check(entry);
     }

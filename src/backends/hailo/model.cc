@@ -151,6 +151,7 @@ class HailoModel final : public Model {
       fail(ErrorCode::bad_model, "Foveal reads NMS only as the one output of an NHWC image");
     }
     info_.detects = true;
+    info_.boxes_per_class = frames_[0].shape[1] / kBoxValues;
     info_.outputs[0].shape = {1, -1, kRowValues};
     const auto set = [&](auto function, std::optional<double> value, std::string_view key) {
       if (value &&

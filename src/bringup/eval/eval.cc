@@ -32,7 +32,7 @@ Subject look_at(const Recipe& recipe) {
   const auto is_one_value = [](const TensorInfo& output) {
     return !output.shape.empty() && output.shape.back() == 1 && std::ranges::max(output.shape) == 1;
   };
-  if (type == DecodeType::classify &&
+  if (type == DecodeType::classify && loaded.settings.labels.size() != 2 &&
       std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
     fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
   }
@@ -47,7 +47,14 @@ std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Optio
   if (decode.type == DecodeType::classify) {
     return std::nullopt;
   }
-  return Thresholds{options.score, decode.threshold()};
+  const float floor = decode.facts.score_floor.value_or(0);
+  if (options.score < floor) {
+    warn(fmt::format(
+        "the model's own suppression drops every score up to {}, so mAP counts from there and is "
+        "lower than in training; export it without NMS for that figure",
+        floor));
+  }
+  return Thresholds{std::max(options.score, floor), decode.threshold()};
 }
 
 /// Suppression takes the best box first, so a lower threshold changes none of the boxes above it.

@@ -189,6 +189,20 @@ Report describe_stages(const Model* model, const std::vector<ModelStage>& stages
   return first;
 }
 
+/// A bare model with no metadata has no decoder to tell of.
+void add_decoding(OpenModel& opened, Report& report) {
+  if (find_entry(opened.entries, "preset") == nullptr &&
+      find_entry(opened.entries, "decode.type") == nullptr) {
+    return;
+  }
+  try {
+    complete_settings(opened);
+    report.decoding = list_settled(opened.settings.decode);
+  } catch (const Error& error) {
+    report.question = error;
+  }
+}
+
 bool names_a_runtime(const RunOptions& run) {
   return !run.backend.empty() || !run.device.empty() || !run.providers.empty() ||
          !run.custom_ops.empty();
@@ -212,8 +226,7 @@ Report inspect(const Recipe& recipe) {
   std::optional<OpenModel> opened;
   std::optional<Error> obstacle;
   try {
-    // Nothing is decoded, so a model that Foveal has no decoder for is as good as any.
-    opened = open_model(Recipe(recipe).set("decode.type", "raw"), 1, /*record_placement=*/true);
+    opened = open_model(recipe, 1, /*record_placement=*/true);
   } catch (const Error& error) {
     const bool was_asked =
         names_a_runtime(settings.run) ||
@@ -233,6 +246,9 @@ Report inspect(const Recipe& recipe) {
   Report report =
       stages.empty() ? describe_model(model, used) : describe_stages(model, stages, used);
   report.obstacle = obstacle;
+  if (opened) {
+    add_decoding(*opened, report);
+  }
   return report;
 }
 

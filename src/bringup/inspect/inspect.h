@@ -12,6 +12,7 @@
 #include "bringup/inspect/suggestion.h"
 #include "foveal/error.h"
 #include "foveal/recipe.h"
+#include "pipeline/decoding.h"
 
 namespace foveal::inspect {
 
@@ -30,6 +31,9 @@ struct Report {
   std::optional<Error> obstacle;
   /// From the backend, or else from a file that was compiled for an accelerator.
   std::optional<Placement> placement;
+  /// How the outputs are read. Empty if the recipe does not run as it is, and `question` says why.
+  std::vector<Settled> decoding;
+  std::optional<Error> question;
   /// Only for a whole ONNX model.
   std::optional<Suggestion> suggestion;
   /// Of a recipe with stages. All above is then about the first.

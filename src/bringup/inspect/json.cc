@@ -63,6 +63,14 @@ Json describe(const Report& report) {
             {"backend", or_null(report.backend)},
             {"device", or_null(report.device)},
             {"placement", report.placement ? describe(*report.placement, graph) : Json()}};
+  for (const auto& [subject, value, source] : report.decoding) {
+    std::string name = subject;
+    std::ranges::replace(name, ' ', '_');
+    json["decoding"][name] = {{"value", value}, {"from", source}};
+  }
+  if (report.question) {
+    json["question"] = json_of(*report.question);
+  }
   if (report.obstacle) {
     json["obstacle"] = json_of(*report.obstacle);
   }

@@ -1,0 +1,191 @@
+// Settles what a segmenter's output holds.
+
+#include "decode/mask_layout.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/tensors.h"
+#include "decode/kinds.h"
+#include "decode/outputs.h"
+
+namespace foveal {
+namespace {
+
+bool holds_class_numbers(const Settler& settler, std::size_t index) {
+  const TensorInfo& output = settler.output(index);
+  const bool is_float =
+      output.dtype == DType::f32 || output.dtype == DType::f16 || output.dtype == DType::f64;
+  return !is_float && !output.quantization;
+}
+
+/// Of the two ways to read four axes, the one that has a channel for each label, and the input's
+/// proportions. What is left is laid out as the input is.
+void settle_channel_axis(Settler& settler, std::size_t index, const Shape& shape) {
+  std::vector<std::pair<OutputLayout, MapShape>> readings;
+  for (const OutputLayout layout : {OutputLayout::nchw, OutputLayout::nhwc}) {
+    if (const std::optional map = MapShape::over(shape, layout)) {
+      readings.emplace_back(layout, *map);
+    }
+  }
+  const auto narrow = [&](std::string_view clue, const auto& holds) {
+    prefer(readings, [&](const auto& reading) { return holds(reading.first, reading.second); });
+    if (readings.size() == 1) {
+      settler.decide(readings.front().first, clue);
+    }
+  };
+  const std::int64_t labels = std::ssize(settler.labels);
+  narrow(kByLabels, [&](OutputLayout, const MapShape& map) {
+    return map.channels == labels || (map.channels == 1 && labels == 2);
+  });
+  const Size input = settler.input_for(index);
+  narrow(kByShape, [&](OutputLayout, const MapShape& map) {
+    // A stride rounds each side by less than a cell.
+    const double zoom = static_cast<double>(map.size.width) / input.width;
+    return std::abs(zoom * input.height - map.size.height) < 1 + 1.0 * input.height / input.width;
+  });
+  narrow(kByShape, [](OutputLayout, const MapShape& map) {
+    return std::min(map.size.width, map.size.height) > map.channels;
+  });
+  narrow("the input's layout", [&](OutputLayout layout, const MapShape&) {
+    return (layout == OutputLayout::nchw) == (settler.evidence.input_layout == Layout::nchw);
+  });
+}
+
+/// The one channel, or class 1, is the object. One label is its name.
+void settle_foreground(Settler& settler) {
+  if (settler.labels.size() == 1) {
+    settler.refuse_if(settler.options.background.value_or(0) != 0, "background",
+                      "must be 0, since the one label names class 1");
+    settler.labels.insert(settler.labels.begin(), "background");
+  }
+  settler.context().require_classes(2);
+  settler.decide_background(named_background(settler.labels).value_or(0), kByConvention);
+}
+
+/// Sets the activation that logits need, or none.
+void settle_mask_activation(Settler& settler, std::size_t index, const MapShape& map) {
+  DecodeOptions& options = settler.options;
+  const Ending ending = settler.evidence.origin(index).ending;
+  const bool has_thresholds = map.channels == 1 || options.multi_label == MultiLabel::yes;
+  const Activation for_logits = has_thresholds ? Activation::sigmoid : Activation::softmax;
+  if (const std::string_view source = settler.shows_probabilities(index); !source.empty()) {
+    settler.decide(Activation::none, source);
+    options.facts.has_probabilities = true;
+  } else if (ending == Ending::linear) {
+    settler.decide(for_logits, settler.by_graph());
+  } else if (options.multi_label == MultiLabel::no && !has_thresholds) {
+    // The best class is the same with any activation.
+    settler.decide(Activation::none, options.sources.at("multi_label"));
+  }
+}
+
+void probe_mask(Settler& settler, std::size_t index, const MapShape& map) {
+  DecodeOptions& options = settler.options;
+  const bool has_thresholds = map.channels == 1 || options.multi_label == MultiLabel::yes;
+  const std::int64_t cells = std::int64_t{map.size.width} * map.size.height;
+  const ProbedValues probed =
+      settler.probe_scores(index, map.channels, options.layout == OutputLayout::nchw ? cells : 1);
+  if (probed == ProbedValues::logits) {
+    settler.decide(has_thresholds ? Activation::sigmoid : Activation::softmax, kByProbe);
+  } else if (probed == ProbedValues::distributions) {
+    settler.decide(Activation::none, kByProbe);
+  } else if (has_thresholds) {
+    settler.ask(index, "its values may be logits or probabilities: set decode.activation to sigmoid or none");
+  } else {
+    settler.ask(index,
+                "its channels may compete for a pixel, or each be a mask of its own: set "
+                "decode.multi_label to false or true");
+  }
+  settler.decide(MultiLabel::no, kByProbe);
+}
+
+void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map) {
+  DecodeOptions& options = settler.options;
+  settler.take({"activation", "upsample"});
+  if (map.channels == 1) {
+    settler.refuse_if(options.activation == Activation::softmax, "activation",
+                      "must be sigmoid or none, since the softmax of one channel is always 1");
+    settle_foreground(settler);
+    options.multi_label = MultiLabel::no;
+  } else {
+    settler.take({"multi_label"});
+    settler.context().require_classes(map.channels);
+    settler.reconcile_multi_label();
+    const Ending ending = settler.evidence.origin(index).ending;
+    if (ending == Ending::sigmoid || ending == Ending::softmax) {
+      settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no, settler.by_graph());
+    } else if (ending == Ending::linear) {
+      settler.decide(MultiLabel::no, kByConvention);
+    }
+  }
+  if (options.activation == Activation::automatic) {
+    settle_mask_activation(settler, index, map);
+  }
+  if (options.activation == Activation::automatic || options.multi_label == MultiLabel::automatic) {
+    probe_mask(settler, index, map);
+  }
+  if (map.channels == 1 || options.multi_label == MultiLabel::yes) {
+    settler.take({"score"});
+  }
+  settler.require_background_below(std::max(map.channels, 2));
+}
+
+}  // namespace
+
+std::optional<MapShape> MapShape::over(const Shape& shape, OutputLayout layout) {
+  Shape own = shape;
+  if (layout == OutputLayout::class_map && own.size() >= 4 && own.back() == 1) {
+    own.pop_back();
+  }
+  const bool has_channels = own.size() >= 4 && layout != OutputLayout::class_map;
+  const std::optional axes = last_axes(own, has_channels ? 3 : 2);
+  if (!axes || element_count(own) == 0 || std::ranges::max(*axes) > kMostMaskClasses) {
+    return std::nullopt;
+  }
+  const auto axis = [&](int i) { return static_cast<int>((*axes)[i]); };
+  if (has_channels && layout == OutputLayout::nchw) {
+    return MapShape{{axis(2), axis(1)}, axis(0)};
+  }
+  return MapShape{{axis(1), axis(0)}, has_channels ? axis(2) : 1};
+}
+
+void settle_segment(Settler& settler) {
+  DecodeOptions& options = settler.options;
+  settler.take({"layout", "background"});
+  settler.refuse_if(options.layout != OutputLayout::automatic && options.layout < OutputLayout::nchw,
+                    "layout", "must be nchw, nhwc or class-map for a segmenter");
+  options.facts.outputs = choose_outputs(settler.context(), 1);
+  const std::size_t index = options.facts.outputs[0];
+  const Shape shape = settler.shape_of(index);
+  if (MapShape::over(shape, OutputLayout::class_map)) {
+    if (holds_class_numbers(settler, index)) {
+      settler.decide(OutputLayout::class_map, "the output's type");
+    } else if (settler.evidence.origin(index).ending == Ending::choice) {
+      settler.decide(OutputLayout::class_map, settler.by_graph());
+    }
+  }
+  if (options.layout == OutputLayout::automatic) {
+    settle_channel_axis(settler, index, shape);
+  }
+  const std::optional map = MapShape::over(shape, options.layout);
+  if (!map) {
+    refuse_shape(settler.output(index).name, shape, kMaskOutputs);
+  }
+  if (options.layout != OutputLayout::class_map) {
+    settle_mask_scores(settler, index, *map);
+  } else if (settler.labels.size() == 1) {
+    settle_foreground(settler);
+  }
+  if (options.layout == OutputLayout::class_map && options.upsample == Upsample::nearest) {
+    settler.take({"upsample"});
+  }
+  settler.require_background_below(std::ssize(settler.labels));
+  if (const std::optional named = named_background(settler.labels)) {
+    settler.decide_background(*named, kByLabels);
+  }
+  const bool has_unnamed_background = settler.labels.empty() && options.multi_label != MultiLabel::yes;
+  settler.decide_background(has_unnamed_background ? 0 : DecodeOptions::kNoBackground, kByConvention);
+}
+
+}  // namespace foveal
