@@ -58,7 +58,7 @@ void from_planar(const TensorView& in, const MutableImageView& out, Work work = 
 
 // Geometry
 
-/// To the size of `out`.
+/// To the size of `out`. The `pillow_` modes follow the newest Pillow.
 void resize(const ImageView& in, const MutableImageView& out, Resize mode = Resize::opencv_linear,
             Work work = {});
 

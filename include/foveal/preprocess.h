@@ -33,6 +33,7 @@ enum class Fit {
   letterbox,   ///< Resize to fit inside, then pad.
   none,        ///< Keep the frame's size.
   short_side,  ///< Resize to `short_side` and keep the shape, as DETR does.
+  cover,       ///< Resize the largest centred box of the tensor's shape, as ImageOps.fit does.
 };
 
 /// What a crop resizes before it keeps the centre, as in timm.
@@ -41,6 +42,16 @@ enum class CropMode {
   squash,  ///< Both sides.
   border,  ///< The long side; the rest is padded.
 };
+
+/// What the coordinates of a box are divided by on their way back to the frame.
+enum class Gain {
+  nominal,    ///< A letterbox's one ratio, from before its sides were rounded, as in YOLOX.
+  each_axis,  ///< The resized length over the picture's, as in Ultralytics.
+};
+
+/// The releases of Pillow whose pixels differ: 13 shrinks a tall picture's height first.
+inline constexpr int kOldestPillow = 12;
+inline constexpr int kNewestPillow = 13;
 
 enum class Anchor { center, top_left };
 enum class Rounding { down, even };
@@ -121,6 +132,10 @@ struct PreprocessOptions {
   int tile_rows = 0;
   /// With CUDA, frames and the tensor may also be in that device's memory.
   Device device;
+  /// The release that the `pillow_` modes follow.
+  int pillow = kNewestPillow;
+  /// Unset, a letterbox takes the nominal gain. The other fits have only that of each axis.
+  std::optional<Gain> gain;
 };
 
 /// How a frame was placed in a tensor.
@@ -129,11 +144,12 @@ struct Geometry {
   Size tensor;
   /// The whole resized picture in the tensor's pixels. It starts outside where it was cropped.
   Rect placed;
-  /// Tensor pixels for each of the picture's. A letterbox has one nominal ratio for both.
+  /// Tensor pixels for each of the picture's, as the options' `gain` counts them.
   double scale_x = 1;
   double scale_y = 1;
 
-  /// The picture is what gets resized: this region of the frame, turned, flipped and warped.
+  /// The picture is what gets resized: this region of the frame, turned, flipped and warped, and
+  /// for `Fit::cover` cut to the tensor's shape.
   Rect region;
   Size picture;
   Homography frame_to_picture = kIdentity;

@@ -56,6 +56,7 @@ class Original {
     facts["is_yolo"] = is_table && decode.type == DecodeType::yolo;
     facts["joins_boxes"] =
         is_table && (decode.type == DecodeType::yolo || decode.type == DecodeType::yolox);
+    facts["has_verdicts"] = settings.verdict.enabled;
     facts["named_outputs"] = to_strs(decode.outputs);
     return facts;
   }

@@ -9,6 +9,14 @@ namespace foveal::python {
 
 using namespace nb::literals;
 
+namespace {
+
+nb::object corners_of(const Box& box) { return nb::make_tuple(box.x1, box.y1, box.x2, box.y2); }
+
+Box box_from(nb::handle corners) { return to_boxes(nb::make_tuple(corners)).front(); }
+
+}  // namespace
+
 nb::object to_python(const Result& result) {
   const nb::module_ types = nb::module_::import_("foveal.results");
   nb::list classes;
@@ -17,9 +25,8 @@ nb::object to_python(const Result& result) {
   }
   nb::list detections;
   for (const Detection& one : result.detections) {
-    const auto [x1, y1, x2, y2] = one.box;
-    detections.append(types.attr("Detection")(one.class_id, to_str(one.label), one.score,
-                                              nb::make_tuple(x1, y1, x2, y2)));
+    detections.append(
+        types.attr("Detection")(one.class_id, to_str(one.label), one.score, corners_of(one.box)));
   }
   nb::list segments;
   for (const Segment& one : result.segments) {
@@ -44,6 +51,7 @@ nb::object to_python(const Result& result) {
       "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
       "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
       "verdict"_a = verdict, "fallback"_a = result.fallback,
+      "seen"_a = result.seen ? corners_of(*result.seen) : nb::none(),
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy, ms.wait,
                                      ms.upload, ms.download));
 }
@@ -57,14 +65,16 @@ Result findings_of(nb::handle result) {
     found.classes.push_back({id(one), label(one), score(one)});
   }
   for (const nb::handle one : result.attr("detections")) {
-    found.detections.push_back(
-        {id(one), label(one), score(one), to_boxes(nb::make_tuple(one.attr("box"))).front()});
+    found.detections.push_back({id(one), label(one), score(one), box_from(one.attr("box"))});
   }
   for (const nb::handle one : result.attr("segments")) {
     found.segments.push_back({id(one), label(one), nb::cast<std::int64_t>(one.attr("pixels"))});
   }
   if (const nb::object mask = result.attr("mask"); !mask.is_none()) {
     found.mask = Image::copy_of(pixels_of(mask, "mask"));
+  }
+  if (const nb::object seen = result.attr("seen"); !seen.is_none()) {
+    found.seen = box_from(seen);
   }
   return found;
 }

@@ -121,6 +121,8 @@ class Result:
     """Set if the recipe has rules."""
     fallback: int = 0
     """Which of the recipe's fallbacks ran the model, from 1; 0 is its first choice."""
+    seen: tuple[float, float, float, float] | None = None
+    """Set where a crop kept part of the image from the model: x1, y1, x2, y2 of what it saw."""
     _shown: _Shown | None = field(default=None, init=False)
 
     @property
@@ -145,7 +147,10 @@ class Result:
         return [one.label for one in self._scored]
 
     def draw(self, image: Image | None = None, format: str | None = None) -> Array:
-        """An RGB copy of the image with the classes, the boxes and the mask on it."""
+        """An RGB copy of the image with the classes, the boxes and the mask on it.
+
+        What the model did not see is hatched.
+        """
         if image is not None:
             return _core.draw(self, image, format, None)
         if self._shown is None:
@@ -163,6 +168,7 @@ class Result:
         return {
             "width": self.width,
             "height": self.height,
+            **({} if self.seen is None else {"seen": list(self.seen)}),
             "backend": self.backend,
             "device": self.device,
             "fallback": self.fallback,
@@ -179,6 +185,8 @@ class Result:
         if len(found) > _LONGEST_REPR:
             found[_LONGEST_REPR:] = [f"and {len(found) - _LONGEST_REPR} more"]
         lines = "".join(f"\n  {one}" for one in found) or " nothing found"
+        if self.seen:
+            lines += f"\n  seen: only ({', '.join(f'{side:.1f}' for side in self.seen)})"
         ms = sum(dataclasses.astuple(self.ms))
         where = f"{self.backend} on {self.device}"
         judged = "" if self.verdict is None else f"{self.verdict}, "

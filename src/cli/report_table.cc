@@ -4,6 +4,7 @@
 #include "cli/report.h"
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "pipeline/seen.h"
 
 namespace foveal::cli {
 namespace {
@@ -90,6 +91,9 @@ std::string Table::rows(const Source& source, const Outcome& outcome) const {
     text += row(std::exchange(first, lead()), label, rest);
   }
   text = text.empty() ? row(first, kNothing) : text;
+  if (result->seen) {
+    text += row(lead(), "(seen)", "only " + describe_seen(*result->seen, result->size));
+  }
   for (const std::string& reason : verdict.reasons) {
     text += row(lead("", "", "because"), reason);
   }

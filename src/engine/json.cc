@@ -8,6 +8,11 @@ namespace {
 constexpr int kScoreDecimals = 4;
 constexpr int kPixelDecimals = 2;
 
+Json corners_of(const Box& box) {
+  return {rounded(box.x1, kPixelDecimals), rounded(box.y1, kPixelDecimals),
+          rounded(box.x2, kPixelDecimals), rounded(box.y2, kPixelDecimals)};
+}
+
 /// An array with an object for each item: its class and label, and what `add` puts in.
 template <class Items, class Add>
 Json list_by_class(const Items& items, const Add& add) {
@@ -43,9 +48,7 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
   } else {
     line["detections"] = list_by_class(result.detections, [&](const Detection& item, Json& to) {
       add_score(item, to);
-      for (const float value : {item.box.x1, item.box.y1, item.box.x2, item.box.y2}) {
-        to["box"].push_back(rounded(value, kPixelDecimals));
-      }
+      to["box"] = corners_of(item.box);
     });
   }
 }
@@ -71,6 +74,9 @@ std::string json_line(const Source& source, const Outcome& outcome, const Settin
   const auto& result = std::get<Result>(outcome);
   line["width"] = result.size.width;
   line["height"] = result.size.height;
+  if (result.seen) {
+    line["seen"] = corners_of(*result.seen);
+  }
   line["backend"] = result.backend;
   line["device"] = result.device;
   if (result.fallback > 0) {

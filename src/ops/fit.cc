@@ -87,7 +87,28 @@ Geometry letterbox(const PreprocessOptions& options, Size frame) {
   const Size resized{to_length(frame.width * ratio, rounding),
                      to_length(frame.height * ratio, rounding)};
   Geometry geometry = pad(options, frame, resized, options.size);
-  geometry.scale_x = geometry.scale_y = ratio;
+  if (options.gain != Gain::each_axis) {
+    geometry.scale_x = geometry.scale_y = ratio;
+  }
+  return geometry;
+}
+
+/// The width and height of the largest box of the tensor's shape in the picture.
+std::pair<double, double> cover_sides(Size picture, Size tensor) {
+  const double has = static_cast<double>(picture.width) / picture.height;
+  const double wanted = static_cast<double>(tensor.width) / tensor.height;
+  return {has > wanted ? wanted * picture.height : picture.width,
+          has < wanted ? picture.width / wanted : picture.height};
+}
+
+/// The box has fractional edges, so it is mapped onto a picture of the nearest whole size.
+Geometry cover(Size frame, Size tensor) {
+  const auto [width, height] = cover_sides(frame, tensor);
+  const Size cut{to_length(width, Rounding::even), to_length(height, Rounding::even)};
+  Geometry geometry = place(cut, tensor, {0, 0, tensor.width, tensor.height});
+  geometry.frame_to_picture =
+      product({cut.width / width, 0, 0, 0, cut.height / height, 0, 0, 0, 1},
+              shift((width - frame.width) / 2, (height - frame.height) / 2));
   return geometry;
 }
 
@@ -131,6 +152,7 @@ Geometry fit_picture(const PreprocessOptions& options, Size picture) {
     case Fit::letterbox: return letterbox(options, picture);
     case Fit::none: return follow(options, picture, picture);
     case Fit::short_side: return follow(options, picture, resized_by_short_side(options, picture));
+    case Fit::cover: return cover(picture, options.size);
     case Fit::stretch: break;
   }
   return place(picture, options.size, {0, 0, options.size.width, options.size.height});
@@ -160,8 +182,16 @@ Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region) {
   Geometry geometry = fit_picture(options, picture);
   geometry.frame = frame;
   geometry.region = region;
-  geometry.frame_to_picture = to_picture;
+  geometry.frame_to_picture = product(geometry.frame_to_picture, to_picture);
   return geometry;
+}
+
+Box cover_box(Size picture, Size tensor) {
+  const auto [width, height] = cover_sides(picture, tensor);
+  const double left = (picture.width - width) / 2;
+  const double top = (picture.height - height) / 2;
+  return {static_cast<float>(left), static_cast<float>(top), static_cast<float>(left + width),
+          static_cast<float>(top + height)};
 }
 
 Rect region_around(const Box& box, Size frame) {

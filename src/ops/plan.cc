@@ -13,6 +13,21 @@ namespace {
 
 bool is_divisor(float value) { return std::isfinite(value) && value != 0; }
 
+PixelPlan plan_pixels(const PreprocessOptions& options, const ImageSpec& frame,
+                      const Geometry& geometry) {
+  const Orientation orientation(geometry.region, options.rotate, options.flip);
+  const Rect& placed = geometry.placed;
+  const Rect content = covered(geometry);
+  PillowChoices pillow{options.pillow};
+  if (options.fit == Fit::cover) {
+    pillow.box = cover_box(orientation.size(), geometry.tensor);
+  }
+  return {frame, orientation, plan_color(options),
+          plan_resize(options.resize, orientation.size(), placed.size(),
+                      {content.x - placed.x, content.y - placed.y, content.width, content.height},
+                      pillow)};
+}
+
 }  // namespace
 
 PixelFormat pixel_format(Channels channels) {
@@ -57,6 +72,12 @@ void validate(const PreprocessOptions& options) {
           options.short_side);
   require(options.fit != Fit::short_side || options.short_side > 0,
           "the fit short-side needs a short_side");
+  require(options.fit != Fit::cover || is_pillow(options.resize),
+          "the fit cover is Pillow's ImageOps.fit, so resize must be one of the pillow modes");
+  require(options.pillow >= kOldestPillow && options.pillow <= kNewestPillow,
+          "pillow must be from {} to {}, not {}", kOldestPillow, kNewestPillow, options.pillow);
+  require(options.gain != Gain::nominal || options.fit == Fit::letterbox,
+          "only the fit letterbox has a nominal gain");
   require(options.max_side >= 0 && options.max_side <= kMaxSide, "max_side cannot be {}",
           options.max_side);
   require(options.crop_pct > 0 && std::isfinite(options.crop_pct), "crop_pct cannot be {}",
@@ -115,10 +136,7 @@ Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)
     : options(std::move(chosen)),
       geometry(fit_frame(options, spec.size(), region)),
       content(covered(geometry)),
-      pixels{spec, Orientation(geometry.region, options.rotate, options.flip), plan_color(options),
-             plan_resize(options.resize, geometry.picture, geometry.placed.size(),
-                         {content.x - geometry.placed.x, content.y - geometry.placed.y,
-                          content.width, content.height})},
+      pixels(plan_pixels(options, spec, geometry)),
       elements(tabulate_elements(options)) {}
 
 TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count, const Plan& plan,

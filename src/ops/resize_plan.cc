@@ -1,4 +1,4 @@
-// The formulas here follow Pillow 12 and OpenCV 5 operation by operation, down to which values are
+// The formulas here follow Pillow and OpenCV 5 operation by operation, down to which values are
 // f32, because a difference in the last bit of a position moves a weight.
 
 #include "ops/resize_plan.h"
@@ -17,8 +17,12 @@ struct Axis {
   int resized;
   int begin;
   int length;
+  /// The edges of Pillow's box.
+  float from;
+  float to;
 
-  [[nodiscard]] double pillow_step() const { return static_cast<double>(source) / resized; }
+  [[nodiscard]] double pillow_step() const { return static_cast<double>(to - from) / resized; }
+  [[nodiscard]] bool only_cuts() const { return pillow_step() == 1 && from == std::floor(from); }
   [[nodiscard]] double zoom() const { return static_cast<double>(resized) / source; }
   [[nodiscard]] double opencv_step() const { return 1 / zoom(); }
   [[nodiscard]] int whole_step() const { return static_cast<int>(std::nearbyint(opencv_step())); }
@@ -68,7 +72,7 @@ Taps opencv_nearest(const Axis& axis) {
 
 Taps pillow_nearest(const Axis& axis) {
   // Pillow adds the step again and again, and the rounding errors add up with it.
-  double position = axis.pillow_step() / 2;
+  double position = axis.from + axis.pillow_step() / 2;
   int reached = 0;
   return equal_taps(axis, 1, [&](int output) {
     for (; reached < output; ++reached) {
@@ -152,11 +156,11 @@ Taps pillow_filtered(const Axis& axis, Filter filter) {
   const double spread = std::max(axis.pillow_step(), 1.0);
   const double reach = filter.radius * spread;
   const auto weigh = [&](int output, std::vector<double>& weights) {
-    if (axis.source == axis.resized) {
+    if (axis.only_cuts()) {
       weights.push_back(1);
-      return output;
+      return static_cast<int>(axis.from) + output;
     }
-    const double centre = (output + 0.5) * axis.pillow_step();
+    const double centre = axis.from + (output + 0.5) * axis.pillow_step();
     const int begin = std::max(0, static_cast<int>(std::trunc(centre - reach + 0.5)));
     const int end = std::min(axis.source, static_cast<int>(std::trunc(centre + reach + 0.5)));
     for (int i = begin; i < end; ++i) {
@@ -218,9 +222,21 @@ ResizePlan plan_area(const Axis& x, const Axis& y) {
 
 bool is_pillow(Resize mode) { return mode >= Resize::pillow_nearest; }
 
-ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window) {
-  const Axis x{source.width, resized.width, window.x, window.width};
-  const Axis y{source.height, resized.height, window.y, window.height};
+bool is_pillow_filter(Resize mode) { return mode > Resize::pillow_nearest; }
+
+bool resizes_height_first(int release, Size source, Size resized) {
+  const std::int64_t rows_removed = source.height - resized.height;
+  const std::int64_t columns_removed = source.width - resized.width;
+  return rows_removed > 0 && (release == 12 ? source.height > 100LL * source.width
+                                            : rows_removed > 2 * columns_removed);
+}
+
+ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window,
+                       const PillowChoices& pillow) {
+  const Box box = pillow.box.value_or(
+      Box{0, 0, static_cast<float>(source.width), static_cast<float>(source.height)});
+  const Axis x{source.width, resized.width, window.x, window.width, box.x1, box.x2};
+  const Axis y{source.height, resized.height, window.y, window.height, box.y1, box.y2};
   switch (source == resized ? Resize::opencv_nearest : mode) {
     case Resize::opencv_nearest: return {Arithmetic::pick, opencv_nearest(x), opencv_nearest(y)};
     case Resize::pillow_nearest: return {Arithmetic::pick, pillow_nearest(x), pillow_nearest(y)};
@@ -230,7 +246,7 @@ ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window) {
   }
   const Filter filter = pillow_filter(mode);
   return {Arithmetic::pillow, pillow_filtered(x, filter), pillow_filtered(y, filter),
-          source.height > 100LL * source.width && resized.height < source.height};
+          resizes_height_first(pillow.release, source, resized)};
 }
 
 }  // namespace foveal::ops

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "foveal/preprocess.h"
@@ -54,7 +55,7 @@ struct ResizePlan {
   Arithmetic arithmetic = Arithmetic::pick;
   Taps x;
   Taps y;
-  /// Pillow's order for a very tall image.
+  /// Pillow's order for a tall image. It shows, since each pass rounds.
   bool y_first = false;
 
   /// What a sum in f32 over the real weights is multiplied by.
@@ -63,9 +64,21 @@ struct ResizePlan {
   }
 };
 
+/// What only the `pillow_` modes read.
+struct PillowChoices {
+  int release = kNewestPillow;
+  /// The part of the source that is resized. Taps reach beyond it, up to the source's edges.
+  std::optional<Box> box;
+};
+
 /// Plans the pixels in `window` of `source` resized to `resized`.
-ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window);
+ResizePlan plan_resize(Resize mode, Size source, Size resized, Rect window,
+                       const PillowChoices& pillow = {});
 
 bool is_pillow(Resize mode);
+/// Whether the mode is one of Pillow's that blend, in two passes.
+bool is_pillow_filter(Resize mode);
+/// Whether that release of Pillow makes the vertical pass first.
+bool resizes_height_first(int release, Size source, Size resized);
 
 }  // namespace foveal::ops

@@ -25,8 +25,8 @@ auto baked_geometry(const Settings& settings) {
   const PreprocessOptions& p = settings.preprocess;
   return std::make_tuple(p.region, p.rotate, p.flip, p.steps.size(), p.size, p.fit, p.short_side,
                          p.max_side, p.crop_pct, p.crop_mode, p.crop_rounding, p.anchor, p.rounding,
-                         p.upscale, p.stride, p.pad, p.resize, settings.baked.tensor_shape,
-                         settings.baked.tensor_dtype);
+                         p.upscale, p.stride, p.pad, p.resize, p.pillow, p.gain,
+                         settings.baked.tensor_shape, settings.baked.tensor_dtype);
 }
 
 void require_as_baked(const Entry& entry, const Settings& baked) {

@@ -39,6 +39,7 @@ size = [640, 640]
 fit = "letterbox"
 anchor = "center"
 rounding = "even"
+gain = "each-axis"
 pad = 114
 resize = "opencv-linear"
 channels = "rgb"

@@ -1,7 +1,10 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
+#include "ops/fit.h"
 #include "ops/plan.h"
 #include "pipeline/tiles.h"
 
@@ -16,13 +19,33 @@ inline Image seen_by_model(const ImageView& frame, const PreprocessOptions& opti
                                         pixels.bytes().size()));
 }
 
+/// Whether the results of these options can have a `seen`.
+inline bool can_hide(const PreprocessOptions& options) {
+  return ops::crops(options.fit) ||
+         std::ranges::count(options.steps, Step::Op::warp, &Step::op) > 0;
+}
+
 /// As a Result's `seen`.
-inline std::optional<Box> part_seen(const Geometry& geometry) {
-  const auto& [x, y, width, height] = geometry.placed;
-  const int right = std::min(x + width, geometry.tensor.width);
-  const int bottom = std::min(y + height, geometry.tensor.height);
-  const Rect kept{std::max(x, 0), std::max(y, 0), right - std::max(x, 0), bottom - std::max(y, 0)};
-  return kept == geometry.placed ? std::nullopt : std::optional(geometry.to_frame(box_of(kept)));
+inline std::optional<Box> part_seen(Geometry geometry) {
+  // More than the mapping rounds by, in the frame's pixels.
+  constexpr float kNegligible = 0.01F;
+  // A nominal gain would make a letterbox seem to lose an edge.
+  geometry.scale_x = static_cast<double>(geometry.placed.width) / geometry.picture.width;
+  geometry.scale_y = static_cast<double>(geometry.placed.height) / geometry.picture.height;
+  const Box all = box_of(geometry.region);
+  const Box shown = geometry.to_frame(box_of(ops::covered(geometry)));
+  const auto within = [](float edge, float low, float high) {
+    return edge < low + kNegligible ? low : (edge > high - kNegligible ? high : edge);
+  };
+  const Box seen{within(shown.x1, all.x1, all.x2), within(shown.y1, all.y1, all.y2),
+                 within(shown.x2, all.x1, all.x2), within(shown.y2, all.y1, all.y2)};
+  return seen == all ? std::nullopt : std::optional(seen);
+}
+
+/// Such as "x 14 to 50 and y 0 to 36 of 64x36".
+inline std::string describe_seen(const Box& seen, Size frame) {
+  return fmt::format("x {:.0f} to {:.0f} and y {:.0f} to {:.0f} of {}x{}", seen.x1, seen.x2,
+                     seen.y1, seen.y2, frame.width, frame.height);
 }
 
 }  // namespace foveal

@@ -44,8 +44,9 @@ std::string_view obstacle_to_tiles(const Settings& settings) {
   if (settings.reduce > 1) {
     return "input.reduce, since tiles count the whole image's pixels; enlarge tile.size instead";
   }
-  if (settings.preprocess.fit == Fit::crop) {
-    return "preprocess.fit crop, which would hide each tile's edges; use stretch or letterbox";
+  if (ops::crops(settings.preprocess.fit)) {
+    return "preprocess.fit crop or cover, which would hide each tile's edges; use stretch or "
+           "letterbox";
   }
   if (settings.preprocess.fit == Fit::none && settings.tile.whole_frame) {
     return "both tile.whole_frame and preprocess.fit none, which cannot shrink the frame";

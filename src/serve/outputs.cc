@@ -8,6 +8,7 @@
 #include "core/text.h"
 #include "engine/json.h"
 #include "ops/cuda/transfer.h"
+#include "pipeline/seen.h"
 #include "serve/datatypes.h"
 
 namespace foveal::serve {
@@ -98,6 +99,21 @@ Output image_sizes(Outcomes outcomes) {
     const auto* result = std::get_if<Result>(&outcome);
     return result != nullptr ? result->size : Size{};
   });
+}
+
+/// Where nothing was hidden, it is the recipe's `region`, or else the whole image.
+OutputKind parts_seen(Rect region) {
+  const auto of_image = [region](const Outcome& outcome) {
+    const auto* result = std::get_if<Result>(&outcome);
+    if (result == nullptr) {
+      return Box{};
+    }
+    const Rect whole{0, 0, result->size.width, result->size.height};
+    return result->seen.value_or(box_of(region == Rect{} ? whole : region));
+  };
+  return {"seen", datatype_of(DType::f32), {-1, 4}, [=](Outcomes outcomes) {
+            return gathered(DType::f32, {std::ssize(outcomes)}, outcomes, of_image);
+          }};
 }
 
 OutputKind image_text(std::string name,
@@ -225,6 +241,9 @@ std::vector<OutputKind> pipeline_outputs(const Description& description,
     kinds.push_back(std::move(kind));
   };
   add({"size", datatype_of(DType::i32), {-1, 2}, image_sizes});
+  if (can_hide(settings.preprocess)) {
+    add(parts_seen(settings.preprocess.region));
+  }
   if (settings.verdict.enabled) {
     add(image_text("verdict", [](const Outcome& outcome, std::size_t) {
       const auto* result = std::get_if<Result>(&outcome);

@@ -65,6 +65,9 @@ def random_keys(pick, width, height):
         "layout": pick.choice(["nchw", "nhwc"]),
         "dtype": pick.choice(["f32", "f32", "f16", "u8", "i8"]),
     }
+    keys["pillow"] = pick.choice([12, 13])
+    if keys["fit"] == "crop" and keys["resize"].startswith("pillow") and pick.random() < 0.5:
+        keys["fit"] = "cover"
     if keys["fit"] == "short-side":
         keys["short_side"] = pick.randint(5, 40)
     elif keys["fit"] != "none":

@@ -50,11 +50,7 @@ def no_compilers(tmp_path, monkeypatch):
 def record(tmp_path, monkeypatch):
     """Puts the stand-in toolkit where it is looked for. This folder gets what that was given."""
     home = tmp_path / "data" / "foveal" / "rknn"
-    path = shlex.quote(f"{home}:{Path(__file__).with_name('stand_ins')}")
-    script(home / "bin" / "python", f'shift; PYTHONPATH={path} exec {sys.executable} -B "$@"')
-    (home / "rknn_toolkit2-0.dist-info").mkdir()
-    (home / "rknn_toolkit2-0.dist-info" / "METADATA").write_text("Name: rknn-toolkit2\nVersion: 0")
-    monkeypatch.setenv("STAND_IN_RECORD", str(home))
+    npus.install_rknn_stand_in(home, monkeypatch)
     return home
 
 

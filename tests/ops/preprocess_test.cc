@@ -50,6 +50,13 @@ TEST(Preprocess, ALetterboxInvertsByItsNominalRatioAndWholePadding) {
   EXPECT_NEAR(geometry.to_tensor(box).y1, 473, 1e-3);
 }
 
+TEST(Preprocess, ALetterboxCanInvertEachAxisByItsOwnGain) {
+  const Preprocessor each({.size = {1280, 1280}, .fit = Fit::letterbox, .gain = Gain::each_axis});
+  const Box box = each.geometry({3775, 1571}).to_frame({0, 373, 1280, 906});
+  EXPECT_NEAR(box.x2, 3775, 1e-3);
+  EXPECT_NEAR(box.y2, 1571, 1e-3);
+}
+
 TEST(Preprocess, AStridePadsOnlyToItsMultiple) {
   EXPECT_EQ(letterbox({1920, 1080}, 640).placed.y, 140);
   EXPECT_EQ(letterbox({1920, 1080}, 640, 32).placed.y, 12);

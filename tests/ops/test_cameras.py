@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from harness import constant_model, foveal, noise, preprocess, results, save_noise
-from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
+from peers import BAYER, MODES, PILLOW, YUV, camera_frame, resized_by_peer
 
 FLIPS = {"none": (), "horizontal": (1,), "vertical": (0,), "both": (0, 1)}
 FORMATS = [(name, 8) for name in YUV + BAYER] + [("bayer-grbg", 12), ("gray", 10), ("gray", 16)]
@@ -26,6 +26,7 @@ def upright(pixels, region, rotate, flip):
     return np.flip(turned, FLIPS[flip]).copy()
 
 
+@pytest.mark.pillow
 @pytest.mark.parametrize(("name", "bits"), FORMATS)
 @settings(max_examples=16)
 @given(
@@ -43,7 +44,13 @@ def test_fused_equals_converting_first(
     samples, rgb = camera_frame(name, width, height, bits)
     region = (margin, 3 * margin, width - 2 * margin, height - 3 * margin)
     keys = under_preprocess(
-        fit="stretch", size=size, resize=mode, region=region, rotate=rotate, flip=flip
+        fit="stretch",
+        size=size,
+        resize=mode,
+        region=region,
+        rotate=rotate,
+        flip=flip,
+        pillow=PILLOW,
     )
     raw = name if name in YUV else f"{name}{bits}"
     ours = preprocess(

@@ -7,22 +7,23 @@ import timm.data
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 from torchvision import transforms
 
 from harness import noise, preprocess
-from peers import MODES, resized_by_peer
+from peers import AS_INSTALLED, MODES, resized_by_peer
 
+pytestmark = pytest.mark.pillow
 PHOTO_SIZES = [(500, 375), (640, 427), (333, 1000), (1920, 1080), (224, 224), (97, 61)]
 
 sides = st.integers(1, 12) | st.integers(1, 300)
 sizes = st.tuples(sides, sides)
 
 
-def resized_by_foveal(folder, pixels, size, mode, channels="rgb", **options):
-    keys = {"fit": "stretch", "size": size, "resize": mode, "channels": channels}
+def resized_by_foveal(folder, pixels, size, mode, channels="rgb", fit="stretch", **options):
+    keys = {"fit": fit, "size": size, "resize": mode, "channels": channels}
     keys = {f"preprocess.{key}": value for key, value in keys.items()}
-    return preprocess(folder, pixels, "--preset", "raw", keys=keys, **options)[0]
+    return preprocess(folder, pixels, "--preset", "raw", keys=keys | AS_INSTALLED, **options)[0]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -33,6 +34,10 @@ def resized_by_foveal(folder, pixels, size, mode, channels="rgb", **options):
 @example((192, 108), (64, 36))
 @example((256, 90), (64, 45))
 @example((3, 400), (7, 41))
+@example((311, 510), (410, 149))
+@example((100, 100), (90, 80))
+@example((100, 100), (90, 79))
+@example((1080, 1920), (640, 224))
 @example((1920, 1080), (455, 256))
 @example((2448, 2048), (640, 535))
 @example((640, 480), (1333, 1000))
@@ -40,6 +45,21 @@ def test_every_resize_mode_equals_its_library(tmp_path, mode, source, size):
     pixels = noise(*source)
     assert_array_equal(
         resized_by_foveal(tmp_path, pixels, size, mode), resized_by_peer(pixels, size, mode)
+    )
+
+
+@pytest.mark.parametrize("mode", [mode for mode in MODES if mode.startswith("pillow")])
+@given(source=sizes, size=sizes)
+@example((1920, 1080), (224, 224))
+@example((1081, 1921), (224, 224))
+@example((65, 32), (32, 32))
+@example((64, 32), (32, 32))
+@example((3, 400), (7, 41))
+def test_cover_equals_imageops_fit(tmp_path, mode, source, size):
+    pixels = noise(*source)
+    assert_array_equal(
+        resized_by_foveal(tmp_path, pixels, size, mode, fit="cover"),
+        ImageOps.fit(Image.fromarray(pixels), size, MODES[mode]),
     )
 
 
@@ -86,7 +106,7 @@ def test_crop_presets_equal_torchvision_to_the_bit(tmp_path, source, preset, key
     if preset == "torchvision":
         steps.append(transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225]))
     pixels = noise(*source)
-    ours = preprocess(tmp_path, pixels, "--preset", preset, keys=keys)
+    ours = preprocess(tmp_path, pixels, "--preset", preset, keys=keys | AS_INSTALLED)
     assert_array_equal(ours[0], transforms.Compose(steps)(Image.fromarray(pixels)))
 
 
@@ -105,10 +125,9 @@ def test_the_timm_preset_equals_timm_to_the_bit(tmp_path, source, size, crop_pct
         (3, *size[::-1]), interpolation="bicubic", crop_pct=crop_pct, crop_mode=crop_mode
     )
     keys = {"size": size, "crop_pct": crop_pct, "crop_mode": crop_mode, "pad": [124, 116, 104]}
+    keys = {f"preprocess.{key}": value for key, value in keys.items()} | AS_INSTALLED
     pixels = noise(*source)
-    ours = preprocess(
-        tmp_path, pixels, "--preset", "timm", keys={f"preprocess.{k}": v for k, v in keys.items()}
-    )
+    ours = preprocess(tmp_path, pixels, "--preset", "timm", keys=keys)
     assert_array_equal(ours[0], transform(Image.fromarray(pixels)))
 
 

@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
 
 from harness import noise
-from peers import BAYER, MODES, YUV, camera_frame, resized_by_peer
+from peers import BAYER, MODES, PILLOW, YUV, camera_frame, resized_by_peer
 from shim import TARGETS, Frame, call
 
 sides = st.integers(1, 9) | st.integers(1, 200)
@@ -141,6 +141,7 @@ def test_convert_type_rounds_to_even_and_saturates(source, to):
         check("convert_type", Frame(pixels), exact.astype(to), [scale, offset])
 
 
+@pytest.mark.pillow
 @pytest.mark.parametrize("mode", MODES)
 @settings(max_examples=12)
 @given(source=sizes, size=sizes, channels=st.sampled_from([1, 3, 4]))
@@ -151,7 +152,14 @@ def test_resize(mode, source, size, channels):
 
     number = [list(MODES).index(mode)]
     pixels = plain(source, channels)
-    check("resize", Frame(pixels), by_channel(pixels), number)
+    if PILLOW == 12 and mode.startswith("pillow") and source[1] <= 100 * source[0]:
+        # The operator follows Pillow 13, and gives 12's pixels in two calls, the width first.
+        planes = np.atleast_3d(pixels).transpose(2, 0, 1).copy()
+        narrow = np.dstack([resized_by_peer(one, (size[0], source[1]), mode) for one in planes])
+        check("resize", Frame(pixels), narrow, number)
+        check("resize", Frame(narrow), by_channel(pixels), number)
+    else:
+        check("resize", Frame(pixels), by_channel(pixels), number)
     floats = by_channel(pixels.astype(np.float32))
     check("resize", Frame(pixels.astype(np.float32)), floats, number, atol=0.01)
     check("resize", Frame(pixels.astype(np.float16)), floats.astype(np.float16), number, atol=0.26)

@@ -10,11 +10,12 @@ import cv2
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from PIL import Image
+from PIL import Image, ImageOps
 from torchvision import transforms
 
 from foveal import Engine, Pipeline, Recipe
 from harness import BIN, DATA, EXAMPLE, echo_model, foveal, needs_data, noise, preprocess, results
+from peers import AS_INSTALLED
 
 RECIPE, IMAGES = EXAMPLE / "recipe.toml", EXAMPLE / "images"
 ON_OPENCL = ("--device", "opencl")
@@ -56,6 +57,18 @@ def test_a_cameras_letterbox_equals_opencv_to_the_bit(opencl, tmp_path, camera, 
     flags = ["--preset", "ultralytics", *ON_OPENCL]
     ours = preprocess(tmp_path, frame, *flags, pixel_format=camera, size=size)
     assert_array_equal(ours[0], (expected / np.float32(255)).transpose(2, 0, 1))
+
+
+@pytest.mark.pillow
+@pytest.mark.parametrize(
+    ("fit", "peer"), [("stretch", Image.Image.resize), ("cover", ImageOps.fit)]
+)
+def test_a_tall_frame_equals_the_installed_pillow(opencl, tmp_path, fit, peer):
+    pixels = noise(311, 510)
+    keys = {"fit": fit, "size": [410, 149], "resize": "pillow-lanczos"}
+    keys = {f"preprocess.{key}": value for key, value in keys.items()} | AS_INSTALLED
+    ours = preprocess(tmp_path, pixels, "--preset", "raw", *ON_OPENCL, keys=keys)
+    assert_array_equal(ours[0], peer(Image.fromarray(pixels), (410, 149), Image.LANCZOS))
 
 
 def test_the_torchvision_preset_equals_torchvision_to_the_bit(opencl, tmp_path):

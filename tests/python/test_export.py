@@ -19,6 +19,7 @@ import harness
 from foveal._export import from_torchvision, from_transformers
 from foveal._export.transforms import read_transform
 from harness import DATA, EXAMPLE, needs_data, noise
+from peers import PILLOW
 
 IMAGE = EXAMPLE / "images" / "part-1.jpg"
 NORMALIZE = transforms.Normalize([0.4, 0.5, 0.6], [0.2, 0.3, 0.25])
@@ -31,6 +32,7 @@ def small_classifier():
     return torch.nn.Sequential(*layers, torch.nn.Flatten())
 
 
+@pytest.mark.pillow
 @pytest.mark.parametrize(
     "steps",
     [
@@ -47,10 +49,11 @@ def small_classifier():
 @given(size=sizes)
 def test_a_transform_becomes_keys_that_equal_it(steps, size):
     transform, image = transforms.Compose(steps), Image.fromarray(noise(*size))
-    ours = foveal.Preprocessor(preprocess=read_transform(transform))(image)
+    ours = foveal.Preprocessor(preprocess=read_transform(transform), pillow=PILLOW)(image)
     np.testing.assert_allclose(ours[0], transform(image), rtol=0, atol=1e-6)
 
 
+@pytest.mark.pillow
 @pytest.mark.parametrize(
     ("kind", "options"),
     [
@@ -67,7 +70,7 @@ def test_a_processor_becomes_keys_that_equal_it(kind, options, size):
     processor = getattr(transformers, f"{kind}ImageProcessorPil")(**options)
     source = from_transformers.describe(torch.nn.Identity(), kind, processor)
     image = Image.fromarray(noise(*size))
-    ours = foveal.Preprocessor(preprocess=source.preprocess)(image)
+    ours = foveal.Preprocessor(preprocess=source.preprocess, pillow=PILLOW)(image)
     np.testing.assert_allclose(ours[0], source.transform(image), rtol=0, atol=1e-5)
 
 

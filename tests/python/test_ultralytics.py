@@ -70,6 +70,16 @@ def test_a_detector(yolo, images, architecture, options):
         assert errors.max(axis=2).min(axis=0).max() <= 1
 
 
+@pytest.mark.parametrize("frame", [(5470, 3646), (3001, 4003), (3775, 1571)])
+def test_boxes_map_back_to_a_large_frame_as_its_own_do(yolo, frame):
+    from ultralytics.utils.ops import scale_boxes
+
+    boxes = np.float32([[100, 110, 219, 209]])
+    geometry = foveal.Preprocessor(preset="ultralytics", size=320).geometry(frame)
+    expected = scale_boxes((320, 320), boxes.copy(), frame[::-1])
+    np.testing.assert_allclose(geometry.to_frame(boxes), expected, rtol=0, atol=0.01)
+
+
 def distance_cosines(split_at):
     """Between cut.onnx and the dump of the simulation, for each stride."""
     recipe = foveal.Recipe("cut.onnx", preset="ultralytics", **FIXED)

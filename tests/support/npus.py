@@ -1,14 +1,16 @@
 """Models for the stand-in NPU runtimes, in containers as their makers' compilers write them."""
 
 import json
+import shlex
 import struct
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from harness import BIN, foveal, noise
+from harness import BIN, ROOT, foveal, noise
 
 STAND_INS = BIN.parent / "lib" / "stand_ins"
 # What every stand-in's network takes.
@@ -16,6 +18,18 @@ WIDTH, HEIGHT = 20, 6
 PIXELS = noise(WIDTH, HEIGHT)
 RAW = {"preprocess.fit": "stretch", "decode.type": "raw"}
 GRAPH = bytes(1000)
+
+
+def install_rknn_stand_in(home, monkeypatch):
+    """Makes `home` look like RKNN-Toolkit2's environment. It also gets what that is given."""
+    path = shlex.quote(f"{home}:{ROOT / 'tests' / 'convert' / 'stand_ins'}")
+    python = home / "bin" / "python"
+    python.parent.mkdir(parents=True)
+    python.write_text(f'#!/bin/sh\nshift; PYTHONPATH={path} exec {sys.executable} -B "$@"\n')
+    python.chmod(0o755)
+    (home / "rknn_toolkit2-0.dist-info").mkdir()
+    (home / "rknn_toolkit2-0.dist-info" / "METADATA").write_text("Name: rknn-toolkit2\nVersion: 0")
+    monkeypatch.setenv("STAND_IN_RECORD", str(home))
 
 
 @dataclass

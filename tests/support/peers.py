@@ -2,8 +2,12 @@
 
 import cv2
 import numpy as np
+import PIL
 from PIL import Image
 
+#: The installed release. `./dev test` runs the tests that are marked `pillow` with 12 and with 13.
+PILLOW = int(PIL.__version__.split(".")[0])
+AS_INSTALLED = {"preprocess.pillow": PILLOW}
 MODES = {
     "opencv-nearest": cv2.INTER_NEAREST,
     "opencv-linear": cv2.INTER_LINEAR,

@@ -34,6 +34,10 @@ inline PreprocessOptions random_options(Random& random) {
                             .pad = {114, 0, 255},
                             .layout = random.up_to(Layout::nhwc)};
   options.size = options.fit == Fit::none ? Size{} : options.size;
+  options.pillow = random.between(kOldestPillow, kNewestPillow);
+  if (options.fit == Fit::crop && options.resize >= Resize::pillow_nearest && random.coin()) {
+    options.fit = Fit::cover;
+  }
   choose_normalisation(random, options);
   return options;
 }

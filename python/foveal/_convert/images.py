@@ -50,7 +50,8 @@ def listed(job: Job) -> tuple[list[Path], list[Path]]:
     # One that cannot be read would otherwise show only after minutes of compiling.
     for image in judged:
         read_image(image)
-    return images, judged or spread(images, _MOST_COMPARED)
+    # A verdict may flip on any of them.
+    return images, judged or (images if job.facts.has_verdicts else spread(images, _MOST_COMPARED))
 
 
 def sample(job: Job, model: Prepared, images: list[Path]) -> list[Path]:

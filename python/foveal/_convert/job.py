@@ -47,6 +47,7 @@ class Facts:
     is_yolo: bool
     #: One output holds both boxes and scores.
     joins_boxes: bool
+    has_verdicts: bool
     named_outputs: list[str]
 
     @property

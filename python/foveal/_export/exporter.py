@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import PIL
 import torch
 from PIL import Image
 
@@ -43,7 +44,7 @@ def run(
     source.labels = source.labels if names is None else list(names)
     picture = picture.convert("RGB")
 
-    recipe = Recipe(Recipe(preprocess=source.preprocess), **keys)
+    recipe = Recipe(Recipe(preprocess=_with_pillow_release(source.preprocess)), **keys)
     preprocessor = Preprocessor(recipe)
     if source.transform:
         prepared = source.transform(picture)
@@ -96,6 +97,13 @@ def _find(
     if transform:
         raise ArgumentError("a transform goes with a module; a named model has its own")
     return lookup.from_name(os.fspath(model), os.fspath(weights) if weights else None)
+
+
+def _with_pillow_release(preprocess: Keys) -> Keys:
+    """The library's transform resizes with the Pillow that is installed here."""
+    if not str(preprocess.get("resize")).startswith("pillow-"):
+        return preprocess
+    return {**preprocess, "pillow": 13 if int(PIL.__version__.split(".")[0]) >= 13 else 12}
 
 
 def _decode_for(source: Source, outputs: dict[str, torch.Tensor]) -> Keys:

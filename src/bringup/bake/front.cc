@@ -155,7 +155,7 @@ class Front {
     const Size to = plan_.geometry.placed.size();
     const bool enlarges = to.width >= from.width && to.height >= from.height;
     const Resize mode = plan_.options.resize;
-    return graph_.can_resize_linearly() && from != to &&
+    return graph_.can_resize_linearly() && from != to && plan_.options.fit != Fit::cover &&
            (mode == Resize::opencv_linear || (mode == Resize::pillow_bilinear && enlarges));
   }
 

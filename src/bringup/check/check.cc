@@ -18,6 +18,7 @@
 #include "graph/tflite.h"
 #include "io/files.h"
 #include "io/folders.h"
+#include "io/raw.h"
 #include "pipeline/seen.h"
 #include "pipeline/stages.h"
 #include "pipeline/stream.h"
@@ -30,6 +31,7 @@ using Status = Step::Status;
 /// A step lists no more faults than this.
 constexpr std::size_t kMostDetails = 8;
 constexpr std::size_t kMostRerun = 32;
+constexpr std::size_t kMostFrames = 32;
 
 Recipe from_entries(const Entries& entries) { return Recipe(Recipe::Keys{entries}); }
 
@@ -61,21 +63,56 @@ bool found_something(const Result& result) {
 }
 
 /// Headerless frames as PNG files with the pixels that the preprocessor sees, for the tools that
-/// read images.
-std::vector<std::string> save_frames(const Options& options, const ReadOptions& reading,
+/// read images. A verdict may flip on any frame, so a recipe with rules gets them all.
+std::vector<std::string> save_frames(const Options& options, const Settings& settings,
                                      const std::filesystem::path& folder) {
-  constexpr std::size_t kMostFrames = 32;
-  // Standard input could not be read again for the timing.
-  const auto frames =
-      profile::open_inputs(list_images(options.inputs, {true}), options.timing.raw, reading);
+  const std::size_t most = settings.verdict.enabled ? SIZE_MAX : kMostFrames;
+  const RawFormat format = RawFormat::parse(options.timing.raw);
   std::vector<std::string> files;
-  for (const profile::Input& frame : frames | std::views::take(kMostFrames)) {
-    const std::string stem = std::filesystem::path(frame.name).stem();
-    files.push_back(folder / fmt::format("{}-{}.png", stem, files.size()));
-    write_image(files.back(), seen_by_model(frame.read({}).pixels, {.fit = Fit::none}));
+  // Standard input could not be read again for the timing.
+  for (const std::filesystem::path path : list_images(options.inputs, {true})) {
+    RawReader reader(path, format, settings.input.max_megapixels);
+    for (std::optional<Image> frame; files.size() < most && (frame = reader.next());) {
+      files.push_back(folder / fmt::format("{}-{}.png", path.stem().string(), files.size()));
+      write_image(files.back(), seen_by_model(*frame, {.fit = Fit::none}));
+    }
   }
   return files;
 }
+
+/// The result of which the model saw the least.
+struct MostHidden {
+  void consider(const std::string& image, const Result& result, Rect region) {
+    const Size all = region == Rect{} ? result.size : region.size();
+    if (const std::optional<Box>& seen = result.seen) {
+      const double hidden = 1 - static_cast<double>(seen->x2 - seen->x1) * (seen->y2 - seen->y1) /
+                                    all.width / all.height;
+      if (hidden > share) {
+        share = hidden;
+        words = fmt::format("Of {} it sees only {}.", image, describe_seen(*seen, result.size));
+      }
+    }
+  }
+
+  /// A classifier is trained on its crop, but a verdict speaks for the whole part.
+  void report_to(Step& step, bool judges) const {
+    if (share == 0) {
+      return;
+    }
+    step.summary +=
+        fmt::format("; the model does not see up to {:.0f} % of an image", std::ceil(100 * share));
+    step.details.push_back(words);
+    if (judges) {
+      step.status = step.status == Status::pass ? Status::warn : step.status;
+      step.details.emplace_back(
+          "A defect outside that is not judged. Frame the part within it, or train with a stretch "
+          "or a letterbox.");
+    }
+  }
+
+  double share = 0;
+  std::string words;
+};
 
 class Checklist {
  public:
@@ -194,11 +231,14 @@ class Checklist {
 
   void run_images(Step& step) {
     std::vector<std::string> sound;
-    std::vector<Result> first_results;
+    // Beyond the first, only their verdicts.
+    std::vector<Result> results;
+    MostHidden hidden;
     std::vector<Error> errors;
     std::size_t with_findings = 0;
     // Going first, it delivers what is left while these lists live.
     const std::unique_ptr<OrderedEngine> engine = std::move(engine_);
+    const Settings& settings = engine->recipe().settings;
     for (const std::string& path : images_) {
       part_(&path - images_.data(), images_.size());
       engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
@@ -206,9 +246,12 @@ class Checklist {
                       [&, &image = path](const Outcome& outcome) {
                         if (const auto* result = std::get_if<Result>(&outcome)) {
                           sound.push_back(image);
-                          if (first_results.size() < kMostRerun) {
-                            first_results.push_back(*result);
+                          if (results.size() < kMostRerun) {
+                            results.push_back(*result);
+                          } else if (result->verdict) {
+                            results.push_back({.verdict = result->verdict});
                           }
+                          hidden.consider(image, *result, settings.preprocess.region);
                           with_findings += found_something(*result) ? 1 : 0;
                         } else {
                           errors.push_back(naming(image, std::get<Error>(outcome)));
@@ -235,11 +278,11 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
-    const Settings& settings = engine->recipe().settings;
+    hidden.report_to(step, settings.verdict.enabled);
     look_at(images_.front(), settings);
     if (engine->batch() > 1 || settings.reduce > 1 ||
         (settings.tile.enabled && settings.run.batch > 1)) {
-      judge_shortcuts(engine->recipe(), first_results, step);
+      judge_shortcuts(engine->recipe(), results, step);
     }
   }
 
@@ -250,21 +293,29 @@ class Checklist {
     const compare::Limits limits = compare::limits_for(options_.limits, "unknown");
     Stream stream(loaded);
     stream.tiles_at_once = 1;
-    std::size_t agreeing = 0;
+    std::size_t differing = 0;
+    std::size_t flips = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
+      const Result alone = stream.run(Frame(read_image(images_[i], loaded.settings.input)));
       const compare::Agreement one =
-          compare::agreement(stream.run(Frame(read_image(images_[i], loaded.settings.input))),
-                             results[i], loaded.settings.decode.threshold(), limits.answers);
-      agreeing += one.pass ? 1 : 0;
+          compare::agreement(i < kMostRerun ? alone : Result{.verdict = alone.verdict}, results[i],
+                             loaded.settings.decode.threshold(), limits.answers);
+      differing += one.pass ? 0 : 1;
+      flips += one.changes_verdict ? 1 : 0;
       if (!one.pass && step.details.size() < kMostDetails) {
         step.details.push_back(
             fmt::format("{}, with A decoded whole and run alone: {}", images_[i], one.difference));
       }
     }
-    if (agreeing < limits.min_agreeing * results.size()) {
+    const std::size_t compared = std::min(results.size(), kMostRerun);
+    if (flips > 0) {
+      step.status = Status::fail;
+      step.summary += fmt::format("; input.reduce or run.batch flips the verdict of {} of {}",
+                                  flips, results.size());
+    } else if (compared - differing < limits.min_agreeing * compared) {
       step.status = Status::fail;
       step.summary += fmt::format("; input.reduce or run.batch changes the answers of {} of {}",
-                                  results.size() - agreeing, results.size());
+                                  differing, compared);
     }
   }
 
@@ -331,6 +382,11 @@ class Checklist {
     step.summary = fmt::format("{} of {} agree with {}, at the limits for {}", agreeing,
                                counted(answers.images.size(), "image"), other->second,
                                answers.limits.precision);
+    if (const auto flips = std::ranges::count_if(
+            answers.images, [](const auto& image) { return image.agreement.changes_verdict; });
+        flips > 0) {
+      step.summary += fmt::format("; the verdict flips on {}", flips);
+    }
     if (answers.first) {
       step.summary += "; the two part at " + answers.stages[*answers.first].title();
     } else if (answers.overall) {
@@ -463,7 +519,7 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   std::vector<std::string> images =
       options.timing.raw.empty()
           ? list_images(options.inputs)
-          : save_frames(options, recipe.read_options(), scratch.emplace().path());
+          : save_frames(options, resolve(recipe.keys().main), scratch.emplace().path());
   Report report = Checklist(recipe, std::move(images), options, progress).run();
   if (!options.report.empty()) {
     write_file(options.report, bytes_of(to_html(report)));

@@ -7,6 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "ops/plan.h"
+#include "pipeline/seen.h"
 
 namespace foveal::check {
 namespace {
@@ -161,10 +162,20 @@ Html seen_section(const Seen& seen) {
   facts += fact("mean", each(options.mean));
   facts += fact("std", each(options.std));
   facts += fact("values", fmt::format("from {:.4g} to {:.4g}", seen.low, seen.high));
+  Html body = html(R"(<div class="pair"><figure>{}</figure><dl>{}</dl></div>)",
+                   picture(seen.pixels, kPictureSide, "The model's input"), facts);
+  if (const std::optional part = part_seen(geometry)) {
+    ReadOptions reading = seen.settings.input;
+    reading.keep_depth = false;
+    body +=
+        html(R"(<div class="pair"><figure>{}<figcaption>It saw only {}, and not what is hatched.)"
+             "</figcaption></figure></div>",
+             picture(draw(read_image(seen.source, reading), {.seen = part}), kPictureSide,
+                     "What was not seen"),
+             describe_seen(*part, geometry.frame));
+  }
   return section("seen", "What the model saw",
-                 "The first image's pixels before they are normalised.",
-                 html(R"(<div class="pair"><figure>{}</figure><dl>{}</dl></div>)",
-                      picture(seen.pixels, kPictureSide, "The model's input"), facts));
+                 "The first image's pixels before they are normalised.", body);
 }
 
 Html images_section(const compare::Report& answers, const ReadOptions& reading) {

@@ -15,6 +15,8 @@ namespace {
 /// Boxes that overlap less are two objects, and not one that has moved.
 constexpr double kSameObjectIou = 0.3;
 constexpr double kSmallestMaskShare = 1e-3;
+/// A smaller class has no steady IoU, but from this many pixels it must be on both sides.
+constexpr std::int64_t kSmallestPatch = 25;
 
 double box_iou(const Box& a, const Box& b) {
   const auto area = [](const Box& box) {
@@ -62,7 +64,9 @@ class Judge {
     }
     result_.pass = faults_.empty();
     result_.difference = fmt::format("{}", fmt::join(faults_, "; "));
-    result_.disagreement = std::min(result_.disagreement, 0.999) + (result_.pass ? 0 : 1);
+    result_.disagreement = result_.changes_verdict
+                               ? 2
+                               : std::min(result_.disagreement, 0.999) + (result_.pass ? 0 : 1);
     return result_;
   }
 
@@ -190,7 +194,20 @@ class Judge {
         result_.mask_iou = std::min(result_.mask_iou.value_or(1), iou);
         note(1 - iou, iou < limits_.min_mask_iou,
              fmt::format("the masks of {} have an IoU of {:.2f}", segment_label(id), iou));
+      } else if (either[id] >= kSmallestPatch) {
+        judge_patch(id, either[id]);
       }
+    }
+  }
+
+  void judge_patch(int class_id, std::int64_t pixels) {
+    const auto has_it = [&](const Result& side) {
+      return std::ranges::count(side.segments, class_id, &Segment::class_id) > 0;
+    };
+    if (has_it(a_) != has_it(b_)) {
+      note(1, true,
+           fmt::format("B {} {} pixels of {}", has_it(a_) ? "misses" : "adds", pixels,
+                       segment_label(class_id)));
     }
   }
 

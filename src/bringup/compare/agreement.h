@@ -30,7 +30,10 @@ struct Agreement {
   std::string difference;
   /// One is OK and the other NG, which fails however near their scores are.
   bool changes_verdict = false;
-  /// To rank images by: 0 for the very same answer, below 1 for a pass, and 1 to 2 for a failure.
+  /// A side gave an error in place of an answer.
+  bool lacks_answer = false;
+  /// To rank images by: 0 for the very same answer, below 1 for a pass, 1 to 2 for a failure, and 2
+  /// for either of the two above.
   double disagreement = 0;
 
   /// Objects that both found, only A, only B, and that lie too near the threshold to count.

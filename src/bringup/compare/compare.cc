@@ -12,6 +12,7 @@
 #include "io/bytes.h"
 #include "io/files.h"
 #include "io/folders.h"
+#include "pipeline/settings.h"
 
 namespace foveal::compare {
 namespace {
@@ -29,13 +30,57 @@ std::string coarser(const dump::About& a, const dump::About& b) {
   return a.precision == "f16" || b.precision == "f16" || a.is_baked != b.is_baked ? "f16" : "f32";
 }
 
+bool has_rules(const Recipe& recipe) { return has_table(recipe.keys().main, "verdict"); }
+
+bool turns_rules_off(const Subject& subject) {
+  const auto* recipe = std::get_if<Recipe>(&subject);
+  return recipe != nullptr && has_rules(*recipe) && !resolve(recipe->keys().main).verdict.enabled;
+}
+
+/// A recipe with no [verdict] is judged by the other's, so that a flip shows.
+std::unique_ptr<Source> open_beside(const Recipe& recipe, const Subject& other,
+                                    const std::vector<std::string>& images) {
+  const auto* judged = std::get_if<Recipe>(&other);
+  if (judged != nullptr && has_rules(*judged) && !has_rules(recipe)) {
+    Recipe::Keys keys = recipe.keys();
+    std::ranges::copy_if(judged->keys().main, std::back_inserter(keys.main),
+                         [](const Entry& entry) { return entry.key.starts_with("verdict."); });
+    try {
+      return dump::open_runner(Recipe(std::move(keys)), images);
+    } catch (const Error& error) {
+      // The comparison then fails, for want of this side's verdicts.
+      if (error.code() != ErrorCode::bad_recipe) {
+        throw;
+      }
+    }
+  }
+  return dump::open_runner(recipe, images);
+}
+
+/// Says where B has one of A's labels under another number, or nothing.
+std::string moved_label(const std::vector<std::string>& a, const std::vector<std::string>& b) {
+  for (std::size_t i = 0; i < std::min(a.size(), b.size()); ++i) {
+    const auto in_b = a[i] == b[i] ? b.end() : std::ranges::find(b, a[i]);
+    const std::size_t j = in_b - b.begin();
+    // A name that several classes share, such as "N/A", has not moved.
+    if (in_b != b.end() && (j >= a.size() || a[j] != a[i])) {
+      return fmt::format("the labels are in another order: '{}' is class {} in A and {} in B", a[i],
+                         i, j);
+    }
+  }
+  return "";
+}
+
 class Comparison {
  public:
-  Comparison(Source& a, Source& b, const Options& options, const Progress& progress)
+  /// With `needs_verdicts`, it fails if only one side has them.
+  Comparison(Source& a, Source& b, bool needs_verdicts, const Options& options,
+             const Progress& progress)
       : a_(a),
         b_(b),
         options_(options),
         progress_(progress),
+        needs_verdicts_(needs_verdicts),
         is_ranked_(a.about.ranks_outputs || b.about.ranks_outputs),
         layers_(a, b, options, report_.notes) {
     report_.limits = limits_for(options, coarser(a.about, b.about));
@@ -49,6 +94,9 @@ class Comparison {
       doubt(fmt::format(
           "decode.score is {:.3g} in A and {:.3g} in B, and only what lies above both is compared",
           a.about.threshold, b.about.threshold));
+    }
+    if (std::string moved = moved_label(a.about.labels, b.about.labels); !moved.empty()) {
+      report_.reasons.push_back(std::move(moved));
     }
     pair_images();
   }
@@ -84,7 +132,7 @@ class Comparison {
     report_.doubts.push_back(text);
   }
 
-  /// Answers are compared by class number, so this is the only sign of labels in another order.
+  /// Answers are compared by class number, so other names for the same numbers only bring a doubt.
   void doubt_labels(const Result& a, const Result& b) {
     const auto look = [&](const auto& of_a, const auto& of_b) {
       for (const auto& one : of_a) {
@@ -165,7 +213,15 @@ class Comparison {
       return {.pass = false,
               .difference = fmt::format("{} gives no answer: {}", a.result ? 'B' : 'A',
                                         a.result ? b.failure : a.failure),
+              .lacks_answer = true,
               .disagreement = 2};
+    }
+    if (needs_verdicts_ && a.result->verdict.has_value() != b.result->verdict.has_value()) {
+      needs_verdicts_ = false;
+      report_.reasons.push_back(fmt::format(
+          "only {} gives verdicts, so one could flip unseen; run or dump both with the same labels "
+          "and [verdict] rules, or set verdict.enabled = false",
+          a.result->verdict ? 'A' : 'B'));
     }
     const AnswerLimits& limits = report_.limits.answers;
     if (a.result->outputs.empty() != b.result->outputs.empty()) {
@@ -257,6 +313,7 @@ class Comparison {
   Source& b_;
   const Options& options_;
   const Progress& progress_;
+  bool needs_verdicts_;
   bool is_ranked_;
   bool labels_differ_ = false;
   /// For each of the report's images, its index in A and in B.
@@ -292,9 +349,10 @@ Report compare(const Subject& a, const Subject& b, const std::vector<std::string
   require(first || second || !inputs.empty(), "two recipes need images to be compared on");
   const std::vector<std::string> images =
       inputs.empty() ? (first ? first : second)->images : list_images(inputs);
-  first = first ? std::move(first) : dump::open_runner(std::get<Recipe>(a), images);
-  second = second ? std::move(second) : dump::open_runner(std::get<Recipe>(b), images);
-  Report report = Comparison(*first, *second, options, progress).run();
+  first = first ? std::move(first) : open_beside(std::get<Recipe>(a), b, images);
+  second = second ? std::move(second) : open_beside(std::get<Recipe>(b), a, images);
+  const bool needs_verdicts = !turns_rules_off(a) && !turns_rules_off(b);
+  Report report = Comparison(*first, *second, needs_verdicts, options, progress).run();
   report.a = side_of(a, first->about);
   report.b = side_of(b, second->about);
   return report;

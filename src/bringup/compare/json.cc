@@ -59,6 +59,7 @@ Json describe_image(const ImageReport& image) {
   Json json{{"source", image.path},
             {"pass", found.pass},
             {"difference", or_null(found.difference)},
+            {"changes_verdict", found.changes_verdict},
             {"disagreement", found.disagreement},
             {"same_top_class", or_null(found.same_top_class)},
             {"matched", found.matched},

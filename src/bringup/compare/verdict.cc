@@ -140,7 +140,25 @@ std::size_t count_unread(const Report& report) {
                                [](const auto& image) { return image.error.has_value(); });
 }
 
+/// Fails the report if any image has this fault, however many others agree.
+bool forbid(bool Agreement::* fault, std::string_view words, Report& report) {
+  const auto has_it = [&](const ImageReport& image) { return image.agreement.*fault; };
+  const auto first = std::ranges::find_if(report.images, has_it);
+  if (first == report.images.end()) {
+    return false;
+  }
+  report.reasons.push_back(
+      fmt::format("{} on {} of {}; on {}, {}", words, std::ranges::count_if(report.images, has_it),
+                  counted(report.images.size() - count_unread(report), "image"), first->path,
+                  first->agreement.difference));
+  return true;
+}
+
 void judge_images(Report& report) {
+  const bool flips = forbid(&Agreement::changes_verdict, "the verdict flips", report);
+  if (forbid(&Agreement::lacks_answer, "an answer is missing", report) || flips) {
+    return;
+  }
   std::size_t telling = 0;
   std::size_t differing = 0;
   for (const ImageReport& image : report.images) {

@@ -103,21 +103,30 @@ TensorFile parse_tensor(const Json& json) {
   return tensor;
 }
 
+Json describe_box(const Box& box) { return {box.x1, box.y1, box.x2, box.y2}; }
+
+Box parse_box(const Json& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
+
 Result parse_result(const Json& json) {
   Result result{.size = {json.at("width"), json.at("height")}};
   for (const Json& one : json.at("classes")) {
     result.classes.push_back({one.at("class"), one.at("label"), one.at("score")});
   }
   for (const Json& one : json.at("detections")) {
-    const Json& box = one.at("box");
-    result.detections.push_back({one.at("class"), one.at("label"), one.at("score"),
-                                 Box{box.at(0), box.at(1), box.at(2), box.at(3)}});
+    result.detections.push_back(
+        {one.at("class"), one.at("label"), one.at("score"), parse_box(one.at("box"))});
   }
   for (const Json& one : json.at("segments")) {
     result.segments.push_back({one.at("class"), one.at("label"), one.at("pixels")});
   }
   for (const Json& one : json.at("outputs")) {
     result.outputs.push_back({one.get<std::string>()});
+  }
+  if (json.contains("seen")) {
+    result.seen = parse_box(json.at("seen"));
+  }
+  if (json.contains("verdict")) {
+    result.verdict = Verdict{json.at("verdict") == "OK", json.at("reasons")};
   }
   return result;
 }
@@ -149,11 +158,12 @@ Report parse_index(const Json& json) {
     fail(ErrorCode::bad_file, "it has version {}, and this release reads up to {}; update Foveal",
          version, kVersion);
   }
-  Report report{.about = {json.at("model"), json.at("backend"), json.at("device"),
-                          json.at("precision"), json.at("reduce"), json.at("threshold"),
-                          json.at("ranks_outputs"), json.value("baked", false)},
-                .estimated_bytes = json.at("estimated_bytes"),
-                .bytes = json.at("bytes")};
+  Report report{
+      .about = {json.at("model"), json.at("backend"), json.at("device"), json.at("precision"),
+                json.at("reduce"), json.at("threshold"), json.at("ranks_outputs"),
+                json.value("baked", false), json.value("labels", std::vector<std::string>())},
+      .estimated_bytes = json.at("estimated_bytes"),
+      .bytes = json.at("bytes")};
   for (const Json& image : json.at("images")) {
     report.images.push_back(parse_image(image));
   }
@@ -269,15 +279,23 @@ Json json_of(const Result& result) {
   const auto segment = [&](const Segment& one) { return entry(one, "pixels", one.pixels); };
   const auto detection = [&](const Detection& one) {
     Json json = entry(one, "score", one.score);
-    json["box"] = {one.box.x1, one.box.y1, one.box.x2, one.box.y2};
+    json["box"] = describe_box(one.box);
     return json;
   };
-  return {{"width", result.size.width},
-          {"height", result.size.height},
-          {"classes", as_array(result.classes, classified)},
-          {"detections", as_array(result.detections, detection)},
-          {"segments", as_array(result.segments, segment)},
-          {"outputs", as_array(result.outputs, [](const NamedTensor& one) { return one.name; })}};
+  Json json{{"width", result.size.width},
+            {"height", result.size.height},
+            {"classes", as_array(result.classes, classified)},
+            {"detections", as_array(result.detections, detection)},
+            {"segments", as_array(result.segments, segment)},
+            {"outputs", as_array(result.outputs, [](const NamedTensor& one) { return one.name; })}};
+  if (result.seen) {
+    json["seen"] = describe_box(*result.seen);
+  }
+  if (result.verdict) {
+    json["verdict"] = result.verdict->ok ? "OK" : "NG";
+    json["reasons"] = result.verdict->reasons;
+  }
+  return json;
 }
 
 std::string to_json(const Report& report) {
@@ -292,6 +310,7 @@ std::string to_json(const Report& report) {
                     {"threshold", about.threshold},
                     {"ranks_outputs", about.ranks_outputs},
                     {"baked", about.is_baked},
+                    {"labels", about.labels},
                     {"estimated_bytes", std::llround(report.estimated_bytes)},
                     {"bytes", std::llround(report.bytes)},
                     {"images", as_array(report.images, describe_image)}});

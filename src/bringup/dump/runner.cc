@@ -176,7 +176,8 @@ class Runner final : public Source {
              .reduce = settings().reduce,
              .threshold = settings().decode.threshold(),
              .ranks_outputs = ranks_outputs(settings().decode, model.info()),
-             .is_baked = settings().baked.frame.has_value()};
+             .is_baked = settings().baked.frame.has_value(),
+             .labels = settings().labels};
   }
 
   Capture capture(std::size_t image) override {

@@ -29,6 +29,7 @@ struct About {
   bool ranks_outputs = false;
   /// The model takes whole frames, and resizes them in its graph.
   bool is_baked = false;
+  std::vector<std::string> labels;
 };
 
 /// One image's way through a model, as a batch of one.

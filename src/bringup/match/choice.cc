@@ -25,7 +25,7 @@ std::vector<Choice> list_choices(const Search& search) {
   std::vector<Choice> choices;
   choices.reserve(pairs.size());
   for (const auto& [recipe, trial] : pairs) {
-    choices.push_back({search.options_for(recipe, trial->resize, trial->channels), trial});
+    choices.push_back({search.options_for(recipe, *trial), trial});
   }
   return choices;
 }
@@ -86,6 +86,7 @@ PreprocessOptions adapt(const Preset& preset, const PreprocessOptions& like) {
   PreprocessOptions options = settings.preprocess;
   options.size = like.size;
   options.stride = like.stride;
+  options.pillow = like.pillow;
   options.layout = like.layout;
   options.dtype = like.dtype;
   options.channels = like.channels == Channels::gray ? like.channels : options.channels;
@@ -111,6 +112,9 @@ std::string advice_for(std::string_view key) {
   if (key == "resize") {
     return "an image that is not resized by a whole ratio would tell";
   }
+  if (key == "pillow") {
+    return "a large image three times as tall as wide would tell, as does PIL.__version__";
+  }
   if (key == "upscale") {
     return "an image that is smaller than the tensor would tell";
   }
@@ -122,7 +126,7 @@ std::string advice_for(std::string_view key) {
 }
 
 void add_doubt(const Difference& difference, std::vector<Doubt>& doubts) {
-  constexpr std::size_t kMostOthers = 4;
+  constexpr std::size_t kMostOthers = 5;
   auto doubt = std::ranges::find(doubts, difference.key, &Doubt::key);
   if (doubt == doubts.end()) {
     doubt =
@@ -146,6 +150,7 @@ void add_doubts_of_fit(const Search& search, const Choice& choice, std::vector<D
   std::vector<std::pair<std::size_t, PreprocessOptions>> rivals;
   for (const Choice& other : list_choices(search)) {
     if (other.options.resize == choice.options.resize &&
+        other.options.pillow == choice.options.pillow &&
         other.options.channels == choice.options.channels &&
         (choice.options.fit != Fit::letterbox || !is_letterbox_by_crop(other.options))) {
       PreprocessOptions rival = other.options;
@@ -251,6 +256,7 @@ std::vector<Doubt> list_doubts(const Search& search, const Choice& choice, Flip 
   for (const Trial& trial : search.trials) {
     PreprocessOptions rival = choice.options;
     rival.resize = trial.resize;
+    rival.pillow = trial.pillow;
     rival.channels = trial.channels;
     for (const Difference& difference : differences(choice.options, rival)) {
       add_doubt(difference, doubts);

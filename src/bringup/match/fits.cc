@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <map>
+#include <tuple>
 
 #include "core/memory.h"
 #include "foveal/error.h"
@@ -76,6 +77,7 @@ class FitLister {
     for (const double fraction : {0.875, 1.0, 0.9, 0.95}) {
       add_crop(CropMode::center, 0, fraction);
     }
+    add({.size = tensor_, .fit = Fit::cover});
     fits_.everyday = fits_.placements.size();
   }
 
@@ -132,10 +134,12 @@ class FitLister {
       return;
     }
     const Rect at = geometry.placed;
+    const bool covers = recipe.fit == Fit::cover;
     const auto [known, is_new] =
-        known_.try_emplace({at.x, at.y, at.width, at.height}, fits_.placements.size());
+        known_.try_emplace({at.x, at.y, at.width, at.height, covers}, fits_.placements.size());
     if (is_new) {
-      fits_.placements.push_back({at});
+      fits_.placements.push_back(
+          {at, covers ? std::optional(ops::cover_box(picture_, tensor_)) : std::nullopt});
     }
     fits_.placements[known->second].recipes.push_back(fits_.recipes.size());
     fits_.recipes.push_back(recipe);
@@ -202,7 +206,7 @@ class FitLister {
   int short_;
   int long_;
   Fits fits_;
-  std::map<std::array<int, 4>, std::size_t> known_;
+  std::map<std::tuple<int, int, int, int, bool>, std::size_t> known_;
 };
 
 /// What a crop resizes to first.
@@ -255,7 +259,7 @@ bool can_pad(const PreprocessOptions& options) {
     return options.crop_mode == CropMode::border || goal.width < options.size.width ||
            goal.height < options.size.height;
   }
-  return options.fit == Fit::letterbox || (options.fit != Fit::stretch && options.stride > 0);
+  return options.fit == Fit::letterbox || (ops::follows_frame(options.fit) && options.stride > 0);
 }
 
 std::vector<Rect> behaviour_of(const PreprocessOptions& options) {
@@ -265,7 +269,8 @@ std::vector<Rect> behaviour_of(const PreprocessOptions& options) {
     for (const int height : {11, 307, 419, 761, 3001}) {
       const Geometry geometry = ops::fit_frame(options, {width, height}, {});
       outcomes.push_back(geometry.placed);
-      outcomes.push_back({0, 0, geometry.tensor.width, geometry.tensor.height});
+      outcomes.push_back({geometry.picture.width, geometry.picture.height, geometry.tensor.width,
+                          geometry.tensor.height});
     }
   }
   return outcomes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "foveal/preprocess.h"
@@ -9,6 +10,8 @@ namespace foveal::match {
 /// Where the resized picture lies in the tensor, and the recipes that put it there.
 struct Placement {
   Rect placed;
+  /// Set for `Fit::cover`, which resizes only this part of the picture.
+  std::optional<Box> box;
   /// Indices into Fits::recipes, rising.
   std::vector<std::size_t> recipes;
 };
@@ -31,7 +34,7 @@ Rounding rounding_of(const PreprocessOptions& options);
 /// Whether some image would get padding.
 bool can_pad(const PreprocessOptions& options);
 
-/// The placements and tensor sizes of a fixed assortment of pictures. Fits that agree in these are
+/// The placements and sizes of a fixed assortment of pictures. Fits that agree in these are
 /// taken to be two spellings of one rule.
 std::vector<Rect> behaviour_of(const PreprocessOptions& options);
 

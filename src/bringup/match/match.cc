@@ -215,6 +215,10 @@ Report match_views(const ImageView& upright, const ReadStored& read_stored, cons
   judge(search, choice, resolve_preprocess(whole.keys().main, nullptr), report);
 
   kept.insert(kept.end(), steps.begin(), steps.end());
+  if (choice.options.fit == Fit::letterbox) {
+    // It changes no pixel, so the tensor says nothing about it.
+    kept.emplace_back("preprocess.gain");
+  }
   report.recipe = rewrite(given.keys, report.settings, kept);
   if (report.verdict == Verdict::far) {
     return report;

@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "bringup/match/levels.h"
+#include "pipeline/tiles.h"
 
 namespace foveal::match {
 namespace {
@@ -134,9 +135,11 @@ inline double Probe::box_mean(double left, double top, double width, double heig
          (static_cast<double>(x2 - x1) * (y2 - y1));
 }
 
-double Probe::unexplained(Rect placed, std::span<const Sample> samples) const {
-  const double step_x = static_cast<double>(picture_.width) / placed.width;
-  const double step_y = static_cast<double>(picture_.height) / placed.height;
+double Probe::unexplained(const Placement& placement, std::span<const Sample> samples) const {
+  const Rect& placed = placement.placed;
+  const Box box = placement.box.value_or(box_of({0, 0, picture_.width, picture_.height}));
+  const double step_x = static_cast<double>(box.x2 - box.x1) / placed.width;
+  const double step_y = static_cast<double>(box.y2 - box.y1) / placed.height;
   // Every resize is near one of these: it averages, interpolates, or picks from the corner.
   Moments averaged;
   Moments interpolated;
@@ -151,9 +154,11 @@ double Probe::unexplained(Rect placed, std::span<const Sample> samples) const {
       padding.add(0, sample.value);
       continue;
     }
-    averaged.add(box_mean(x * step_x, y * step_y, step_x, step_y), sample.value);
-    interpolated.add(interpolate((x + 0.5) * step_x - 0.5, (y + 0.5) * step_y - 0.5), sample.value);
-    picked.add(pixel(static_cast<int>(x * step_x), static_cast<int>(y * step_y)), sample.value);
+    const double left = box.x1 + x * step_x;
+    const double top = box.y1 + y * step_y;
+    averaged.add(box_mean(left, top, step_x, step_y), sample.value);
+    interpolated.add(interpolate(left + step_x / 2 - 0.5, top + step_y / 2 - 0.5), sample.value);
+    picked.add(pixel(static_cast<int>(left), static_cast<int>(top)), sample.value);
   }
   const double least =
       std::min({averaged.unexplained(), interpolated.unexplained(), picked.unexplained()});
@@ -162,7 +167,7 @@ double Probe::unexplained(Rect placed, std::span<const Sample> samples) const {
 
 std::vector<Probe::Ranked> Probe::shortlist(const Fits& fits) const {
   const auto rank = [&](std::size_t i, std::span<const Sample> samples) {
-    return Ranked{i, unexplained(fits.placements[i].placed, samples)};
+    return Ranked{i, unexplained(fits.placements[i], samples)};
   };
   std::vector<Ranked> rare;
   for (std::size_t i = fits.everyday; i < fits.placements.size(); ++i) {

@@ -40,7 +40,8 @@ class Probe {
     float value;
   };
 
-  [[nodiscard]] double unexplained(Rect placed, std::span<const Sample> samples) const;
+  [[nodiscard]] double unexplained(const Placement& placement,
+                                   std::span<const Sample> samples) const;
   [[nodiscard]] Located refine(Located start) const;
   [[nodiscard]] std::vector<Sample> choose_samples(std::span<const float> plane, int across) const;
   [[nodiscard]] double pixel(int x, int y) const;

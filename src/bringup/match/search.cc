@@ -4,6 +4,7 @@
 #include <ranges>
 
 #include "ops/fit.h"
+#include "ops/resize_plan.h"
 
 namespace foveal::match {
 namespace {
@@ -29,21 +30,47 @@ void keep_if_best(Trial trial, std::vector<Trial>& best) {
   best.push_back(std::move(trial));
 }
 
-void try_mode(Search& search, std::size_t index, Resize resize) {
+/// Resizes once, and holds that against the tensor in each order of channels.
+std::vector<Trial> try_orders(const Search& search, Trial trial) {
   const Target& target = *search.target;
-  const Placement& placement = search.fits.placements[index];
+  const Placement& placement = search.fits.placements[trial.placement];
   const Rect content = ops::covered({.tensor = target.size, .placed = placement.placed});
   const std::vector orders = target.channels == 1 ? std::vector{Channels::gray}
                                                   : std::vector{Channels::rgb, Channels::bgr};
-  const Tensor pixels = pixels_of(
-      search.view.image, search.options_for(placement.recipes.front(), resize, orders.front()));
+  trial.channels = orders.front();
+  const Tensor pixels =
+      pixels_of(search.view.image, search.options_for(placement.recipes.front(), trial));
   const int row_step = static_cast<int>(target.index(1, 0) / kGlance) | 1;
+  std::vector<Trial> trials;
   for (const Channels order : orders) {
-    Mapping mapping = map_levels(target, pixels, order, content, row_step);
-    if (mapping.agreement != Agreement::loose && row_step > 1) {
-      mapping = map_levels(target, pixels, order, content, 1);
+    trial.channels = order;
+    trial.mapping = map_levels(target, pixels, order, content, row_step);
+    if (trial.mapping.agreement != Agreement::loose && row_step > 1) {
+      trial.mapping = map_levels(target, pixels, order, content, 1);
     }
-    keep_if_best({index, resize, order, std::move(mapping)}, search.trials);
+    trials.push_back(trial);
+  }
+  return trials;
+}
+
+void try_mode(Search& search, std::size_t index, Resize resize) {
+  const Placement& placement = search.fits.placements[index];
+  if (placement.box && !ops::is_pillow(resize)) {
+    return;
+  }
+  const auto height_first = [&](int pillow) {
+    return ops::resizes_height_first(pillow, search.probe.picture(), placement.placed.size());
+  };
+  const int oldest = ops::is_pillow_filter(resize) ? kOldestPillow : kNewestPillow;
+  std::vector<Trial> trials;
+  for (int pillow = kNewestPillow; pillow >= oldest; --pillow) {
+    if (trials.empty() || height_first(pillow) != height_first(pillow + 1)) {
+      trials = try_orders(search, {index, resize, pillow});
+    }
+    for (Trial trial : trials) {
+      trial.pillow = pillow;
+      keep_if_best(std::move(trial), search.trials);
+    }
   }
 }
 
@@ -78,14 +105,15 @@ void Search::run() {
   }
 }
 
-PreprocessOptions Search::options_for(std::size_t recipe, Resize resize, Channels channels) const {
+PreprocessOptions Search::options_for(std::size_t recipe, const Trial& trial) const {
   PreprocessOptions options = fits.recipes[recipe];
   options.region = view.framing.region;
   options.rotate = view.framing.rotate;
   options.flip = view.framing.flip;
   options.steps = view.framing.steps;
-  options.resize = resize;
-  options.channels = channels;
+  options.resize = trial.resize;
+  options.pillow = trial.pillow;
+  options.channels = trial.channels;
   options.layout = target->layout;
   options.dtype = target->dtype;
   return options;

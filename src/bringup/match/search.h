@@ -11,6 +11,7 @@ namespace foveal::match {
 struct Trial {
   std::size_t placement = 0;
   Resize resize = Resize::opencv_linear;
+  int pillow = kNewestPillow;
   Channels channels = Channels::rgb;
   Mapping mapping;
 
@@ -31,9 +32,8 @@ struct Search {
   /// The lower, the likelier it is that running finds something.
   [[nodiscard]] double promise() const { return shortlist.front().unexplained; }
   [[nodiscard]] bool found() const { return trials.front().mapping.agreement == Agreement::linear; }
-  /// One of `fits.recipes`, with this view's framing and a trial's mode and channels.
-  [[nodiscard]] PreprocessOptions options_for(std::size_t recipe, Resize resize,
-                                              Channels channels) const;
+  /// One of `fits.recipes`, with this view's framing and how a trial makes its pixels.
+  [[nodiscard]] PreprocessOptions options_for(std::size_t recipe, const Trial& trial) const;
 
   View view;
   const Target* target;

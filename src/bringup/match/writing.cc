@@ -9,6 +9,7 @@
 #include "bringup/match/normalization.h"
 #include "core/fail.h"
 #include "ops/fit.h"
+#include "ops/resize_plan.h"
 #include "pipeline/recipe_text.h"
 #include "pipeline/settings.h"
 #include "pipeline/values.h"
@@ -59,7 +60,7 @@ void add_fit(const PreprocessOptions& options, SettingList& list) {
   if (!ops::follows_frame(fit)) {
     list.add("size", fmt::format("[{}, {}]", options.size.width, options.size.height));
   }
-  list.add_word("fit", fit, {"stretch", "crop", "letterbox", "none", "short-side"});
+  list.add_word("fit", fit, {"stretch", "crop", "letterbox", "none", "short-side", "cover"});
   if (fit == Fit::crop || fit == Fit::short_side) {
     list.add("short_side", options.short_side);
   }
@@ -94,6 +95,9 @@ void add_values(const PreprocessOptions& options, SettingList& list) {
   // The mode also says whose formula makes grey.
   if (options.fit != Fit::none || options.channels == Channels::gray) {
     list.add_word("resize", options.resize, values::resize_modes());
+  }
+  if (options.fit != Fit::none && ops::is_pillow_filter(options.resize)) {
+    list.add("pillow", options.pillow);
   }
   list.add_word("channels", options.channels, {"rgb", "bgr", "gray"});
   list.add("keep_depth", options.keep_depth);

@@ -85,12 +85,15 @@ class Search {
         progress_(progress),
         limits_(compare::limits_for(options.limits, "unknown")),
         first_choice_(Recipe::Keys{recipe.keys().main}),
-        checked_(spread(profile::open_inputs(options.inputs, options.raw, recipe.read_options()),
-                        kMostChecked)),
+        inputs_(profile::open_inputs(options.inputs, options.raw, recipe.read_options())),
+        checked_(spread(inputs_, kMostChecked)),
         timed_(spread(checked_, kMostTimed)) {
     show_progress();
     best_ = load({});
     expected_ = answers(*best_);
+    if (best_->recipe().settings.verdict.enabled && inputs_.size() > checked_.size()) {
+      verdicts_ = all_verdicts(*best_);
+    }
     if (std::ranges::none_of(expected_, [&](const Result& result) {
           return agreement(result, result).tells_something();
         })) {
@@ -149,6 +152,33 @@ class Search {
     std::vector<Result> results;
     profile::drive(engine, checked_, {checked_.size()}, {}, &results);
     return results;
+  }
+
+  std::vector<bool> all_verdicts(OrderedEngine& engine) const {
+    std::vector<bool> verdicts;
+    // A few at a time, since a result may hold a mask of the frame's size.
+    while (verdicts.size() < inputs_.size()) {
+      const std::size_t count = std::min(kMostChecked, inputs_.size() - verdicts.size());
+      std::vector<Result> results;
+      profile::drive(engine, std::span(inputs_).subspan(verdicts.size(), count), {count}, {},
+                     &results);
+      for (const Result& result : results) {
+        verdicts.push_back(result.verdict && result.verdict->ok);
+      }
+    }
+    return verdicts;
+  }
+
+  /// The first of all the inputs whose verdict flips, or nothing.
+  std::string first_flip(OrderedEngine& engine) const {
+    if (verdicts_.empty()) {
+      return "";
+    }
+    const std::vector<bool> verdicts = all_verdicts(engine);
+    const std::size_t i = std::ranges::mismatch(verdicts, verdicts_).in1 - verdicts.begin();
+    return i == verdicts.size() ? ""
+                                : fmt::format("{}: the verdict flips to {}", inputs_[i].name,
+                                              verdicts[i] ? "OK" : "NG");
   }
 
   [[nodiscard]] compare::Agreement agreement(const Result& expected, const Result& result) const {
@@ -231,6 +261,12 @@ class Search {
     }
     const double speedup =
         race({best_.get(), candidate.get()}, kRounds, options_.seconds / 120, kHopeless).speedup;
+    // Only a winner is worth running on every input.
+    trial.reason = speedup >= kLeastGain ? first_flip(*candidate) : "";
+    if (!trial.reason.empty()) {
+      trial.verdict = Trial::Verdict::rejected;
+      return;
+    }
     trial.speedup = speedup;
     trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
     if (speedup >= kLeastGain) {
@@ -274,11 +310,15 @@ class Search {
   Clock::time_point start_ = Clock::now();
   /// With no fallbacks, which would stand in for a candidate that does not load.
   Recipe first_choice_;
+  std::vector<Input> inputs_;
   std::vector<Input> checked_;
   std::vector<Input> timed_;
   std::unique_ptr<OrderedEngine> best_;
   std::vector<std::string> best_warnings_;
   std::vector<Result> expected_;
+  /// Whether each of `inputs_` is OK as the recipe was given, if `expected_` does not tell them
+  /// all.
+  std::vector<bool> verdicts_;
   double longest_trial_ = 0;
 };
 

@@ -159,6 +159,21 @@ void draw_mask(const Canvas& canvas, const Style& style, const ImageView& mask, 
   }
 }
 
+/// Darkens and hatches the pixels whose centres lie outside `seen`. The light stripes show on a
+/// dark scene too.
+void draw_unseen(const Canvas& canvas, const Style& style, const Box& seen) {
+  const int stripe = static_cast<int>(style.line);
+  for (int y = 0; y < canvas.size().height; ++y) {
+    const bool row_is_seen = y + 0.5F >= seen.y1 && y + 0.5F <= seen.y2;
+    for (int x = 0; x < canvas.size().width; ++x) {
+      if (!row_is_seen || x + 0.5F < seen.x1 || x + 0.5F > seen.x2) {
+        const bool is_stripe = (x + y) / stripe % 6 == 0;
+        canvas.blend(x, y, is_stripe ? kPaper : kInk, is_stripe ? 0.25F : 0.55F);
+      }
+    }
+  }
+}
+
 struct LegendRow {
   int class_id = 0;
   std::string label;
@@ -212,6 +227,9 @@ Image draw(const ImageView& frame, const Result& result) {
   ops::cvt_color(frame, image);
   const Canvas canvas(image);
   const Style style(image.size());
+  if (result.seen) {
+    draw_unseen(canvas, style, *result.seen);
+  }
 
   std::vector<LegendRow> legend;
   legend.reserve(result.classes.size() + result.segments.size());
