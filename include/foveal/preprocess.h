@@ -148,8 +148,8 @@ struct Geometry {
   double scale_x = 1;
   double scale_y = 1;
 
-  /// The picture is what gets resized: this region of the frame, turned, flipped and warped, and
-  /// for `Fit::cover` cut to the tensor's shape.
+  /// The picture is what gets resized: this region of the frame, turned, flipped and warped.
+  /// For `Fit::cover`, the matrix also holds the fractions of a pixel that `placed` cannot.
   Rect region;
   Size picture;
   Homography frame_to_picture = kIdentity;

@@ -101,14 +101,23 @@ std::pair<double, double> cover_sides(Size picture, Size tensor) {
           has < wanted ? picture.width / wanted : picture.height};
 }
 
-/// The box has fractional edges, so it is mapped onto a picture of the nearest whole size.
+/// The picture's edges fall between the tensor's pixels. `placed` has the whole pixels around them,
+/// and `frame_to_picture` the fractions that are left.
 Geometry cover(Size frame, Size tensor) {
   const auto [width, height] = cover_sides(frame, tensor);
-  const Size cut{to_length(width, Rounding::even), to_length(height, Rounding::even)};
-  Geometry geometry = place(cut, tensor, {0, 0, tensor.width, tensor.height});
+  const double across = tensor.width / width;
+  const double down = tensor.height / height;
+  const double left = (frame.width - width) / 2 * across;
+  const double top = (frame.height - height) / 2 * down;
+  const Size around{to_length(tensor.width + 2 * std::ceil(left), Rounding::down),
+                    to_length(tensor.height + 2 * std::ceil(top), Rounding::down)};
+  Geometry geometry = place(frame, tensor,
+                            {(tensor.width - around.width) / 2, (tensor.height - around.height) / 2,
+                             around.width, around.height});
+  const Homography to_placed{across, 0, std::ceil(left) - left, 0, down, std::ceil(top) - top, 0,
+                             0,      1};
   geometry.frame_to_picture =
-      product({cut.width / width, 0, 0, 0, cut.height / height, 0, 0, 0, 1},
-              shift((width - frame.width) / 2, (height - frame.height) / 2));
+      product({1 / geometry.scale_x, 0, 0, 0, 1 / geometry.scale_y, 0, 0, 0, 1}, to_placed);
   return geometry;
 }
 

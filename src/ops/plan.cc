@@ -13,19 +13,16 @@ namespace {
 
 bool is_divisor(float value) { return std::isfinite(value) && value != 0; }
 
-PixelPlan plan_pixels(const PreprocessOptions& options, const ImageSpec& frame,
-                      const Geometry& geometry) {
-  const Orientation orientation(geometry.region, options.rotate, options.flip);
+ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry) {
   const Rect& placed = geometry.placed;
   const Rect content = covered(geometry);
-  PillowChoices pillow{options.pillow};
   if (options.fit == Fit::cover) {
-    pillow.box = cover_box(orientation.size(), geometry.tensor);
+    return plan_resize(options.resize, geometry.picture, geometry.tensor, content,
+                       {options.pillow, cover_box(geometry.picture, geometry.tensor)});
   }
-  return {frame, orientation, plan_color(options),
-          plan_resize(options.resize, orientation.size(), placed.size(),
-                      {content.x - placed.x, content.y - placed.y, content.width, content.height},
-                      pillow)};
+  return plan_resize(options.resize, geometry.picture, placed.size(),
+                     {content.x - placed.x, content.y - placed.y, content.width, content.height},
+                     {options.pillow});
 }
 
 }  // namespace
@@ -136,7 +133,8 @@ Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)
     : options(std::move(chosen)),
       geometry(fit_frame(options, spec.size(), region)),
       content(covered(geometry)),
-      pixels(plan_pixels(options, spec, geometry)),
+      pixels{spec, Orientation(geometry.region, options.rotate, options.flip), plan_color(options),
+             resize_for(options, geometry)},
       elements(tabulate_elements(options)) {}
 
 TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count, const Plan& plan,

@@ -418,7 +418,8 @@ def test_leaves_layout_and_type_to_a_converted_model(desk):
     model = echo_model(desk.folder, [1, 96, 96, 3], np.float16)
     tensor = normalised(transforms.Resize((96, 96)))(PICTURE).numpy()
     report = desk.match(tensor, "--recipe", model)
-    assert (report["differences"], report["warnings"]) == (None, "")
+    assert (report["differences"], list(report["doubts"])) == (None, ["pillow"])
+    assert report["warnings"].count("warning") == 1
     np.testing.assert_array_equal(desk.remake()[0], tensor.transpose(1, 2, 0).astype(np.float16))
     report = desk.match(tensor, "--recipe", echo_model(desk.folder, [1, 3, 64, 64]))
     assert "the model's input 'image' is f32 [1,3,64,64]" in report["warnings"]

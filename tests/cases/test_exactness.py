@@ -157,9 +157,7 @@ def test_masks_map_back_through_a_fractional_box(tmp_path, rotate):
     """The model calls each bright pixel foreground, so its mask must lie on the bright part."""
     pixels = np.zeros((90, 203, 3), np.uint8)
     pixels[18:45, 75:120] = 255
-    nodes = [
-        helper.make_node("Conv", ["image", "weights", "bias"], ["scores"]),
-    ]
+    nodes = [helper.make_node("Conv", ["image", "weights", "bias"], ["scores"])]
     weights = {"weights": np.float32([0, 0, 0, 1, 0, 0]).reshape(2, 3, 1, 1)}
     weights["bias"] = np.float32([127.5, 0])
     model = save_model(
@@ -171,9 +169,19 @@ def test_masks_map_back_through_a_fractional_box(tmp_path, rotate):
     )
     result = package.Pipeline(
         model, fit="cover", resize="pillow-bilinear", rotate=rotate, type="segment"
-    )(pixels)
+    )(pixels, "rgb")
     assert_array_equal(result.mask[:, 57:146], pixels[:, 57:146, 0] // 255)
     assert (result.mask[:, :56] == 255).all() and (result.mask[:, 147:] == 255).all()
+
+
+def test_cover_maps_the_tensor_to_pillows_box_at_any_size():
+    random = np.random.default_rng(0)
+    for frame, size in random.integers(1, 3000, (200, 2, 2)):
+        preprocessor = package.Preprocessor(fit="cover", resize="pillow-box", size=size)
+        box = size * min(frame / size)
+        expected = [*(frame - box) / 2, *(frame + box) / 2]
+        mapped = preprocessor.geometry(frame.tolist()).to_frame([[0, 0, *size.tolist()]])
+        assert_allclose(mapped[0], expected, rtol=0, atol=1e-3)
 
 
 def test_cover_is_refused_with_a_resize_that_pillow_lacks(tmp_path):
@@ -341,8 +349,8 @@ def test_a_small_defect_that_vanishes_from_a_mask_fails_compare(tmp_path):
         models.append(constant_model(tmp_path / name, 200, scores=scores))
     image = save(tmp_path / "part.png", noise(200, 200))
     keys = {"preprocess.fit": "stretch", "decode.type": "segment"}
-    done = foveal("compare", *models, image, keys=keys)
-    assert done.status == 1 and "B misses 30 pixels of 1" in done.out
+    done = foveal("compare", *models, image, "--json", keys=keys)
+    assert done.status == 1 and "B misses 30 pixels of 1" in done.lines[0]["reasons"][0]
 
 
 @pytest.fixture

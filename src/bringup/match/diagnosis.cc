@@ -122,11 +122,8 @@ std::optional<Rect> other_crop(const Search& search, const Geometry& geometry) {
   const Rect placed = geometry.placed;
   const double across = static_cast<double>(geometry.picture.width) / placed.width;
   const double down = static_cast<double>(geometry.picture.height) / placed.height;
-  // Only `Fit::cover` has cut something off before the resize.
-  const double left = (search.probe.picture().width - geometry.picture.width) / 2.0;
-  const double top = (search.probe.picture().height - geometry.picture.height) / 2.0;
-  const Rect shown{static_cast<int>(std::lround(left - placed.x * across)),
-                   static_cast<int>(std::lround(top - placed.y * down)),
+  const Rect shown{static_cast<int>(std::lround(-placed.x * across)),
+                   static_cast<int>(std::lround(-placed.y * down)),
                    static_cast<int>(std::lround(geometry.tensor.width * across)),
                    static_cast<int>(std::lround(geometry.tensor.height * down))};
   const bool is_padded = ops::covered(geometry).size() != geometry.tensor;

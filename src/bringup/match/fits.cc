@@ -133,8 +133,8 @@ class FitLister {
     if (geometry.tensor != tensor_) {
       return;
     }
-    const Rect at = geometry.placed;
     const bool covers = recipe.fit == Fit::cover;
+    const Rect at = covers ? ops::covered(geometry) : geometry.placed;
     const auto [known, is_new] =
         known_.try_emplace({at.x, at.y, at.width, at.height, covers}, fits_.placements.size());
     if (is_new) {
@@ -269,8 +269,7 @@ std::vector<Rect> behaviour_of(const PreprocessOptions& options) {
     for (const int height : {11, 307, 419, 761, 3001}) {
       const Geometry geometry = ops::fit_frame(options, {width, height}, {});
       outcomes.push_back(geometry.placed);
-      outcomes.push_back({geometry.picture.width, geometry.picture.height, geometry.tensor.width,
-                          geometry.tensor.height});
+      outcomes.push_back({0, 0, geometry.tensor.width, geometry.tensor.height});
     }
   }
   return outcomes;

@@ -10,7 +10,7 @@ namespace foveal::match {
 /// Where the resized picture lies in the tensor, and the recipes that put it there.
 struct Placement {
   Rect placed;
-  /// Set for `Fit::cover`, which resizes only this part of the picture.
+  /// Set for `Fit::cover`, which resizes only this part of the picture, to `placed`.
   std::optional<Box> box;
   /// Indices into Fits::recipes, rising.
   std::vector<std::size_t> recipes;
@@ -34,7 +34,7 @@ Rounding rounding_of(const PreprocessOptions& options);
 /// Whether some image would get padding.
 bool can_pad(const PreprocessOptions& options);
 
-/// The placements and sizes of a fixed assortment of pictures. Fits that agree in these are
+/// The placements and tensor sizes of a fixed assortment of pictures. Fits that agree in these are
 /// taken to be two spellings of one rule.
 std::vector<Rect> behaviour_of(const PreprocessOptions& options);
 
