@@ -87,7 +87,37 @@ Geometry letterbox(const PreprocessOptions& options, Size frame) {
   const Size resized{to_length(frame.width * ratio, rounding),
                      to_length(frame.height * ratio, rounding)};
   Geometry geometry = pad(options, frame, resized, options.size);
-  geometry.scale_x = geometry.scale_y = ratio;
+  if (options.gain != Gain::each_axis) {
+    geometry.scale_x = geometry.scale_y = ratio;
+  }
+  return geometry;
+}
+
+/// The width and height of the largest box of the tensor's shape in the picture.
+std::pair<double, double> cover_sides(Size picture, Size tensor) {
+  const double has = static_cast<double>(picture.width) / picture.height;
+  const double wanted = static_cast<double>(tensor.width) / tensor.height;
+  return {has > wanted ? wanted * picture.height : picture.width,
+          has < wanted ? picture.width / wanted : picture.height};
+}
+
+/// The picture's edges fall between the tensor's pixels. `placed` has the whole pixels around them,
+/// and `frame_to_picture` the fractions that are left.
+Geometry cover(Size frame, Size tensor) {
+  const auto [width, height] = cover_sides(frame, tensor);
+  const double across = tensor.width / width;
+  const double down = tensor.height / height;
+  const double left = (frame.width - width) / 2 * across;
+  const double top = (frame.height - height) / 2 * down;
+  const Size around{to_length(tensor.width + 2 * std::ceil(left), Rounding::down),
+                    to_length(tensor.height + 2 * std::ceil(top), Rounding::down)};
+  Geometry geometry = place(frame, tensor,
+                            {(tensor.width - around.width) / 2, (tensor.height - around.height) / 2,
+                             around.width, around.height});
+  const Homography to_placed{across, 0, std::ceil(left) - left, 0, down, std::ceil(top) - top, 0,
+                             0,      1};
+  geometry.frame_to_picture =
+      product({1 / geometry.scale_x, 0, 0, 0, 1 / geometry.scale_y, 0, 0, 0, 1}, to_placed);
   return geometry;
 }
 
@@ -131,6 +161,7 @@ Geometry fit_picture(const PreprocessOptions& options, Size picture) {
     case Fit::letterbox: return letterbox(options, picture);
     case Fit::none: return follow(options, picture, picture);
     case Fit::short_side: return follow(options, picture, resized_by_short_side(options, picture));
+    case Fit::cover: return cover(picture, options.size);
     case Fit::stretch: break;
   }
   return place(picture, options.size, {0, 0, options.size.width, options.size.height});
@@ -160,8 +191,16 @@ Geometry fit_frame(const PreprocessOptions& options, Size frame, Rect region) {
   Geometry geometry = fit_picture(options, picture);
   geometry.frame = frame;
   geometry.region = region;
-  geometry.frame_to_picture = to_picture;
+  geometry.frame_to_picture = product(geometry.frame_to_picture, to_picture);
   return geometry;
+}
+
+Box cover_box(Size picture, Size tensor) {
+  const auto [width, height] = cover_sides(picture, tensor);
+  const double left = (picture.width - width) / 2;
+  const double top = (picture.height - height) / 2;
+  return {static_cast<float>(left), static_cast<float>(top), static_cast<float>(left + width),
+          static_cast<float>(top + height)};
 }
 
 Rect region_around(const Box& box, Size frame) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "foveal/preprocess.h"
@@ -9,6 +10,8 @@ namespace foveal::match {
 /// Where the resized picture lies in the tensor, and the recipes that put it there.
 struct Placement {
   Rect placed;
+  /// Set for `Fit::cover`, which resizes only this part of the picture, to `placed`.
+  std::optional<Box> box;
   /// Indices into Fits::recipes, rising.
   std::vector<std::size_t> recipes;
 };
