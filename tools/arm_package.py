@@ -22,7 +22,7 @@ def _gather_headers() -> Path:
     """A prefix with the packages that are only headers, which suit any CPU, and nothing else."""
     tools, folder = prefix("build"), FOLDER / "headers"
     for package in conda_packages(tools):
-        if package["name"] in (*HEADER_PACKAGES, "onnxruntime-cpp"):
+        if package["name"] in (*HEADER_PACKAGES, "onnxruntime-cpp", "utfcpp"):
             for name in package["files"]:
                 if name.startswith("include/") or name.endswith(".cmake"):
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -23,7 +23,8 @@ UNITS = {
     "core": "src/core/[c-fim]*.cc src/core/own_files.cc src/core/[st]*.cc",
     "cuda": "src/ops/cuda/driver.cc src/ops/cuda/transfer.cc",
     "codecs": "src/io/codecs/*.cc",
-    "io": "src/io/file*.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
+    "io": "src/io/depth.cc src/io/file*.cc src/io/image_reader.cc src/io/joined_files.cc"
+    " src/io/lookahead.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
     " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc src/io/video/address.cc",
     "labels": "src/io/label*.cc",
     "graph": "src/graph/*.cc",
@@ -31,7 +32,7 @@ UNITS = {
     "serve": "src/serve/document.cc src/serve/request.cc",
     "targets": "tests/fuzz/*.cc",
 }
-LIBRARIES = ["fmt", "jpeg", "png", "tiff", "webp", "webpdemux", "z"]
+LIBRARIES = ["fmt", "jpeg", "png", "tiff", "webp", "webpdemux", "yaml-cpp", "z"]
 LIMITS = ["-max_len=8192", "-timeout=30", "-malloc_limit_mb=48", "-rss_limit_mb=2048"]
 
 

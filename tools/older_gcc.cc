@@ -33,6 +33,10 @@ void release(void* self) { destroy_exception_ptr(self); }
 void throw_bad_length() STANDS_FOR("_ZSt28__throw_bad_array_new_lengthv");
 void throw_bad_length() { throw std::bad_array_new_length(); }
 
+// It only asks that std::cout be set up, which older_libstdcxx.cc does in this same library.
+void require_streams() STANDS_FOR("_ZSt21ios_base_library_initv");
+void require_streams() {}
+
 void wait_for_signal(std::condition_variable* self, std::unique_lock<std::mutex>& lock)
     STANDS_FOR("_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE");
 void wait_for_signal(std::condition_variable* self, std::unique_lock<std::mutex>& lock) {

@@ -90,7 +90,7 @@ class NativeEngine {
               bool urgent, bool in_callback) {
     // A warning that is raised must not hide that the job was accepted.
     issue_warnings();
-    Job job = job_for(image, format, settings_.input);
+    Job job = job_for(image, format, reading_of(settings_));
     job.request.deadline =
         deadline_ms ? decltype(job.request.deadline)(*deadline_ms) : std::nullopt;
     job.request.urgent = urgent;

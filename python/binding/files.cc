@@ -61,7 +61,7 @@ void bind_files(nb::module_& module) {
   module.def("write_image", write, "path"_a, "image"_a, "format"_a = nb::none(),
              "Writes a PNG or a JPEG, whole or not at all.");
   module.def("read_labels", read_labels, "path"_a,
-             "Class names from a file of names, of `id name` lines, or of JSON.");
+             "Class names from a file of names, of `id name` lines, or of CSV, JSON or YAML.");
   module.def("draw", draw_result, "result"_a, "image"_a, "format"_a.none(), "recipe"_a.none());
   module.def("encode_png", to_png, "rgb"_a);
 }

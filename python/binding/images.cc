@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stopwatch.h"
+#include "io/depth.h"
 #include "io/raw.h"
 #include "ops/cuda/transfer.h"
 #include "pipeline/reading.h"
@@ -177,9 +178,37 @@ std::optional<Pixels> from_described(nb::handle image, const ReadOptions& option
         [&] { return decode_frame(elements<const std::uint8_t>(*file), options, choose); });
   }
   if (nb::hasattr(image, "getbands")) {
-    return pixels_of(nb::module_::import_("foveal._pillow").attr("to_array")(image));
+    return pixels_of(
+        nb::module_::import_("foveal._pillow").attr("to_array")(image, options.is_judged));
   }
   return std::nullopt;
+}
+
+Pixels from_any(nb::handle image, Format format, const ReadOptions& options,
+                const ChooseReduction& choose) {
+  if (format && nb::isinstance<nb::tuple>(image)) {
+    return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
+  }
+  if (std::optional array = format ? try_view_array(image, "image") : std::nullopt) {
+    return from_array(*std::move(array), parse_format(format.value_or("")), "image");
+  }
+  if (std::optional described = from_described(image, options, choose)) {
+    require(!format || *format == name(described->format),
+            "format describes an array; a file or a Pillow image has its own, here {}",
+            name(described->format));
+    return *std::move(described);
+  }
+  if (!nb::ndarray_check(image)) {
+    raise_type_error(
+        fmt::format("image must be a path, a file's bytes, a Pillow image or an array, not {}",
+                    nb::inst_name(image).c_str()));
+  }
+  Pixels pixels = pixels_of(image);
+  require(pixels.format == PixelFormat::gray,
+          R"(a colour array must name its channels' order: format="bgr{0}" as from OpenCV, or )"
+          R"(format="rgb{0}" as from Pillow and PyTorch)",
+          pixels.format == PixelFormat::rgba ? "a" : "");
+  return pixels;
 }
 
 }  // namespace
@@ -206,30 +235,17 @@ void require_reachable(const ImageView& frame, const PreprocessOptions& options)
           name(options.device));
 }
 
+Pixels frame_of(nb::handle image, Format format) { return from_any(image, format, {}, {}); }
+
 Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
                 const ChooseReduction& choose) {
-  if (format && nb::isinstance<nb::tuple>(image)) {
-    return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
+  Pixels pixels = from_any(image, format, options, choose);
+  if (pixels.dtype == DType::u16 && !pixels.arrays.empty()) {
+    if (!format || parse_spec(*format).dtype != DType::u16) {
+      require_stated_depth(options);
+    }
+    without_gil([&] { pixels.bits = checked_bits(pixels, options); });
   }
-  if (std::optional array = format ? try_view_array(image, "image") : std::nullopt) {
-    return from_array(*std::move(array), parse_format(format.value_or("")), "image");
-  }
-  if (std::optional described = from_described(image, options, choose)) {
-    require(!format || *format == name(described->format),
-            "format describes an array; a file or a Pillow image has its own, here {}",
-            name(described->format));
-    return *std::move(described);
-  }
-  if (!nb::ndarray_check(image)) {
-    raise_type_error(
-        fmt::format("image must be a path, a file's bytes, a Pillow image or an array, not {}",
-                    nb::inst_name(image).c_str()));
-  }
-  Pixels pixels = pixels_of(image);
-  require(pixels.format == PixelFormat::gray,
-          R"(a colour array must name its channels' order: format="bgr{0}" as from OpenCV, or )"
-          R"(format="rgb{0}" as from Pillow and PyTorch)",
-          pixels.format == PixelFormat::rgba ? "a" : "");
   return pixels;
 }
 

@@ -31,7 +31,9 @@ struct Pixels : Image {
 
 /// From a path, a file's bytes, a Pillow image, an array, or a tuple of planes. A colour array must
 /// name its format.
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options = {},
+Pixels frame_of(nb::handle image, Format format);
+/// The same, read and checked as the options say.
+Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
                 const ChooseReduction& choose = {});
 
 /// As they are, or a download of those in CUDA memory.

@@ -171,13 +171,13 @@ class SharedPipeline {
 
   nb::object run(handle image, Format format) {
     const Settings& settings = loaded_->recipe.settings;
-    return result_for(frame_of(image, format, settings.input,
+    return result_for(frame_of(image, format, reading_of(settings),
                                reduction_for(settings.preprocess, settings.reduce)),
                       nullptr);
   }
 
   nb::list regions(handle image, handle boxes, Format format) {
-    const Pixels frame = frame_of(image, format, loaded_->recipe.settings.input);
+    const Pixels frame = frame_of(image, format, reading_of(loaded_->recipe.settings));
     nb::list results;
     for (const Box& box : to_boxes(boxes)) {
       results.append(result_for(frame, &box));

@@ -5,6 +5,8 @@
 #include <future>
 
 #include "cli/console.h"
+#include "core/fail.h"
+#include "io/image_reader.h"
 #include "io/video/live.h"
 #include "pipeline/reading.h"
 
@@ -29,7 +31,7 @@ Feeder::Feeder(OrderedEngine& engine, Saver& saver, Reporter& reporter, FeedOpti
       saver_(saver),
       reporter_(reporter),
       options_(std::move(options)),
-      reading_(engine.description().settings.input) {}
+      reading_(reading_of(engine.description().settings)) {}
 
 void Feeder::feed(const RunInputs& inputs) {
   if (inputs.are_live) {
@@ -37,30 +39,53 @@ void Feeder::feed(const RunInputs& inputs) {
   }
   for (const RunInput& input : inputs.all) {
     console().check();
-    const Names names = claim_names(input);
     if (options_.raw) {
-      feed_raw(input, names, *options_.raw);
+      feed_raw(input, claim_names(input), *options_.raw);
     } else if (input.medium) {
-      feed_video(input, names, *input.medium);
+      feed_video(input, claim_names(input), *input.medium);
     } else {
-      engine_.submit(job_for({input.path}, names, [path = input.path](const Settings& settings) {
-        return read_frame(path, settings);
-      }));
+      feed_images(input);
     }
   }
 }
 
-Feeder::Names Feeder::claim_names(const RunInput& input) {
+Feeder::Names Feeder::claim_names(const RunInput& input, bool has_frames) {
   std::string stem = input.path == "-" ? "stdin" : input.path.substr(input.folder_length);
   stem = video::is_live(input.medium) ? video::file_stem_of(input.path)
                                       : std::filesystem::path(stem).replace_extension().string();
-  return {input.shown(), saver_.claim_name(stem, input.medium || options_.raw)};
+  return {input.shown(), saver_.claim_name(stem, has_frames)};
+}
+
+bool Feeder::takes_frame(std::size_t number) const {
+  return options_.frames == 0 || std::cmp_less(number, options_.frames);
+}
+
+void Feeder::feed_images(const RunInput& input) {
+  ImageReader reader(input.path, reading_);
+  Names names;
+  for (std::size_t number = 0; takes_frame(number); ++number) {
+    console().check();
+    Stopwatch stopwatch;
+    ImageReader::Decode decode = reader.next();
+    if (!decode) {
+      return;
+    }
+    // Pages and an animation's frames have been decoded by now.
+    const double read_ms = reader.has_several() ? stopwatch.lap() : 0;
+    if (number == 0) {
+      names = claim_names(input, reader.has_several());
+    }
+    auto read = [decode = std::move(decode)](const Settings& settings) {
+      return decode(reduction_for(settings.preprocess, settings.reduce));
+    };
+    const Source source{input.path, reader.has_several() ? std::optional(number) : std::nullopt};
+    engine_.submit(job_for(source, names, std::move(read), read_ms));
+  }
 }
 
 void Feeder::feed_raw(const RunInput& input, const Names& names, const RawFormat& format) {
   std::optional<RawReader> reader;
-  for (std::size_t number = 0; options_.frames == 0 || std::cmp_less(number, options_.frames);
-       ++number) {
+  for (std::size_t number = 0; takes_frame(number); ++number) {
     console().check();
     const Source source{names.source, number};
     std::optional<Image> frame;
@@ -123,8 +148,7 @@ void Feeder::feed_live(const RunInputs& inputs) {
 
 void Feeder::feed_frames(const Names& names, bool is_live,
                          const std::function<std::optional<video::VideoFrame>()>& next) {
-  for (std::size_t number = 0; options_.frames == 0 || std::cmp_less(number, options_.frames);
-       ++number) {
+  for (std::size_t number = 0; takes_frame(number); ++number) {
     console().check();
     Source source{names.source, number};
     std::optional<video::VideoFrame> frame;
@@ -133,6 +157,9 @@ void Feeder::feed_frames(const Names& names, bool is_live,
     }
     if (!frame || (options_.seconds && frame->time >= *options_.seconds)) {
       return;
+    }
+    if (!frame->left_out.empty()) {
+      tell_of_unjudged(names.source, frame->left_out);
     }
     if (!frame->loss.empty()) {
       in_turn(is_live, [=, why = Error(ErrorCode::dropped, frame->loss)](Reporter& reporter) {
@@ -145,6 +172,15 @@ void Feeder::feed_frames(const Names& names, bool is_live,
         source, names, [stored = *frame](const Settings&) { return stored.upright(); }, frame->ms);
     job.when_full = is_live ? WhenFull::drop_oldest : WhenFull::wait;
     engine_.submit(std::move(job));
+  }
+}
+
+void Feeder::tell_of_unjudged(const std::string& video, const std::string& what) {
+  const Error error(ErrorCode::bad_image, fmt::format("{}: {}", video, what));
+  if (reading_.is_judged) {
+    in_turn(false, [=](Reporter& reporter) { reporter.add({video}, error); });
+  } else {
+    warn(error.what());
   }
 }
 

@@ -38,13 +38,17 @@ class Feeder {
     std::string files;
   };
 
-  Names claim_names(const RunInput& input);
+  Names claim_names(const RunInput& input, bool has_frames = true);
+  [[nodiscard]] bool takes_frame(std::size_t number) const;
+  void feed_images(const RunInput& input);
   void feed_raw(const RunInput& input, const Names& names, const RawFormat& format);
   void feed_video(const RunInput& input, const Names& names, video::Medium medium);
   void feed_live(const RunInputs& inputs);
   /// Until the end, a limit or an error, which is reported in its turn.
   void feed_frames(const Names& names, bool is_live,
                    const std::function<std::optional<video::VideoFrame>()>& next);
+  /// A part of a video file that cannot be run is NG, and without verdicts a warning.
+  void tell_of_unjudged(const std::string& video, const std::string& what);
 
   /// `read_ms` were spent on the frame before it became a job.
   Job job_for(Source source, const Names& names, decltype(Job::read) read, double read_ms = 0);
@@ -55,7 +59,7 @@ class Feeder {
   Saver& saver_;
   Reporter& reporter_;
   FeedOptions options_;
-  const ReadOptions& reading_;
+  ReadOptions reading_;
 };
 
 }  // namespace foveal::cli

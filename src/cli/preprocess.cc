@@ -38,7 +38,7 @@ Frame read_input(const PreprocessCommand& command, const Settings& settings) {
     fail(ErrorCode::bad_image, "{} holds more than one frame of {}; check --raw, or cut one out",
          command.input, command.raw);
   }
-  return *first;
+  return with_depth(*first, settings);
 }
 
 double median_of(std::vector<double> times) {

@@ -37,6 +37,8 @@ void Reporter::add(const Source& source, const Outcome& outcome) {
     status_ = std::max(status_, exit_status(error->code()));
     ++failed_;
   }
+  // The total counted each file as one image.
+  total_ += total_ > 0 && source.frame > 0U ? 1 : 0;
   console().progress(++done_, total_);
 }
 

@@ -103,7 +103,7 @@ Action declare_run(Flags& flags) {
   flags.add({"-o,--output", "DIR", &command->output,
              "Save masks as PNG and raw outputs as .npy; default: the --draw folder"});
   flags.add_raw(command->raw);
-  flags.add({"--frames", "N", &feed.frames, "Take at most this many from each video or raw file"});
+  flags.add({"--frames", "N", &feed.frames, "Take at most this many from each file or video"});
   flags.add({"--seconds", "S", &feed.seconds, "Take at most this much of each video"});
   flags.add({"--reconnect", "S", &feed.reconnect,
              "Try a live source for this long; default: for ever once it has worked"});

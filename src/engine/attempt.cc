@@ -9,7 +9,9 @@ std::optional<Error> read_once(Ticket& ticket, const Settings& settings, Stream&
   Stopwatch stopwatch(stream.spans);
   return error_of([&] {
     if (const auto read = std::exchange(ticket.job.read, nullptr)) {
-      ticket.frame = read(settings);
+      Frame frame = read(settings);
+      frame.pixels = with_depth(std::move(frame.pixels), settings);
+      ticket.frame = std::move(frame);
       ticket.read_ms = stopwatch.lap("read");
     } else if (ticket.frame) {
       // It may have been reduced for another model.

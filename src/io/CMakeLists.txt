@@ -4,14 +4,23 @@ find_package(PNG 1.6.32 REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(WebP REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
+find_package(yaml-cpp 0.8 REQUIRED)
+find_package(ZLIB REQUIRED)
+# Not every distribution of it has a CMake package.
+find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 foveal_layer(io
   SOURCES
-    codecs/bmp.cc codecs/codec.cc codecs/jpeg.cc codecs/png.cc codecs/pnm.cc codecs/tiff.cc
-    codecs/tiff_file.cc codecs/webp.cc draw/canvas.cc draw/draw.cc draw/font.cc file_types.cc files.cc folders.cc
-    label_table.cc labels.cc labels_json.cc memory_file.cc npy.cc orientation.cc raw.cc read_image.cc
-    unicode.cc video/address.cc video/live.cc video/reader.cc write_image.cc
+    codecs/bmp.cc codecs/codec.cc codecs/jpeg.cc codecs/jpeg_contents.cc codecs/png.cc
+    codecs/png_contents.cc codecs/pnm.cc codecs/tiff.cc codecs/tiff_contents.cc codecs/tiff_file.cc
+    codecs/webp.cc depth.cc
+    draw/canvas.cc draw/draw.cc draw/font.cc
+    file_types.cc files.cc folders.cc image_reader.cc joined_files.cc label_table.cc labels.cc
+    labels_csv.cc labels_json.cc labels_yaml.cc lookahead.cc memory_file.cc npy.cc orientation.cc
+    raw.cc read_image.cc unicode.cc video/address.cc video/live.cc video/reader.cc write_image.cc
   USES core ops
-  LINKS JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webpdemux nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+  LINKS JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webpdemux ZLIB::ZLIB nlohmann_json::nlohmann_json
+        yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})
+target_include_directories(foveal_io SYSTEM PRIVATE "${UTF8CPP_INCLUDE_DIR}")
 
 add_subdirectory(video/ffmpeg)

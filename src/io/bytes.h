@@ -35,4 +35,18 @@ inline std::uint32_t big_endian(Bytes bytes) {
   return value;
 }
 
+/// Reads numbers of up to eight bytes in one byte order. One that lies beyond the end is 0.
+struct Numbers {
+  Bytes bytes;
+  bool is_big_endian = false;
+
+  std::uint64_t operator()(std::size_t offset, std::size_t size) const {
+    std::uint64_t value = 0;
+    for (std::size_t i = 0; i < size && offset + size <= bytes.size(); ++i) {
+      value = value << 8 | bytes[offset + (is_big_endian ? i : size - 1 - i)];
+    }
+    return value;
+  }
+};
+
 }  // namespace foveal

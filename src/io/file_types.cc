@@ -16,17 +16,19 @@ struct Signature {
   FileType type;
 };
 
+constexpr FileType kTiff{"TIFF", decode_tiff, measure_tiff, open_tiff_pages};
+
 /// The first match counts.
 constexpr std::array kSignatures = std::to_array<Signature>({
-    {"\xff\xd8\xff"sv, {"JPEG", decode_jpeg}},
-    {"\x89PNG"sv, {"PNG", decode_png}},
+    {"\xff\xd8\xff"sv, {"JPEG", decode_jpeg, measure_jpeg}},
+    {"\x89PNG"sv, {"PNG", decode_png, measure_png, open_png_frames}},
     {"II*\0????CR\2"sv, {"Canon camera raw"}},
-    {"II*\0"sv, {"TIFF", decode_tiff}},
-    {"MM\0*"sv, {"TIFF", decode_tiff}},
-    {"II+\0"sv, {"TIFF", decode_tiff}},
-    {"MM\0+"sv, {"TIFF", decode_tiff}},
-    {"BM?????????????\0\0\0"sv, {"BMP", decode_bmp}},
-    {"RIFF????WEBP"sv, {"WebP", decode_webp}},
+    {"II*\0"sv, kTiff},
+    {"MM\0*"sv, kTiff},
+    {"II+\0"sv, kTiff},
+    {"MM\0+"sv, kTiff},
+    {"BM?????????????\0\0\0"sv, {"BMP", decode_bmp, measure_bmp}},
+    {"RIFF????WEBP"sv, {"WebP", decode_webp, measure_webp, open_webp_frames}},
     {"GIF87a"sv, {"GIF"}},
     {"GIF89a"sv, {"GIF"}},
     {"????ftypavi"sv, {"AVIF"}},
@@ -49,7 +51,7 @@ constexpr std::array kSignatures = std::to_array<Signature>({
     {"Pf\n"sv, {"PFM"}},
 });
 
-constexpr FileType kPnm{"PNM", decode_pnm};
+constexpr FileType kPnm{"PNM", decode_pnm, measure_pnm};
 
 constexpr std::array kExtensions = std::to_array<std::string_view>({
     ".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp",  ".webp", ".pbm",

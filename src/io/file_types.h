@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "io/bytes.h"
-#include "io/codecs/codec.h"
+#include "io/codecs/contents.h"
 
 namespace foveal {
 
@@ -14,6 +14,9 @@ struct FileType {
   std::string_view name;
   /// Null for a format that is known only so that it can be refused by name.
   Decoded (*decode)(Bytes file, double max_megapixels) = nullptr;
+  Contents (*measure)(Lookahead& input) = nullptr;
+  /// In place of `decode`, for a file with several images.
+  NextImage (*open)(Bytes file, double max_megapixels) = nullptr;
 };
 
 /// How many of a file's first bytes `identify` looks at.

@@ -105,8 +105,20 @@ void write_to(const fs::path& path, Bytes bytes) {
 
 }  // namespace
 
+std::string input_name(const fs::path& path) {
+  return path == "-" ? "standard input" : path.native();
+}
+
+Error placed(const Error& error, std::string_view name, std::string_view place) {
+  if (error.code() != ErrorCode::bad_image ||
+      std::string_view(error.what()).starts_with(fmt::format("{}: ", name))) {
+    return error;
+  }
+  return {error.code(), fmt::format("{}: {}", place, error.what())};
+}
+
 InputFile::InputFile(const fs::path& path, ErrorCode code)
-    : name_(path == "-" ? "standard input" : path.native()),
+    : name_(input_name(path)),
       code_(code),
       descriptor_(path == "-" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
                               : ::open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -119,17 +131,26 @@ InputFile::~InputFile() { ::close(descriptor_); }
 
 std::size_t InputFile::read(std::span<std::uint8_t> buffer) {
   std::size_t filled = 0;
-  while (filled < buffer.size()) {
-    const ssize_t count = ::read(descriptor_, &buffer[filled], buffer.size() - filled);
-    if (count == 0) {
-      break;
-    }
-    if (count < 0 && errno != EINTR) {
-      fail_to_read(code_, name_);
-    }
-    filled += std::max<ssize_t>(count, 0);
+  for (std::size_t count = 1; count > 0 && filled < buffer.size(); filled += count) {
+    count = read_some(buffer.subspan(filled));
   }
   return filled;
+}
+
+std::size_t InputFile::read_some(std::span<std::uint8_t> buffer) {
+  for (;;) {
+    if (const ssize_t count = ::read(descriptor_, buffer.data(), buffer.size()); count >= 0) {
+      return count;
+    }
+    if (errno != EINTR) {
+      fail_to_read(code_, name_);
+    }
+  }
+}
+
+bool InputFile::is_regular() const {
+  struct stat status{};
+  return ::fstat(descriptor_, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 Bytes InputFile::whole(Bytes head) {
@@ -179,7 +200,15 @@ std::vector<std::uint8_t> read_file(const fs::path& path, ErrorCode code) {
 
 std::string read_text(const fs::path& path, ErrorCode code) {
   InputFile file(path, code);
-  return normalize_text(text_of(file.whole()));
+  const std::string_view bytes = text_of(file.whole());
+  if (const std::optional line = first_foreign_line(bytes)) {
+    fail(code,
+         "{}: line {}: this is not UTF-8 text; save the file as UTF-8, or convert it with `iconv "
+         "-f ENCODING -t UTF-8 '{}'`, where ENCODING is its present one, such as UTF-16, "
+         "SHIFT_JIS, GBK or WINDOWS-1252",
+         file.name(), *line, path.native());
+  }
+  return normalize_text(bytes);
 }
 
 void require_output(const fs::path& path, std::string_view extension) {

@@ -12,6 +12,12 @@
 
 namespace foveal {
 
+/// A path as messages show it.
+std::string input_name(const std::filesystem::path& path);
+
+/// A `bad_image` error with `place` before its message, unless that starts with the input's `name`.
+Error placed(const Error& error, std::string_view name, std::string_view place);
+
 /// A file, or standard input for "-". A failure has `code`, and names the path and the cause.
 class InputFile {
  public:
@@ -25,6 +31,10 @@ class InputFile {
 
   /// Fills `buffer` unless the file ends first, and returns the count of bytes.
   std::size_t read(std::span<std::uint8_t> buffer);
+  /// As `read`, but waits for only one byte.
+  std::size_t read_some(std::span<std::uint8_t> buffer);
+  /// Whether it has a size, unlike a pipe.
+  [[nodiscard]] bool is_regular() const;
 
   /// The whole file, given the `head` that has been read. It is valid while this object lives.
   /// A very large file is mapped, so that looking at its header costs no memory.
@@ -54,7 +64,7 @@ class ScratchFolder {
 /// A file's bytes; "-" is standard input. A failure has `code`, and names the path and the cause.
 std::vector<std::uint8_t> read_file(const std::filesystem::path& path, ErrorCode code);
 
-/// A text file as UTF-8 with "\n" line ends and no byte order mark, however it was saved.
+/// A UTF-8 file with "\n" line ends and no byte order mark. Another encoding fails with `code`.
 std::string read_text(const std::filesystem::path& path, ErrorCode code);
 
 /// For before long work: throws unless `path` has this extension, such as ".html", and its folder

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <string>
 #include <string_view>
@@ -26,7 +27,12 @@ class LabelTable {
   std::vector<bool> is_given_;
 };
 
+/// The keys under which a JSON or YAML document may have its names. The last that it has counts.
+inline constexpr std::array<std::string_view, 4> kLabelKeys{"names", "labels", "classes",
+                                                            "id2label"};
+
 /// Adds the names in JSON, or in the text of a Python dict or list.
 void add_json_labels(std::string_view text, LabelTable& table);
+void add_yaml_labels(const std::string& text, LabelTable& table);
 
 }  // namespace foveal

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 #include <set>
 
 #include "core/text.h"
 #include "foveal/io.h"
 #include "io/files.h"
 #include "io/label_table.h"
+#include "io/labels_csv.h"
 #include "io/unicode.h"
 
 namespace foveal {
@@ -19,13 +20,8 @@ constexpr std::string_view kDigits = "0123456789";
 constexpr std::string_view kMarks = ":,;\t";
 constexpr std::string_view kRemedy = "write every line as `id: name`, or the names as a JSON array";
 
-/// A line that is not blank, split as `id name` if it can be.
-struct Line {
-  std::size_t number = 0;
-  std::string_view text;
-  /// Empty unless the line is a number, a separator and more.
-  std::string_view id;
-  std::string_view name;
+/// Split as `id name` if it is a number, a separator and more.
+struct Line : LabelRow {
   /// "3: cat" or "3,cat" can only be an id and a name, unlike "3 mm bolt" or "16:9".
   bool is_marked = false;
 
@@ -54,13 +50,13 @@ Line split_line(std::size_t number, std::string_view text) {
   const std::size_t digits_end = text.find_first_not_of(kDigits, quote);
   if (digits_end == quote || digits_end == std::string_view::npos ||
       (quote == 1 && text[digits_end] != '"')) {
-    return {number, text};
+    return {{number, text}};
   }
   const std::string_view rest = text.substr(digits_end + quote);
   const std::size_t next = std::min(rest.find_first_not_of(' '), rest.size());
   const bool has_mark = next < rest.size() && kMarks.find(rest[next]) != std::string_view::npos;
   if (!has_mark && next == 0) {
-    return {number, text};
+    return {{number, text}};
   }
   std::string_view name = rest.substr(has_mark ? next + 1 : next);
   // A spreadsheet ends a row with a separator for each empty column.
@@ -68,16 +64,8 @@ Line split_line(std::size_t number, std::string_view text) {
     name.remove_suffix(1);
   }
   const bool joins_digits = rest.find_first_of(kDigits) == 1 && rest.front() != '\t';
-  return {number, text, text.substr(quote, digits_end - quote), trim(name),
+  return {{number, text, text.substr(quote, digits_end - quote), trim(name)},
           has_mark && !joins_digits};
-}
-
-/// A first line such as "id,name", or YAML's "names:".
-bool is_heading(std::string_view text) {
-  constexpr std::array kFirstWords = std::to_array<std::string_view>(
-      {"id", "index", "class", "class_id", "class id", "label", "label_id", "names"});
-  const std::string word = lowercase(unquote(trim(text.substr(0, text.find_first_of(kMarks)))));
-  return word.size() < text.size() && std::ranges::count(kFirstWords, word) > 0;
 }
 
 std::vector<Line> split_lines(std::string_view text, const LabelTable& table) {
@@ -96,18 +84,10 @@ std::vector<Line> split_lines(std::string_view text, const LabelTable& table) {
       lines.push_back(split_line(number, line));
     }
   }
-  if (lines.size() > 1 && is_heading(lines[0].text) && lines[1].has_id()) {
-    const std::string_view heading = lines[0].text;
-    const std::string_view columns = heading.substr(0, heading.find_last_not_of(kMarks));
-    if (columns.find_first_of(kMarks) != columns.find_last_of(kMarks)) {
-      table.reject(lines[0].number, "there are more than two columns; keep the id and the name");
-    }
-    lines.erase(lines.begin());
-  }
   return lines;
 }
 
-std::size_t count_distinct(const std::vector<Line>& lines, std::string_view Line::* part) {
+std::size_t count_distinct(const std::vector<Line>& lines, std::string_view LabelRow::* part) {
   std::set<std::string_view> distinct;
   for (const Line& line : lines) {
     distinct.insert(line.*part);
@@ -147,6 +127,26 @@ bool has_ids(const std::vector<Line>& lines, const LabelTable& table) {
                            lines.front().text, kRemedy));
 }
 
+/// With no heading, the numbers in "crack,0" and "dent,1" may be ids, counts or parts of names.
+void refuse_ids_after_names(const std::vector<Line>& lines, const LabelTable& table) {
+  std::vector<Line> numbered;
+  for (Line line : lines) {
+    const std::string_view rest =
+        line.text.substr(std::min(line.text.find_first_of(kMarks), line.text.size() - 1) + 1);
+    line.id = trim(rest.substr(0, rest.find_first_of(kMarks)));
+    if (line.has_id() && line.id.find_first_not_of(kDigits) == std::string_view::npos) {
+      numbered.push_back(line);
+    }
+  }
+  const auto found = std::ranges::find_if(numbered, &Line::starts_a_count);
+  if (found != numbered.end() && 2 * numbered.size() > lines.size()) {
+    table.reject(found->number,
+                 fmt::format("the number in '{}' could be an id or part of the name; start the "
+                             "file with the heading `name,id`, or {}",
+                             found->text, kRemedy));
+  }
+}
+
 /// "n01440764 tench" without its WordNet id.
 std::string_view drop_synset(std::string_view name) {
   const bool has_synset = name.starts_with('n') && name.find_first_not_of(kDigits, 1) == 9 &&
@@ -161,7 +161,7 @@ bool is_syntax(std::string_view text) {
                            text.find_first_of(".E") < cell_end && cell_end < text.size() &&
                            cell_end == text.find_first_not_of("0123456789.E+");
   return has_real_id || text.starts_with("# ") || text.starts_with("//") ||
-         text.starts_with("```") || text.starts_with("names:") || text.ends_with('{');
+         text.starts_with("```") || text.ends_with('{');
 }
 
 /// Here a line's place is its id, so whatever may not be a name would shift all that follow.
@@ -169,6 +169,7 @@ void add_plain_names(const std::vector<Line>& lines, LabelTable& table) {
   if (lines.size() == 1 && lines[0].text.find_first_of(",;") != std::string_view::npos) {
     table.reject(lines[0].number, "it could be one name or several; write one name a line");
   }
+  refuse_ids_after_names(lines, table);
   for (std::size_t id = 0; id < lines.size(); ++id) {
     const std::string_view text = lines[id].text;
     if (lines[id].number != id + 1) {
@@ -189,20 +190,46 @@ bool is_json(std::string_view text) {
                                     text.find_first_of("\"'[]{0123456789", 1) == second));
 }
 
+bool is_yaml(std::string_view text, std::string_view extension) {
+  return extension == ".yaml" || extension == ".yml" || text.starts_with("names:") ||
+         text.find("\nnames:") != std::string_view::npos || text.starts_with("- ") ||
+         text.starts_with("---");
+}
+
+void add_lines(std::string_view text, std::string_view extension, LabelTable& table) {
+  const std::vector<Line> lines = split_lines(text, table);
+  const std::vector<LabelRow> all(lines.begin(), lines.end());
+  if (const std::optional rows = rows_under_heading(all, table);
+      rows || (!lines.empty() && has_ids(lines, table))) {
+    for (const LabelRow& row : rows ? *rows : all) {
+      table.add(row.id, drop_synset(unquote(row.name)), row.number);
+    }
+    return;
+  }
+  if ((extension == ".csv" || extension == ".tsv") && !lines.empty() &&
+      is_column_title(lines[0].text.substr(0, lines[0].text.find_first_of(kMarks)))) {
+    table.reject(lines[0].number,
+                 fmt::format("'{}' could be a heading or a class; remove it, or {}", lines[0].text,
+                             kRemedy));
+  }
+  add_plain_names(lines, table);
+}
+
 }  // namespace
 
 std::vector<std::string> parse_labels(std::string_view text, std::string_view origin) {
-  const std::string clean = normalize_text(text);
   LabelTable table(origin);
-  if (is_json(trim(clean))) {
+  if (const std::optional line = first_foreign_line(text)) {
+    table.reject(*line, "this is not UTF-8 text");
+  }
+  const std::string clean = normalize_text(text);
+  const std::string extension = lowercase(std::filesystem::path(origin).extension().native());
+  if (is_yaml(clean, extension)) {
+    add_yaml_labels(clean, table);
+  } else if (is_json(trim(clean))) {
     add_json_labels(clean, table);
-  } else if (const std::vector<Line> lines = split_lines(clean, table);
-             !lines.empty() && has_ids(lines, table)) {
-    for (const Line& line : lines) {
-      table.add(line.id, drop_synset(unquote(line.name)), line.number);
-    }
   } else {
-    add_plain_names(lines, table);
+    add_lines(clean, extension, table);
   }
   return table.names();
 }

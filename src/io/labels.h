@@ -6,7 +6,8 @@
 
 namespace foveal {
 
-/// Reads class names from a label file's text or from a model's metadata. Errors name `origin`.
+/// Reads class names from a label file's text or from a model's metadata. Errors name `origin`,
+/// whose extension may tell the form.
 std::vector<std::string> parse_labels(std::string_view text, std::string_view origin);
 
 }  // namespace foveal

@@ -99,7 +99,7 @@ std::string name_of(const Json& value, std::string_view id, const LabelTable& ta
 void add_json_labels(std::string_view text, LabelTable& table) {
   const Json document = parse(python_to_json(text), table);
   const Json* labels = &document;
-  for (const char* key : {"names", "labels", "classes", "id2label"}) {
+  for (const std::string_view key : kLabelKeys) {
     if (document.contains(key) && document[key].is_structured()) {
       labels = &document[key];
     }

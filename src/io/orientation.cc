@@ -23,10 +23,7 @@ std::optional<int> exif_orientation(Bytes exif) {
   if (!is_big_endian && !text_of(exif).starts_with("II")) {
     return std::nullopt;
   }
-  const auto number = [&](std::size_t offset, std::size_t size) {
-    const Bytes bytes = offset + size <= exif.size() ? exif.subspan(offset, size) : Bytes();
-    return is_big_endian ? big_endian(bytes) : little_endian(bytes);
-  };
+  const Numbers number{exif, is_big_endian};
   const std::size_t directory = number(4, 4);
   const std::size_t entries = number(directory, 2);
   for (std::size_t i = 0; i < entries; ++i) {

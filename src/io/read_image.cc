@@ -1,76 +1,15 @@
-#include <algorithm>
-#include <functional>
 #include <new>
-#include <numeric>
 #include <vector>
 
 #include "core/fail.h"
-#include "core/formats.h"
-#include "io/file_types.h"
+#include "io/decode_file.h"
+#include "io/depth.h"
 #include "io/files.h"
 #include "io/frame.h"
 #include "io/orientation.h"
-#include "io/video/address.h"
 
 namespace foveal {
 namespace {
-
-std::span<std::uint16_t> samples_of(const Image& deep) {
-  return {reinterpret_cast<std::uint16_t*>(deep.row(0)), buffer_size(deep) / 2};
-}
-
-void warn_if_dark(const Image& deep) {
-  const std::span samples = samples_of(deep);
-  const unsigned used = std::reduce(samples.begin(), samples.end(), 0U, std::bit_or());
-  if (used > 0 && used < 1U << 12) {
-    warn_once("low 12 bits",
-              "a 16-bit image uses only its low 12 bits, so it reads as almost black; set "
-              "input.bits to the camera's depth, such as 12, or to 16 if it is just dark");
-  }
-}
-
-/// Applies `bits` and `keep_depth` to a u16 image.
-Image apply_depth(const Decoded& decoded, const ReadOptions& options) {
-  Image deep = decoded.image;
-  if (options.bits != 0) {
-    deep.bits = options.bits;
-  } else if (deep.bits == 16) {
-    warn_if_dark(deep);
-  }
-  const std::span samples = samples_of(deep);
-  const auto saturate = [largest = (1 << deep.bits) - 1](int v) { return std::min(v, largest); };
-  if (options.keep_depth && deep.format == PixelFormat::gray) {
-    std::ranges::transform(samples, samples.begin(), saturate);
-    return deep;
-  }
-  Image image({deep.format, deep.width, deep.height});
-  if (decoded.rounds_to_8_bits && deep.bits == 16) {
-    std::ranges::transform(samples, image.row(0), [](int v) { return (v + 128) / 257; });
-  } else {
-    const int shift = deep.bits - 8;
-    std::ranges::transform(samples, image.row(0), [=](int v) { return saturate(v) >> shift; });
-  }
-  return image;
-}
-
-const FileType& readable_type(Bytes file) {
-  if (file.empty()) {
-    fail(ErrorCode::bad_image, "the file is empty");
-  }
-  const FileType* type = identify(file);
-  if (type == nullptr && video::has_video_signature(file)) {
-    fail(ErrorCode::bad_image,
-         "this is a video, which only `foveal run` and `foveal profile` read, given its path");
-  }
-  if (type == nullptr) {
-    fail(ErrorCode::bad_image,
-         "not a JPEG, PNG, TIFF, BMP, WebP or PNM image; describe a headerless frame with --raw");
-  }
-  if (type->decode == nullptr) {
-    fail(ErrorCode::bad_image, "{} is not supported; convert the file to PNG or JPEG", type->name);
-  }
-  return *type;
-}
 
 Frame reduced_jpeg(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
   Size whole;
@@ -80,52 +19,60 @@ Frame reduced_jpeg(Bytes file, const ReadOptions& options, const ChooseReduction
         whole = is_turned ? Size{stored.height, stored.width} : stored;
         return choose(whole);
       });
-  Frame frame = turn_upright(decoded.image, options.exif ? decoded.orientation : 1);
+  Frame frame = apply_options(decoded, options);
   if (std::exchange(frame.size, whole) != whole) {
     frame.decode_whole = [bytes = std::vector(file.begin(), file.end()), options] {
-      return decode_image(bytes, options);
+      return apply_options(decode_jpeg(bytes, options.max_megapixels), options);
     };
   }
   return frame;
 }
 
-}  // namespace
-
-Frame decode_frame(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
+Frame only_frame(Lookahead input, const ReadOptions& options, const ChooseReduction& choose) {
   require(options.bits == 0 || (options.bits >= 9 && options.bits <= 16),
           "input.bits must be from 9 to 16, not {}", options.bits);
   require(options.max_megapixels > 0, "input.max_megapixels must be above 0, not {}",
           options.max_megapixels);
   try {
-    const FileType& type = readable_type(file);
-    if (choose && type.decode == decode_jpeg) {
-      return reduced_jpeg(file, options, choose);
+    JoinedFiles files(std::move(input));
+    const std::optional<StoredFile> file = files.next();
+    if (!file || files.are_several() || file->images > 1) {
+      fail(ErrorCode::bad_image,
+           "it holds more than one image, and only one can be taken here; split it, or give it to "
+           "`foveal run`, which has a result for each");
     }
-    Decoded decoded = type.decode(file, options.max_megapixels);
-    if (decoded.image.dtype == DType::u16) {
-      decoded.image = apply_depth(decoded, options);
-    }
-    return turn_upright(decoded.image, options.exif ? decoded.orientation : 1);
+    return decode_file(*file, options, choose);
   } catch (const std::bad_alloc&) {
     fail(ErrorCode::bad_image, "there is not enough memory to decode the image");
   }
 }
 
+}  // namespace
+
+Image apply_options(const Decoded& decoded, const ReadOptions& options) {
+  return turn_upright(
+      decoded.image.dtype == DType::u16 ? apply_depth(decoded, options) : decoded.image,
+      options.exif ? decoded.orientation : 1);
+}
+
+Frame decode_file(const StoredFile& file, const ReadOptions& options,
+                  const ChooseReduction& choose) {
+  if (choose && file.type->decode == decode_jpeg) {
+    return reduced_jpeg(file.bytes, options, choose);
+  }
+  return apply_options(file.type->decode(file.bytes, options.max_megapixels), options);
+}
+
+Frame decode_frame(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
+  return only_frame(Lookahead(file), options, choose);
+}
+
 Frame read_frame(const std::filesystem::path& path, const ReadOptions& options,
                  const ChooseReduction& choose) {
-  InputFile input(path, ErrorCode::bad_image);
-  std::vector<std::uint8_t> head(kSignatureSize);
-  head.resize(input.read(head));
-  // The first bytes are enough to refuse a file that is no image, however large it is.
-  const FileType* type = identify(head);
-  const Bytes file = type != nullptr && type->decode != nullptr ? input.whole(head) : Bytes(head);
   try {
-    return decode_frame(file, options, choose);
+    return only_frame(Lookahead(path), options, choose);
   } catch (const Error& error) {
-    if (error.code() != ErrorCode::bad_image) {
-      throw;
-    }
-    fail(error.code(), "{}: {}", input.name(), error.what());
+    throw placed(error, input_name(path), input_name(path));
   }
 }
 

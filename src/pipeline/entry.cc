@@ -217,7 +217,9 @@ Entries parse_override(std::string_view key, std::string_view value, std::string
   if (!parsed && value.find(',') != std::string_view::npos) {
     parsed = try_parse(fmt::format("value = [{}]", value));
   }
-  if (!parsed || parsed->size() != 1 || (*parsed)["value"].is_date()) {
+  // Bare names stay as they were typed, also where they look like numbers.
+  const bool is_bare = takes_names && value.find_first_of("\"'") == std::string_view::npos;
+  if (is_bare || !parsed || parsed->size() != 1 || (*parsed)["value"].is_date()) {
     parsed =
         takes_names ? toml::table{{"value", split_names(value)}} : toml::table{{"value", value}};
   }

@@ -35,7 +35,7 @@ std::vector<Key> general_keys() {
       key<&Settings::input, &ReadOptions::exif>("input.exif", Flag(),
                                                 "Turn images upright by their EXIF orientation."),
       key<&Settings::input, &ReadOptions::bits>("input.bits", whole(9, 16),
-                                                "How many low bits of a 16-bit file are in use."),
+                                                "How many low bits of a 16-bit sample are in use."),
       key<&Settings::input, &ReadOptions::max_megapixels>("input.max_megapixels", kPositive,
                                                           "Larger images are refused."),
       {"input.reduce", "1, 2, 4 or 8",

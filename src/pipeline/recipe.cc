@@ -9,6 +9,7 @@
 #include "io/files.h"
 #include "pipeline/keys.h"
 #include "pipeline/loaded.h"
+#include "pipeline/reading.h"
 #include "pipeline/recipe_text.h"
 #include "pipeline/stages.h"
 
@@ -28,6 +29,16 @@ bool is_recipe(const fs::path& path) {
   return size > 0 && std::ranges::none_of(std::span(head).first(size), [](unsigned char byte) {
            return byte < ' ' && byte != '\n' && byte != '\r' && byte != '\t';
          });
+}
+
+/// Whether a value of model.labels is "ok,defect" or "[ok, defect]", and not a path.
+bool lists_labels(std::string_view value) {
+  constexpr std::array kExtensions =
+      std::to_array<std::string_view>({".txt", ".names", ".csv", ".tsv", ".json", ".yaml", ".yml"});
+  std::error_code absent;
+  return (value.find(',') != std::string_view::npos || value.starts_with('[')) &&
+         std::ranges::count(kExtensions, lowercase(fs::path(value).extension().native())) == 0 &&
+         !fs::exists(value, absent);
 }
 
 void check(const Entries& entries) {
@@ -74,7 +85,8 @@ Recipe Recipe::parse(std::string_view toml) { return Recipe(parse_recipe(toml, "
 Recipe& Recipe::set(std::string_view key, std::string_view value, std::string_view origin) {
   const std::string_view inner = key_within_stage(key);
   const Key* known = find_key(inner);
-  const bool takes_names = known != nullptr ? known->takes_names : inner == "outputs";
+  const bool takes_names = (known != nullptr ? known->takes_names : inner == "outputs") ||
+                           (inner == "model.labels" && lists_labels(value));
   const Entries added = fold_first_stage(parse_override(key, value, origin, takes_names));
   check(added);
   const auto keys = std::make_shared<Keys>(*keys_);
@@ -90,7 +102,7 @@ void Recipe::save(const fs::path& path) const {
   write_file(path, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
 }
 
-ReadOptions Recipe::read_options() const { return resolve(keys_->main).input; }
+ReadOptions Recipe::read_options() const { return reading_of(resolve(keys_->main)); }
 
 PreprocessOptions Recipe::preprocess_options() const {
   if (resolve(keys_->main).tile.enabled) {

@@ -244,10 +244,10 @@ def as_numpy_saves(text):
         lambda text: "\ufeff" + text.replace("\n", "\r\n"),
         lambda text: "\n" + text.replace("\n", " \n\t\n"),
         lambda text: text.replace(" ", "\t").rstrip(),
-        lambda text: text.replace(" ", "   ").encode("utf-16"),
+        lambda text: text.replace(" ", "   "),
         as_numpy_saves,
     ],
-    ids=["windows", "blank lines", "tabs", "utf-16", "numpy"],
+    ids=["windows", "blank lines", "tabs", "spaces", "numpy"],
 )
 def test_labels_as_people_save_them_score_the_same(parts, clean, change):
     rewrite_labels(parts, change)

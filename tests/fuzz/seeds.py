@@ -92,6 +92,14 @@ def pnm(_folder):
     yield from (b"P1 2 2 01 1\n0", b"P2\n# a note\n2 1 4095 7 4000\n", b"P3 1 1 9 1 2 3\n")
 
 
+def several(_folder):
+    others = [PICTURE.rotate(180), Image.new("RGB", PICTURE.size, "red")]
+    for kind in ("TIFF", "PNG", "WEBP", "MPO"):
+        yield saved("RGB", kind, save_all=True, append_images=others)
+    yield saved("RGB", "MPO", save_all=True, append_images=[PICTURE.resize((4, 3))])
+    yield b"\n".join(saved("L", kind) for kind in ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP"))
+
+
 def turned(orientation):
     tags = Image.Exif()
     tags[0x010F], tags[0x0112] = "a camera", orientation
@@ -121,8 +129,9 @@ def labels(_folder):
     texts = ["cat\r\ncafé", "0 cat\n1 dog", "names:\n  0: 'it''s'\n  2: dog", "n01440764 tench\na"]
     texts += ['id,name\n0,cat\n"1","dog"\n,\n', '["cat", "caf\\u00e9"]', '{"a": 1, "b": 0}']
     texts += ['{"id2label": {"0": ["n01", "cat"]}, "a": [{}]}', "{0: 'a\\'b', 1: 'caf\\xe9',}"]
+    texts += ["nc: 2\nnames: [a, 'b'] # c\nd: &e {f: *e}", "- a\n- b", 'name,id\n"a,b",1\nc,0']
     yield from (text.encode() for text in texts)
-    yield from (texts[0].encode(encoding) for encoding in ("utf-16", "utf-8-sig", "cp1252"))
+    yield texts[0].encode("utf-8-sig")
 
 
 def onnx(folder):
@@ -234,6 +243,7 @@ TARGETS = [
     bmp,
     pnm,
     codecs,
+    several,
     exif,
     labels,
     onnx,

@@ -14,6 +14,7 @@
 #include "graph/onnx.h"
 #include "graph/onnx_cut.h"
 #include "graph/tflite.h"
+#include "io/image_reader.h"
 #include "io/labels.h"
 #include "io/memory_file.h"
 #include "io/npy.h"
@@ -126,6 +127,24 @@ void pnm(Bytes input) {
 /// Our code around libtiff, libjpeg, libpng and libwebp, which are not instrumented themselves.
 void codecs(Bytes input) { check_image(input, kFewMegapixels); }
 
+/// Pages, frames and joined files. They must come to an end, and one alone must be read_image's.
+void several(Bytes input) {
+  const MemoryFile file(text_of(input));
+  const ReadOptions options{.max_megapixels = kFewMegapixels};
+  ImageReader reader(file.path(), options);
+  std::vector<ImageReader::Decode> images;
+  while (ImageReader::Decode decode = reader.next()) {
+    images.push_back(std::move(decode));
+    expect(images.size() <= input.size() + 1);
+  }
+  expect(!images.empty() && (images.size() == 1 || reader.has_several()));
+  for (const ImageReader::Decode& decode : images) {
+    const std::string pixels = pixels_of(decode({}).pixels);
+    expect(reader.has_several() ||
+           pixels == pixels_of(surely([&] { return decode_image(input, options); })));
+  }
+}
+
 /// An XMP packet, a line end, and an EXIF block.
 void exif(Bytes input) {
   const std::string_view xmp = take_line(input);
@@ -230,6 +249,7 @@ constexpr std::array kTargets = std::to_array<Target>({
     {"bmp", bmp},
     {"pnm", pnm},
     {"codecs", codecs},
+    {"several", several},
     {"exif", exif},
     {"labels", labels},
     {"onnx", onnx},

@@ -110,12 +110,14 @@ TEST(ReadImage, ScalesSixteenBits) {
   const test::Warnings warnings;
   const File file = deep_png({0, 256, 2048, 4095, 65535});
   EXPECT_THAT(pixels_of(decode_image(file)), ElementsAre(0, 1, 8, 15, 255));
-  EXPECT_THAT(pixels_of(decode_image(file, {.bits = 12})), ElementsAre(0, 16, 128, 255, 255));
-  const Image kept = decode_image(file, {.bits = 12, .keep_depth = true});
+  EXPECT_FAILS(decode_image(file, {.bits = 12}), bad_image, "above 4095");
+  const File twelve = deep_png({0, 256, 2048, 4094, 4095});
+  EXPECT_THAT(pixels_of(decode_image(twelve, {.bits = 12})), ElementsAre(0, 16, 128, 255, 255));
+  const Image kept = decode_image(twelve, {.bits = 12, .keep_depth = true});
   EXPECT_EQ(kept.dtype, DType::u16);
   EXPECT_EQ(kept.bits, 12);
   EXPECT_THAT(std::span(reinterpret_cast<std::uint16_t*>(kept.row(0)), 5),
-              ElementsAre(0, 256, 2048, 4095, 4095));
+              ElementsAre(0, 256, 2048, 4094, 4095));
   EXPECT_THAT(warnings.messages, testing::IsEmpty());
   EXPECT_FAILS(decode_image(file, {.bits = 8}), bad_argument, "input.bits");
 }
@@ -200,8 +202,7 @@ TEST(ReadImage, SurvivesDamageToRealFiles) {
         "tiff/hopper_lzw.tif", "tiff/hopper_jpg.tif", "tiff/hopper_g4.tif",
         "tiff/hopper_bigtiff.tif", "tiff/16bit.MM.deflate.tif", "bmp/bmpsuite-good/pal4rle.bmp",
         "bmp/bmpsuite-good/pal8os2.bmp", "bmp/bmpsuite-good/rgb16-565.bmp",
-        "bmp/bmpsuite-good/pal1.bmp", "webp/anim.webp", "webp/lossy_alpha.webp",
-        "webp/2-color.webp"}) {
+        "bmp/bmpsuite-good/pal1.bmp", "webp/lossy_alpha.webp", "webp/2-color.webp"}) {
     SCOPED_TRACE(name);
     expect_survives_damage(read_file(formats / name, ErrorCode::bad_file));
   }

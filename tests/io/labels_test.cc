@@ -15,9 +15,9 @@ TEST(Labels, EveryFormGivesTheSameNames) {
   for (const std::string& text : {
            "cat\ncafé"s,
            "\xef\xbb\xbf cat \r\ncafé\r\n\r\n"s,
-           "cat\rcaf\xe9\r"s,
-           "\xff\xfe"s + "c\0a\0t\0\n\0c\0a\0f\0\xe9\0"s,
-           "\xfe\xff\0c\0a\0t\0\n\0c\0a\0f\0\xe9"s,
+           "cat\rcafé\r"s,
+           "- cat\n- café"s,
+           "name,id\ncafé,1\ncat,0"s,
            "0 cat\n1 café"s,
            "1: 'café'\n\n0: cat"s,
            "names:\n  0: cat\n  1: café"s,
@@ -40,8 +40,8 @@ TEST(Labels, EveryFormGivesTheSameNames) {
 TEST(Labels, KeepsQuotesAndRareCharacters) {
   EXPECT_THAT(parse(R"({0: "it's", 1: '2" pipe', 2: 'a\'b'})"),
               ElementsAre("it's", "2\" pipe", "a'b"));
-  EXPECT_THAT(parse("\xff\xfe\x3d\xd8\x00\xde\n\0\x3d\xd8"s), ElementsAre("😀", "\ufffd"));
-  EXPECT_THAT(parse("\x80\n[none]"), ElementsAre("€", "[none]"));
+  EXPECT_THAT(parse("😀\n[none]"), ElementsAre("😀", "[none]"));
+  EXPECT_THAT(parse("Class: A\nClass: B"), ElementsAre("Class: A", "Class: B"));
   EXPECT_THAT(parse("[none]\ncat"), ElementsAre("[none]", "cat"));
 }
 
@@ -66,7 +66,7 @@ TEST(Labels, StopsAtWhatIsAmbiguous) {
   EXPECT_FAILS(parse("cat\n\ndog"), bad_file, "line 2", "blank");
   EXPECT_FAILS(parse("# pets\ncat"), bad_file, "line 1", "# pets");
   EXPECT_FAILS(parse("0.0,cat\n1.0,dog"), bad_file, "line 1", "0.0,cat");
-  EXPECT_FAILS(parse("id,code,name\n0,x1,cat"), bad_file, "line 1", "two columns");
+  EXPECT_FAILS(parse("id,label,name\n0,x1,cat"), bad_file, "line 1", "two columns");
   EXPECT_FAILS(parse("cat,dog"), bad_file, "line 1", "one name a line");
 }
 
@@ -75,6 +75,8 @@ TEST(Labels, StopsAtWhatIsWrong) {
   EXPECT_FAILS(parse("0: cat\n0: dog"), bad_file, "line 2", "'cat' and 'dog'");
   EXPECT_FAILS(parse("4000000000: cat"), bad_file, "line 1", "no class id");
   EXPECT_FAILS(parse("c\0a\0t\0"s), bad_file, "line 1", "UTF-8");
+  EXPECT_FAILS(parse("cat\rcaf\xe9"), bad_file, "line 2", "UTF-8");
+  EXPECT_FAILS(parse("\xed\xa0\xbd"), bad_file, "line 1", "UTF-8");
   EXPECT_FAILS(parse("[\n\"cat\"\n\"dog\"]"), bad_file, "line 3", "JSON");
   EXPECT_FAILS(parse("\n\f[\"cat\"]"), bad_file, "line 2", "JSON");
   EXPECT_FAILS(parse("{0: 'cat', 0: 'dog'}"), bad_file, "twice");

@@ -14,6 +14,8 @@ from harness import BIN, DATA
 FORMATS = DATA / "formats"
 REAL_FILES = sorted(path for path in FORMATS.rglob("*") if path.is_file())
 REFUSED = {
+    "anim.webp": "more than one image",
+    "multipage.tiff": "more than one image",
     "monkey12.jpg": "12-bit JPEG",
     "testorig12.jpg": "12-bit JPEG",
     "rgb32f_bw.tiff": "floating-point TIFF",
@@ -135,11 +137,6 @@ GENERATED = [
     ("JPEG", "RGB", {"restart_marker_blocks": 2}),
     *[("WEBP", mode, {"lossless": exact}) for mode in ("RGB", "RGBA") for exact in (False, True)],
     *[
-        (kind, mode, {"save_all": True, "append_images": [Image.new(mode, (83, 37))]})
-        for kind in ("WEBP", "PNG", "TIFF")
-        for mode in ("RGB", "RGBA")
-    ],
-    *[
         ("TIFF", mode, {"compression": compression, "strip_size": 1000})
         for mode in ("1", "L", "LA", "P", "PA", "RGB", "RGBA", "CMYK")
         for compression in ("raw", "tiff_lzw", "tiff_adobe_deflate", "packbits")
@@ -194,7 +191,8 @@ def test_16_bits(decode, extension, channels):
     deep = noise(37, 83, channels, dtype=np.uint16)
     data = cv2.imencode(extension, deep)[1].tobytes()
     assert_same(decode(data), opencv(data))
-    assert_same(decode(data, "--bits=14"), np.minimum(deep[..., ::-1] >> 6, 255))
+    fourteen = cv2.imencode(extension, deep >> 2)[1].tobytes()
+    assert_same(decode(fourteen, "--bits=14"), deep[..., ::-1] >> 8)
     assert_same(decode(data, "--keep-depth"), deep if channels == 1 else opencv(data))
 
 

@@ -105,6 +105,7 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "libpng",
         "libtiff",
         "libwebp-base",
+        "yaml-cpp",
         "libhwy",
         "fmt",
         "nanobind",

@@ -60,32 +60,6 @@ bool is_filler(const std::string& label) {
   return plain == "background" || plain == "???" || plain == "n/a";
 }
 
-/// The value of the key `names` in an Ultralytics data set's YAML, as a label file would have it.
-std::string names_in_yaml(std::string_view yaml) {
-  std::string names;
-  bool is_inside = false;
-  for (const auto piece : std::views::split(yaml, '\n')) {
-    std::string_view line(piece.begin(), piece.end());
-    line = line.substr(0, line.starts_with('#') ? 0 : line.find(" #"));
-    if (line.starts_with("names:")) {
-      is_inside = true;
-      line.remove_prefix(line.find(':') + 1);
-    } else if (line.find_first_not_of(" -]}") == 0) {
-      is_inside = false;
-    }
-    line = trim(line);
-    if (is_inside && !line.empty()) {
-      names += fmt::format("{}\n", line.substr(line.starts_with("- ") ? 2 : 0));
-    }
-  }
-  // YAML lets a list in brackets go without quotes, and JSON does not.
-  if (names.starts_with('[') && names.find_first_of("'\"") == std::string::npos) {
-    std::erase_if(names, [](char c) { return c == '[' || c == ']' || c == '\n'; });
-    std::ranges::replace(names, ',', '\n');
-  }
-  return names;
-}
-
 }  // namespace
 
 std::optional<int> as_class_number(std::string_view text) {
@@ -132,10 +106,7 @@ void ClassMatcher::offer_names(const std::filesystem::path& file) {
 }
 
 void ClassMatcher::read_names(const std::filesystem::path& file) {
-  std::string text = read_text(file, ErrorCode::bad_file);
-  if (file.extension() == ".yaml" || file.extension() == ".yml") {
-    text = names_in_yaml(text);
-  }
+  const std::string text = read_text(file, ErrorCode::bad_file);
   data_ = {parse_labels(text, file.native()), text};
   data_file_ = file;
   // Only their places tell ImageNet's two kinds of "crane" apart.

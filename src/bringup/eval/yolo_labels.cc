@@ -153,7 +153,8 @@ void offer_class_names(const fs::path& folder, const fs::path& label_file, Class
     }
   }
   for (const fs::path& home : homes) {
-    for (const char* name : {"classes.txt", "data.yaml", "obj.names"}) {
+    for (const char* name : {"classes.txt", "classes.TXT", "data.yaml", "data.YAML", "data.yml",
+                             "dataset.yaml", "obj.names"}) {
       classes.offer_names(home / name);
     }
   }

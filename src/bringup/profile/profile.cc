@@ -74,7 +74,8 @@ double busy_ms(const std::vector<std::vector<Span>>& spans) {
 /// getrusage's figure would include the memory of the process that started this one.
 std::int64_t peak_bytes() {
   constexpr std::string_view kField = "VmHWM:";
-  const std::string status = read_text("/proc/self/status", ErrorCode::bad_file);
+  // The process's name in it need not be UTF-8.
+  const std::string status(text_of(read_file("/proc/self/status", ErrorCode::bad_file)));
   const std::size_t at = status.find(kField);
   return at == std::string::npos ? 0 : std::stoll(status.substr(at + kField.size())) * 1024;
 }

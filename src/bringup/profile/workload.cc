@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
+#include "io/depth.h"
 #include "io/folders.h"
 #include "io/raw.h"
 
@@ -17,12 +18,13 @@ namespace {
 constexpr std::size_t kMostRawBytes = 64 << 20;
 
 std::vector<Input> load_raw(const std::vector<std::string>& files, const RawFormat& format,
-                            double max_megapixels) {
+                            const ReadOptions& options) {
   const std::size_t most = divide_up(kMostRawBytes, buffer_size(format.spec));
   std::vector<Input> inputs;
   for (const std::string& file : files) {
-    RawReader reader(file, format, max_megapixels);
+    RawReader reader(file, format, options.max_megapixels);
     for (std::optional<Image> frame; inputs.size() < most && (frame = reader.next());) {
+      frame->bits = checked_bits(*frame, options);
       inputs.push_back({file, [image = *frame](const Settings&) { return image; }});
     }
   }
@@ -94,7 +96,7 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
                                const ReadOptions& options) {
   if (!raw.empty()) {
     return load_raw(paths == std::vector<std::string>{"-"} ? paths : list_images(paths, {true}),
-                    RawFormat::parse(raw), options.max_megapixels);
+                    RawFormat::parse(raw), options);
   }
   std::vector<Input> inputs;
   for (const std::string& path : list_images(paths)) {

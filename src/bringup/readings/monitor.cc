@@ -23,7 +23,7 @@ void tidy(Readings& readings, const std::string& source) {
                 [](const Sensor& one) { return one.gauges.empty() && one.throttling.empty(); });
   doctor::Strings taken;
   for (Sensor& sensor : readings.sensors) {
-    const std::string given = normalize_text(sensor.name);
+    const std::string given = mend_utf8(sensor.name);
     sensor.source = source;
     sensor.name = given;
     for (int count = 2; doctor::contains(taken, sensor.name); ++count) {

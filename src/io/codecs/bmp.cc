@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -7,7 +8,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
-#include "io/codecs/codec.h"
+#include "io/codecs/contents.h"
 
 namespace foveal {
 namespace {
@@ -214,6 +215,24 @@ Image read_runs(const Header& header) {
 }
 
 }  // namespace
+
+Contents measure_bmp(Lookahead& input) {
+  // The longest header and a full palette.
+  constexpr std::size_t kMostTables = kFileHeaderSize + 124 + 1024;
+  const Bytes head =
+      input.first(std::max<std::size_t>(kMostTables, little_endian(input.at(10, 4))));
+  const Header header = read_header(head, INFINITY);
+  const std::size_t offset = header.pixels.data() - head.data();
+  // Writers get the stated lengths wrong, so only runs go by them.
+  if (header.compression == Compression::rle4 || header.compression == Compression::rle8) {
+    const std::size_t runs = field(head, 34);
+    return {.length = offset + runs, .is_broken = runs == 0};
+  }
+  const auto row_bits = static_cast<std::uint64_t>(header.size.width) * header.bits;
+  const auto used = divide_up<std::uint64_t>(row_bits, 8);
+  // The last row may lack its padding.
+  return {offset + round_up<std::uint64_t>(used, 4) * (header.size.height - 1) + used};
+}
 
 Decoded decode_bmp(Bytes file, double max_megapixels) {
   const Header header = read_header(file, max_megapixels);

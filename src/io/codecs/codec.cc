@@ -48,6 +48,14 @@ Image apply_palette(Image indices, const Palette& palette) {
   return image;
 }
 
+Image without_alpha(const std::uint8_t* rgba, Size size) {
+  Image image({PixelFormat::rgb, size.width, size.height});
+  for (std::uint8_t* to = image.row(0); to != image.row(size.height); to += 3, rgba += 4) {
+    std::memcpy(to, rgba, 3);
+  }
+  return image;
+}
+
 void cmyk_to_rgb(const std::uint8_t* cmyk, int width, bool inverted, std::uint8_t* rgb) {
   const int to_light = inverted ? 0 : 255;
   for (int x = 0; x < width; ++x, cmyk += 4, rgb += 3) {

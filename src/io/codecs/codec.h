@@ -21,6 +21,8 @@ struct Decoded {
   int orientation = 1;
   /// OpenCV rounds a 16-bit colour TIFF to 8 bits. Of all other files it keeps the high byte.
   bool rounds_to_8_bits = false;
+  /// The depth from which a 16-bit file says that its samples were scaled up, or 0.
+  int scaled_from = 0;
 };
 
 // Each takes a file that starts with its format's signature. Each failure is `bad_image`.
@@ -60,6 +62,9 @@ using Palette = std::array<std::array<std::uint8_t, 3>, 256>;
 
 /// Looks up a gray image of indices. A palette of greys gives gray, in place, and any other rgb.
 Image apply_palette(Image indices, const Palette& palette);
+
+/// Packed rgba pixels as rgb.
+Image without_alpha(const std::uint8_t* rgba, Size size);
 
 /// Pillow's conversion, which uses no colour profile. Adobe's JPEG files store the inks `inverted`.
 void cmyk_to_rgb(const std::uint8_t* cmyk, int width, bool inverted, std::uint8_t* rgb);

@@ -111,6 +111,14 @@ Palette palette_of(png_structp png, png_infop info) {
   return palette;
 }
 
+int scaled_from(png_structp png, png_infop info) {
+  png_color_8p significant = nullptr;
+  if (png_get_sBIT(png, info, &significant) == 0) {
+    return 0;
+  }
+  return std::max({significant->red, significant->green, significant->blue, significant->gray});
+}
+
 }  // namespace
 
 Decoded decode_png(Bytes file, double max_megapixels) {
@@ -146,8 +154,9 @@ Decoded decode_png(Bytes file, double max_megapixels) {
   });
   // The pixels are whole and have passed their checksums, so a fault after them does no harm.
   std::ignore = session.trap.attempt([&] { png_read_end(png, info); });
-  return {is_indexed ? apply_palette(image, palette_of(png, info)) : image,
-          orientation_of(png, info)};
+  return {.image = is_indexed ? apply_palette(image, palette_of(png, info)) : image,
+          .orientation = orientation_of(png, info),
+          .scaled_from = scaled_from(png, info)};
 }
 
 std::vector<std::uint8_t> encode_png(const ImageView& image) {

@@ -3,11 +3,12 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
-#include "io/codecs/codec.h"
+#include "io/codecs/contents.h"
 
 namespace foveal {
 namespace {
@@ -97,12 +98,19 @@ void stretch(const Image& image, unsigned maximum) {
   }
 }
 
-}  // namespace
+struct PnmHeader {
+  Size size;
+  std::uint32_t maximum = 1;
+  bool is_plain = false;
+  bool is_bitmap = false;
+  PixelFormat format = PixelFormat::gray;
+  /// From the first sample to the end of the file.
+  Bytes raster;
+};
 
-Decoded decode_pnm(Bytes file, double max_megapixels) {
+PnmHeader read_pnm_header(Bytes file, double max_megapixels) {
   // P1, P2 and P3 are a bitmap, grey and colour as plain text; P4, P5 and P6 the same in binary.
   const int kind = file[1] - '0';
-  const bool is_plain = kind <= 3;
   const bool is_bitmap = kind % 3 == 1;
   Scanner scanner(text_of(file.subspan(2)));
   const std::uint32_t width = scanner.number();
@@ -112,10 +120,56 @@ Decoded decode_pnm(Bytes file, double max_megapixels) {
     fail_damaged("PNM", fmt::format("its largest value is {}, not from 1 to 65535", maximum));
   }
   scanner.skip_separator();
+  return {size,
+          maximum,
+          kind <= 3,
+          is_bitmap,
+          kind % 3 == 0 ? PixelFormat::rgb : PixelFormat::gray,
+          scanner.rest(0)};
+}
+
+/// Where the numbers that start at `offset` end, or with `count` where so many have.
+std::size_t end_of_numbers(Lookahead& input, std::size_t offset, std::size_t count = SIZE_MAX) {
+  bool is_comment = false;
+  bool is_number = false;
+  for (Bytes next; count > 0 && !(next = input.at(offset, 1)).empty(); ++offset) {
+    const std::uint8_t c = next.front();
+    is_comment = c == '#' || (is_comment && c != '\n' && c != '\r');
+    const bool is_digit = !is_comment && c >= '0' && c <= '9';
+    if (!is_comment && !is_digit && c > ' ') {
+      break;
+    }
+    if (!is_comment) {
+      count -= std::exchange(is_number, is_digit) && !is_digit ? 1 : 0;
+    }
+  }
+  return offset;
+}
+
+}  // namespace
+
+Contents measure_pnm(Lookahead& input) {
+  const Bytes head = input.first(end_of_numbers(input, 2, 3) + 1);
+  const PnmHeader header = read_pnm_header(head, INFINITY);
+  const std::size_t offset = header.raster.data() - head.data();
+  if (header.is_plain) {
+    return {end_of_numbers(input, offset)};
+  }
+  const std::uint64_t width = header.size.width;
+  const std::uint64_t stride =
+      header.is_bitmap ? divide_up<std::uint64_t>(width, 8)
+                       : width * channel_count(header.format) * (header.maximum > 255 ? 2 : 1);
+  return {offset + stride * header.size.height};
+}
+
+Decoded decode_pnm(Bytes file, double max_megapixels) {
+  const auto [size, maximum, is_plain, is_bitmap, format, raster] =
+      read_pnm_header(file, max_megapixels);
+  Scanner scanner(text_of(raster));
   if (is_bitmap) {
     return {read_bitmap(scanner, size, is_plain)};
   }
-  ImageSpec spec{kind % 3 == 0 ? PixelFormat::rgb : PixelFormat::gray, size.width, size.height};
+  ImageSpec spec{format, size.width, size.height};
   if (maximum > 255) {
     spec.dtype = DType::u16;
     spec.bits = std::bit_width(maximum);

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <cstring>
+#include <memory>
 #include <vector>
 
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
-#include "io/codecs/codec.h"
+#include "io/codecs/contents.h"
 #include "io/codecs/tiff_file.h"
 #include "io/orientation.h"
 
@@ -40,8 +41,13 @@ void check_encoding(const TiffFile& tiff, const Page& page) {
   if (page.bits < 1 || page.bits > 16) {
     refuse("{}-bit TIFF", page.bits);
   }
-  if (page.samples_per_pixel > 8) {
-    refuse("TIFF with {} channels", page.samples_per_pixel);
+  // A second sample of grey is alpha, but more are planes that would go unseen.
+  const bool is_grey = page.photometric <= PHOTOMETRIC_MINISBLACK;
+  if (page.samples_per_pixel > (is_grey ? 2 : 8)) {
+    refuse("{}TIFF with {} channels", is_grey ? "grey " : "", page.samples_per_pixel);
+  }
+  if (const auto depth = tiff.tag<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1); depth > 1) {
+    refuse("TIFF with a volume of {} slices in one page", depth);
   }
   const auto compression = tiff.tag<std::uint16_t>(TIFFTAG_COMPRESSION, COMPRESSION_NONE);
   if (TIFFIsCODECConfigured(compression) == 0) {
@@ -250,17 +256,27 @@ int orientation_of(const TiffFile& tiff) {
   return tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION, find_orientation({}, {xmp, xmp_size}));
 }
 
+Decoded decode_page(TiffFile& tiff, std::uint64_t directory, double max_megapixels) {
+  tiff.turn_to(directory);
+  const Page page = read_page(tiff, max_megapixels);
+  return {read_pixels(tiff, page), orientation_of(tiff), page.photometric == PHOTOMETRIC_RGB};
+}
+
 }  // namespace
 
 Decoded decode_tiff(Bytes file, double max_megapixels) {
-  const TiffFile tiff(file);
-  // A DNG file's first page is a thumbnail, which must not pass for the photograph.
+  return open_tiff_pages(file, max_megapixels)();
+}
+
+NextImage open_tiff_pages(Bytes file, double max_megapixels) {
+  const auto tiff = std::make_shared<TiffFile>(file);
   if (const std::uint8_t* version = nullptr;
-      TIFFGetField(tiff.get(), TIFFTAG_DNGVERSION, &version) != 0) {
+      TIFFGetField(tiff->get(), TIFFTAG_DNGVERSION, &version) != 0) {
     refuse("DNG camera raw");
   }
-  const Page page = read_page(tiff, max_megapixels);
-  return {read_pixels(tiff, page), orientation_of(tiff), page.photometric == PHOTOMETRIC_RGB};
+  return [=, pages = find_tiff_pages(file), next = std::size_t{0}]() mutable {
+    return decode_page(*tiff, pages.at(next++), max_megapixels);
+  };
 }
 
 }  // namespace foveal

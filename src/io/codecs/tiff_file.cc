@@ -37,12 +37,23 @@ TiffFile::TiffFile(Bytes file) : file_(file) {
   };
   tiff_.reset(TIFFClientOpenExt("TIFF", "rm", this, read, write, seek, close, size, nullptr,
                                 nullptr, options.get()));
-  if (tiff_) {
+  check_tags(tiff_ != nullptr);
+}
+
+void TiffFile::turn_to(std::uint64_t directory) {
+  first_fault_ = {};
+  read_past_end_ = false;
+  check_tags(TIFFCurrentDirOffset(get()) == directory ||
+             TIFFSetSubDirectory(get(), directory) != 0);
+}
+
+void TiffFile::check_tags(bool succeeded) {
+  if (succeeded) {
     // libtiff has got over whatever it met so far, such as a malformed private tag.
     first_fault_ = {};
     read_past_end_ = false;
   }
-  check(tiff_ != nullptr);
+  check(succeeded);
 }
 
 void TiffFile::check(bool succeeded) const {

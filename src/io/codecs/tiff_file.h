@@ -22,6 +22,9 @@ class TiffFile {
 
   [[nodiscard]] TIFF* get() const { return tiff_.get(); }
 
+  /// Goes to the page whose directory is at this offset, and forgets the faults of earlier ones.
+  void turn_to(std::uint64_t directory);
+
   /// The value of a tag that holds one number, which must be of libtiff's type for it.
   template <class T>
   [[nodiscard]] T tag(std::uint32_t id, T absent = 0) const {
@@ -38,6 +41,9 @@ class TiffFile {
   static int on_error(TIFF* tiff, void* self, const char* module, const char* format, va_list args);
   static int on_warning(TIFF* tiff, void* self, const char* module, const char* format,
                         va_list args);
+
+  /// After reading a directory.
+  void check_tags(bool succeeded);
 
   using Message = std::array<char, 256>;
 

@@ -1,11 +1,13 @@
 #include <webp/decode.h>
 #include <webp/demux.h>
 
+#include <algorithm>
 #include <cstring>
 #include <memory>
 
 #include "core/formats.h"
-#include "io/codecs/codec.h"
+#include "core/memory.h"
+#include "io/codecs/contents.h"
 #include "io/orientation.h"
 
 namespace foveal {
@@ -19,24 +21,70 @@ Bytes find_chunk(const WebPDemuxer* container, const char* name) {
   return chunk;
 }
 
-}  // namespace
+using Container = std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)>;
 
-Decoded decode_webp(Bytes file, double max_megapixels) {
+Container open_container(Bytes file) {
   if (file.size() - 8 < little_endian(file.subspan(4, 4))) {
     fail_cut_off("WebP");
   }
   const WebPData data{file.data(), file.size()};
-  const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> container(WebPDemux(&data),
-                                                                           WebPDemuxDelete);
+  Container container(WebPDemux(&data), WebPDemuxDelete);
+  if (!container) {
+    fail_damaged("WebP", "its chunks do not make up an image");
+  }
+  return container;
+}
+
+Size canvas_size(const Container& container, double max_megapixels) {
+  return checked_size(WebPDemuxGetI(container.get(), WEBP_FF_CANVAS_WIDTH),
+                      WebPDemuxGetI(container.get(), WEBP_FF_CANVAS_HEIGHT), max_megapixels);
+}
+
+int orientation_of(const Container& container) {
+  return find_orientation(find_chunk(container.get(), "EXIF"),
+                          text_of(find_chunk(container.get(), "XMP ")));
+}
+
+}  // namespace
+
+Contents measure_webp(Lookahead& input) {
+  constexpr std::size_t kChunkHeader = 8;
+  const std::uint64_t length = kChunkHeader + little_endian(input.at(4, 4));
+  std::size_t frames = 0;
+  Bytes header;
+  for (std::uint64_t at = 12; at < length && !(header = input.at(at, kChunkHeader)).empty();) {
+    frames += text_of(header).starts_with("ANMF") ? 1 : 0;
+    at += kChunkHeader + round_up<std::uint64_t>(little_endian(header.last(4)), 2);
+  }
+  return {length, std::max<std::size_t>(frames, 1)};
+}
+
+NextImage open_webp_frames(Bytes file, double max_megapixels) {
+  const Container container = open_container(file);
+  const Size size = canvas_size(container, max_megapixels);
+  const WebPData data{file.data(), file.size()};
+  const std::shared_ptr<WebPAnimDecoder> frames(WebPAnimDecoderNew(&data, nullptr),
+                                                WebPAnimDecoderDelete);
+  // After a frame that fails, each later call tries that one again.
+  return [=, orientation = orientation_of(container)] {
+    std::uint8_t* rgba = nullptr;
+    int time = 0;
+    if (!frames || WebPAnimDecoderGetNext(frames.get(), &rgba, &time) == 0) {
+      fail_damaged("WebP", "this frame, or one that it builds on, cannot be decoded");
+    }
+    return Decoded{without_alpha(rgba, size), orientation};
+  };
+}
+
+Decoded decode_webp(Bytes file, double max_megapixels) {
+  const Container container = open_container(file);
   WebPIterator frame{};
   const std::unique_ptr<WebPIterator, decltype(&WebPDemuxReleaseIterator)> release_frame(
       &frame, WebPDemuxReleaseIterator);
-  if (!container || WebPDemuxGetFrame(container.get(), 1, &frame) == 0) {
-    fail_damaged("WebP", "its chunks do not make up an image");
+  if (WebPDemuxGetFrame(container.get(), 1, &frame) == 0) {
+    fail_damaged("WebP", "it has no image");
   }
-  const Size size =
-      checked_size(WebPDemuxGetI(container.get(), WEBP_FF_CANVAS_WIDTH),
-                   WebPDemuxGetI(container.get(), WEBP_FF_CANVAS_HEIGHT), max_megapixels);
+  const Size size = canvas_size(container, max_megapixels);
   const Image image({PixelFormat::rgb, size.width, size.height});
   const std::size_t image_bytes = buffer_size(image);
   // An animation's first frame may cover only a part of the canvas. WebPDemux has checked that it
@@ -49,8 +97,7 @@ Decoded decode_webp(Bytes file, double max_megapixels) {
                         image_bytes - (corner - image.row(0)), 3 * size.width) == nullptr) {
     fail_damaged("WebP", "its pixels cannot be decoded");
   }
-  return {image, find_orientation(find_chunk(container.get(), "EXIF"),
-                                  text_of(find_chunk(container.get(), "XMP ")))};
+  return {image, orientation_of(container)};
 }
 
 }  // namespace foveal

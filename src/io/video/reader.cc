@@ -7,6 +7,8 @@
 #include "core/own_files.h"
 #include "core/stopwatch.h"
 #include "foveal/ops.h"
+#include "io/depth.h"
+#include "io/files.h"
 #include "io/orientation.h"
 #include "io/video/address.h"
 
@@ -46,6 +48,8 @@ Image adopt(const Picture& picture) {
       .format = parse_pixel_format(picture.format).value_or(PixelFormat::gray),
       .width = picture.width,
       .height = picture.height,
+      .dtype = picture.is_deep ? DType::u16 : DType::u8,
+      .bits = picture.is_deep ? picture.depth : 16,
       .matrix = picture.is_bt709 ? YuvMatrix::bt709 : YuvMatrix::bt601,
       .range = picture.is_full_range ? YuvRange::full : YuvRange::limited,
   }};
@@ -91,7 +95,7 @@ Reader::Reader(std::string address, Medium medium, const Options& options,
                const ReadOptions& reading)
     : address_(std::move(address)),
       name_(shown_name(address_, medium)),
-      turns_upright_(reading.exif),
+      reading_(reading),
       option_texts_(options.ffmpeg) {
   validate(options);
   for (std::string& text : option_texts_) {
@@ -104,8 +108,37 @@ Reader::Reader(std::string address, Medium medium, const Options& options,
     warn_once(name + topic, fmt::format("{}: {}", name, message));
   };
   const auto max_pixels = static_cast<std::int64_t>(std::min(reading.max_megapixels, 1e6) * 1e6);
-  request_ = {address_.c_str(), medium,       options_, max_pixels,
-              options.timeout,  options.stop, warn_of,  this};
+  request_ = {address_.c_str(),
+              medium,
+              options_,
+              max_pixels,
+              options.timeout,
+              options.stop,
+              warn_of,
+              this,
+              reading.bits != 0 || reading.keep_depth};
+}
+
+VideoFrame Reader::frame_of(const Picture& picture) const {
+  VideoFrame frame{.pixels = adopt(picture),
+                   .orientation = reading_.exif ? picture.orientation : 1,
+                   .time = picture.seconds,
+                   .left_out = picture.left_out != nullptr ? picture.left_out : ""};
+  if (frame.orientation == 0) {
+    fail(ErrorCode::bad_image,
+         "it asks for a rotation that is no quarter turn; input.exif = false takes it as stored");
+  }
+  if (picture.depth == 16) {
+    require_stated_depth(reading_);
+    frame.pixels.bits = picture.is_deep && reading_.bits != 0 ? reading_.bits : 16;
+  }
+  if (!picture.is_deep && picture.depth > 8 && reading_.bits != 0 &&
+      reading_.bits != picture.depth) {
+    fail(ErrorCode::bad_image,
+         "its frames are converted as {}-bit ones, so input.bits cannot be {}; pipe them to --raw",
+         picture.depth, reading_.bits);
+  }
+  return frame;
 }
 
 std::optional<VideoFrame> Reader::next() {
@@ -119,8 +152,14 @@ std::optional<VideoFrame> Reader::next() {
   Picture picture{};
   const Step step = decoder_->next(picture);
   if (step == Step::picture) {
-    return VideoFrame{adopt(picture), turns_upright_ ? picture.orientation : 1, picture.seconds,
-                      stopwatch.lap() - picture.waited_ms};
+    try {
+      VideoFrame frame = frame_of(picture);
+      frame.ms = stopwatch.lap() - picture.waited_ms;
+      return frame;
+    } catch (const Error& error) {
+      has_ended_ = true;
+      throw placed(error, name_, name_);
+    }
   }
   if (step == Step::lost) {
     return VideoFrame{.loss = decoder_->fault()};

@@ -35,6 +35,8 @@ struct VideoFrame {
   double ms = 0;
   /// Set in place of all else if a live source's frame came damaged.
   std::string loss;
+  /// With a file's first frame, what of the file will not be given, if anything.
+  std::string left_out;
 
   [[nodiscard]] Image upright() const;
 };
@@ -52,9 +54,11 @@ class Reader {
   std::optional<VideoFrame> next();
 
  private:
+  [[nodiscard]] VideoFrame frame_of(const Picture& picture) const;
+
   std::string address_;
   std::string name_;
-  bool turns_upright_;
+  ReadOptions reading_;
   /// Each KEY=VALUE, cut in two where it lies.
   std::vector<std::string> option_texts_;
   std::vector<Option> options_;

@@ -112,6 +112,7 @@ class StreamDecoder final : public Decoder {
       picture = presenter_->present(std::move(frame));
       picture.seconds = seconds;
       picture.waited_ms = is_live_ ? waited_.count() : 0;
+      picture.left_out = is_live_ || std::exchange(has_begun_, true) ? nullptr : left_out();
       return Step::picture;
     }
     if (lost_ > 0) {
@@ -122,6 +123,15 @@ class StreamDecoder final : public Decoder {
       throw Fault("it has no video frames");
     }
     return fault_.empty() ? Step::end : Step::failed;
+  }
+
+  [[nodiscard]] const char* left_out() const {
+    if (demuxer_->has_other_video()) {
+      return "only one of its video streams is read; split them with `ffmpeg -map`";
+    }
+    return starts_late_
+               ? "the frames before its first key frame cannot be decoded, and are left out"
+               : nullptr;
   }
 
   void feed() {
@@ -156,7 +166,7 @@ class StreamDecoder final : public Decoder {
     }
     lost_ += codec_ ? 1 : 0;
     if (!is_live_) {
-      warn("start", "the frames before its first key frame cannot be decoded, and are left out");
+      starts_late_ = true;
     } else if (++skipped_ > kMostFramesBeforeKey) {
       throw Fault("it sends no key frames");
     }
@@ -253,6 +263,8 @@ class StreamDecoder final : public Decoder {
   std::vector<Owned<AVFrame>> decoded_;
   std::deque<std::pair<Owned<AVFrame>, double>> ready_;
   bool needs_key_ = true;
+  bool starts_late_ = false;
+  bool has_begun_ = false;
   /// Frames since a key frame was first needed, and those whose loss is yet to be told.
   int skipped_ = 0;
   int lost_ = 0;

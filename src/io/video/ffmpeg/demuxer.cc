@@ -125,6 +125,13 @@ void Demuxer::choose_stream() {
   }
 }
 
+bool Demuxer::has_other_video() const {
+  return !is_format("hls") && std::ranges::any_of(std::span(format_->streams, format_->nb_streams),
+                                                  [&](const AVStream* other) {
+                                                    return other != stream_ && is_video(*other);
+                                                  });
+}
+
 int Demuxer::read_video(AVPacket& packet) {
   wait_at_most(request_.timeout_seconds);
   for (;;) {

@@ -31,6 +31,8 @@ class Demuxer {
 
   /// Only after the first packet.
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
+  /// Whether other streams have video too, and are not just this one at other bit rates.
+  [[nodiscard]] bool has_other_video() const;
 
  private:
   using Clock = std::chrono::steady_clock;

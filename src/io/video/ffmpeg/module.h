@@ -12,7 +12,7 @@
 namespace foveal::video {
 
 /// Rises with each change to this file.
-inline constexpr int kInterface = 1;
+inline constexpr int kInterface = 2;
 
 enum class Medium { file, rtsp, camera };
 
@@ -35,6 +35,8 @@ struct Request {
   /// Gets each warning, with a topic that is the same for its repeats.
   void (*warn)(void* context, const char* topic, const char* message);
   void* context;
+  /// 16-bit grey and Bayer samples are given as they are, and not converted.
+  bool keeps_depth;
 };
 
 struct Picture {
@@ -42,16 +44,21 @@ struct Picture {
   const char* format;
   int width;
   int height;
+  /// The bits of the stream's samples, and whether the planes still have 16.
+  int depth;
+  bool is_deep;
   bool is_bt709;
   bool is_full_range;
   std::array<std::uint8_t*, 3> planes;
   std::array<int, 3> strides;
-  /// As in EXIF.
+  /// As in EXIF, or 0 for a rotation that is no quarter turn.
   int orientation;
   /// From the first picture.
   double seconds;
   /// How long the call waited for a live source.
   double waited_ms;
+  /// With a file's first picture, what of the file will not be given, if anything. Else null.
+  const char* left_out;
   /// Keeps the planes, until it is given to Module::release.
   void* owner;
 };

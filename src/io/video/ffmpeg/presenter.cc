@@ -40,6 +40,28 @@ const char* foveal_format(const AVFrame& frame) {
   }
 }
 
+/// The same for samples in 16-bit words of the machine's byte order.
+const char* deep_format(const AVFrame& frame) {
+  switch (frame.format) {
+    case AV_PIX_FMT_GRAY10:
+    case AV_PIX_FMT_GRAY12:
+    case AV_PIX_FMT_GRAY14:
+    case AV_PIX_FMT_GRAY16: return "gray";
+    case AV_PIX_FMT_BAYER_RGGB16: return "bayer-rggb";
+    case AV_PIX_FMT_BAYER_BGGR16: return "bayer-bggr";
+    case AV_PIX_FMT_BAYER_GRBG16: return "bayer-grbg";
+    case AV_PIX_FMT_BAYER_GBRG16: return "bayer-gbrg";
+    default: return nullptr;
+  }
+}
+
+int depth_of(const AVFrame& frame) {
+  const AVPixFmtDescriptor& layout = layout_of(frame);
+  // FFmpeg shares a Bayer sample's bits among three colours.
+  return (layout.flags & AV_PIX_FMT_FLAG_BAYER) != 0 ? av_get_bits_per_pixel(&layout)
+                                                     : layout.comp[0].depth;
+}
+
 std::string matrix_name(const AVFrame& frame) {
   const char* name = av_color_space_name(frame.colorspace);
   return std::string("the matrix ") + (name != nullptr ? name : "that it names");
@@ -90,12 +112,15 @@ Presenter::Presenter(const Request& request, const AVStream& stream, const AVCod
 
 Picture Presenter::present(Owned<AVFrame> frame) {
   complete_tags(*frame);
-  Picture picture{.orientation = orientation_of(*frame)};
-  if (const std::string why = obstacle(*frame); !why.empty()) {
+  Picture picture{
+      .depth = depth_of(*frame),
+      .is_deep = request_.keeps_depth && deep_format(*frame) != nullptr && frame->linesize[0] > 0,
+      .orientation = orientation_of(*frame)};
+  if (const std::string why = picture.is_deep ? "" : obstacle(*frame); !why.empty()) {
     frame = to_rgb(*frame);
     warn("conversion", "frames with " + why + " go through FFmpeg's slower conversion to RGB");
   }
-  picture.format = foveal_format(*frame);
+  picture.format = picture.is_deep ? deep_format(*frame) : foveal_format(*frame);
   picture.width = frame->width;
   picture.height = frame->height;
   picture.is_bt709 = frame->colorspace == AVCOL_SPC_BT709;
@@ -138,8 +163,7 @@ int Presenter::orientation_of(const AVFrame& frame) const {
   std::memcpy(m.data(), bytes, sizeof m);
   const bool is_transposed = m[0] == 0 && m[4] == 0 && m[1] != 0;
   if (!is_transposed && (m[1] != 0 || m[3] != 0)) {
-    warn("rotation", "it asks for a rotation that is no quarter turn, which is left out");
-    return 1;
+    return 0;
   }
   const int mirrors_x = m[is_transposed ? 3 : 0] < 0 ? 1 : 0;
   const int mirrors_y = m[is_transposed ? 1 : 4] < 0 ? 2 : 0;
