@@ -35,7 +35,10 @@ inline std::optional<Box> part_seen(Geometry geometry) {
   const Box all = box_of(geometry.region);
   const Box shown = geometry.to_frame(box_of(ops::covered(geometry)));
   const auto within = [](float edge, float low, float high) {
-    return edge < low + kNegligible ? low : (edge > high - kNegligible ? high : edge);
+    if (edge < low + kNegligible) {
+      return low;
+    }
+    return edge > high - kNegligible ? high : edge;
   };
   const Box seen{within(shown.x1, all.x1, all.x2), within(shown.y1, all.y1, all.y2),
                  within(shown.x2, all.x1, all.x2), within(shown.y2, all.y1, all.y2)};
