@@ -11,7 +11,7 @@
 #include "arrays.h"
 #include "backends/compiled.h"
 #include "bringup/dump/dump.h"
-#include "decode/split_layout.h"
+#include "pipeline/decoding.h"
 #include "pipeline/stages.h"
 #include "pipeline/stream.h"
 
@@ -39,7 +39,7 @@ class Original {
         settings.baked.frame ? PreprocessOptions{.layout = Layout::nhwc} : settings.preprocess;
     // A first stage does not make what is decoded.
     const DecodeOptions decode = stages() > 1 ? DecodeOptions() : settings.decode;
-    const bool is_table = !is_split_head(decode, model.outputs);
+    const bool is_table = decode.layout != OutputLayout::split;
     nb::dict facts;
     facts["input"] = to_str(input.name);
     facts["dtype"] = to_str(name(input.dtype));
@@ -67,7 +67,8 @@ class Original {
                                   const std::vector<std::string>& left) const {
     Recipe::Keys keys;
     Entries original;
-    for (const Entry& entry : with_implied_keys()) {
+    const Recipe::Keys implied = with_implied_keys();
+    for (const Entry& entry : implied.main) {
       const bool is_left = std::ranges::any_of(left, [&](const std::string& key) {
         return entry.key == key || entry.key.starts_with(key + '.');
       });
@@ -81,7 +82,7 @@ class Original {
       }
     }
     keys.fallbacks.push_back(over_original(original, {}));
-    for (const Entries& fallback : keys_.fallbacks) {
+    for (const Entries& fallback : implied.fallbacks) {
       keys.fallbacks.push_back(over_original(original, fallback));
     }
     return Recipe(std::move(keys));
@@ -105,8 +106,9 @@ class Original {
     return entries;
   }
 
-  /// A compiler drops the metadata that the preset, the labels and what was baked may come from.
-  [[nodiscard]] Entries with_implied_keys() const {
+  /// A compiler drops the metadata and the graph that the preset, the labels, the decoding and what
+  /// was baked may come from.
+  [[nodiscard]] Recipe::Keys with_implied_keys() const {
     const Settings& settings = loaded_.settings;
     Entries entries = with_baked_keys(loaded_.entries, loaded_.model->info());
     if (!settings.labels.empty() && find_entry(entries, "model.labels") == nullptr) {
@@ -114,10 +116,12 @@ class Original {
                          .items = {settings.labels.begin(), settings.labels.end()},
                          .is_list = true});
     }
-    if (settings.decode.layout == YoloLayout::end_to_end) {
-      entries.push_back({.key = "decode.layout", .items = {"end-to-end"}});
+    DecodeOptions decode = settings.decode;
+    // It may also move a map's channels, which their number then tells.
+    if (decode.layout == OutputLayout::nchw || decode.layout == OutputLayout::nhwc) {
+      decode.sources.erase("layout");
     }
-    return entries;
+    return with_settled_keys({std::move(entries), keys_.fallbacks}, decode);
   }
 
   Recipe::Keys keys_;
@@ -186,8 +190,8 @@ ModelLoader loader_for(const Recipe& recipe, nb::handle simulation) {
 /// Runs each image, and then calls `done`.
 void feed(const Recipe& recipe, nb::handle simulation, const std::vector<fs::path>& images,
           nb::handle done) {
-  OpenModel opened = open_entries(recipe.keys().main, 1, loader_for(recipe, simulation));
-  complete_settings(opened);
+  OpenModel opened = open_entries(recipe.keys().main, 1, loader_for(recipe, simulation), models_of(recipe));
+  complete_settings(opened, /*diagnoses=*/true);
   opened.settings.run.warmup = 0;
   const LoadedRecipe loaded(std::move(opened));
   Stream stream(loaded);

@@ -12,6 +12,7 @@
 #include "arguments.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
+#include "pipeline/decoding.h"
 #include "pipeline/keys.h"
 #include "pipeline/stream.h"
 #include "results.h"
@@ -35,6 +36,7 @@ void bind_recipe(nb::module_& module) {
           "key"_a, "toml"_a)
       .def("without_fallbacks",
            [](const Recipe& recipe) { return Recipe(Recipe::Keys{recipe.keys().main}); })
+      .def("settled", [](const Recipe& recipe) { return without_gil([&] { return with_settled_keys(recipe); }); })
       .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
       .def("save", &Recipe::save, "path"_a);
   module.def("key_names", [] {

@@ -61,3 +61,10 @@ def _model_of(recipe: Path) -> Path | None:
     except Error:
         return None
     return Path(json.loads(stated[1])) if stated else None
+
+
+def settled(recipe: Recipe) -> Recipe:
+    """A copy that states how its model's outputs are read, for a model made from that one."""
+    copy = Recipe()
+    copy._native = recipe._native.settled()
+    return copy

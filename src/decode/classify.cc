@@ -125,7 +125,7 @@ void settle_classify(Settler& settler) {
     settle_class_activation(settler, index, count);
   }
   options.facts.has_probabilities =
-      options.activation == Activation::none && (is_open || has_two_labels);
+      options.activation == Activation::none && (is_open || has_two_labels || !settler.shows_probabilities(index).empty());
   if (has_two_labels) {
     settler.refuse_if(options.multi_label == MultiLabel::yes, "multi_label",
                       "cannot be true for one score that chooses between two labels");

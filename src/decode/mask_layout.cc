@@ -71,7 +71,6 @@ void settle_mask_activation(Settler& settler, std::size_t index, const MapShape&
   const Activation for_logits = has_thresholds ? Activation::sigmoid : Activation::softmax;
   if (const std::string_view source = settler.shows_probabilities(index); !source.empty()) {
     settler.decide(Activation::none, source);
-    options.facts.has_probabilities = true;
   } else if (ending == Ending::linear) {
     settler.decide(for_logits, settler.by_graph());
   } else if (options.multi_label == MultiLabel::no && !has_thresholds) {
@@ -125,6 +124,8 @@ void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map
   if (options.activation == Activation::automatic || options.multi_label == MultiLabel::automatic) {
     probe_mask(settler, index, map);
   }
+  options.facts.has_probabilities =
+      options.activation == Activation::none && !settler.shows_probabilities(index).empty();
   if (map.channels == 1 || options.multi_label == MultiLabel::yes) {
     settler.take({"score"});
   }

@@ -122,6 +122,7 @@ std::string decode_word(const DecodeOptions& options, std::string_view key) {
       {"background", background < 0 ? "none" : fmt::to_string(background)},
       {"boxes", word(box_orders(), options.boxes)},
       {"coordinates", word(units(), options.coordinates)},
+      {"iou", fmt::to_string(options.iou)},
       {"score", fmt::to_string(options.threshold())}};
   return words.at(key);
 }

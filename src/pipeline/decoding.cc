@@ -214,7 +214,7 @@ void require_fine_scores(const DecodeOptions& decode, const ModelSource& source)
 std::vector<Settled> list_settled(const DecodeOptions& decode) {
   std::vector<Settled> list;
   for (const char* word : {"type", "layout", "activation", "multi_label", "background", "boxes",
-                           "coordinates", "score"}) {
+                           "coordinates", "iou", "score"}) {
     if (const auto source = decode.sources.find(word); source != decode.sources.end()) {
       list.push_back({word, values::decode_word(decode, word), source->second});
     }
@@ -233,32 +233,36 @@ std::vector<Settled> list_settled(const DecodeOptions& decode) {
   return list;
 }
 
-Entries settled_keys(const DecodeOptions& decode) {
-  Entries keys;
+Recipe::Keys with_settled_keys(Recipe::Keys keys, const DecodeOptions& decode) {
   for (const auto& [subject, value, source] : list_settled(decode)) {
     const std::string key = std::string(kDecodeTable) + subject;
-    if (find_key(key) != nullptr && subject != "type") {
-      keys.push_back(parse_override(key, value, source, false).front());
+    const Entry* stated = find_entry(keys.main, key);
+    if (find_key(key) == nullptr || subject == "type" ||
+        (stated != nullptr && values::read_word(*stated) != "auto")) {
+      continue;
+    }
+    keys.main.push_back(parse_override(key, value, source, false).front());
+    const Entry open = parse_override(key, "auto", source, false).front();
+    const bool can_be_open = subject != "score" && subject != "iou";
+    for (Entries& fallback : keys.fallbacks) {
+      if (can_be_open && find_entry(fallback, "model.path") != nullptr &&
+          find_entry(fallback, key) == nullptr) {
+        fallback.push_back(open);
+      }
     }
   }
   return keys;
 }
 
-Recipe::Keys with_settled_keys(Recipe::Keys keys, const DecodeOptions& decode) {
-  for (const Entry& entry : settled_keys(decode)) {
-    const Entry* stated = find_entry(keys.main, entry.key);
-    if (stated != nullptr && values::read_word(*stated) != "auto") {
-      continue;
-    }
-    keys.main.push_back(entry);
-    for (Entries& fallback : keys.fallbacks) {
-      if (entry.key != "decode.score" && find_entry(fallback, "model.path") != nullptr &&
-          find_entry(fallback, entry.key) == nullptr) {
-        fallback.push_back(parse_override(entry.key, "auto", entry.origin, false).front());
-      }
-    }
+Recipe with_settled_keys(const Recipe& recipe) {
+  const Entries on_cpu = parse_override("run.device", "cpu", "the default", false);
+  try {
+    OpenModel opened = open_entries(with_fallback(recipe.keys().main, on_cpu), 1, load_model);
+    complete_settings(opened, /*diagnoses=*/true);
+    return Recipe(with_settled_keys(recipe.keys(), opened.settings.decode));
+  } catch (const Error&) {
+    return recipe;
   }
-  return keys;
 }
 
 }  // namespace foveal

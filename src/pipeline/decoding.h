@@ -23,10 +23,12 @@ struct Settled {
 
 std::vector<Settled> list_settled(const DecodeOptions& decode);
 
-/// The keys that make a model with the same outputs, but no metadata and no graph, be read alike.
-Entries settled_keys(const DecodeOptions& decode);
-
-/// Adds those to the main keys. A fallback with a model of its own settles them anew.
+/// Adds to the main keys those that make a model with the same outputs, but no metadata and no
+/// graph, be read alike. A fallback with a model of its own settles them anew.
 Recipe::Keys with_settled_keys(Recipe::Keys keys, const DecodeOptions& decode);
+
+/// The same for the first choice's model, which it loads on the CPU. What does not load or stays
+/// open is left for the recipe's own loading to tell.
+Recipe with_settled_keys(const Recipe& recipe);
 
 }  // namespace foveal

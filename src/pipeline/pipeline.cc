@@ -18,7 +18,9 @@ Pipeline::Pipeline(Pipeline&&) noexcept = default;
 Pipeline& Pipeline::operator=(Pipeline&&) noexcept = default;
 Pipeline::~Pipeline() = default;
 
-Result Pipeline::run(const ImageView& frame) { return state_->stream.run(frame); }
+Result Pipeline::run(const ImageView& frame) {
+  return state_->stream.run(with_depth(frame, state_->recipe.settings));
+}
 
 Result Pipeline::run(const std::filesystem::path& image) {
   const Pinning pinning(state_->recipe.settings.pinned_cpus);
@@ -31,10 +33,11 @@ Result Pipeline::run(const std::filesystem::path& image) {
 }
 
 std::vector<Result> Pipeline::run(const ImageView& frame, std::span<const Box> boxes) {
+  const ImageView checked = with_depth(frame, state_->recipe.settings);
   std::vector<Result> results;
   results.reserve(boxes.size());
   for (const Box& box : boxes) {
-    results.push_back(state_->stream.run(frame, &box));
+    results.push_back(state_->stream.run(checked, &box));
   }
   return results;
 }

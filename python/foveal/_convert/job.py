@@ -101,6 +101,8 @@ class Job:
         """With the original as its fallback, which alone has the keys that are `left`."""
         recipe = Recipe()
         recipe._native = self.original.recipe_for(model, left)
+        if "decode.layout" in left:  # The head was cut off after its scores' sigmoid.
+            recipe.set("decode", {"layout": "split", "activation": "none"})
         return recipe
 
     def report(self, compiler: str, **facts: Any) -> Converted:

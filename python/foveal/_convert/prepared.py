@@ -17,7 +17,9 @@ from foveal.errors import Error, ModelError, RecipeError
 
 # The compiled model has an input of its own kind, whatever the original takes.
 _INPUT_KEYS = tuple(f"preprocess.{key}" for key in ("layout", "dtype", "scale", "zero_point"))
-_HEAD_KEYS = ("decode.layout", "decode.outputs", "decode.coordinates", "decode.activation")
+_HEAD_KEYS = tuple(
+    f"decode.{key}" for key in ("layout", "outputs", "coordinates", "activation", "boxes")
+)
 
 
 @dataclass(frozen=True)

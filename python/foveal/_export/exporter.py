@@ -19,6 +19,7 @@ from foveal._export import agreement, lookup
 from foveal._export.onnx_file import write_onnx
 from foveal._export.report import Export
 from foveal._export.source import Flattened, Keys, Source
+from foveal._files import settled
 from foveal.errors import ArgumentError, FileError, ModelError
 from foveal.pipeline import Preprocessor
 from foveal.recipe import Recipe
@@ -110,8 +111,12 @@ def _decode_for(source: Source, outputs: dict[str, torch.Tensor]) -> Keys:
     shapes = [output.shape for output in outputs.values()]
     is_row_of_scores = len(shapes) == 1 and len(shapes[0]) == 2
     keys = source.decode or {"type": "classify" if is_row_of_scores else "raw"}
+    if keys["type"] == "detr":
+        # Transformers gives only the models that take a softmax a column for "no object".
+        has_label_each = shapes[0][-1] == len(source.labels or ())
+        return {**keys, "activation": "sigmoid" if has_label_each else "softmax"}
     # The softmax of one logit is always 1.
-    is_binary = keys.get("activation") == "softmax" and shapes[0][-1] == 1
+    is_binary = keys.get("activation") == "softmax" and shapes[0][1] == 1
     return {**keys, "activation": "sigmoid"} if is_binary else keys
 
 
@@ -139,4 +144,4 @@ def _write_recipe(recipe: Recipe, labels: list[str] | None, model: Path) -> None
         path = model.with_suffix(".labels.json")
         path.write_text(json.dumps(labels, ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
         recipe.set("model.labels", path)
-    recipe.save(model.with_suffix(".toml"))
+    settled(recipe).save(model.with_suffix(".toml"))

@@ -47,6 +47,6 @@ def load(name: str, weights: str | None) -> Source:
             f"the weights of {name} are {', '.join(published)}, none or a file, not {weights}"
         )
     transform = described.transforms()
-    decode = {"type": "segment"} if segments else {"type": "classify", "activation": "softmax"}
+    decode = {"type": "segment" if segments else "classify", "activation": "softmax"}
     outputs = ["out"] if segments else None
     return Source(name, module, transform, read_transform(transform), decode, labels, outputs)

@@ -56,7 +56,7 @@ def describe(module: Any, name: str, processor: Any = None) -> Source:
         source.outputs = ["logits", "pred_boxes"]
         source.find_boxes = find_boxes
     elif task == "SemanticSegmentation":
-        source.decode = {"type": "segment"}
+        source.decode = {"type": "segment", "activation": "softmax"}
         source.outputs = ["logits"]
     if source.decode:
         source.labels = [module.config.id2label[i] for i in range(module.config.num_labels)]

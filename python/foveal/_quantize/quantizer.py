@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnx
 
-from foveal._files import list_images, require_free, spread, without_fallbacks
+from foveal._files import list_images, require_free, settled, spread, without_fallbacks
 from foveal._quantize import float_model, keeping, to_f16, to_int8
 from foveal._quantize.plan import Plan, Quantized
 from foveal.errors import Error, FileError, ModelError
@@ -74,8 +74,8 @@ def _save(model: onnx.ModelProto, recipe: Recipe, main: Recipe, output: Path) ->
         with tempfile.TemporaryDirectory(prefix=".foveal-", dir=output.parent) as folder:
             draft = Path(folder) / output.name
             draft.write_bytes(model.SerializeToString())
-            Pipeline(Recipe(main).set("model.path", draft))
-            Recipe(recipe).set("model.path", output).save(output.with_suffix(".toml"))
+            Pipeline(settled(main).set("model.path", draft))
+            settled(recipe).set("model.path", output).save(output.with_suffix(".toml"))
             draft.replace(output)
     except Error:
         raise

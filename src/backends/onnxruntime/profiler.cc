@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/bytes.h"
 #include "io/files.h"
+#include "io/unicode.h"
 
 namespace foveal::onnxruntime {
 
@@ -14,7 +16,7 @@ std::vector<PlacedNode> end_profiling(OrtSession* session) {
     return {};
   }
   // The runtime does not escape the nodes' names, so one bad line must not spoil the others.
-  const std::string text = read_text(path, ErrorCode::runtime_failed);
+  const std::string text = mend_utf8(text_of(read_file(path, ErrorCode::runtime_failed)));
   std::vector<PlacedNode> nodes;
   for (std::size_t at = 0; (at = text.find("\n{", at)) != std::string::npos; ++at) {
     const std::string_view line(&text[at], text.rfind('}', text.find('\n', at + 1)) + 1 - at);

@@ -11,10 +11,10 @@
 #include "core/formats.h"
 #include "core/tensors.h"
 #include "io/codecs/codec.h"
+#include "pipeline/metadata.h"
 #include "pipeline/model_input.h"
 #include "pipeline/recipe_files.h"
 #include "pipeline/settings.h"
-#include "pipeline/ultralytics.h"
 
 namespace foveal::bake {
 namespace {

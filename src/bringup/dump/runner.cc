@@ -39,7 +39,7 @@ NamedTensor record(const TensorInfo& tensor, const TensorView& view, const Model
 /// Copies what goes into a model and what comes out, so that a Stream runs as it always does.
 class Recorder final : public Model {
  public:
-  Recorder(std::unique_ptr<Model> model, const Graph& graph, Capture& capture)
+  Recorder(std::shared_ptr<Model> model, const Graph& graph, Capture& capture)
       : model_(std::move(model)), graph_(graph), capture_(capture) {}
 
   [[nodiscard]] const ModelInfo& info() const override { return model_->info(); }
@@ -81,21 +81,23 @@ class Recorder final : public Model {
     TensorView input_;
   };
 
-  std::unique_ptr<Model> model_;
+  std::shared_ptr<Model> model_;
   const Graph& graph_;
   Capture& capture_;
 };
 
 /// Outputs are dumped and compared even where nothing says what they mean.
 OpenModel open_complete(const Recipe& recipe, const ModelLoader& load) {
-  OpenModel opened = load ? open_entries(entries_of(recipe, 0), 1, load) : open_model(recipe, 1);
+  OpenModel opened = load ? open_entries(entries_of(recipe, 0), 1, load, models_of(recipe)) : open_model(recipe, 1);
   const bool is_stated = opened.model->info().detects ||
                          find_entry(opened.entries, "preset") != nullptr ||
                          find_entry(opened.entries, "decode.type") != nullptr;
   if (!is_stated) {
     opened.entries.push_back(parse_override("decode.type", "raw", "the default", false).front());
   }
-  complete_settings(opened);
+  complete_settings(opened, /*diagnoses=*/true);
+  // Each session must be one that records.
+  opened.spare->session.reset();
   opened.settings.run.warmup = 0;
   if (opened.settings.tile.enabled) {
     opened.settings.run.batch = 1;
@@ -120,17 +122,6 @@ std::string precision_of(const Graph& graph, const Model& model) {
     return "int8";
   }
   return has_halves ? "f16" : "f32";
-}
-
-bool ranks_outputs(const DecodeOptions& decode, const ModelInfo& model) {
-  // An end-to-end head has far fewer rows than any feature pyramid has cells.
-  constexpr std::int64_t kMostRanked = 1000;
-  const Shape& shape = model.outputs.front().shape;
-  const bool looks_ranked = shape.size() == 3 && shape[2] == 6 && shape[1] <= kMostRanked;
-  const bool is_end_to_end = decode.layout == YoloLayout::end_to_end ||
-                             (decode.layout == YoloLayout::automatic && looks_ranked);
-  return decode.type == DecodeType::ssd || decode.type == DecodeType::detr ||
-         (decode.type == DecodeType::yolo && is_end_to_end);
 }
 
 /// A model with further outputs, fed with inputs that were captured before.
@@ -175,7 +166,7 @@ class Runner final : public Source {
              .precision = precision_of(graph_, model),
              .reduce = settings().reduce,
              .threshold = settings().decode.threshold(),
-             .ranks_outputs = ranks_outputs(settings().decode, model.info()),
+             .ranks_outputs = settings().decode.has_ranked_rows(),
              .is_baked = settings().baked.frame.has_value(),
              .labels = settings().labels};
   }

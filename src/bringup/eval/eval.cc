@@ -54,7 +54,7 @@ std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Optio
         "lower than in training; export it without NMS for that figure",
         floor));
   }
-  return Thresholds{std::max(options.score, floor), decode.threshold()};
+  return Thresholds{std::max<double>(options.score, floor), decode.threshold()};
 }
 
 /// Suppression takes the best box first, so a lower threshold changes none of the boxes above it.

@@ -10,6 +10,7 @@
 #include "core/tensors.h"
 #include "io/files.h"
 #include "pipeline/loaded.h"
+#include "pipeline/decoding.h"
 #include "pipeline/recipe_files.h"
 #include "pipeline/stages.h"
 
@@ -154,7 +155,7 @@ Report split(const Recipe& recipe, const Options& options) {
   OnnxCut cut = cut_onnx(whole, report.at);
   add_types(whole, settings, cut);
   list_crossing(cut, report);
-  const Recipe written = staged(recipe, report.parts);
+  const Recipe written = staged(with_settled_keys(recipe), report.parts);
   write_parts(cut, report.parts);
   written.save(report.recipe);
   return report;
