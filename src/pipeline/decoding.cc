@@ -27,15 +27,6 @@ std::vector<const Entry*> stated_decode_keys(const Entries& entries) {
   return stated;
 }
 
-/// Whether a key was written for a decoder that a flag or a fallback has since replaced.
-bool is_for_replaced_type(const Entry& entry, const Entries& entries) {
-  const Entry* type = find_entry(entries, "decode.type");
-  const auto source = [](const Entry& one) { return one.origin.substr(0, one.origin.rfind(':')); };
-  return type != nullptr && &entry < type &&
-         (source(entry) != source(*type) ||
-          std::ranges::count(entries, "decode.type", &Entry::key) > 1);
-}
-
 /// What the recipe and the metadata say, each value with its source.
 DecodeOptions given_options(const Entries& entries, const ModelSource& source, NotedYolo& noted) {
   const ModelInfo& model = source.info();
@@ -119,7 +110,7 @@ void refuse_idle_keys(const Entries& entries, const SettledDecoding& settled, bo
     const std::string_view word = last_word(entry->key);
     const bool describes_head = is_in_runtime && (word == "strides" || word == "background" || word == "multi_label");
     if (std::ranges::count(settled.keys, word) == 0 && !describes_head &&
-        !is_for_replaced_type(*entry, entries)) {
+        !is_for_replaced_choice(*entry, entries, "decode.type")) {
       entry->reject(fmt::format("has no effect with decode.type {} and this model, which take {}",
                                 values::decode_word(settled.options, "type"),
                                 alternatives(std::span(settled.keys).subspan(1))));

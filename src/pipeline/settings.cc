@@ -52,6 +52,30 @@ void require_consistent(const PreprocessOptions& options) {
   }
 }
 
+/// A crop_pct with no `fit = "crop"` would otherwise stretch each frame without a word.
+void refuse_keys_of_other_fits(const Entries& entries, const PreprocessOptions& options) {
+  const PreprocessOptions usual;
+  const auto check = [&](std::string_view key, auto member, bool applies, std::string_view fits) {
+    const Entry* entry = find_entry(entries, key);
+    if (entry != nullptr && !applies && options.*member != usual.*member &&
+        !is_for_replaced_choice(*entry, entries, "preprocess.fit")) {
+      entry->reject(fmt::format("has no effect unless preprocess.fit is {}", fits));
+    }
+  };
+  using P = PreprocessOptions;
+  const Fit fit = options.fit;
+  const bool pads = fit == Fit::letterbox || ops::follows_frame(fit);
+  check("preprocess.crop_pct", &P::crop_pct, fit == Fit::crop, "crop");
+  check("preprocess.crop_mode", &P::crop_mode, fit == Fit::crop, "crop");
+  check("preprocess.crop_rounding", &P::crop_rounding, fit == Fit::crop, "crop");
+  check("preprocess.short_side", &P::short_side, fit == Fit::crop || fit == Fit::short_side,
+        "crop or short-side");
+  check("preprocess.max_side", &P::max_side, fit == Fit::short_side, "short-side");
+  check("preprocess.upscale", &P::upscale, fit == Fit::letterbox, "letterbox");
+  check("preprocess.anchor", &P::anchor, pads, "letterbox, short-side or none");
+  check("preprocess.stride", &P::stride, pads, "letterbox, short-side or none");
+}
+
 /// With no scale, an integer input would silently get, say, only zeros and ones.
 void require_distinct_levels(const PreprocessOptions& options) {
   for (auto levels : ops::tabulate_elements(options)) {
@@ -84,11 +108,19 @@ Settings resolve(const Entries& entries) {
   return settings;
 }
 
+bool is_for_replaced_choice(const Entry& entry, const Entries& entries, std::string_view choice) {
+  const Entry* chosen = find_entry(entries, choice);
+  const auto source = [](const Entry& one) { return one.origin.substr(0, one.origin.rfind(':')); };
+  return chosen != nullptr && &entry < chosen &&
+         (source(entry) != source(*chosen) || std::ranges::count(entries, choice, &Entry::key) > 1);
+}
+
 PreprocessOptions resolve_preprocess(const Entries& given, const ModelInfo* model) {
   const Entries entries = model != nullptr ? with_baked_keys(given, *model) : given;
   const Settings settings = resolve(entries);
   require_known_preprocessing(settings.baked.frame ? entries : given);
   PreprocessOptions options = settings.preprocess;
+  refuse_keys_of_other_fits(entries, options);
   if (const Entry* reduce = find_entry(entries, "input.reduce");
       settings.reduce > 1 && (options.region != Rect{} || !options.steps.empty())) {
     reduce->reject(

@@ -11,6 +11,7 @@
 #include "core/formats.h"
 #include "foveal/io.h"
 #include "graph/compiled_model.h"
+#include "graph/endings.h"
 #include "graph/onnx.h"
 #include "graph/onnx_cut.h"
 #include "graph/tflite.h"
@@ -175,11 +176,14 @@ void check_graph(const Graph& graph) {
     expect(std::ranges::all_of(tensor.shape.value_or(Shape()), [](auto n) { return n >= -1; }));
     expect(!tensor.quantization || std::isfinite(tensor.quantization->scale));
   }
+  if (!graph.outputs.empty()) {
+    const OutputOrigin origin = trace_output(graph, graph.outputs.front());
+    expect(!origin.quantization || std::isfinite(origin.quantization->scale));
+  }
 }
 
 void onnx(Bytes input) {
   const MemoryFile file(text_of(input));
-  onnx_dequantizes(file.path());
   const Graph graph = read_onnx_graph(file.path());
   check_graph(graph);
   const std::string name = graph.tensors.empty() ? "absent" : graph.tensors.back().name;

@@ -122,6 +122,7 @@ def test_a_preset_is_only_its_keys(tmp_path):
 
 
 def test_the_manual_has_every_key_and_no_other():
-    manual = (ROOT / "docs" / "recipe.md").read_text()
-    documented = set(re.findall(r"^\| `([a-z_.]+)` \|", manual.split("## Keys")[1], re.MULTILINE))
+    pages = [(ROOT / "docs" / page).read_text() for page in ("recipe.md", "decoding.md")]
+    manual = pages[0].split("## Keys")[1] + pages[1].split("## Keys")[1].split("\n## ")[0]
+    documented = set(re.findall(r"^\| `([a-z_.]+)` \|", manual, re.MULTILINE))
     assert documented == {key["name"] for key in json.loads(foveal("keys", "--json").out)["keys"]}

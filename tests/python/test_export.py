@@ -147,6 +147,31 @@ def test_grey_after_a_resize_is_compared_on_the_colour_image(tmp_path):
     assert not done.checks[0].agrees
 
 
+@torch.no_grad()
+def test_a_transformers_segmenter_gives_its_librarys_mask(tmp_path):
+    import transformers
+
+    torch.manual_seed(0)
+    sizes = {"depths": [1] * 4, "hidden_sizes": [8, 16, 20, 32], "decoder_hidden_size": 16}
+    config = transformers.SegformerConfig(num_labels=5, initializer_range=0.5, **sizes)
+    module = transformers.SegformerForSemanticSegmentation(config).eval()
+    module.save_pretrained(tmp_path / "source")
+    size = {"size": {"height": 96, "width": 128}}
+    (tmp_path / "source" / "preprocessor_config.json").write_text(
+        json.dumps({"image_processor_type": "SegformerImageProcessor"} | size)
+    )
+    processor = transformers.AutoImageProcessor.from_pretrained(tmp_path / "source", backend="pil")
+    done = foveal.export(tmp_path / "source", tmp_path / "out")
+    assert "multi_label = false" in done.recipe.read_text()
+
+    image = Image.open(EXAMPLE / "images" / "part-1.jpg").resize((501, 333))
+    outputs = module(**processor(image, return_tensors="pt"))
+    [theirs] = processor.post_process_semantic_segmentation(outputs, [image.size[::-1]])
+    assert len(theirs.unique()) > 2
+    # The runtimes round apart, which decides a few ties.
+    assert (foveal.Pipeline(done.recipe)(image).mask != theirs.numpy()).sum() <= 5
+
+
 def test_one_logit_gets_a_sigmoid(tmp_path):
     import timm
 

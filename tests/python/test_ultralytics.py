@@ -35,7 +35,8 @@ def yolo(tmp_path, monkeypatch, images):
 
     def make(architecture, **options):
         torch.manual_seed(0)
-        model = ultralytics.YOLO(f"{architecture}.yaml")
+        kind = ultralytics.RTDETR if architecture.startswith("rtdetr") else ultralytics.YOLO
+        model = kind(f"{architecture}.yaml")
         for name, layer in model.model.named_modules():
             layer.momentum = 1.0
             if (
@@ -48,26 +49,45 @@ def yolo(tmp_path, monkeypatch, images):
             # Statistics from other pictures would saturate all scores, and ties have no order.
             letterbox = foveal.Preprocessor(preset="ultralytics", size=320)
             model.model.train()(torch.cat([torch.from_numpy(letterbox(one)) for one in images]))
-        path = model.export(format="onnx", imgsz=320, simplify=False, **options)
-        return path, ultralytics.YOLO(path, task=model.task)
+        path = model.export(**{"format": "onnx", "imgsz": 320, "simplify": False} | options)
+        return path, kind(path) if kind is ultralytics.RTDETR else kind(path, task=model.task)
 
     return make
 
 
+@pytest.mark.parametrize("size", [320, (192, 320)], ids=["square", "wide"])
 @pytest.mark.parametrize(
     ("architecture", "options"),
-    [("yolo11n", {}), ("yolov8n", {"dynamic": True}), ("yolo26n", {}), ("yolo26n", {"nms": False})],
+    [
+        ("yolo11n", {}),
+        ("yolo11n", {"nms": True}),
+        ("yolov8n", {"dynamic": True}),
+        ("yolov8n", {"dynamic": True, "nms": True}),
+        ("yolo26n", {}),
+        ("yolo26n", {"nms": False}),
+        ("yolo26n", {"nms": False, "dynamic": True}),
+        ("rtdetr-l", {}),
+    ],
+    ids=str,
 )
-def test_a_detector(yolo, images, architecture, options):
-    path, theirs = yolo(architecture, **options)
+def test_a_detector(yolo, images, architecture, options, size):
+    path, theirs = yolo(architecture, imgsz=size, **options)
     for wide in images:
-        expected = theirs(wide, imgsz=320, verbose=False)[0].boxes.data.numpy()
+        expected = theirs(wide, imgsz=size, verbose=False)[0].boxes.data.numpy()
+        # Its RT-DETR does not clip them.
+        expected[:, :4] = expected[:, :4].clip(0, [701, 333] * 2)
         found = results(path, wide)[0]["detections"]
         assert len(found) == len(expected) > 0
         rows = np.array([[*one["box"], one["score"], one["class"]] for one in found])
         # Equal scores may come in either order.
         errors = np.abs(rows[:, None] - expected) / [0.5, 0.5, 0.5, 0.5, 0.002, 0.5]
         assert errors.max(axis=2).min(axis=0).max() <= 1
+
+
+def test_the_threshold_in_an_export_with_nms_is_read_from_its_graph(yolo):
+    path, _ = yolo("yolo11n", nms=True, conf=0.4, max_det=50)
+    decoding = foveal.inspect(path)["decoding"]
+    assert (decoding["score_floor"]["value"], decoding["list_size"]["value"]) == ("0.4", "50")
 
 
 @pytest.mark.parametrize("frame", [(5470, 3646), (3001, 4003), (3775, 1571)])
@@ -120,9 +140,10 @@ def test_an_ethos_u_takes_all_of_it(yolo, images, architecture):
     assert min(distance_cosines(done.split_at)) > 0.99
 
 
-def test_a_classifier(yolo):
-    path, theirs = yolo("yolo11n-cls")
-    expected = theirs(IMAGES[0], imgsz=320, verbose=False)[0].probs
+@pytest.mark.parametrize("size", [320, (128, 256)], ids=["square", "wide"])
+def test_a_classifier(yolo, size):
+    path, theirs = yolo("yolo11n-cls", imgsz=size)
+    expected = theirs(IMAGES[0], imgsz=size, verbose=False)[0].probs
     found = results(path, IMAGES[0])[0]["classes"]
     assert [one["class"] for one in found] == expected.top5
     np.testing.assert_allclose([one["score"] for one in found], expected.top5conf, atol=1e-4)

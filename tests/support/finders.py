@@ -7,6 +7,7 @@ from PIL import Image
 
 LABELS = ["scratch", "screw", "dust"]
 BOXES = {
+    "preprocess.upscale": False,
     "decode.type": "yolo",
     "decode.layout": "end-to-end",
     "decode.coordinates": "pixels",
@@ -33,7 +34,6 @@ def _recipe(folder, name, graph, keys, labels=LABELS):
         "model.path": f"{name}.onnx",
         "model.labels": labels,
         "preprocess.fit": "letterbox",
-        "preprocess.upscale": False,
         "preprocess.divisor": 255,
         **keys,
     }
@@ -139,4 +139,5 @@ def colour_segmenter(folder, side=64):
         scores = Identity(image)
     }}"""
     labels = ["background", "rust", "glue"]
-    return _recipe(folder, "segmenter", graph, {"decode.type": "segment"}, labels)
+    keys = {"preprocess.upscale": False, "decode.type": "segment", "decode.multi_label": False}
+    return _recipe(folder, "segmenter", graph, keys, labels)
