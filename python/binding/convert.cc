@@ -190,7 +190,8 @@ ModelLoader loader_for(const Recipe& recipe, nb::handle simulation) {
 /// Runs each image, and then calls `done`.
 void feed(const Recipe& recipe, nb::handle simulation, const std::vector<fs::path>& images,
           nb::handle done) {
-  OpenModel opened = open_entries(recipe.keys().main, 1, loader_for(recipe, simulation), models_of(recipe));
+  OpenModel opened =
+      open_entries(recipe.keys().main, 1, loader_for(recipe, simulation), models_of(recipe));
   complete_settings(opened, /*diagnoses=*/true);
   opened.settings.run.warmup = 0;
   const LoadedRecipe loaded(std::move(opened));

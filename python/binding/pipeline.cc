@@ -36,7 +36,12 @@ void bind_recipe(nb::module_& module) {
           "key"_a, "toml"_a)
       .def("without_fallbacks",
            [](const Recipe& recipe) { return Recipe(Recipe::Keys{recipe.keys().main}); })
-      .def("settled", [](const Recipe& recipe) { return without_gil([&] { return with_settled_keys(recipe); }); })
+      .def("settled",
+           [](const Recipe& recipe) {
+             Recipe settled;
+             without_gil([&] { settled = with_settled_keys(recipe); });
+             return settled;
+           })
       .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
       .def("save", &Recipe::save, "path"_a);
   module.def("key_names", [] {

@@ -42,8 +42,9 @@ Box BoxDecoder::checked_box(const std::array<float, 4>& values) const {
     refuse("which is inside out", "check decode.boxes and decode.layout");
   }
   if (std::abs((box.x1 + box.x2) / width - 1) > 3 || std::abs((box.y1 + box.y2) / height - 1) > 3) {
-    refuse(fmt::format("which lies far outside its {}x{} input", input_.width, input_.height),
-           in_fractions ? "set decode.coordinates to pixels" : "check decode.type and decode.layout");
+    refuse(
+        fmt::format("which lies far outside its {}x{} input", input_.width, input_.height),
+        in_fractions ? "set decode.coordinates to pixels" : "check decode.type and decode.layout");
   }
   const bool is_under_a_pixel = std::min(box.x2 - box.x1, box.y2 - box.y1) < 1;
   if (!in_fractions && std::max(box.x2, box.y2) <= kLargestFraction &&
@@ -101,7 +102,9 @@ void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geo
   const std::span<const int> classes = options().agnostic ? std::span<const int>() : classes_;
   const Rect& seen = geometry.region;
   const auto x = [&](float value) { return std::clamp<float>(value, seen.x, seen.x + seen.width); };
-  const auto y = [&](float value) { return std::clamp<float>(value, seen.y, seen.y + seen.height); };
+  const auto y = [&](float value) {
+    return std::clamp<float>(value, seen.y, seen.y + seen.height);
+  };
   // No overlap is above 1.
   const float iou = options().facts.suppresses ? options().iou : 1;
   const int most = options().max_detections;
@@ -121,7 +124,9 @@ void settle_detector(Settler& settler, bool may_softmax) {
 
 void settle_list(Settler& settler, std::size_t output) {
   DecodeOptions& options = settler.options;
-  const auto is_stated = [&](std::string_view key) { return settler.evidence.stated.contains(key); };
+  const auto is_stated = [&](std::string_view key) {
+    return settler.evidence.stated.contains(key);
+  };
   options.facts.suppresses = is_stated("iou") || options.agnostic;
   const std::optional own = settler.evidence.origin(output).suppression;
   if (!own) {
@@ -134,9 +139,11 @@ void settle_list(Settler& settler, std::size_t output) {
   if (own->score > 0) {
     options.facts.score_floor = own->score;
   }
-  // Exporters write the largest integer for no limit.
-  if (own->most > 0 && own->most < 1e6F) {
-    options.facts.class_list_size = static_cast<std::int64_t>(own->most.value_or(0));
+  // Exporters write the largest integer for no limit. Most run all classes as one, so it limits
+  // them together.
+  if (const float most = own->most.value_or(0); most > 0 && most < 1e6F) {
+    options.facts.list_size =
+        std::min<std::int64_t>(most, options.facts.list_size.value_or(INT64_MAX));
   }
 }
 

@@ -56,7 +56,8 @@ void settle_list(Settler& settler, std::size_t output);
 void settle_grid_boxes(Settler& settler, BoxOrder order);
 
 /// The four values of each box among an output's.
-using BoxReader = std::function<std::vector<std::array<float, 4>>(const Shape&, std::span<const float>)>;
+using BoxReader =
+    std::function<std::vector<std::array<float, 4>>(const Shape&, std::span<const float>)>;
 
 /// By the boxes of probe runs. If they show none, `usual` is assumed.
 void settle_unit(Settler& settler, std::size_t output, Coordinates usual,

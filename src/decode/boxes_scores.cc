@@ -25,6 +25,11 @@ class BoxesScoresDecoder final : public ScoredBoxDecoder {
 /// Where each box's scores add up to 1, one class must stand for nothing. It is 0 in SSD.
 void settle_box_background(Settler& settler, std::size_t index, std::int64_t classes) {
   const auto decide = [&](bool adds_up, std::string_view source) {
+    if (adds_up && classes > 1 && settler.evidence.is_judged && !settler.labels.empty()) {
+      settler.ask(index,
+                  "its scores add up to 1, but no label is named background: set decode.background "
+                  "to the number of the class that stands for nothing, or to none");
+    }
     settler.decide_background(adds_up && classes > 1 ? 0 : DecodeOptions::kNoBackground, source);
   };
   const Activation activation = settler.options.activation;

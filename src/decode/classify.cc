@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
+#include "core/fail.h"
 #include "core/tensors.h"
 #include "decode/activation.h"
 #include "decode/kinds.h"
@@ -37,6 +39,12 @@ class ClassifyDecoder final : public Decoder {
     if (options.facts.has_probabilities) {
       output_.require_scores(values);
     }
+    if (std::ranges::count(values, INFINITY) > 0) {
+      fail(ErrorCode::runtime_failed,
+           "the model's output '{}' holds an infinity; check the normalisation, and an f16 model "
+           "for overflow",
+           output_.name());
+    }
     scores_.assign(values.begin(), values.end());
     activate(options.activation, scores_);
     if (is_binary(count, context_.labels)) {
@@ -48,7 +56,8 @@ class ClassifyDecoder final : public Decoder {
     // Ranked by the model's own values, which an activation can round to equal ones.
     ranking_.resize(scores_.size());
     std::iota(ranking_.begin(), ranking_.end(), 0);
-    const auto top = std::span(ranking_).first(std::min<std::size_t>(options.top_k, ranking_.size()));
+    const auto top =
+        std::span(ranking_).first(std::min<std::size_t>(options.top_k, ranking_.size()));
     std::ranges::partial_sort(ranking_, ranking_.begin() + std::ssize(top), {},
                               [&](int i) { return std::pair(-values[i], i); });
     for (const int class_id : top) {
@@ -73,11 +82,12 @@ void settle_class_logits(Settler& settler, std::size_t index, std::int64_t count
     return settler.decide(Activation::sigmoid, source);
   }
   if (count == 1) {
-    settler.ask(index, "one value may be a logit or a measure: set decode.activation to sigmoid or none");
-  }
-  if (settler.evidence.limits_every_class && multi_label == MultiLabel::automatic) {
     settler.ask(index,
-                "holds logits. The verdict limits every class, as if each had a score of its own: "
+                "one value may be a logit or a measure: set decode.activation to sigmoid or none");
+  }
+  if (settler.evidence.limits_scores && multi_label == MultiLabel::automatic) {
+    settler.ask(index,
+                "holds logits. The verdict limits scores, as if each class had one of its own: "
                 "set decode.activation to sigmoid if so, or to softmax");
   }
   settler.decide(Activation::softmax, source);
@@ -97,7 +107,7 @@ void settle_class_activation(Settler& settler, std::size_t index, std::int64_t c
   if (probed == ProbedValues::distributions) {
     settler.decide(Activation::none, kByProbe);
     settler.decide(MultiLabel::no, kByProbe);
-  } else if (is_linear || probed == ProbedValues::logits) {
+  } else if (is_linear || probed != ProbedValues::undecided) {
     settle_class_logits(settler, index, count, is_linear ? settler.by_graph() : kByProbe);
   } else {
     settler.ask(index,
@@ -125,7 +135,8 @@ void settle_classify(Settler& settler) {
     settle_class_activation(settler, index, count);
   }
   options.facts.has_probabilities =
-      options.activation == Activation::none && (is_open || has_two_labels || !settler.shows_probabilities(index).empty());
+      options.activation == Activation::none &&
+      (is_open || has_two_labels || !settler.shows_probabilities(index).empty());
   if (has_two_labels) {
     settler.refuse_if(options.multi_label == MultiLabel::yes, "multi_label",
                       "cannot be true for one score that chooses between two labels");

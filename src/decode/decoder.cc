@@ -65,8 +65,9 @@ void DecodeContext::require_label(int class_id) const {
 
 std::optional<int> named_background(const std::vector<std::string>& labels) {
   const auto found = std::ranges::find_if(labels, [](const std::string& label) {
-    const std::string name = lowercase(label);
-    return name == "background" || name == "__background__";
+    std::string name = lowercase(label);
+    std::erase_if(name, [](char c) { return c == '_' || c == '-' || c == ' '; });
+    return name == "background" || name == "noobject";
   });
   return found == labels.end() ? std::nullopt : std::optional<int>(found - labels.begin());
 }

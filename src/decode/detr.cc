@@ -67,7 +67,8 @@ void settle_no_object_column(Settler& settler, std::int64_t columns) {
   const bool is_rf_detr = settler.output(settler.options.facts.outputs[0]).name == "dets" &&
                           settler.output(index).name == "labels";
   if (ending == Ending::softmax || ending == Ending::sigmoid) {
-    settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no, settler.by_graph());
+    settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no,
+                   settler.by_graph());
   } else if (is_rf_detr) {
     settler.decide(MultiLabel::yes, "RF-DETR's convention");
   } else if (labels == columns) {

@@ -62,15 +62,17 @@ void add_rivals(const CellMap& map, int column, int row, std::vector<Rival>& riv
     constexpr float kHuge = 1e30F;
     Rival made{winner};
     std::ranges::transform(cells, made.scores.begin(), [&](std::ptrdiff_t cell) {
-      const float score = winner == scores.channels
-                              ? scores.floor
-                              : scores.values[cell * scores.cell_step + winner * scores.channel_step];
+      const float score =
+          winner == scores.channels
+              ? scores.floor
+              : scores.values[cell * scores.cell_step + winner * scores.channel_step];
       return std::clamp(score, -kHuge, kHuge);
     });
     return made;
   };
   std::array<Rival, 4> leaders{};
-  std::ranges::transform(cells, leaders.begin(), [&](auto cell) { return rival(map.winners[cell]); });
+  std::ranges::transform(cells, leaders.begin(),
+                         [&](auto cell) { return rival(map.winners[cell]); });
   // The floor comes first, since it wins a tie.
   for (int channel = std::isinf(scores.floor) ? 0 : -1; channel < scores.channels; ++channel) {
     const Rival own = rival(channel < 0 ? scores.channels : channel);
@@ -132,7 +134,8 @@ class MaskPainter {
     pixels_[winner] += count;
   }
 
-  /// Unless the picture was turned or warped, all rows between two rows of cells have the same runs.
+  /// Unless the picture was turned or warped, all rows between two rows of cells have the same
+  /// runs.
   void paint_by_rows() {
     const auto& [left, top, width, height] = geometry_.region;
     const Homography& m = geometry_.frame_to_picture;

@@ -19,37 +19,36 @@ bool holds_class_numbers(const Settler& settler, std::size_t index) {
   return !is_float && !output.quantization;
 }
 
-/// Of the two ways to read four axes, the one that has a channel for each label, and the input's
-/// proportions. What is left is laid out as the input is.
+/// Of the two ways to read four axes, the one that has a channel for each label, and then the one
+/// that has the input's proportions.
 void settle_channel_axis(Settler& settler, std::size_t index, const Shape& shape) {
-  std::vector<std::pair<OutputLayout, MapShape>> readings;
+  using Reading = std::pair<OutputLayout, MapShape>;
+  std::vector<Reading> readings;
   for (const OutputLayout layout : {OutputLayout::nchw, OutputLayout::nhwc}) {
-    if (const std::optional map = MapShape::over(shape, layout)) {
+    const std::optional map = MapShape::over(shape, layout);
+    if (map && (readings.empty() || shape.size() >= 4)) {
       readings.emplace_back(layout, *map);
     }
   }
-  const auto narrow = [&](std::string_view clue, const auto& holds) {
-    prefer(readings, [&](const auto& reading) { return holds(reading.first, reading.second); });
-    if (readings.size() == 1) {
-      settler.decide(readings.front().first, clue);
-    }
-  };
   const std::int64_t labels = std::ssize(settler.labels);
-  narrow(kByLabels, [&](OutputLayout, const MapShape& map) {
-    return map.channels == labels || (map.channels == 1 && labels == 2);
+  const std::size_t possible = readings.size();
+  prefer(readings, [&](const Reading& reading) {
+    return reading.second.channels == labels || (reading.second.channels == 1 && labels == 2);
   });
+  const std::string_view source = readings.size() < possible ? kByLabels : kByShape;
   const Size input = settler.input_for(index);
-  narrow(kByShape, [&](OutputLayout, const MapShape& map) {
+  prefer(readings, [&](const Reading& reading) {
     // A stride rounds each side by less than a cell.
-    const double zoom = static_cast<double>(map.size.width) / input.width;
-    return std::abs(zoom * input.height - map.size.height) < 1 + 1.0 * input.height / input.width;
+    const auto [width, height] = reading.second.size;
+    const double slope = static_cast<double>(input.height) / input.width;
+    return std::abs(slope * width - height) < 1 + slope;
   });
-  narrow(kByShape, [](OutputLayout, const MapShape& map) {
-    return std::min(map.size.width, map.size.height) > map.channels;
-  });
-  narrow("the input's layout", [&](OutputLayout layout, const MapShape&) {
-    return (layout == OutputLayout::nchw) == (settler.evidence.input_layout == Layout::nchw);
-  });
+  if (readings.size() > 1) {
+    settler.ask(index, "either axis may hold its channels: set decode.layout to nchw or nhwc");
+  }
+  if (!readings.empty()) {
+    settler.decide(readings.front().first, source);
+  }
 }
 
 /// The one channel, or class 1, is the object. One label is its name.
@@ -61,6 +60,25 @@ void settle_foreground(Settler& settler) {
   }
   settler.context().require_classes(2);
   settler.decide_background(named_background(settler.labels).value_or(0), kByConvention);
+}
+
+constexpr std::string_view kMultiLabelQuestion =
+    "its channels may compete for a pixel, or each be a mask of its own: set decode.multi_label to "
+    "false or true";
+
+/// Logits mostly compete. With no labels, though, class 0 then goes unjudged, so probe runs must
+/// not look like a model of sigmoids, which finds no class where there is nothing.
+void settle_competing_logits(Settler& settler, std::size_t index, const MapShape& map,
+                             std::string_view source) {
+  if (settler.options.multi_label == MultiLabel::automatic && settler.evidence.is_judged &&
+      settler.labels.empty() && !settler.options.background) {
+    const std::vector<float> values = settler.probe().outputs[index].to_floats();
+    const std::int64_t cells = std::ssize(values) / map.channels;
+    if (2 * std::ranges::count_if(values, [](float value) { return value >= 0; }) < cells) {
+      settler.ask(index, kMultiLabelQuestion);
+    }
+  }
+  settler.decide(MultiLabel::no, source);
 }
 
 /// Sets the activation that logits need, or none.
@@ -85,18 +103,19 @@ void probe_mask(Settler& settler, std::size_t index, const MapShape& map) {
   const std::int64_t cells = std::int64_t{map.size.width} * map.size.height;
   const ProbedValues probed =
       settler.probe_scores(index, map.channels, options.layout == OutputLayout::nchw ? cells : 1);
-  if (probed == ProbedValues::logits) {
+  // A map that is never negative may be a score of any range, which a sigmoid would misjudge.
+  if (probed == ProbedValues::logits || (probed == ProbedValues::large && !has_thresholds)) {
     settler.decide(has_thresholds ? Activation::sigmoid : Activation::softmax, kByProbe);
+    settle_competing_logits(settler, index, map, kByProbe);
   } else if (probed == ProbedValues::distributions) {
     settler.decide(Activation::none, kByProbe);
-  } else if (has_thresholds) {
-    settler.ask(index, "its values may be logits or probabilities: set decode.activation to sigmoid or none");
+    settler.decide(MultiLabel::no, kByProbe);
   } else {
-    settler.ask(index,
-                "its channels may compete for a pixel, or each be a mask of its own: set "
-                "decode.multi_label to false or true");
+    settler.ask(index, has_thresholds
+                           ? "its values may be logits or scores: set decode.activation to sigmoid "
+                             "or none, or for class numbers decode.layout to class-map"
+                           : kMultiLabelQuestion);
   }
-  settler.decide(MultiLabel::no, kByProbe);
 }
 
 void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map) {
@@ -113,9 +132,10 @@ void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map
     settler.reconcile_multi_label();
     const Ending ending = settler.evidence.origin(index).ending;
     if (ending == Ending::sigmoid || ending == Ending::softmax) {
-      settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no, settler.by_graph());
+      settler.decide(ending == Ending::sigmoid ? MultiLabel::yes : MultiLabel::no,
+                     settler.by_graph());
     } else if (ending == Ending::linear) {
-      settler.decide(MultiLabel::no, kByConvention);
+      settle_competing_logits(settler, index, map, kByConvention);
     }
   }
   if (options.activation == Activation::automatic) {
@@ -154,8 +174,9 @@ std::optional<MapShape> MapShape::over(const Shape& shape, OutputLayout layout) 
 void settle_segment(Settler& settler) {
   DecodeOptions& options = settler.options;
   settler.take({"layout", "background"});
-  settler.refuse_if(options.layout != OutputLayout::automatic && options.layout < OutputLayout::nchw,
-                    "layout", "must be nchw, nhwc or class-map for a segmenter");
+  settler.refuse_if(
+      options.layout != OutputLayout::automatic && options.layout < OutputLayout::nchw, "layout",
+      "must be nchw, nhwc or class-map for a segmenter");
   options.facts.outputs = choose_outputs(settler.context(), 1);
   const std::size_t index = options.facts.outputs[0];
   const Shape shape = settler.shape_of(index);
@@ -185,8 +206,10 @@ void settle_segment(Settler& settler) {
   if (const std::optional named = named_background(settler.labels)) {
     settler.decide_background(*named, kByLabels);
   }
-  const bool has_unnamed_background = settler.labels.empty() && options.multi_label != MultiLabel::yes;
-  settler.decide_background(has_unnamed_background ? 0 : DecodeOptions::kNoBackground, kByConvention);
+  const bool has_unnamed_background =
+      settler.labels.empty() && options.multi_label != MultiLabel::yes;
+  settler.decide_background(has_unnamed_background ? 0 : DecodeOptions::kNoBackground,
+                            kByConvention);
 }
 
 }  // namespace foveal

@@ -59,8 +59,9 @@ std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
   }
   const auto likeness = [&](std::size_t index) {
     const TensorInfo& output = context.outputs[index];
-    return std::pair(!output.shape.empty() && output.shape.back() == 4,
-                     lowercase(output.name).find("box") != std::string::npos || output.name == "dets");
+    return std::pair(
+        !output.shape.empty() && output.shape.back() == 4,
+        lowercase(output.name).find("box") != std::string::npos || output.name == "dets");
   };
   if (likeness(0) == likeness(1)) {
     fail(ErrorCode::bad_recipe,
@@ -122,7 +123,8 @@ std::optional<int> as_class_number(float value, const TensorView& tensor) {
   constexpr float kMostClasses = 1e6F;
   const float tolerance = std::max(1e-4F, tensor.quantization ? tensor.quantization->scale / 2 : 0);
   const float nearest = std::round(value);
-  const bool is_one = nearest >= 0 && nearest <= kMostClasses && std::abs(value - nearest) <= tolerance;
+  const bool is_one =
+      nearest >= 0 && nearest <= kMostClasses && std::abs(value - nearest) <= tolerance;
   return is_one ? std::optional(static_cast<int>(nearest)) : std::nullopt;
 }
 

@@ -54,8 +54,8 @@ class SegmentDecoder final : public Decoder {
       std::ranges::copy(values, winners_.begin());
     }
     if (!are_in_range || !std::ranges::equal(winners_, values)) {
-      output_.refuse(fmt::format("its values are no class numbers from 0 to {}: check decode.layout",
-                                 kMostMaskClasses));
+      output_.refuse(fmt::format(
+          "its values are no class numbers from 0 to {}: check decode.layout", kMostMaskClasses));
     }
     context_.require_label(static_cast<int>(highest));
     const int labels = std::min<int>(std::ssize(context_.labels), kMostMaskClasses);

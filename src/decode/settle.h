@@ -22,11 +22,12 @@ struct Evidence {
   const ModelInfo& model;
   /// The tensor's size, or nothing if it follows the frame's.
   Size input;
-  Layout input_layout = Layout::nchw;
   /// The last words of the keys that the user has stated.
   std::set<std::string, std::less<>> stated;
-  /// Whether the verdict limits the score of every class, as suits only a multi-label model.
-  bool limits_every_class = false;
+  /// Whether frames get a verdict, so that a wrong guess could pass a fault.
+  bool is_judged = false;
+  /// Whether that limits scores and accepts no best class, as suits a multi-label model.
+  bool limits_scores = false;
   /// Whether its list of boxes is known to be padded to one length.
   bool pads_list = false;
   /// Of an output, by its index.

@@ -42,8 +42,13 @@ void Settler::refuse_if(bool is_wrong, std::string_view key, std::string_view pr
 
 void Settler::ask(std::size_t index, std::string_view question) const {
   const Shape& shape = probes_.empty() ? output(index).shape : probes_[0].outputs[index].shape();
-  fail(ErrorCode::bad_recipe, "the model's output '{}' is {}, and {}", output(index).name,
-       describe(shape), question);
+  const std::string text = fmt::format("the model's output '{}' is {}, and {}", output(index).name,
+                                       describe(shape), question);
+  if (probe_failure_) {
+    fail(probe_failure_->code(), "{}; without that made-up frame, {}", probe_failure_->what(),
+         text);
+  }
+  throw Error(ErrorCode::bad_recipe, text);
 }
 
 const Probe& Settler::probe(int number) {
@@ -75,10 +80,17 @@ Size Settler::input_for(std::size_t index) {
 
 void Settler::probe_values(std::size_t index,
                            const std::function<bool(const Shape&, std::span<const float>)>& use) {
-  for (int number = 0; number < kProbeFrames; ++number) {
+  for (int number = 0; number < kProbeFrames && !probe_failure_; ++number) {
+    try {
+      probe(number);
+    } catch (const Error& error) {
+      probe_failure_ = error;
+      return;
+    }
     const Tensor& probed = probe(number).outputs[index];
     const std::vector<float> values = probed.to_floats();
-    if (std::ranges::none_of(values, [](float value) { return std::isnan(value); }) && use(probed.shape(), values)) {
+    if (std::ranges::none_of(values, [](float value) { return std::isnan(value); }) &&
+        use(probed.shape(), values)) {
       return;
     }
   }
@@ -86,7 +98,9 @@ void Settler::probe_values(std::size_t index,
 
 ProbedValues Settler::probe_scores(std::size_t index, std::int64_t classes, std::int64_t step) {
   // A score that is computed, and not an activation's, may overshoot a little.
-  const auto is_logit = [](float value) { return value < -0.1F || value > 1.5F; };
+  constexpr float kLowest = -0.1F;
+  constexpr float kHighest = 1.5F;
+  bool has_large = false;
   int frames = 0;
   int distributions = 0;
   bool has_logits = false;
@@ -95,10 +109,11 @@ ProbedValues Settler::probe_scores(std::size_t index, std::int64_t classes, std:
     const bool adds_up = classes > 1 && !values.empty() && are_scores(values) &&
                          adds_up_to_one(values, classes, step, output(index));
     distributions += adds_up ? 1 : 0;
-    return has_logits = std::ranges::any_of(values, is_logit);
+    has_large |= std::ranges::any_of(values, [](float value) { return value > kHighest; });
+    return has_logits = std::ranges::any_of(values, [](float value) { return value < kLowest; });
   });
-  if (has_logits) {
-    return ProbedValues::logits;
+  if (has_logits || has_large) {
+    return has_logits ? ProbedValues::logits : ProbedValues::large;
   }
   return frames > 0 && distributions == frames ? ProbedValues::distributions
                                                : ProbedValues::undecided;

@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "decode/settle.h"
+#include "foveal/error.h"
 
 namespace foveal {
 
@@ -15,8 +16,10 @@ inline constexpr std::string_view kByProbe = "probe runs";
 
 /// What the values of an output show on made-up frames.
 enum class ProbedValues {
-  /// Some lie well outside 0 to 1.
+  /// Some are well below 0.
   logits,
+  /// None is, but some are well above 1.
+  large,
   /// From 0 to 1, and those of one image, box or pixel add up to 1.
   distributions,
   /// Small logits would look the same.
@@ -78,13 +81,15 @@ class Settler : public SettledDecoding {
   Shape shape_of(std::size_t index);
   /// The tensor's size that those shapes go with.
   Size input_for(std::size_t index);
-  /// An output's values on each frame that gave no NaN, until `use` returns true.
-  void probe_values(std::size_t index, const std::function<bool(const Shape&, std::span<const float>)>& use);
+  /// An output's values on each frame that gave no NaN, until `use` returns true. A model may
+  /// fail on such frames, which then show nothing.
+  void probe_values(std::size_t index,
+                    const std::function<bool(const Shape&, std::span<const float>)>& use);
   /// The values lie in groups of `classes`, each `step` after the last of its group.
   ProbedValues probe_scores(std::size_t index, std::int64_t classes, std::int64_t step = 1);
 
-  /// Whether the graph ends in a sigmoid or a softmax, or the output is quantised to 0 to 1. Returns
-  /// the source, or nothing.
+  /// Whether the graph ends in a sigmoid or a softmax, or the output is quantised to 0 to 1.
+  /// Returns the source, or nothing.
   [[nodiscard]] std::string_view shows_probabilities(std::size_t index) const;
   /// Sets `multi_label` where the activation implies it.
   void reconcile_multi_label();
@@ -96,6 +101,7 @@ class Settler : public SettledDecoding {
   [[nodiscard]] bool declares_shape(std::size_t index) const;
 
   std::deque<Probe> probes_;
+  std::optional<Error> probe_failure_;
 };
 
 }  // namespace foveal

@@ -31,7 +31,8 @@ class LevelFinder {
   [[nodiscard]] std::vector<SplitLevel> find() const {
     std::map<int, Indices> by_stride;
     for (const std::size_t index : settler_.options.facts.outputs) {
-      by_stride[stride_of(settler_.shape_of(index), layout_, settler_.input_for(index))].push_back(index);
+      by_stride[stride_of(settler_.shape_of(index), layout_, settler_.input_for(index))].push_back(
+          index);
     }
     std::vector<SplitLevel> levels;
     for (const auto& [stride, maps] : by_stride) {
@@ -53,7 +54,17 @@ class LevelFinder {
   [[nodiscard]] bool holds_scores(std::size_t index) const {
     return !settler_.shows_probabilities(index).empty() ||
            (settler_.evidence.origin(index).ending != Ending::linear &&
-            settler_.probe_scores(index, 1) != ProbedValues::logits);
+            settler_.probe_scores(index, 1) == ProbedValues::undecided);
+  }
+
+  /// Four distances are mostly positive, and the logits of four classes mostly negative.
+  [[nodiscard]] bool holds_lone_bins(std::size_t index) const {
+    if (channels(index) != 4) {
+      return false;
+    }
+    const std::vector<float> values = settler_.probe().outputs[index].to_floats();
+    return 2 * std::ranges::count_if(values, [](float value) { return value > 0; }) >
+           std::ssize(values);
   }
 
   [[nodiscard]] std::optional<SplitLevel> read_level(int stride, Indices maps) const {
@@ -81,6 +92,7 @@ class LevelFinder {
       return settler_.context().allows_classes(channels(level.classes));
     });
     narrow([&](const SplitLevel& level) { return holds_scores(level.classes); });
+    narrow([&](const SplitLevel& level) { return !holds_lone_bins(level.classes); });
     narrow([&](const SplitLevel& level) { return channels(level.distances) == 64; });
     if (readings.size() > 1 && channels(maps[0]) != channels(maps[1])) {
       settler_.ask(maps[0], "may hold a split head's distances or its classes: set model.labels");

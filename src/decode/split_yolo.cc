@@ -163,7 +163,8 @@ class SplitYoloDecoder final : public BoxDecoder {
       level.classes.load(outputs, layout_);
       level.classes.find_highest(highest_);
       if (options().activation == Activation::none && !are_scores(highest_)) {
-        refuse_score(context().outputs[classes].name, *std::ranges::find_if_not(highest_, is_score));
+        refuse_score(context().outputs[classes].name,
+                     *std::ranges::find_if_not(highest_, is_score));
       }
       collect_level(level);
     }
@@ -219,7 +220,7 @@ void settle_split_yolo(Settler& settler) {
     settler.decide(Activation::sigmoid, settler.by_graph());
   } else {
     // Where there is no object, a detector's logits are far below 0.
-    const bool has_logits = settler.probe_scores(classes, 1) == ProbedValues::logits;
+    const bool has_logits = settler.probe_scores(classes, 1) != ProbedValues::undecided;
     settler.decide(has_logits ? Activation::sigmoid : Activation::none, kByProbe);
   }
 }

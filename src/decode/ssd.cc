@@ -93,7 +93,8 @@ void settle_ssd(Settler& settler) {
   settle_detector(settler);
   settler.take({"boxes"});
   facts.outputs = find_roles(settler.context());
-  const Shape& scores = settler.output(facts.outputs[kScores]).shape;
+  // The lists are padded to one length, which is why there is a count.
+  const Shape scores = settler.shape_of(facts.outputs[kScores]);
   if (!scores.empty() && scores.back() > 0) {
     facts.list_size = scores.back();
   }

@@ -49,7 +49,8 @@ class YoloDecoder final : public BoxDecoder {
     for (std::int64_t row = 0; row < table_.rows; ++row) {
       const float stored = at(row, is_v7 ? 6 : 4);
       // Exporters fill the rows that are not in use with 0 or with -1.
-      if (options().activation == Activation::none && (stored == 0 || stored == -1)) {
+      const auto is_filler = [](float value) { return value == 0 || value == -1; };
+      if (options().activation == Activation::none && is_filler(stored) && is_filler(at(row, 5))) {
         continue;
       }
       check({&stored, 1});
@@ -87,7 +88,8 @@ class YoloDecoder final : public BoxDecoder {
   void collect_rows() {
     const bool has_objectness = table_.layout == OutputLayout::v5;
     for (std::int64_t row = 0; row < table_.rows; ++row) {
-      const std::span scores = output_.values().subspan(row * table_.columns + 4, table_.columns - 4);
+      const std::span scores =
+          output_.values().subspan(row * table_.columns + 4, table_.columns - 4);
       const bool may_pass = !has_objectness || scores[0] > least_;
       if (may_pass || !is_score(scores[0])) {
         check(scores);
@@ -118,7 +120,8 @@ class YoloDecoder final : public BoxDecoder {
 
 void settle_yolo_list(Settler& settler, std::size_t index) {
   const OutputOrigin origin = settler.evidence.origin(index);
-  const bool has_one_length = settler.evidence.pads_list || (origin.is_ranked && !origin.suppression);
+  const bool has_one_length =
+      settler.evidence.pads_list || (origin.is_ranked && !origin.suppression);
   const Shape shape = has_one_length ? settler.shape_of(index) : settler.output(index).shape;
   ModelFacts& facts = settler.options.facts;
   if (shape.size() >= 2 && shape[shape.size() - 2] > 0) {
@@ -149,14 +152,23 @@ void settle_yolo(Settler& settler) {
     settle_yolo_list(settler, index);
   }
   settler.decide(BoxOrder::cxcywh, kByConvention);
-  settle_unit(settler, index, Coordinates::pixels, [&](const Shape& shape, std::span<const float> values) {
-    const std::optional table = YoloTable::over(shape, options.layout);
-    std::vector<std::array<float, 4>> boxes;
-    for (std::int64_t row = 0; table && row < table->rows; ++row) {
-      boxes.push_back(table->box(values, row));
-    }
-    return boxes;
-  });
+  settle_unit(settler, index, Coordinates::pixels,
+              [&](const Shape& shape, std::span<const float> values) {
+                const std::optional table = YoloTable::over(shape, options.layout);
+                std::vector<std::array<float, 4>> boxes;
+                for (std::int64_t row = 0; table && row < table->rows; ++row) {
+                  boxes.push_back(table->box(values, row));
+                }
+                const auto has_negative = [](const auto& box) { return std::ranges::min(box) < 0; };
+                if (!options.has_ranked_rows() &&
+                    4 * std::ranges::count_if(boxes, has_negative) > std::ssize(boxes) &&
+                    options.boxes == BoxOrder::cxcywh) {
+                  settler.ask(index,
+                              "many of its centres and sizes are negative, as before YOLOX's box "
+                              "decoding: set decode.type to yolox");
+                }
+                return boxes;
+              });
 }
 
 std::unique_ptr<Decoder> make_yolo_decoder(const DecodeContext& context) {

@@ -40,9 +40,10 @@ bool fits_grid(const YoloTable& table, Size input) {
 /// The stated layout, or all. "v8" stands for its transpose too.
 std::vector<YoloTable> tables_over(const Shape& shape, OutputLayout stated) {
   std::vector<YoloTable> tables;
-  for (const OutputLayout layout : {OutputLayout::v8, OutputLayout::v8_transposed, OutputLayout::v5, OutputLayout::end_to_end, OutputLayout::v7}) {
-    const bool is_allowed =
-        stated == OutputLayout::automatic || stated == layout || (stated == OutputLayout::v8 && layout == OutputLayout::v8_transposed);
+  for (const OutputLayout layout : {OutputLayout::v8, OutputLayout::v8_transposed, OutputLayout::v5,
+                                    OutputLayout::end_to_end, OutputLayout::v7}) {
+    const bool is_allowed = stated == OutputLayout::automatic || stated == layout ||
+                            (stated == OutputLayout::v8 && layout == OutputLayout::v8_transposed);
     if (const std::optional table = YoloTable::over(shape, layout); table && is_allowed) {
       tables.push_back(*table);
     }
@@ -57,10 +58,12 @@ std::optional<YoloTable> YoloTable::over(const Shape& shape, OutputLayout layout
   if (!axes) {
     return std::nullopt;
   }
-  const YoloTable table{layout, (*axes)[layout == OutputLayout::v8 ? 1 : 0], (*axes)[layout == OutputLayout::v8 ? 0 : 1]};
+  const YoloTable table{layout, (*axes)[layout == OutputLayout::v8 ? 1 : 0],
+                        (*axes)[layout == OutputLayout::v8 ? 0 : 1]};
   const bool suits = table.is_list() ? table.columns == (layout == OutputLayout::v7 ? 7 : 6)
                                      : table.classes() > 0 && table.rows > 1;
-  return suits && (layout != OutputLayout::v7 || shape.size() == 2) ? std::optional(table) : std::nullopt;
+  return suits && (layout != OutputLayout::v7 || shape.size() == 2) ? std::optional(table)
+                                                                    : std::nullopt;
 }
 
 std::int64_t count_cells(Size input, std::span<const int> strides) {
@@ -76,9 +79,10 @@ void settle_yolo_layout(Settler& settler, std::size_t index) {
   const DecodeContext context = settler.context();
   const Shape& declared = settler.output(index).shape;
   // A model of any input size still fixes the axis that the labels tell.
-  const bool is_known_v8 = options.layout == OutputLayout::v8 && declared.size() == 3 && !context.labels.empty() &&
-                           context.allows_classes(declared[1] - 4);
-  if (is_known_v8 || (options.layout != OutputLayout::automatic && options.layout != OutputLayout::v8)) {
+  const bool is_known_v8 = options.layout == OutputLayout::v8 && declared.size() == 3 &&
+                           !context.labels.empty() && context.allows_classes(declared[1] - 4);
+  if (is_known_v8 ||
+      (options.layout != OutputLayout::automatic && options.layout != OutputLayout::v8)) {
     return;
   }
   const Shape shape = settler.shape_of(index);
@@ -102,15 +106,28 @@ void settle_yolo_layout(Settler& settler, std::size_t index) {
   narrow(kByLabels, [&](const YoloTable& table) {
     return table.is_list() || context.allows_classes(table.classes());
   });
+  // At some sizes, a head's columns are as many as the cells of a rarer pyramid.
+  const std::int64_t usual = count_cells(input, std::array{8, 16, 32});
+  narrow(kByShape, [&](const YoloTable& table) {
+    return table.is_list() || table.rows == usual || table.columns != usual;
+  });
   if (options.layout == OutputLayout::v8) {
     // With as many boxes as columns, it is the one that Ultralytics exports.
     prefer(tables, [](const YoloTable& table) { return table.rows >= table.columns; });
     options.layout = tables.front().layout;
     return;
   }
-  if (tables.size() > 1) {
+  // A short table of rows that fits no grid is likelier a list of some other order.
+  const auto is_doubtful = [&](const YoloTable& table) {
+    return !fits_grid(table, input) && table.layout != OutputLayout::v8 &&
+           table.rows <= kLongestUsualList;
+  };
+  if (!fits_grid(tables.front(), input)) {
+    narrow(kByShape, [](const YoloTable& table) { return table.rows > table.columns; });
+  }
+  if (tables.size() > 1 || is_doubtful(tables.front())) {
     settler.ask(index,
-                "that fits more than one YOLO layout: set decode.layout to v5, v8, v8-transposed, "
+                "that does not tell its YOLO layout: set decode.layout to v5, v8, v8-transposed, "
                 "end-to-end or v7");
   }
   settler.decide(tables.front().layout, source);

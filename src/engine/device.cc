@@ -65,7 +65,8 @@ std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const Mod
   std::vector<int> sharing{0};
   bool is_divided_by_hand = false;
   for (int fallback = 0; fallback <= std::ssize(fallbacks); ++fallback) {
-    choices.push_back({entries_of(recipe, fallback), fallback, most_streams, load, models_of(recipe)});
+    choices.push_back(
+        {entries_of(recipe, fallback), fallback, most_streams, load, models_of(recipe)});
     if (may_share && fallback > 0 && resolve(choices.back().entries).share) {
       sharing.push_back(fallback);
       is_divided_by_hand |= find_entry(fallbacks[fallback - 1], "run.threads") != nullptr;

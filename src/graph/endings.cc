@@ -23,15 +23,10 @@ bool rearranges(const GraphNode& node) {
 
 /// Of logits these give logits, and of probabilities probabilities.
 bool picks_or_averages(const GraphNode& node) {
-  return is_among(node, {"quantize",       "quantizelinear",
-                         "slice",          "stridedslice",
-                         "gather",         "gathernd",
-                         "gatherelements", "depthtospace",
-                         "resize",         "upsample",
-                         "resizebilinear", "resizenearestneighbor",
-                         "averagepool",    "averagepool2d",
-                         "reducemean",     "globalaveragepool",
-                         "mean",           "qlinearglobalaveragepool"});
+  return is_among(node, {"quantize", "quantizelinear", "slice", "stridedslice", "gather",
+                         "gathernd", "gatherelements", "depthtospace", "resize", "upsample",
+                         "resizebilinear", "resizenearestneighbor", "averagepool", "averagepool2d",
+                         "reducemean", "globalaveragepool", "mean", "qlinearglobalaveragepool"});
 }
 
 Ending ending_by_type(const GraphNode& node) {
@@ -95,24 +90,31 @@ class Tracer {
     if (node.inputs.empty()) {
       return Ending::unknown;
     }
+    const Ending first = endings_[node.inputs[0]];
     if (rearranges(node) || picks_or_averages(node)) {
-      return endings_[node.inputs[0]];
+      // A part of a softmax's classes no longer adds up to 1.
+      const bool may_drop_classes = is_among(node, {"slice", "stridedslice", "gather"});
+      return may_drop_classes && first == Ending::softmax ? Ending::unknown : first;
     }
     const auto are_all = [&](Ending ending) {
       return std::ranges::all_of(node.inputs, [&](int input) { return endings_[input] == ending; });
     };
     if (is_among(node, {"concat", "concatenation"})) {
-      return are_all(endings_[node.inputs[0]]) ? endings_[node.inputs[0]] : Ending::unknown;
+      return are_all(first) ? first : Ending::unknown;
     }
     if (is_among(node, {"add", "mul", "div"}) && node.inputs.size() == 2) {
       const auto is_logits_with_constant = [&](int logits, int constant) {
-        return endings_[node.inputs[logits]] == Ending::linear && is_constant(node.inputs[constant]);
+        return endings_[node.inputs[logits]] == Ending::linear &&
+               is_constant(node.inputs[constant]);
       };
       const bool is_linear = is_logits_with_constant(0, 1) || is_logits_with_constant(1, 0) ||
                              (is_among(node, {"add"}) && are_all(Ending::linear));
       return is_linear ? Ending::linear : Ending::unknown;
     }
-    return ending_by_type(node);
+    // A layer that smooths or sums probabilities gives no logits.
+    const Ending own = ending_by_type(node);
+    const bool follows_probabilities = first == Ending::sigmoid || first == Ending::softmax;
+    return own == Ending::linear && follows_probabilities ? Ending::unknown : own;
   }
 
   [[nodiscard]] int before_rearranging(int tensor) const {
@@ -149,7 +151,8 @@ class Tracer {
     is_needed[tensor] = true;
     std::vector<const GraphNode*> nodes;
     for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
-      if (std::ranges::any_of(node->outputs, [&](int output) -> bool { return is_needed[output]; })) {
+      if (std::ranges::any_of(node->outputs,
+                              [&](int output) -> bool { return is_needed[output]; })) {
         nodes.push_back(&*node);
         for (const int input : node->inputs) {
           is_needed[input] = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <span>
 
 #include "core/formats.h"
 #include "ops/cuda/transfer.h"
@@ -10,58 +11,69 @@
 namespace foveal::ops {
 namespace {
 
-/// The lowest and the highest value of each sample in a run of pixels.
+/// The values that each sample in a run of pixels may have.
 template <class Sample>
 class Band {
  public:
-  /// The samples of `first` repeat every `period`.
-  Band(const Sample* first, int period, int tolerance, bool has_alpha) {
+  /// Around the medians at the start of a row, whose samples repeat their kind every `period`.
+  Band(std::span<const Sample> row, int period, int tolerance, bool has_alpha) {
     constexpr int kHighest = std::numeric_limits<Sample>::max();
-    for (int i = 0; i < kLength; ++i) {
-      const int reach = has_alpha && i % 4 == 3 ? kHighest : tolerance;
-      low_[i] = static_cast<Sample>(std::max(first[i % period] - reach, 0));
-      high_[i] = static_cast<Sample>(std::min(first[i % period] + reach, kHighest));
+    for (int kind = 0; kind < period; ++kind) {
+      std::array<Sample, 63> some{};
+      const int count = std::min<int>(some.size(), row.size() / period);
+      for (int i = 0; i < count; ++i) {
+        some[i] = row[i * period + kind];
+      }
+      std::nth_element(some.begin(), some.begin() + count / 2, some.begin() + count);
+      const int reach = has_alpha && kind == 3 ? kHighest : tolerance;
+      for (int i = kind; i < kLength; i += period) {
+        low_[i] = static_cast<Sample>(std::max(some[count / 2] - reach, 0));
+        high_[i] = static_cast<Sample>(std::min(some[count / 2] + reach, kHighest));
+      }
     }
   }
 
-  /// With no early exit from a run, so that the compiler vectorises it.
-  [[nodiscard]] bool holds(const Sample* row, int count) const {
-    Sample strays = 0;
-    for (int first = 0; first < count && strays == 0; first += kLength) {
-      const int length = std::min(kLength, count - first);
-      for (int i = 0; i < length; ++i) {
-        strays |= static_cast<Sample>(row[first + i] ^ std::min(std::max(row[first + i], low_[i]), high_[i]));
+  [[nodiscard]] int count_strays(std::span<const Sample> row) const {
+    int strays = 0;
+    for (std::size_t first = 0; first < row.size(); first += kLength) {
+      const std::span run = row.subspan(first, std::min<std::size_t>(kLength, row.size() - first));
+      // So narrow that the compiler counts in many lanes.
+      std::uint8_t outside = 0;
+      for (std::size_t i = 0; i < run.size(); ++i) {
+        outside += run[i] != std::min(std::max(run[i], low_[i]), high_[i]) ? 1 : 0;
       }
+      strays += outside;
     }
-    return strays == 0;
+    return strays;
   }
 
  private:
-  /// A multiple of every period.
-  static constexpr int kLength = 768;
+  /// A multiple of every period, which a byte can count to.
+  static constexpr int kLength = 192;
 
-  std::array<Sample, kLength> low_;
-  std::array<Sample, kLength> high_;
+  std::array<Sample, kLength> low_{};
+  std::array<Sample, kLength> high_{};
 };
 
 /// `rows` is the first plane's part, as a grey image of its samples.
 template <class Sample>
-bool are_even(const ImageView& rows, PixelFormat format, int tolerance) {
-  const auto row = [&](int y) { return reinterpret_cast<const Sample*>(rows.row(y)); };
-  const bool has_pairs = is_bayer(format) || format == PixelFormat::yuyv || format == PixelFormat::uyvy;
+bool are_even(const ImageView& rows, PixelFormat format, int tolerance, std::int64_t most_strays) {
+  const auto row = [&](int y) {
+    return std::span(reinterpret_cast<const Sample*>(rows.row(y)), rows.width);
+  };
+  const bool has_pairs =
+      is_bayer(format) || format == PixelFormat::yuyv || format == PixelFormat::uyvy;
   const int period = std::min(channel_count(format) * (has_pairs ? 2 : 1), rows.width);
   const bool has_alpha = format == PixelFormat::rgba || format == PixelFormat::bgra;
   const int second = is_bayer(format) && rows.height > 1 ? 1 : 0;
   const std::array bands{Band(row(0), period, tolerance, has_alpha),
                          Band(row(second), period, tolerance, has_alpha)};
   // From the middle on, where a part is likeliest.
-  for (int i = 0; i < rows.height; ++i) {
+  for (int i = 0; i < rows.height && most_strays >= 0; ++i) {
     const int y = (i + rows.height / 2) % rows.height;
-    if (!bands[y % 2].holds(row(y), rows.width)) {
-      return false;
-    }
+    most_strays -= bands[y % 2].count_strays(row(y));
   }
-  return true;
+  return most_strays >= 0;
 }
 
 }  // namespace
@@ -74,13 +86,15 @@ bool is_blank(const ImageView& frame, Rect region, bool keeps_depth) {
   rows.format = PixelFormat::gray;
   rows.width = region.width * samples;
   rows.height = region.height;
-  rows.planes = {{{frame.row(region.y) + region.x * samples * size_of(frame.dtype),
-                   frame.planes[0].stride}}};
+  rows.planes = {
+      {{frame.row(region.y) + region.x * samples * size_of(frame.dtype), frame.planes[0].stride}}};
+  const std::int64_t strays = std::int64_t{rows.width} * rows.height / 1000;
   const auto is_even = [&](const ImageView& part) {
     return frame.dtype == DType::u8
-               ? are_even<std::uint8_t>(part, frame.format, kTolerance)
+               ? are_even<std::uint8_t>(part, frame.format, kTolerance, strays)
                : are_even<std::uint16_t>(part, frame.format,
-                                         keeps_depth ? kTolerance : kTolerance << (frame.bits - 8));
+                                         keeps_depth ? kTolerance : kTolerance << (frame.bits - 8),
+                                         strays);
   };
   if (frame.memory != Memory::cuda) {
     return is_even(rows);

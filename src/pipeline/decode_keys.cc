@@ -16,13 +16,13 @@ Key decode(std::string_view name, const Kind& kind, std::string_view help) {
 
 Choice<DecodeType> decode_types() {
   return {{"classify", DecodeType::classify},
-                                        {"yolo", DecodeType::yolo},
-                                        {"yolox", DecodeType::yolox},
-                                        {"ssd", DecodeType::ssd},
-                                        {"boxes-scores", DecodeType::boxes_scores},
-                                        {"detr", DecodeType::detr},
-                                        {"segment", DecodeType::segment},
-                                        {"raw", DecodeType::raw}};
+          {"yolo", DecodeType::yolo},
+          {"yolox", DecodeType::yolox},
+          {"ssd", DecodeType::ssd},
+          {"boxes-scores", DecodeType::boxes_scores},
+          {"detr", DecodeType::detr},
+          {"segment", DecodeType::segment},
+          {"raw", DecodeType::raw}};
 }
 
 Choice<Activation> activations() {
@@ -111,7 +111,8 @@ std::vector<Key> decode_keys() {
 
 std::string decode_word(const DecodeOptions& options, std::string_view key) {
   const auto word = [](const auto& choice, auto meaning) {
-    return std::string(choice.words[std::ranges::find(choice.meanings, meaning) - choice.meanings.begin()]);
+    return std::string(
+        choice.words[std::ranges::find(choice.meanings, meaning) - choice.meanings.begin()]);
   };
   const int background = options.background.value_or(DecodeOptions::kNoBackground);
   const std::map<std::string_view, std::string> words{

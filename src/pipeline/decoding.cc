@@ -27,6 +27,15 @@ std::vector<const Entry*> stated_decode_keys(const Entries& entries) {
   return stated;
 }
 
+/// Whether a key was written for a decoder that a flag or a fallback has since replaced.
+bool is_for_replaced_type(const Entry& entry, const Entries& entries) {
+  const Entry* type = find_entry(entries, "decode.type");
+  const auto source = [](const Entry& one) { return one.origin.substr(0, one.origin.rfind(':')); };
+  return type != nullptr && &entry < type &&
+         (source(entry) != source(*type) ||
+          std::ranges::count(entries, "decode.type", &Entry::key) > 1);
+}
+
 /// What the recipe and the metadata say, each value with its source.
 DecodeOptions given_options(const Entries& entries, const ModelSource& source, NotedYolo& noted) {
   const ModelInfo& model = source.info();
@@ -48,13 +57,17 @@ DecodeOptions given_options(const Entries& entries, const ModelSource& source, N
     options.sources[std::string(last_word(entry->key))] = entry->origin;
   }
   const bool asks_for_boxes = options.type != DecodeType::classify &&
-                              options.type != DecodeType::segment && options.type != DecodeType::raw;
+                              options.type != DecodeType::segment &&
+                              options.type != DecodeType::raw;
   if (model.detects && (asks_for_boxes || (preset == nullptr && type == nullptr))) {
     // The recipe describes the head that was trained, whose decoding has moved into the runtime.
     options.outputs.clear();
-    const Entries list = parse_recipe(
-        "decode = { type = 'yolo', layout = 'end-to-end', activation = 'none', coordinates = "
-        "'pixels', boxes = 'xyxy' }", "", {}).main;
+    const Entries list =
+        parse_recipe(
+            "decode = { type = 'yolo', layout = 'end-to-end', activation = 'none', coordinates = "
+            "'pixels', boxes = 'xyxy' }",
+            "", {})
+            .main;
     for (const Entry& entry : list) {
       assign(entry, settings);
       options.sources[std::string(last_word(entry.key))] = "the runtime";
@@ -70,14 +83,10 @@ DecodeOptions given_options(const Entries& entries, const ModelSource& source, N
   return options;
 }
 
-bool limits_every_class(const VerdictOptions& verdict, const std::vector<std::string>& labels) {
-  const auto is_limited = [&](const std::string& label) {
-    const auto own = verdict.classes.find(label);
-    const bool has_own = own != verdict.classes.end() && own->second.max_score;
-    return (has_own ? own->second : verdict.usual).max_score.value_or(1) < 1;
-  };
+bool limits_scores(const VerdictOptions& verdict) {
+  const auto has_limit = [](const auto& one) { return one.second.max_score.has_value(); };
   return verdict.enabled && verdict.accept.empty() &&
-         (labels.empty() ? is_limited("") : std::ranges::all_of(labels, is_limited));
+         (verdict.usual.max_score || std::ranges::any_of(verdict.classes, has_limit));
 }
 
 /// Runs made-up frames through a model, and leaves their session to the recipe's first stream.
@@ -94,7 +103,12 @@ class Prober {
       settings.run.warmup = 0;
       stream_.emplace(bare_.emplace(OpenModel{{}, std::move(settings), opened_.model}));
     }
-    return stream_->run_test_frame(number);
+    try {
+      return stream_->run_test_frame(number);
+    } catch (const Error&) {
+      stream_.reset();
+      throw;
+    }
   }
 
   void finish() { opened_.spare->session = stream_ ? stream_->give_up_session() : nullptr; }
@@ -108,10 +122,11 @@ class Prober {
 void refuse_idle_keys(const Entries& entries, const SettledDecoding& settled, bool is_in_runtime) {
   for (const Entry* entry : stated_decode_keys(entries)) {
     const std::string_view word = last_word(entry->key);
-    const bool describes_head = is_in_runtime && (word == "strides" || word == "background" || word == "multi_label");
+    const bool describes_head =
+        is_in_runtime && (word == "strides" || word == "background" || word == "multi_label");
     if (std::ranges::count(settled.keys, word) == 0 && !describes_head &&
-        !is_for_replaced_choice(*entry, entries, "decode.type")) {
-      entry->reject(fmt::format("has no effect with decode.type {} and this model, which take {}",
+        !is_for_replaced_type(*entry, entries)) {
+      entry->reject(fmt::format("has no effect on this model, for which decode.type {} takes {}",
                                 values::decode_word(settled.options, "type"),
                                 alternatives(std::span(settled.keys).subspan(1))));
     }
@@ -142,7 +157,8 @@ void keep_lists_apart(const ModelInfo& model, Settings& settings) {
   }
   if (const Shape& input = model.inputs.front().shape; input.size() == 4 && input[0] > 1) {
     fail(ErrorCode::bad_recipe,
-         "the model gives one list of boxes for a batch of {}; export it with a batch of 1", input[0]);
+         "the model gives one list of boxes for a batch of {}; export it with a batch of 1",
+         input[0]);
   }
   if (std::exchange(settings.run.batch, 1) > 1) {
     warn("batching is turned off, because the model's list of boxes has no axis for the batch");
@@ -160,8 +176,8 @@ void resolve_decoding(OpenModel& opened, const ModelSource& source) {
   const bool has_one_size = !ops::follows_frame(settings.preprocess.fit);
   Evidence evidence{.model = source.info(),
                     .input = has_one_size ? settings.preprocess.size : Size{},
-                    .input_layout = settings.preprocess.layout,
-                    .limits_every_class = limits_every_class(settings.verdict, labels),
+                    .is_judged = settings.verdict.enabled,
+                    .limits_scores = limits_scores(settings.verdict),
                     .pads_list = noted.pads_list,
                     .origin = [&](std::size_t output) { return source.origin(output); },
                     .is_origin_borrowed = source.is_borrowed(),
@@ -176,7 +192,8 @@ void resolve_decoding(OpenModel& opened, const ModelSource& source) {
   DecodeOptions& options = settings.decode = std::move(settled.options);
   std::erase_if(options.sources,
                 [&](const auto& one) { return std::ranges::count(settled.keys, one.first) == 0; });
-  options.facts.score_floor = options.facts.score_floor ? options.facts.score_floor : noted.score_floor;
+  options.facts.score_floor =
+      options.facts.score_floor ? options.facts.score_floor : noted.score_floor;
   keep_above_floor(opened.entries, options);
   settings.labels = std::move(settled.labels);
   keep_lists_apart(source.info(), settings);
@@ -194,11 +211,12 @@ void require_fine_scores(const DecodeOptions& decode, const ModelSource& source)
                                          ? output.quantization
                                          : source.origin(decode.facts.outputs[0]).quantization;
   if (quantization && quantization->scale > kCoarsestStep) {
-    fail(ErrorCode::bad_model,
-         "boxes and scores share the quantised output '{}', whose scale of {:.3g} is too coarse for "
-         "scores from 0 to 1, so objects would be lost; keep the head in float, or export the boxes "
-         "as fractions",
-         output.name, quantization->scale);
+    fail(
+        ErrorCode::bad_model,
+        "boxes and scores share the quantised output '{}', whose scale of {:.3g} is too coarse for "
+        "scores from 0 to 1, so objects would be lost; keep the head in float, or export the boxes "
+        "as fractions",
+        output.name, quantization->scale);
   }
 }
 
@@ -212,14 +230,15 @@ std::vector<Settled> list_settled(const DecodeOptions& decode) {
   }
   const ModelFacts& facts = decode.facts;
   if (facts.score_floor) {
-    list.push_back({"score floor", fmt::to_string(*facts.score_floor), "the model's own suppression"});
+    list.push_back(
+        {"score floor", fmt::to_string(*facts.score_floor), "the model's own suppression"});
   }
   if (facts.list_size) {
     list.push_back({"list size", fmt::to_string(*facts.list_size), "the output's shape"});
   }
   if (facts.class_list_size) {
-    list.push_back({"class list size", fmt::to_string(*facts.class_list_size),
-                    "the model's own suppression"});
+    list.push_back(
+        {"class list size", fmt::to_string(*facts.class_list_size), "the model's own suppression"});
   }
   return list;
 }

@@ -113,7 +113,8 @@ std::vector<Key> verdict_keys() {
           "verdict.enabled", Flag(),
           "Judge frames OK or NG. Default: if there is a [verdict] table."),
       key<&Settings::verdict, &V::allow_blank>(
-          "verdict.allow_blank", Flag(), "Let a frame of one even colour pass, as in a dark field."),
+          "verdict.allow_blank", Flag(),
+          "Let a frame of one even colour pass, as in a dark field."),
       key<&Settings::verdict, &V::accept>("verdict.accept", Texts(),
                                           "Classify: the best class must be one of these."),
   };

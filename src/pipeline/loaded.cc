@@ -50,7 +50,8 @@ OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& loa
   }
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
   std::unique_ptr<Model> model = load_minding_cuda(entries, settings, load);
-  OpenModel opened{std::move(entries), std::move(settings), std::move(model), 0, std::move(other_models)};
+  OpenModel opened{std::move(entries), std::move(settings), std::move(model), 0,
+                   std::move(other_models)};
   const ModelSource source = opened.source();
   add_ultralytics_defaults(source.info(), opened.entries);
   if (source.format() == ModelFormat::tflite) {
@@ -103,7 +104,8 @@ OpenModel open_model(const Recipe& recipe, int most_streams, bool record_placeme
   };
   for (int fallback = 0;; ++fallback) {
     try {
-      OpenModel opened = open_entries(entries_of(recipe, fallback), most_streams, load, models_of(recipe));
+      OpenModel opened =
+          open_entries(entries_of(recipe, fallback), most_streams, load, models_of(recipe));
       opened.fallback = fallback;
       return opened;
     } catch (const Error& error) {

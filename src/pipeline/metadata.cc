@@ -92,8 +92,8 @@ void add_tflite_defaults(const ModelInfo& model, Entries& entries) {
     const bool has_one = list.size() > 2 && list.find(',') == std::string::npos;
     return has_one ? list.substr(1, list.size() - 2) : list;
   };
-  const bool takes_values =
-      model.inputs.size() == 1 && (size_of(model.inputs[0].dtype) > 1 || model.inputs[0].quantization);
+  const bool takes_values = model.inputs.size() == 1 &&
+                            (size_of(model.inputs[0].dtype) > 1 || model.inputs[0].quantization);
   if (takes_values && note_of(model, "mean").starts_with('[') &&
       note_of(model, "std").starts_with('[') && chosen_preset(entries) != "raw" &&
       std::ranges::none_of(std::array{"preprocess.divisor", "preprocess.mean", "preprocess.std"},
@@ -126,18 +126,19 @@ NotedYolo noted_yolo(const ModelSource& source) {
     // Older exports have a score for each class, and none of their boxes is suppressed either.
     const Shape& shape = model.outputs[0].shape;
     const bool has_scores = !shape.empty() && shape.back() > 0 && shape.back() != 6;
-    return {noted_keys(fmt::format("[decode]\nboxes = 'cxcywh'\ncoordinates = 'fractions'\n{}",
-                                   has_scores ? "layout = 'v8-transposed'\niou = 1"
-                                              : "layout = 'end-to-end'")),
+    return {noted_keys(fmt::format(
+                "[decode]\nboxes = 'cxcywh'\ncoordinates = 'fractions'\n{}",
+                has_scores ? "layout = 'v8-transposed'\niou = 1" : "layout = 'end-to-end'")),
             true};
   }
   const bool has_nms = export_argument(model, "nms") == "true";
   const bool is_list = has_nms || is_end_to_end;
   // Its TFLite exports give fractions, but for the lists of those that take NCHW.
   const Shape& input = model.inputs.front().shape;
-  const bool in_fractions = source.format() == ModelFormat::tflite &&
-                            (!is_list || (!input.empty() && input.back() <= 4));
-  std::string toml = fmt::format("decode.coordinates = '{}'\n", in_fractions ? "fractions" : "pixels");
+  const bool in_fractions =
+      source.format() == ModelFormat::tflite && (!is_list || (!input.empty() && input.back() <= 4));
+  std::string toml =
+      fmt::format("decode.coordinates = '{}'\n", in_fractions ? "fractions" : "pixels");
   // Before there was this note, YOLOv10's lists were exported without one.
   if (is_list || !note_of(model, "end2end").empty()) {
     toml += fmt::format("decode.layout = '{}'", is_list ? "end-to-end" : "v8");

@@ -74,16 +74,14 @@ ModelSource::ModelSource(ModelInfo model, std::filesystem::path file,
            });
   };
   for (const std::filesystem::path& other : others) {
-    if (format_ == ModelFormat::onnx || format_if_readable(other) != ModelFormat::onnx ||
-        !is_compiled()) {
+    if (is_borrowed_ || format_ == ModelFormat::onnx ||
+        format_if_readable(other) != ModelFormat::onnx || !is_compiled()) {
       continue;
     }
     if (Graph original = graph_if_readable(other, ModelFormat::onnx);
         has_same_outputs(original, info_)) {
       info_.metadata.insert(original.metadata.begin(), original.metadata.end());
       graph_ = std::move(original);
-      file_ = other;
-      format_ = ModelFormat::onnx;
       is_borrowed_ = true;
     }
   }

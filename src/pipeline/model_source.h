@@ -18,7 +18,7 @@ class ModelSource {
 
   /// The runtime's description, with any metadata that it lacks.
   [[nodiscard]] const ModelInfo& info() const { return info_; }
-  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+  /// Of its own file.
   [[nodiscard]] std::optional<ModelFormat> format() const { return format_; }
   [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
 

@@ -57,8 +57,7 @@ void refuse_keys_of_other_fits(const Entries& entries, const PreprocessOptions& 
   const PreprocessOptions usual;
   const auto check = [&](std::string_view key, auto member, bool applies, std::string_view fits) {
     const Entry* entry = find_entry(entries, key);
-    if (entry != nullptr && !applies && options.*member != usual.*member &&
-        !is_for_replaced_choice(*entry, entries, "preprocess.fit")) {
+    if (entry != nullptr && !applies && options.*member != usual.*member) {
       entry->reject(fmt::format("has no effect unless preprocess.fit is {}", fits));
     }
   };
@@ -108,19 +107,14 @@ Settings resolve(const Entries& entries) {
   return settings;
 }
 
-bool is_for_replaced_choice(const Entry& entry, const Entries& entries, std::string_view choice) {
-  const Entry* chosen = find_entry(entries, choice);
-  const auto source = [](const Entry& one) { return one.origin.substr(0, one.origin.rfind(':')); };
-  return chosen != nullptr && &entry < chosen &&
-         (source(entry) != source(*chosen) || std::ranges::count(entries, choice, &Entry::key) > 1);
-}
-
 PreprocessOptions resolve_preprocess(const Entries& given, const ModelInfo* model) {
   const Entries entries = model != nullptr ? with_baked_keys(given, *model) : given;
   const Settings settings = resolve(entries);
   require_known_preprocessing(settings.baked.frame ? entries : given);
   PreprocessOptions options = settings.preprocess;
-  refuse_keys_of_other_fits(entries, options);
+  if (!has_any(entries, {"preprocess.fit"})) {
+    refuse_keys_of_other_fits(entries, options);
+  }
   if (const Entry* reduce = find_entry(entries, "input.reduce");
       settings.reduce > 1 && (options.region != Rect{} || !options.steps.empty())) {
     reduce->reject(

@@ -67,10 +67,6 @@ struct Settings {
 /// The preset's keys and then the entries: all that is known before the model is loaded.
 Settings resolve(const Entries& entries);
 
-/// Whether one of the entries was written for a value of the key `choice`, such as a decoder, that a
-/// flag or a fallback has since replaced.
-bool is_for_replaced_choice(const Entry& entry, const Entries& entries, std::string_view choice);
-
 /// Completes and checks the preprocessing, with what `model` fixes if it is not null. For a model
 /// that takes whole frames, it is what that model's graph does.
 PreprocessOptions resolve_preprocess(const Entries& given, const ModelInfo* model);

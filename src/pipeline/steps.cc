@@ -11,7 +11,6 @@
 namespace foveal::values {
 namespace {
 
-
 template <class Kind>
 auto read_or_reject(const Kind& kind, const Entry& entry) {
   const auto value = kind.read(entry);

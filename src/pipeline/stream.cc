@@ -226,7 +226,8 @@ void Stream::run_batch(std::span<const Part> parts, Size tensor, std::span<Resul
     result.ms.copy = session_->copy_ms() / parts.size();
     result.ms.infer = run_ms / parts.size() - result.ms.copy;
     const std::optional<Rect>& core = parts[row].core;
-    Geometry geometry = core ? for_tile_alone(geometries_[row]) : for_whole_frame(geometries_[row], result.size);
+    Geometry geometry =
+        core ? for_tile_alone(geometries_[row]) : for_whole_frame(geometries_[row], result.size);
     if (core && recipe_.settings.decode.type == DecodeType::segment) {
       geometry.region = *core;
     }

@@ -120,8 +120,9 @@ Verdict judge_frame(const Result& result, const Settings& settings, const Doubts
     default: judge_boxes(result, settings.verdict, doubts.full_list, reasons);
   }
   if (doubts.is_blank) {
-    reasons.insert(reasons.begin(),
-                   "the frame is blank; check the camera and the light, or set verdict.allow_blank");
+    reasons.insert(
+        reasons.begin(),
+        "the frame is blank; check the camera and the light, or set verdict.allow_blank");
   }
   return {reasons.empty(), std::move(reasons)};
 }

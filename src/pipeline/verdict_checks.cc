@@ -196,8 +196,7 @@ VerdictOptions resolve_verdict(const Entries& entries, const Settings& settings)
   const RuleChecker checker(settings);
   for (const Entry& entry : entries) {
     if (entry.key.starts_with("verdict.") && entry.key != "verdict.enabled" &&
-        entry.key != "verdict.allow_blank" &&
-        find_entry(entries, entry.key) == &entry) {
+        entry.key != "verdict.allow_blank" && find_entry(entries, entry.key) == &entry) {
       checker.check(entry);
     }
   }

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from harness import DATA, echo_model, foveal, needs_data, noise, save_noise
+from heads import Output, head_model
 from npus import HEIGHT, PIXELS, RAW, STAND_INS, WIDTH, Board, ascend, hailo, rknn
 
 PLANES = PIXELS.transpose(2, 0, 1)[None].astype(np.float32)
@@ -214,6 +215,24 @@ def test_hailo_takes_pixels_unless_its_input_is_scaled(tmp_path):
     outputs = board.outputs(NORMALIZED, SCALED=1)
     assert_array_equal(outputs["net/values"][0], (PIXELS - 64.0) / 2)
     assert_array_equal(outputs["net/corner"][0], (PIXELS[0, 0] - 64.0) / 2)
+
+
+def test_a_compiled_model_is_read_as_its_onnx_fallback_is(tmp_path):
+    outputs = {"net/values": PIXELS[None], "net/corner": Output([[0, 0, 0]], ending="Sigmoid")}
+    head_model(tmp_path / "original.onnx", (WIDTH, HEIGHT), {"names": "['a', 'b', 'c']"}, **outputs)
+    board, recipe = hailo(tmp_path), tmp_path / "recipe.toml"
+    keys = {"preset": "tflite", "decode.outputs": "net/corner", "run.warmup": 0}
+    pixels = np.full((HEIGHT, WIDTH, 3), [0, 1, 1], np.uint8)
+
+    def best():
+        [line] = board.run(keys=keys, images=[pixels], recipe=recipe).lines
+        assert line["device"] == "npu"
+        return line["classes"][0]["label"], line["classes"][0]["score"]
+
+    recipe.write_text('model.path = "model.hef"\n')
+    assert best() == ("1", 0.4223)
+    recipe.write_text('model.path = "model.hef"\n[[fallback]]\nmodel.path = "original.onnx"\n')
+    assert best() == ("b", 1)
 
 
 def test_hailo_opens_the_chosen_chip(tmp_path):

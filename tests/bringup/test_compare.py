@@ -250,7 +250,7 @@ def test_a_small_class_counts_in_a_mask_as_much_as_the_background(tmp_path):
     a[0] = 0.5
     b = a.copy()
     a[1, :4, :4] = b[1, :4, :3] = 1
-    found = answers(tmp_path, a, b, type="segment")
+    found = answers(tmp_path, a, b, type="segment", multi_label=False)
     assert (found["pass"], found["mask_iou"]) == (False, 0.75)
 
 
@@ -426,7 +426,7 @@ def test_boxes_and_scores_that_share_a_scale_of_2_55(tmp_path, kind):
     fine = quantised_detector(tmp_path, kind, 1 / 255)
     assert "warning" not in foveal("run", fine, image, preset).err
     coarse = quantised_detector(tmp_path, kind, 2.55)
-    foveal("run", coarse, image, preset).assert_refused(0, "warning", "boxes and scores", "2.55")
+    foveal("run", coarse, image, preset).assert_refused(3, "boxes and scores", "2.55")
     report = compare(constant_model(tmp_path, out=detector_table()), coarse, image, preset)
     assert report["cosine"] > 0.9997
     assert stage(report, "boxes")["pass"]
@@ -456,7 +456,7 @@ def test_two_dumps_or_a_dump_and_a_recipe_give_what_two_recipes_give(tmp_path):
 
 def test_a_dump_keeps_its_masks_and_a_later_or_damaged_index_is_refused(tmp_path):
     model, image = echo_model(tmp_path, [1, 3, 6, 8]), save_noise(tmp_path / "noise.png")
-    keys = PLAIN | {"decode.type": "segment"}
+    keys = PLAIN | {"decode.type": "segment", "decode.multi_label": False}
     foveal("dump", model, image, "-o", tmp_path / "d", keys=keys)
     assert compare(tmp_path / "d", model, keys=keys)["images"][0]["mask_iou"] == 1
     path = tmp_path / "d" / "index.json"

@@ -389,7 +389,7 @@ def classifier(folder, labels, names, background=False):
             save_shade(folder / "data" / name / f"{rank}.png", len(table))
             table.append([-9] * background + [-order.index(each) for each in range(7)])
     labels = labels and ["background"] * background + labels
-    decode = "type = 'classify'\ntop_k = 1\nscore = 0.9"
+    decode = "type = 'classify'\nactivation = 'softmax'\ntop_k = 1\nscore = 0.9"
     return table_recipe(folder, np.array(table), 8, labels, decode), folder / "data"
 
 

@@ -373,7 +373,7 @@ def test_names_the_wrong_keys_and_keeps_the_rest_of_the_recipe(desk):
     given.parent.mkdir()
     given.write_text(
         f"preset = 'yolox'\nmodel.path = '{EXAMPLE / 'model.onnx'}'\nmodel.labels = 'labels.txt'\n"
-        "preprocess.crop_pct = 0.5\n[decode]\ntype = 'yolo'\nscore = 0.4\n"
+        "preprocess = {fit = 'letterbox', crop_pct = 0.5}\n[decode]\ntype = 'yolo'\nscore = 0.4\n"
     )
     (given.parent / "labels.txt").write_bytes((EXAMPLE / "labels.txt").read_bytes())
     report = desk.recover(desk.make("--recipe", EXAMPLE / "recipe.toml"), "--recipe", given)

@@ -50,7 +50,7 @@ def padded_list(*rows, length=300):
 def v8_head(size, scores, idle=0.0):
     """One object, with these scores, in the middle of the input."""
     centres = cell_centres(size)
-    head = np.full((1, 4 + len(scores), len(centres)), idle)
+    head = np.full((1, 4 + len(scores), len(centres)), float(idle))
     head[0, :4] = centres[:, [0, 1, 2, 2]].T
     head[0, :, 5] = [size[0] / 2, size[1] / 2, 20, 10, *scores]
     return head
@@ -214,6 +214,7 @@ def test_a_list_with_no_batch_axis_has_any_length(job, row, count):
         ((10, 20, 30, 40, 36, 0), ["score 36", "decode.activation"]),
         ((10, 20, 30, 40, 0.9, 0.5), ["0.5", "no class number", "decode.layout"]),
         ((10, 20, 30, 40, 0.1, 0.5), ["no class number"]),
+        ((10, 20, 30, 40, 0, 0.9), ["no class number"]),
         ((10, 20, 30, 40, 0.9, 2), ["class 2", "model.labels"]),
         ((30, 40, 10, 20, 0.9, 0), ["inside out", "decode.boxes"]),
         ((0.1, 0.2, 0.5, 1, 0.9, 0), ["too small", "decode.coordinates"]),
@@ -251,12 +252,14 @@ def test_one_full_tile_is_enough(tmp_path):
     image = paint(200, 64, dust, tmp_path / "dusty.png")
     keys = {"tile.size": 64, "verdict.classes.dust.count": "any"}
     [line] = results(rectangle_finder(tmp_path), image, keys=keys)
-    assert line["reasons"] == ["the list of boxes is full at the model's own 32, and may hide a fault"]
+    assert line["reasons"] == [
+        "the list of boxes is full at the model's own 32, and may hide a fault"
+    ]
 
 
-def suppressing_model(path):
+def suppressing_model(path, most=100):
     """It keeps the boxes above 0.4, of which the second overlaps the first by 0.6."""
-    graph = """<ir_version: 8, opset_import: ["" : 17]> nms (float[1,3,64,64] image) => (float[n,6] out)
+    graph = """nms (float[1,3,64,64] image) => (float[n,6] out)
         <float[3,6] rows = {10,10,30,30,0.9,0, 10,15,30,35,0.8,0, 40,40,60,60,0.3,0},
          float[1,3,4] boxes = {10,10,30,30, 10,15,30,35, 40,40,60,60},
          float[1,1,3] scores = {0.9,0.8,0.3}, int64 most = {100}, float iou = {0.7},
@@ -265,8 +268,7 @@ def suppressing_model(path):
         numbers = Gather<axis = 1>(kept, last)
         out = Gather(rows, numbers)
     }"""
-    onnx.save(onnx.parser.parse_model(graph), path)
-    return path
+    return parsed(path, graph.replace("{100}", f"{{{most}}}"))
 
 
 def test_a_graphs_own_thresholds_are_told(job, tmp_path):
@@ -285,6 +287,12 @@ def test_a_graphs_own_thresholds_are_told(job, tmp_path):
 
     noted = job(metadata=ULTRALYTICS | {"args": "{'nms': True}"}, out=padded_list())
     foveal("run", *noted, keys={"decode.score": 0.05}).assert_refused(2, "up to 0.25")
+
+
+def test_the_limit_of_a_graphs_suppression_is_a_lists_size(tmp_path):
+    given = [suppressing_model(tmp_path / "nms.onnx", 2), save_red(tmp_path / "red.png", 64, 64)]
+    [line] = results(*given, keys=YOLO | {"verdict.count": [0, 5]})
+    assert "full at the model's own 2" in line["reasons"][0]
 
 
 def normalisation_notes(mean, std):
@@ -356,12 +364,62 @@ def test_one_score_chooses_between_two_labels(job, value, label):
 def test_an_ultralytics_classifier_that_is_not_square_is_stretched(job, tmp_path):
     metadata = ULTRALYTICS | {"task": "classify", "imgsz": "[128, 256]"}
     model, _ = job((256, 128), metadata=metadata, out=[[0.5, 0.5]])
-    picture = Image.fromarray(noise(300, 280))
+    picture = Image.fromarray(noise(600, 280))
     picture.save(tmp_path / "in.png")
     done = foveal("preprocess", tmp_path / "in.png", "--recipe", model, "-o", tmp_path / "t.npy")
     assert done.status == 0, done.err
     expected = np.float32(picture.resize((256, 128), Image.BILINEAR)).transpose(2, 0, 1) / 255
     assert_array_equal(np.load(tmp_path / "t.npy")[0], expected)
+
+
+def parsed(path, graph):
+    onnx.save(onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["" : 17]> {graph}'), path)
+    return path
+
+
+def test_probabilities_that_a_layer_has_summed_are_no_logits(tmp_path):
+    graph = """merged (float[1,3,8,8] image) => (float[1,2] out)
+        <float[1,3] logits = {0, 4, 1}, float[3,2] merge = {1,0, 0,1, 0,1}> {
+        fine = Softmax(logits)
+        out = MatMul(fine, merge)
+    }"""
+    given = [parsed(tmp_path / "m.onnx", graph), save_red(tmp_path / "red.png", 8, 8)]
+    [line] = results(*given, keys=PLAIN | {"decode.type": "classify"})
+    assert line["classes"][0]["score"] == approx(1 - 1 / (1 + np.e**4 + np.e), abs=1e-4)
+
+
+ONE_DEFECT = np.pad([[[[12.0]], [[0]]]], [(0, 0), (0, 0), (3, 4), (3, 4)]) - 6
+
+
+@pytest.mark.parametrize(
+    ("keys", "outputs", "question"),
+    [
+        (SEGMENT, {"out": Output(ONE_DEFECT, ending="Conv")}, "decode.multi_label"),
+        (SEGMENT, {"out": 20 * (ONE_DEFECT[:, :1] + 6)}, "decode.activation"),
+        (SEGMENT, {"out": np.zeros((1, 8, 8, 8))}, "nchw or nhwc"),
+        (YOLO | {"model.labels": ["a", "b"]}, {"out": np.zeros((1, 1, 100, 7))}, "decode.layout"),
+        (YOLO | {"decode.layout": "v5"}, {"out": [[[-0.2, 0.3, 1, 1, 0, 0]] * 4]}, "yolox"),
+        (
+            YOLO | {"decode.type": "boxes-scores", "model.labels": ["crack", "good"]},
+            {"boxes": [[[1, 1, 5, 5]]], "scores": Output([[[9, 0]]], ending="Softmax")},
+            "decode.background",
+        ),
+    ],
+)
+def test_a_guess_that_could_pass_a_fault_is_a_question(job, keys, outputs, question):
+    done = foveal("run", *job((8, 8), **outputs), keys=keys)
+    done.assert_refused(2, question)
+    assert done.out == ""
+
+
+def test_an_overflow_is_no_class(job):
+    given = job(out=Output([[np.inf, np.inf]], [[-3, 2]]))
+    foveal("run", *given, keys=PLAIN | {"decode.type": "classify"}).assert_refused(4, "infinity")
+
+
+def test_a_crop_key_with_no_fit_does_not_stretch(job):
+    keys = {"preprocess.divisor": 255, "preprocess.crop_pct": 0.875, "decode.type": "raw"}
+    foveal("run", *job(out=[1]), keys=keys).assert_refused(2, "unless preprocess.fit is crop")
 
 
 def test_inspect_tells_what_was_settled_and_from_what(job):
@@ -393,11 +451,13 @@ BLANK = "the frame is blank; check the camera and the light, or set verdict.allo
         flat((48, 64, 3), 0),
         flat((48, 64, 3), 255),
         flat((48, 64, 3), 3, spread=6),
+        np.random.default_rng(0).normal(8, 2, (480, 640, 3)).clip(0).astype(np.uint8),
+        paint(64, 48, [(0, 0, 1, 1)]),
         flat((1, 1, 3), 90),
         np.full((48, 64, 3), (0, 0, 255), np.uint8),
         np.dstack([flat((48, 64, 3), 0), noise(64, 48, 1)]),
     ],
-    ids=["black", "white", "noisy", "1x1", "blue", "alpha"],
+    ids=["black", "white", "noisy", "gaussian", "hot pixel", "1x1", "blue", "alpha"],
 )
 def test_a_dead_cameras_frame_is_ng(tmp_path, picture):
     Image.fromarray(picture).save(tmp_path / "dead.png")
@@ -411,14 +471,14 @@ def test_a_dead_cameras_frame_is_ng(tmp_path, picture):
     [
         ("nv12", np.zeros((72, 64), np.uint8)),
         ("yuyv", np.tile(np.uint8([16, 100, 16, 160]), (48, 32))),
-        ("bayer_rggb", np.tile(np.uint8([[200, 90], [90, 20]]), (24, 32))),
+        ("bayer-rggb8", np.tile(np.uint8([[200, 90], [90, 20]]), (24, 32))),
         ("gray12", np.uint16(noise(64, 48, 1)[..., 0] // 4)),
     ],
 )
-def test_a_raw_frame_is_blank_until_one_pixel_stands_out(pixel_format, samples):
+def test_a_raw_frame_is_blank_until_a_few_pixels_stand_out(pixel_format, samples):
     given = [EXAMPLE / "recipe.toml", "-", "--raw", f"{pixel_format}:64x48"]
     marked = samples.copy()
-    marked[47, -2] += 40 * (16 if samples.itemsize == 2 else 1)
+    marked[47, -8:] += 40 * (16 if samples.itemsize == 2 else 1)
     blank, other = results(*given, keys=JUDGED, stdin=samples.tobytes() + marked.tobytes())
     assert (BLANK in blank["reasons"], BLANK in other["reasons"]) == (True, False)
 

@@ -348,7 +348,7 @@ def test_a_small_defect_that_vanishes_from_a_mask_fails_compare(tmp_path):
         (tmp_path / name).mkdir()
         models.append(constant_model(tmp_path / name, 200, scores=scores))
     image = save(tmp_path / "part.png", noise(200, 200))
-    keys = {"preprocess.fit": "stretch", "decode.type": "segment"}
+    keys = {"preprocess.fit": "stretch", "decode.type": "segment", "decode.multi_label": False}
     done = foveal("compare", *models, image, "--json", keys=keys)
     assert done.status == 1 and "B misses 30 pixels of 1" in done.lines[0]["reasons"][0]
 

@@ -65,6 +65,7 @@ def test_the_example_converts_and_its_recipe_falls_back(tmp_path, record):
     assert 0.9 < report["placement"]["share"] < 1
     assert sorted(output.parent.iterdir()) == [output, output.with_suffix(".toml")]
     assert foveal.inspect(output)["compiled_for"] == "rk3588"
+    assert 'coordinates = "pixels"' in output.with_suffix(".toml").read_text().split("[[")[0]
     assert json.loads((record / "config.json").read_text())["optimization_level"] == 2
 
     pixels = foveal.Preprocessor(preset="ultralytics", size=320, divisor=1, dtype="u8")
@@ -140,6 +141,7 @@ def test_a_tiled_recipe_is_calibrated_on_tiles(tmp_path, record):
 def test_a_first_stage_is_converted_and_each_fallback_keeps_its_meaning(tmp_path, record):
     parts = tmp_path / "parts.toml"
     foveal.split(RECIPE, output=parts)
+    assert 'layout = "v8"' in parts.read_text()
     whole = f'[[fallback]]\nmodel.path = "{EXAMPLE}/model.onnx"\n'
     parts.write_text(f"{parts.read_text()}\n[[fallback]]\ndecode.score = 0.5\n{whole}")
     done = foveal.convert(parts, tmp_path / "npu.rknn", target="rk3588", calibrate=IMAGES)

@@ -157,7 +157,8 @@ def test_a_lost_gpu_costs_no_image(tmp_path, placement):
     recipe = tmp_path / "recipe.toml"
     recipe.write_text(recipe.read_text() + '[[fallback]]\nrun.device = "cpu"\n')
     keys = placement | {"run.cuda.graph": True, "run.threads": 1}
-    env = on_gpu(tmp_path, STAND_IN_LOSE_AT="3")
+    # A probe run, the warm-up and one image come before.
+    env = on_gpu(tmp_path, STAND_IN_LOSE_AT="4")
     done = foveal("run", recipe, *[PART] * 4, "--json", keys=keys, env=env)
     assert (done.status, [line["device"] for line in done.lines]) == (0, ["cuda", *["cpu"] * 3])
     assert (

@@ -143,7 +143,9 @@ def test_segment_saves_a_mask_of_the_images_size(arguments, tmp_path, form):
         "logit": floats(ids[None] * 0.4 - 0.1),
         "probability": floats(ids[None] * 0.4 + 0.3),
     }[form]
-    keys = {"decode.type": "segment", "decode.score": 0.5}
+    keys = {"decode.type": "segment", "decode.upsample": "nearest"}
+    if activation := {"logit": "sigmoid", "probability": "none"}.get(form):
+        keys |= {"decode.activation": activation, "decode.score": 0.5}
     [result] = results(*arguments((128, 64), 32, out=output), "-o", tmp_path / "out", keys=keys)
     expected = ids[0, 4:12].repeat(8, 0).repeat(8, 1)
     assert_array_equal(Image.open(result["mask"]), expected)

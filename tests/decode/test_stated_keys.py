@@ -87,7 +87,10 @@ def test_every_key_is_tried():
 def test_a_stated_key_is_honoured_or_refused(tmp_path, kind):
     decoder, outputs = KINDS[kind]
     given = [head_model(tmp_path / "m.onnx", SIZE, **outputs), save_red(tmp_path / "a.png", *SIZE)]
-    usual = PLAIN | {"decode.type": decoder, "model.labels": list("abc"[: 2 + (kind != "one channel")])}
+    usual = PLAIN | {
+        "decode.type": decoder,
+        "model.labels": list("abc"[: 2 + (kind != "one channel")]),
+    }
     usual |= {"decode.layout": "class-map"} if kind == "class map" else {}
 
     def outcome(keys):

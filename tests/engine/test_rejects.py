@@ -43,7 +43,7 @@ def sources(folder):
 
 def test_a_run_over_a_folder_saves_every_reject_and_never_takes_one_as_an_input(tmp_path, recipe):
     bad = parts(tmp_path, 60)
-    Image.new("RGB", (8, 8)).save(tmp_path / "good.png")
+    Image.fromarray(noise(8, 8) // 8).save(tmp_path / "good.png")
     lines = results(recipe, tmp_path)
     assert sorted(sources(tmp_path / "ng")) == sorted(map(str, bad))
     for image, line in saved(tmp_path / "ng"):

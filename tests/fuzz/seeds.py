@@ -209,13 +209,13 @@ def tflite(folder):
     model.note("min_runtime_version", b"2.3.0\0\0\0")
     model.note("TFLITE_METADATA", tflite_metadata())
     yield model.save(path).read_bytes()
-    for each, name, compression in (
-        (model, "labels.txt", zipfile.ZIP_STORED),
-        (chain("ABS", 999), "metadata.json", zipfile.ZIP_DEFLATED),
+    for each, name, text, compression in (
+        (model, "labels.txt", "nut\nbolt\n" * 3, zipfile.ZIP_STORED),
+        (chain("ABS", 999), "metadata.json", '{"names": {"0": "nut"}}', zipfile.ZIP_DEFLATED),
     ):
         with zipfile.ZipFile(each.save(path), "a") as archive:
             archive.writestr(zipfile.ZipInfo("readme"), "first")
-            archive.writestr(zipfile.ZipInfo(name), "nut\nbolt\n" * 3, compression)
+            archive.writestr(zipfile.ZipInfo(name), text, compression)
         yield path.read_bytes()
 
 

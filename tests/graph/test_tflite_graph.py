@@ -73,7 +73,7 @@ def test_labels_come_from_an_archive_however_it_was_appended(tmp_path):
     archive = append_names(io.BytesIO())
     joined.write_bytes(joined.read_bytes() + archive.getvalue())
     graphs = read(append_names(stored), append_names(deflated, zipfile.ZIP_DEFLATED), joined)
-    assert [graph["metadata"] for graph in graphs] == [{"labels": NAMES}] * 3
+    assert [graph["metadata"] for graph in graphs] == [{"names": '{"0":"nut","1":"bolt"}'}] * 3
 
 
 def test_a_damaged_or_cut_off_archive_is_refused(tmp_path):

@@ -176,7 +176,10 @@ def test_the_bundled_detector_finds_each_defect_of_a_20_megapixel_mosaic_once():
         ({"steps": [{"op": "warp", "matrix": [1, 0, 0, 0, 1, 0]}]}, "a warp step"),
         ({"steps": [{"op": "threshold"}]}, "Otsu"),
         ({"decode.type": "raw"}, "decode.type raw"),
-        ({"decode.type": "segment", "tile.whole_frame": True}, "tile.whole_frame"),
+        (
+            {"decode": {"type": "segment", "layout": "class-map"}, "tile.whole_frame": True},
+            "whole_frame",
+        ),
         ({"tile.overlap": 49}, "three quarters of the tile's 64x64"),
         ({"tile.overlap": 0}, "tile.overlap must be"),
         ({"tile.overlap": 1.5}, "tile.overlap must be"),

@@ -66,7 +66,9 @@ def test_run_judges_each_frame_and_an_error_is_never_ok(tmp_path, finder):
 
 
 def test_an_empty_table_rejects_any_box_and_can_be_turned_off(tmp_path, finder):
-    images = [paint(64, 64, b, tmp_path / f"{len(b)}.png") for b in ([], [(1, 1, 2, 2, DUST)])]
+    faint = (20, 20, 40, 40, DUST, 0.1)
+    frames = [faint], [faint, (1, 1, 2, 2, DUST)]
+    images = [paint(64, 64, boxes, tmp_path / f"{len(boxes)}.png") for boxes in frames]
 
     def verdicts(*flags):
         return [line.get("verdict") for line in results(finder, *images, *flags)]
@@ -103,7 +105,9 @@ def test_a_classifier_must_be_sure_of_an_accepted_class(tmp_path):
     recipe = colour_classifier(tmp_path)
 
     def of(colour, verdict, **keys):
-        return reasons(recipe, np.full((8, 8, 3), colour, np.uint8), verdict, **keys)
+        return reasons(
+            recipe, np.full((8, 8, 3), colour, np.uint8), verdict | {"allow_blank": True}, **keys
+        )
 
     rules = {"accept": "good", "min_score": 0.7, "classes": {"crack": {"max_score": 0.3}}}
     assert of((204, 51, 153), rules) == []
@@ -118,7 +122,7 @@ def test_a_classifier_must_be_sure_of_an_accepted_class(tmp_path):
 def test_a_segmenter_is_judged_by_area_and_its_background_is_free(tmp_path):
     recipe = colour_segmenter(tmp_path)
     pixels = paint(64, 64, [(0, 0, 10, 5, 1), (20, 20, 40, 40, 2)])
-    assert reasons(recipe, paint(64, 64), {}) == []
+    assert reasons(recipe, paint(64, 64), {"allow_blank": True}) == []
     rules = {"pixels": [0, 50], "classes": {"glue": {"pixels": [400, 500]}}}
     assert reasons(recipe, pixels, rules) == []
     assert reasons(recipe, paint(64, 64, [(0, 0, 17, 3, 1)]), rules) == [

@@ -216,7 +216,9 @@ def test_masks_classes_and_raw_outputs(tmp_path):
     scores[0, 2, :, 1] = 1
     model = constant_model(tmp_path, side=8, scores=scores)
     image = noise(8, 4)
-    masked = foveal.Pipeline(model, preset="tflite", type="segment")(image, "rgb")
+    masked = foveal.Pipeline(
+        model, preset="tflite", type="segment", activation="softmax", upsample="nearest"
+    )(image, "rgb")
     assert masked.mask.tolist() == [[0] * 4 + [2] * 4] * 4
     assert {one.class_id: one.pixels for one in masked.segments} == {0: 16, 2: 16}
     assert (masked.draw() != image).any()

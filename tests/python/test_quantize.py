@@ -105,6 +105,9 @@ def test_a_quantised_head_fails_the_comparison(tmp_path):
     assert done.status == 1, done.err
     assert (done.lines[0]["pass"], done.lines[0]["kept"]) == (False, [])
     assert len(in_int8(checked(tmp_path / "q.onnx"))) == 17
+    assert 'coordinates = "pixels"' in (tmp_path / "q.toml").read_text()
+    with pytest.raises(foveal.ModelError, match="too coarse"):
+        foveal.Pipeline(tmp_path / "q.toml")
 
 
 def test_f16_halves_the_weights_and_does_not_round_the_head(tmp_path):

@@ -74,7 +74,9 @@ def _save(model: onnx.ModelProto, recipe: Recipe, main: Recipe, output: Path) ->
         with tempfile.TemporaryDirectory(prefix=".foveal-", dir=output.parent) as folder:
             draft = Path(folder) / output.name
             draft.write_bytes(model.SerializeToString())
-            Pipeline(settled(main).set("model.path", draft))
+            # It must run. Whether its answers are any good is for the comparison to tell.
+            unjudged = {"verdict.enabled": False, "tile.enabled": False, "decode.type": "raw"}
+            Pipeline(Recipe(Recipe(main).set("model.path", draft), **unjudged))
             settled(recipe).set("model.path", output).save(output.with_suffix(".toml"))
             draft.replace(output)
     except Error:

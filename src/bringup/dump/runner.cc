@@ -88,7 +88,8 @@ class Recorder final : public Model {
 
 /// Outputs are dumped and compared even where nothing says what they mean.
 OpenModel open_complete(const Recipe& recipe, const ModelLoader& load) {
-  OpenModel opened = load ? open_entries(entries_of(recipe, 0), 1, load, models_of(recipe)) : open_model(recipe, 1);
+  OpenModel opened = load ? open_entries(entries_of(recipe, 0), 1, load, models_of(recipe))
+                          : open_model(recipe, 1);
   const bool is_stated = opened.model->info().detects ||
                          find_entry(opened.entries, "preset") != nullptr ||
                          find_entry(opened.entries, "decode.type") != nullptr;
@@ -177,7 +178,8 @@ class Runner final : public Source {
     try {
       capture_.result = stream_->run(frame);
     } catch (const Error& error) {
-      if (error.code() != ErrorCode::runtime_failed || capture_.outputs.empty()) {
+      // With outputs, it is the decoder that has refused them.
+      if (capture_.outputs.empty()) {
         throw;
       }
       capture_.failure = error.what();

@@ -9,8 +9,8 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "io/files.h"
-#include "pipeline/loaded.h"
 #include "pipeline/decoding.h"
+#include "pipeline/loaded.h"
 #include "pipeline/recipe_files.h"
 #include "pipeline/stages.h"
 
