@@ -24,7 +24,13 @@ Box to_corners(const std::array<float, 4>& values, BoxOrder order) {
 
 }  // namespace
 
-Box BoxDecoder::checked_box(const std::array<float, 4>& values) const {
+Box BoxDecoder::in_pixels(const std::array<float, 4>& values) const {
+  const Size unit = options().coordinates == Coordinates::fractions ? input_ : Size{1, 1};
+  const Box box = to_corners(values, options().boxes);
+  return {box.x1 * unit.width, box.y1 * unit.height, box.x2 * unit.width, box.y2 * unit.height};
+}
+
+void BoxDecoder::check_box(const Box& box, const std::array<float, 4>& values) const {
   const auto refuse = [&](std::string_view fault, std::string_view advice) {
     fail(ErrorCode::bad_recipe, "the model gave the box ({:.4g}, {:.4g}, {:.4g}, {:.4g}), {}; {}",
          values[0], values[1], values[2], values[3], fault, advice);
@@ -32,10 +38,6 @@ Box BoxDecoder::checked_box(const std::array<float, 4>& values) const {
   const auto width = static_cast<float>(input_.width);
   const auto height = static_cast<float>(input_.height);
   const bool in_fractions = options().coordinates == Coordinates::fractions;
-  Box box = to_corners(values, options().boxes);
-  if (in_fractions) {
-    box = {box.x1 * width, box.y1 * height, box.x2 * width, box.y2 * height};
-  }
   // A head that regresses each side by itself may cross two of them by a little.
   constexpr float kMostCrossing = 0.02F;
   if (box.x1 - box.x2 > kMostCrossing * width || box.y1 - box.y2 > kMostCrossing * height) {
@@ -51,7 +53,6 @@ Box BoxDecoder::checked_box(const std::array<float, 4>& values) const {
       (is_under_a_pixel || options().facts.assumes_unit)) {
     refuse("which is too small to be in pixels", "set decode.coordinates to fractions");
   }
-  return box;
 }
 
 void BoxDecoder::add(const std::array<float, 4>& values, float score, int class_id) {
@@ -60,7 +61,13 @@ void BoxDecoder::add(const std::array<float, 4>& values, float score, int class_
          "the model gave an infinite box or score; check the normalisation and decode.type");
   }
   context_.require_label(class_id);
-  boxes_.push_back(checked_box(values));
+  // Evaluation goes down to scores whose boxes no training has shaped.
+  constexpr float kLeastTrusted = 0.05F;
+  const Box box = in_pixels(values);
+  if (score >= kLeastTrusted) {
+    check_box(box, values);
+  }
+  boxes_.push_back(box);
   scores_.push_back(score);
   classes_.push_back(class_id);
 }

@@ -32,8 +32,9 @@ class BoxDecoder : public Decoder {
   void note_full_list(float lowest_score, std::int64_t size);
 
  private:
-  /// In the tensor's pixels. Throws if it cannot be what the options say.
-  [[nodiscard]] Box checked_box(const std::array<float, 4>& values) const;
+  [[nodiscard]] Box in_pixels(const std::array<float, 4>& values) const;
+  /// Throws if the model's values cannot be what the options say.
+  void check_box(const Box& box, const std::array<float, 4>& values) const;
   void find_full_lists();
 
   DecodeContext context_;

@@ -38,6 +38,11 @@ void settle_channel_axis(Settler& settler, std::size_t index, const Shape& shape
   const std::string_view source = readings.size() < possible ? kByLabels : kByShape;
   const Size input = settler.input_for(index);
   prefer(readings, [&](const Reading& reading) {
+    const auto [width, height] = reading.second.size;
+    const int stride = input.width / width;
+    return Size{stride * width, stride * height} == input;
+  });
+  prefer(readings, [&](const Reading& reading) {
     // A stride rounds each side by less than a cell.
     const auto [width, height] = reading.second.size;
     const double slope = static_cast<double>(input.height) / input.width;

@@ -160,7 +160,7 @@ void settle_yolo(Settler& settler) {
                   boxes.push_back(table->box(values, row));
                 }
                 const auto has_negative = [](const auto& box) { return std::ranges::min(box) < 0; };
-                if (!options.has_ranked_rows() &&
+                if (options.layout == OutputLayout::v5 &&
                     4 * std::ranges::count_if(boxes, has_negative) > std::ssize(boxes) &&
                     options.boxes == BoxOrder::cxcywh) {
                   settler.ask(index,

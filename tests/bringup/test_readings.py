@@ -313,7 +313,7 @@ def test_metrics_follow_the_box_and_outlast_tools_that_hang(board, tmp_path):
             stuck.unlink()
         assert first_seen(
             ("power_watts", "npu 4 chip 0 910B3"),
-            ("temperature_celsius", name + "é"),
+            ("temperature_celsius", name + "\N{REPLACEMENT CHARACTER}"),
             ("clock_limit_hertz", "cpu 4,5"),
         ) == [107.05, 78.153, 2256e6]
         assert first_seen(*hung) == [1, 0]

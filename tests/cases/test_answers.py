@@ -407,7 +407,7 @@ ONE_DEFECT = np.pad([[[[12.0]], [[0]]]], [(0, 0), (0, 0), (3, 4), (3, 4)]) - 6
     ],
 )
 def test_a_guess_that_could_pass_a_fault_is_a_question(job, keys, outputs, question):
-    done = foveal("run", *job((8, 8), **outputs), keys=keys)
+    done = foveal("run", *job(**outputs), keys=keys)
     done.assert_refused(2, question)
     assert done.out == ""
 

@@ -155,7 +155,10 @@ def test_a_transformers_segmenter_gives_its_librarys_mask(tmp_path):
     sizes = {"depths": [1] * 4, "hidden_sizes": [8, 16, 20, 32], "decoder_hidden_size": 16}
     config = transformers.SegformerConfig(num_labels=5, initializer_range=0.5, **sizes)
     module = transformers.SegformerForSemanticSegmentation(config).eval()
-    module.save_pretrained(tmp_path / "source")
+    # Its own statistics centre the features, so that several classes win somewhere.
+    module.decode_head.batch_norm.momentum = 1
+    module.train()(torch.randn(2, 3, 96, 128))
+    module.eval().save_pretrained(tmp_path / "source")
     size = {"size": {"height": 96, "width": 128}}
     (tmp_path / "source" / "preprocessor_config.json").write_text(
         json.dumps({"image_processor_type": "SegformerImageProcessor"} | size)

@@ -45,6 +45,9 @@ def yolo(tmp_path, monkeypatch, images):
                 and hasattr(layer, "stride")
             ):
                 layer.bias.data.fill_(-2)
+            # With no bins, a distance can be negative, which training never leaves.
+            if "cv2" in name and getattr(layer, "out_channels", None) == 4:
+                layer.bias.data.fill_(8)
         with torch.no_grad():
             # Statistics from other pictures would saturate all scores, and ties have no order.
             letterbox = foveal.Preprocessor(preset="ultralytics", size=320)

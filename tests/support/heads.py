@@ -1,4 +1,4 @@
-"""Models that give chosen outputs for a red frame, and others for any frame that Foveal makes up."""
+"""Models that give chosen outputs for a red frame, and others for the frames of probe runs."""
 
 from dataclasses import dataclass
 
@@ -23,7 +23,7 @@ class Output:
 
 
 def red_frame(width, height):
-    pixels = noise(width, height) // 16
+    pixels = noise(width, height) // 6
     pixels[..., 0] = 255
     return pixels
 

@@ -76,7 +76,7 @@ def _save(model: onnx.ModelProto, recipe: Recipe, main: Recipe, output: Path) ->
             draft.write_bytes(model.SerializeToString())
             # It must run. Whether its answers are any good is for the comparison to tell.
             unjudged = {"verdict.enabled": False, "tile.enabled": False, "decode.type": "raw"}
-            Pipeline(Recipe(Recipe(main).set("model.path", draft), **unjudged))
+            Pipeline(Recipe(Recipe.parse(str(main)).set("model.path", draft), **unjudged))
             settled(recipe).set("model.path", output).save(output.with_suffix(".toml"))
             draft.replace(output)
     except Error:
