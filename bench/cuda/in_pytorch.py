@@ -47,7 +47,7 @@ def torchvision(planes: torch.Tensor, *, reverses: bool) -> torch.Tensor:
     small = functional.interpolate(planes, (256, 455), mode="bilinear", antialias=True)
     centre = small[..., 16:240, 116:340]
     mean, std = imagenet_mean_and_std()
-    return ((centre.flip(1) if reverses else centre) - mean).div_(std).contiguous()
+    return torch.sub(centre.flip(1) if reverses else centre, mean).div_(std).contiguous()
 
 
 def time_job(job: str, count: int, repeats: int) -> float:

@@ -45,6 +45,8 @@ def yolo(tmp_path, monkeypatch, images):
                 and hasattr(layer, "stride")
             ):
                 layer.bias.data.fill_(-2)
+            if "dec_score_head." in name:
+                layer.bias.data.fill_(-2)
             # With no bins, a distance can be negative, which training never leaves.
             if "cv2" in name and getattr(layer, "out_channels", None) == 4:
                 layer.bias.data.fill_(8)
