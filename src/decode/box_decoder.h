@@ -19,23 +19,22 @@ class BoxDecoder : public Decoder {
   [[nodiscard]] std::optional<FullList> full_list() const final { return full_list_; }
 
  protected:
-  /// Calls `add` for each box above the threshold.
-  virtual void collect(std::span<const TensorView> outputs, Size input) = 0;
-
   [[nodiscard]] const DecodeContext& context() const { return context_; }
   [[nodiscard]] const DecodeOptions& options() const { return context_.options; }
   [[nodiscard]] float threshold() const { return threshold_; }
 
   /// `values` are in the options' order and unit.
   void add(const std::array<float, 4>& values, float score, int class_id);
-  /// Notes that the model's own list has no free place.
-  void note_full_list(float lowest_score, std::int64_t size);
 
  private:
+  /// Calls `add` for each box above the threshold.
+  virtual void collect(std::span<const TensorView> outputs, Size input) = 0;
+
   [[nodiscard]] Box in_pixels(const std::array<float, 4>& values) const;
   /// Throws if the model's values cannot be what the options say.
   void check_box(const Box& box, const std::array<float, 4>& values) const;
   void find_full_lists();
+  void note_full_list(float lowest_score, std::int64_t size);
 
   DecodeContext context_;
   float threshold_;

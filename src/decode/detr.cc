@@ -16,15 +16,6 @@ class DetrDecoder final : public ScoredBoxDecoder {
   explicit DetrDecoder(const DecodeContext& context) : ScoredBoxDecoder(context, kDetrOutputs) {}
 
  private:
-  void collect(std::span<const TensorView> outputs, Size input) override {
-    queries_ = 0;
-    lowest_ = 1;
-    ScoredBoxDecoder::collect(outputs, input);
-    if (queries_ > 0 && lowest_ > threshold()) {
-      note_full_list(lowest_, queries_);
-    }
-  }
-
   void collect_row(const std::array<float, 4>& box, std::span<const float> scores) override {
     // After a softmax, the last column is "no object", and a query has one class.
     const bool is_exclusive = options().multi_label == MultiLabel::no;
@@ -35,13 +26,7 @@ class DetrDecoder final : public ScoredBoxDecoder {
         add(box, scores[class_id], class_id);
       }
     }
-    ++queries_;
-    lowest_ = std::min(lowest_, scores.empty() ? 0 : scores[best]);
   }
-
-  std::int64_t queries_ = 0;
-  /// Of all queries' best scores.
-  float lowest_ = 1;
 };
 
 /// On a frame that shows nothing, many queries are sure of a column for "no object". A column that
@@ -109,6 +94,8 @@ void settle_detr(Settler& settler) {
                  options.sources.at("multi_label"));
   settler.decide(BoxOrder::cxcywh, kByConvention);
   settle_unit(settler, options.facts.outputs[0], Coordinates::fractions);
+  const Shape shape = settler.shape_of(logits);
+  settler.options.facts.list_size = shape[shape.size() - 2];
   settle_list(settler, logits);
 }
 

@@ -24,7 +24,9 @@ struct Between {
 struct AxisCells {
   Between operator()(double in_picture) const {
     const double position = placed_at + in_picture * placed_length / picture;
-    if (!(in_picture >= 0 && in_picture < picture && position >= 0 && position < tensor)) {
+    const bool is_seen =
+        in_picture >= 0 && in_picture < picture && position >= 0 && position < tensor;
+    if (!is_seen) {
       return {};
     }
     const double in_cells = position * map / tensor;

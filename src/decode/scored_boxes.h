@@ -15,13 +15,12 @@ class ScoredBoxDecoder : public BoxDecoder {
         boxes_(context, context.options.facts.outputs[0]),
         scores_(context, context.options.facts.outputs[1]) {}
 
- protected:
+ private:
   /// Gets the scores after their activation.
   virtual void collect_row(const std::array<float, 4>& box, std::span<const float> scores) = 0;
 
-  void collect(std::span<const TensorView> outputs, Size input) override;
+  void collect(std::span<const TensorView> outputs, Size input) final;
 
- private:
   std::string_view expected_;
   FloatOutput boxes_;
   FloatOutput scores_;

@@ -29,7 +29,8 @@ class SegmentDecoder final : public Decoder {
                                                  ? paint_classes(shape->size, geometry, result.mask)
                                                  : paint_scores(*shape, geometry, result.mask);
     for (std::size_t winner = 0; winner < pixels.size(); ++winner) {
-      if (const int class_id = classes_[winner]; pixels[winner] > 0 && class_id != kNoClass) {
+      if (const std::uint16_t class_id = classes_[winner];
+          pixels[winner] > 0 && class_id != kNoClass) {
         result.segments.push_back({class_id, context_.label(class_id), pixels[winner]});
       }
     }

@@ -150,10 +150,11 @@ class Tracer {
     std::vector<bool> is_needed(graph_.tensors.size());
     is_needed[tensor] = true;
     std::vector<const GraphNode*> nodes;
-    for (auto node = graph_.nodes.rbegin(); node != graph_.nodes.rend(); ++node) {
+    for (std::size_t i = graph_.nodes.size(); i-- > 0;) {
+      const GraphNode* node = &graph_.nodes[i];
       if (std::ranges::any_of(node->outputs,
                               [&](int output) -> bool { return is_needed[output]; })) {
-        nodes.push_back(&*node);
+        nodes.push_back(node);
         for (const int input : node->inputs) {
           is_needed[input] = true;
         }
