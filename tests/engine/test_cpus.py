@@ -1,5 +1,6 @@
 """`run.cpus`: which cores count as big, and where the threads really are."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -74,10 +75,13 @@ def test_a_cpu_that_the_process_may_not_use_is_refused():
 
 def masks_of(process):
     """The CPUs of each thread, by its id."""
-    return {
-        int(status.parent.name): status.read_text().split("Cpus_allowed_list:")[1].split()[0]
-        for status in Path(f"/proc/{process}/task").glob("*/status")
-    }
+    masks = {}
+    for status in Path(f"/proc/{process}/task").glob("*/status"):
+        # A connection's thread may end at any moment.
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            text = status.read_text()
+            masks[int(status.parent.name)] = text.split("Cpus_allowed_list:")[1].split()[0]
+    return masks
 
 
 @needs_two
