@@ -17,7 +17,7 @@ from tools.symbols import elf_files
 # The process must have one copy of these, and that is the system's.
 SYSTEM_LIBRARIES = {"libstdc++.so.6", "libgcc_s.so.1"}
 # Compiled in from their headers. So is utfcpp, whose Boost licence asks for no notice in a binary.
-HEADER_PACKAGES = ["cli11", "cpp-httplib", "flatbuffers", "nlohmann_json", "tomlplusplus"]
+HEADER_PACKAGES = ["cli11", "cpp-httplib", "flatbuffers", "nlohmann_json", "tomlplusplus", "xxhash"]
 
 
 def _private_name(library: Path) -> str:

@@ -94,6 +94,9 @@ struct OnnxDocument {
   void write(const std::filesystem::path& path) const;
 };
 
+/// The model's file, and those of its external weights.
+std::vector<std::filesystem::path> onnx_files(const std::filesystem::path& model);
+
 /// "a.onnx.data" for "a.onnx".
 std::filesystem::path onnx_weights_file(const std::filesystem::path& model);
 

@@ -152,15 +152,9 @@ class WeightMover {
   std::string moved_;
 };
 
-}  // namespace
-
-void check_onnx_nesting(std::string_view model) {
-  relocated(model, Holder::model, [](Whereabouts&) { return std::string(); });
-}
-
-std::vector<fs::path> OnnxDocument::files() const {
+std::vector<fs::path> with_weight_files(const fs::path& source, Text model) {
   std::vector<fs::path> paths{source};
-  relocated(encode(), Holder::model, [&](Whereabouts& where) {
+  relocated(model, Holder::model, [&](Whereabouts& where) {
     const fs::path path = weights_path(source, where["location"]);
     if (std::ranges::find(paths, path) == paths.end()) {
       paths.push_back(path);
@@ -168,6 +162,18 @@ std::vector<fs::path> OnnxDocument::files() const {
     return std::string();
   });
   return paths;
+}
+
+}  // namespace
+
+void check_onnx_nesting(std::string_view model) {
+  relocated(model, Holder::model, [](Whereabouts&) { return std::string(); });
+}
+
+std::vector<fs::path> OnnxDocument::files() const { return with_weight_files(source, encode()); }
+
+std::vector<fs::path> onnx_files(const fs::path& model) {
+  return with_onnx_file(model, [&](Text bytes) { return with_weight_files(model, bytes); });
 }
 
 void OnnxDocument::write(const fs::path& path) const {

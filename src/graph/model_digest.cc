@@ -1,0 +1,31 @@
+#include "graph/model_digest.h"
+
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include <vector>
+
+#include "core/fail.h"
+#include "graph/model_format.h"
+#include "graph/onnx_document.h"
+#include "io/files.h"
+
+namespace foveal {
+
+std::string model_digest(const std::filesystem::path& model) {
+  const std::vector files =
+      detect_model_format(model) == ModelFormat::onnx ? onnx_files(model) : std::vector{model};
+  XXH3_state_t state;
+  XXH3_128bits_reset(&state);
+  std::vector<std::uint8_t> piece(std::size_t{1} << 18);
+  for (const std::filesystem::path& path : files) {
+    InputFile file(path, ErrorCode::bad_model);
+    while (const std::size_t size = file.read(piece)) {
+      XXH3_128bits_update(&state, piece.data(), size);
+    }
+  }
+  const XXH128_hash_t hash = XXH3_128bits_digest(&state);
+  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+}  // namespace foveal
