@@ -14,6 +14,7 @@ from bench import (
     matching,
     operators,
     preprocessing,
+    rejects,
     running,
     serving,
     serving_faults,
@@ -23,7 +24,7 @@ from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
 NEED_DATA += [serving.serve, serving.overload]
-NEED_DATA += [running.chain, running.camera]
+NEED_DATA += [running.chain, running.camera, rejects.rejects]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [binding.python, tuning.check, serving_faults.soak]

@@ -30,7 +30,7 @@ struct RequestOptions {
 
 enum class Health {
   ok,        ///< The first choice works, and so does each device that shares its load.
-  degraded,  ///< One of those is out of service, and another device does its work.
+  degraded,  ///< One of those is out of service and another does its work, or rejects are lost.
   down,      ///< No device works, so every request fails at once.
 };
 
@@ -49,12 +49,22 @@ struct DeviceStatus {
   std::uint64_t outages = 0;
 };
 
+struct RejectsStatus {
+  std::uint64_t saved = 0;
+  std::uint64_t lost = 0;
+  /// Why the latest was lost. It is empty again once a minute has passed and another was saved.
+  std::string fault;
+};
+
 struct EngineStatus {
   Health health = Health::ok;
   /// Requests in the queue, and on a device.
   std::size_t waiting = 0;
   std::size_t running = 0;
   std::vector<DeviceStatus> devices;
+  RejectsStatus rejects;
+  /// It is down, and trying again will not mend that.
+  bool needs_restart = false;
 };
 
 /// Runs frames for any number of threads, with the queue, the batches, the deadlines and the
@@ -82,7 +92,7 @@ class Engine {
   std::future<Result> submit(std::filesystem::path image, const RequestOptions& options = {});
   void submit(std::filesystem::path image, Callback callback, const RequestOptions& options = {});
 
-  /// Waits until no request is unanswered.
+  /// Waits until no request is unanswered, and no reject unwritten.
   void drain();
 
   [[nodiscard]] EngineStatus status() const;

@@ -62,6 +62,15 @@ struct Verdict {
   std::vector<std::string> reasons;
 };
 
+/// What became of a rejected frame that was to be saved.
+struct Reject {
+  /// It is on the disk, and will outlast a power cut.
+  bool saved = false;
+  /// If so, its image's name in the recipe's rejects.folder; if not, why not.
+  std::string file;
+  std::string reason;
+};
+
 /// What a model found in one frame. The recipe's decoder says which members are filled.
 struct Result {
   /// The frame's size.
@@ -83,6 +92,8 @@ struct Result {
   std::vector<NamedTensor> outputs;
   /// Set if the recipe has rules.
   std::optional<Verdict> verdict;
+  /// Set by an Engine for an NG, if the recipe has a rejects.folder.
+  std::optional<Reject> reject;
 
   /// The runtime and the hardware that ran the model.
   std::string backend;

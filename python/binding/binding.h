@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "foveal/error.h"
+#include "gil.h"
 
 namespace foveal::python {
 
@@ -30,7 +31,7 @@ void issue_warnings();
 template <class Work>
 void without_gil(const Work& work) {
   {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     work();
   }
   issue_warnings();

@@ -151,7 +151,7 @@ class SimulatedModel final : public Model {
     }
 
     std::span<const TensorView> run() override {
-      const nb::gil_scoped_acquire held;
+      const GilHeld held;
       outputs_.clear();
       for (const nb::handle output : run_(to_numpy(Tensor::copy_of(pixels_)))) {
         outputs_.push_back(Tensor::copy_of(view_array(output, "an output")));

@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "arguments.h"
+#include "core/stop.h"
 #include "engine/scheduler.h"
 #include "results.h"
 
@@ -19,7 +20,11 @@ constexpr std::size_t kSpareLetters = 64;
 
 class Mailbox {
  public:
-  using Letter = std::pair<std::uint64_t, Outcome>;
+  struct Letter {
+    std::uint64_t id;
+    Outcome outcome;
+    Deadline deadline;
+  };
 
   /// Nothing stands for the end.
   void post(std::optional<Letter> letter) {
@@ -68,6 +73,10 @@ struct Running {
   std::unique_ptr<Scheduler> scheduler;
 };
 
+nb::object fault_or_none(const std::string& fault) {
+  return fault.empty() ? nb::none() : nb::object(to_str(fault));
+}
+
 class NativeEngine {
  public:
   explicit NativeEngine(const Recipe& recipe) {
@@ -90,12 +99,15 @@ class NativeEngine {
               bool urgent, bool in_callback) {
     // A warning that is raised must not hide that the job was accepted.
     issue_warnings();
+    const Clock::time_point arrived = Clock::now();
     Job job = job_for(image, format, reading_of(settings_));
+    job.arrived = arrived;
     job.request.deadline =
         deadline_ms ? decltype(job.request.deadline)(*deadline_ms) : std::nullopt;
     job.request.urgent = urgent;
-    job.deliver = [&mailbox = shared_->mailbox, id](Outcome outcome) {
-      mailbox.post(Mailbox::Letter(id, std::move(outcome)));
+    job.deliver = [&mailbox = shared_->mailbox, id,
+                   deadline = Deadline(job, settings_.engine)](Outcome outcome) {
+      mailbox.post(Mailbox::Letter{id, std::move(outcome), deadline});
     };
     const bool may_wait = settings_.engine.when_full == WhenFull::wait && !in_callback;
     if (!may_wait && settings_.engine.when_full == WhenFull::wait) {
@@ -113,25 +125,30 @@ class NativeEngine {
   nb::object next_answer() {
     std::optional<Mailbox::Letter> letter;
     {
-      const nb::gil_scoped_release released;
+      const GilReleased released;
       letter = shared_->mailbox.take();
     }
     if (!letter) {
       return nb::none();
     }
-    const auto* error = std::get_if<Error>(&letter->second);
-    return nb::make_tuple(letter->first, error != nullptr
-                                             ? to_exception(*error)
-                                             : to_python(std::get<Result>(letter->second)));
+    letter->deadline.enforce(letter->outcome, "behind the callbacks of earlier answers");
+    const auto* error = std::get_if<Error>(&letter->outcome);
+    return nb::make_tuple(letter->id, error != nullptr
+                                          ? to_exception(*error)
+                                          : to_python(std::get<Result>(letter->outcome)));
   }
 
   void flush() {
     use([](Scheduler& scheduler) { scheduler.flush(); });
   }
 
+  void await_rejects() {
+    use([](Scheduler& scheduler) { scheduler.await_rejects(); });
+  }
+
   void close() {
     std::shared_ptr last = std::move(shared_->running);
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     last.reset();
   }
 
@@ -140,11 +157,12 @@ class NativeEngine {
     use([&](const Scheduler& scheduler) { now = scheduler.status(); });
     nb::list devices;
     for (const DeviceStatus& one : now.devices) {
-      devices.append(nb::make_tuple(one.fallback, one.backend, one.device,
-                                    one.fault.empty() ? nb::none() : nb::object(to_str(one.fault)),
+      devices.append(nb::make_tuple(one.fallback, one.backend, one.device, fault_or_none(one.fault),
                                     one.frames, one.outages));
     }
-    return nb::make_tuple(name(now.health), now.waiting, now.running, devices);
+    const auto& [saved, lost, fault] = now.rejects;
+    return nb::make_tuple(name(now.health), now.waiting, now.running, devices,
+                          nb::make_tuple(saved, lost, fault_or_none(fault)), now.needs_restart);
   }
 
   [[nodiscard]] nb::list labels() const { return to_strs(settings_.labels); }
@@ -154,7 +172,7 @@ class NativeEngine {
     require(!is_inherited(), "an Engine does not survive a fork; make it in the child process");
     std::shared_ptr held = shared_->running;
     require(held != nullptr, "the Engine is closed");
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     const std::shared_ptr running = std::move(held);
     work(*running->scheduler);
   }
@@ -175,12 +193,14 @@ class NativeEngine {
 void bind_engine(nb::module_& module) {
   using namespace nb::literals;
   module.def("issue_warnings", issue_warnings);
+  module.def("die_of", stop::die_of, "signal"_a);
   nb::class_<NativeEngine>(module, "Engine")
       .def(nb::init<const Recipe&>(), "recipe"_a)
       .def("submit", &NativeEngine::submit, "id"_a, "image"_a.none(), "format"_a.none(),
            "deadline_ms"_a.none(), "urgent"_a, "in_callback"_a)
       .def("next_answer", &NativeEngine::next_answer)
       .def("flush", &NativeEngine::flush)
+      .def("await_rejects", &NativeEngine::await_rejects)
       .def("close", &NativeEngine::close)
       .def("status", &NativeEngine::status)
       .def("labels", &NativeEngine::labels)

@@ -89,6 +89,7 @@ NB_MODULE(_core, module) {
   set_warning_handler(python::hold_warning);
 
   module.attr("VERSION") = FOVEAL_VERSION;
+  module.def("detain_other_threads", python::detain_other_threads);
   module.def("set_package_path", set_package_path, "folders"_a);
   module.def("simd_targets", simd_targets,
              "The instruction sets that this CPU can use, best first.");

@@ -44,13 +44,18 @@ nb::object to_python(const Result& result) {
   if (result.verdict) {
     verdict = types.attr("Verdict")(result.verdict->ok, to_strs(result.verdict->reasons));
   }
+  nb::object reject = nb::none();
+  if (result.reject) {
+    const auto& [saved, file, reason] = *result.reject;
+    reject = types.attr("Reject")(saved, to_str(file), to_str(reason));
+  }
   const Timings& ms = result.ms;
   return types.attr("Result")(
       "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
       "detections"_a = detections, "segments"_a = segments,
       "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
       "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
-      "verdict"_a = verdict, "fallback"_a = result.fallback,
+      "verdict"_a = verdict, "reject"_a = reject, "fallback"_a = result.fallback,
       "seen"_a = result.seen ? corners_of(*result.seen) : nb::none(),
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy, ms.wait,
                                      ms.upload, ms.download));

@@ -33,7 +33,7 @@ std::vector<std::string> as_strings(const Paths& paths) { return {paths.begin(),
 template <class Tool>
 nb::str run_tool(const Tool& tool) {
   const Progress interrupts{[](std::size_t /*done*/, std::size_t /*total*/) {
-    const nb::gil_scoped_acquire held;
+    const GilHeld held;
     if (PyErr_CheckSignals() != 0) {
       throw nb::python_error();
     }
@@ -135,7 +135,13 @@ void bind_timing(nb::module_& module) {
   nb::class_<P>(module, "Timing")
       .def("__init__", [](P* unset, const Paths& inputs, const std::string& raw, double rate,
                           Number budget, int frames, Number seconds, const Path& trace) {
-        new (unset) P{as_strings(inputs), raw, rate, budget, frames, seconds, trace};
+        new (unset) P{std::vector<Address>(inputs.begin(), inputs.end()),
+                      raw,
+                      rate,
+                      budget,
+                      frames,
+                      seconds,
+                      trace};
       });
   module.def("profile", [](const Recipe& recipe, const P& timing) {
     return run_tool([&](const Progress& progress) {
@@ -178,6 +184,8 @@ void bind_tools(nb::module_& module) {
                          const Path& output) {
     return run_tool([&](const Progress&) { return to_json(split::split(recipe, {at, output})); });
   });
+  module.def("require_no_secret",
+             [](const Path& argument) { require_no_secret(Address(argument)); });
   module.def("list_images", [](const Paths& inputs) {
     const std::vector<std::string> images = list_images(as_strings(inputs));
     return Paths(images.begin(), images.end());

@@ -19,7 +19,7 @@ from foveal._core import (
 )
 from foveal._export import Export, export
 from foveal._quantize import Quantized, quantize
-from foveal.engine import DeviceStatus, Engine, EngineStatus
+from foveal.engine import DeviceStatus, Engine, EngineStatus, RejectsStatus
 from foveal.errors import (
     ArgumentError,
     BackendError,
@@ -35,7 +35,7 @@ from foveal.errors import (
 )
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
-from foveal.results import Classification, Detection, Result, Segment, Timings, Verdict
+from foveal.results import Classification, Detection, Reject, Result, Segment, Timings, Verdict
 from foveal.tools import (
     bake,
     check,
@@ -76,6 +76,8 @@ __all__ = [
     "Quantized",
     "Recipe",
     "RecipeError",
+    "Reject",
+    "RejectsStatus",
     "Result",
     "Segment",
     "Timings",

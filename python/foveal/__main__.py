@@ -14,7 +14,7 @@ from pathlib import Path
 
 import foveal
 import foveal_command
-from foveal import _quantize
+from foveal import _core, _quantize
 from foveal._convert import command as converting
 from foveal._flags import REPEATED, add_precision_flags
 from foveal._quantize.plan import CHOICES, Plan
@@ -144,6 +144,10 @@ def main() -> int:
         return 0
     warnings.formatwarning = lambda message, *_, **__: f"foveal: warning: {message}\n"
     try:
+        for argument in sys.argv[2:]:
+            _core.require_no_secret(
+                argument.partition("=")[2] if argument[:2] == "--" else argument
+            )
         return command(sys.argv[2:])
     except foveal.Error as error:
         print(f"foveal: error: {error}", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 import threading
 import traceback
@@ -11,7 +12,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from foveal import _core
+from foveal import _core, _stopping
 from foveal.errors import ArgumentError
 from foveal.pipeline import _find_runtimes_on_sys_path
 from foveal.recipe import Recipe
@@ -35,12 +36,23 @@ class DeviceStatus:
 
 
 @dataclass(frozen=True)
+class RejectsStatus:
+    saved: int
+    lost: int
+    # Why the latest was lost; None again once a minute has passed and another was saved.
+    fault: str | None
+
+
+@dataclass(frozen=True)
 class EngineStatus:
     # "ok", "degraded" or "down".
     health: str
     waiting: int
     running: int
     devices: list[DeviceStatus]
+    rejects: RejectsStatus
+    # It is down, and trying again will not mend that.
+    needs_restart: bool
 
 
 class _Courier(threading.Thread):
@@ -51,6 +63,7 @@ class _Courier(threading.Thread):
         self.native = native
         self.futures: dict[int, Future[Result]] = {}
         self.settled = threading.Condition()
+        self.is_closed = False
 
     def run(self) -> None:
         while answer := self.native.next_answer():
@@ -80,17 +93,30 @@ class _Courier(threading.Thread):
             self.settled.wait_for(lambda: numbers.isdisjoint(self.futures.copy()))
 
     def close(self) -> None:
-        if not self.native.is_inherited():
-            self.native.close()
-            if threading.current_thread() is not self:
-                self.join()
+        """Any thread may call it, also twice. Ctrl-C ends its wait."""
+        if self.native.is_inherited():
+            return
+        self.is_closed = True
+        is_own_thread = threading.current_thread() is self
+        try:
+            if not is_own_thread:
+                with contextlib.suppress(ArgumentError):
+                    self.native.flush()
+                self.wait_for_those_so_far()
+        except KeyboardInterrupt:
+            _stopping.tell_of_loss()
+            raise
+        self.native.close()
+        if not is_own_thread:
+            self.join()
+        _stopping.forget(self.close)
 
 
 class Engine:
     """Runs frames for any number of threads, with a queue, batches, deadlines and failover.
 
     It takes what Recipe takes. Every request that `submit` accepts is answered exactly once, at
-    the latest when the Engine is closed or Python exits.
+    the latest when the Engine is closed, Python exits, or the process gets SIGTERM.
     """
 
     def __init__(self, recipe: Path | Recipe, /, **keys: object) -> None:
@@ -100,6 +126,7 @@ class Engine:
         self._courier = _Courier(self._native)
         self._courier.start()
         self._close = weakref.finalize(self, self._courier.close)
+        _stopping.close_on_sigterm(self._courier.close, self._courier.futures.__len__)
 
     def submit(
         self,
@@ -115,6 +142,8 @@ class Engine:
         An array is copied, so its buffer is free when this returns. `callback` gets the finished
         future on the Engine's thread, and must not wait there for another of its answers.
         """
+        if self._courier.is_closed:
+            raise ArgumentError("the Engine is closed")
         future: Future[Result] = Future()
         future.set_running_or_notify_cancel()
         if callback is not None:
@@ -145,10 +174,11 @@ class Engine:
             _core.issue_warnings()
 
     def drain(self) -> None:
-        """Waits until the requests so far are answered, and their callbacks have run."""
+        """Waits until the requests so far are answered, called back, and saved if rejected."""
         self._require_outside_callback()
         self._native.flush()
         self._courier.wait_for_those_so_far()
+        self._native.await_rejects()
         _core.issue_warnings()
 
     def close(self) -> None:
@@ -157,9 +187,16 @@ class Engine:
         _core.issue_warnings()
 
     def status(self) -> EngineStatus:
-        health, waiting, running, devices = self._native.status()
+        health, waiting, running, devices, rejects, needs_restart = self._native.status()
         _core.issue_warnings()
-        return EngineStatus(health, waiting, running, [DeviceStatus(*each) for each in devices])
+        return EngineStatus(
+            health,
+            waiting,
+            running,
+            [DeviceStatus(*each) for each in devices],
+            RejectsStatus(*rejects),
+            needs_restart,
+        )
 
     @property
     def labels(self) -> list[str]:

@@ -69,6 +69,17 @@ class Verdict:
 
 
 @dataclass(frozen=True)
+class Reject:
+    """What became of a rejected image that was to be saved."""
+
+    saved: bool
+    file: str
+    """If it is saved, its name in the recipe's rejects.folder."""
+    reason: str
+    """If it is not, why not."""
+
+
+@dataclass(frozen=True)
 class Timings:
     """Milliseconds in each stage."""
 
@@ -123,6 +134,8 @@ class Result:
     """Which of the recipe's fallbacks ran the model, from 1; 0 is its first choice."""
     seen: tuple[float, float, float, float] | None = None
     """Set where a crop kept part of the image from the model: x1, y1, x2, y2 of what it saw."""
+    reject: Reject | None = None
+    """Set by an Engine for an NG, if the recipe has a rejects.folder."""
     _shown: _Shown | None = field(default=None, init=False)
 
     @property
@@ -165,6 +178,8 @@ class Result:
             return {"class": members.pop("class_id"), **members}
 
         verdict = self.verdict
+        reject = dataclasses.asdict(self.reject) if self.reject else {}
+        reject = {key: value for key, value in reject.items() if value != ""}
         return {
             "width": self.width,
             "height": self.height,
@@ -173,6 +188,7 @@ class Result:
             "device": self.device,
             "fallback": self.fallback,
             **({} if verdict is None else {"verdict": str(verdict), "reasons": [*verdict.reasons]}),
+            **({"reject": reject} if reject else {}),
             "classes": [plain(one) for one in self.classes],
             "detections": [{**plain(one), "box": list(one.box)} for one in self.detections],
             "segments": [plain(one) for one in self.segments],

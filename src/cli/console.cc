@@ -1,24 +1,58 @@
 #include "cli/console.h"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdio>
+#include <climits>
 #include <ranges>
 #include <system_error>
 
 #include "core/fail.h"
+#include "core/stop.h"
 #include "io/unicode.h"
 
 namespace foveal::cli {
 
+void Console::Channel::await_room() {
+  constexpr int kLookEveryMs = 100;
+  constexpr int kPatienceMs = 5'000;
+  pollfd watched{descriptor, POLLOUT, 0};
+  for (int waited_ms = 0; error == 0 && poll(&watched, 1, kLookEveryMs) == 0;) {
+    if (stop::cause() != 0 && (waited_ms += kLookEveryMs) >= kPatienceMs) {
+      error = ETIMEDOUT;
+    }
+  }
+}
+
+void Console::Channel::write(std::string_view text) {
+  while (!text.empty()) {
+    await_room();
+    if (error != 0) {
+      return;
+    }
+    // A pipe that has any room takes this much without a wait.
+    const ssize_t count =
+        ::write(descriptor, text.data(), std::min<std::size_t>(text.size(), PIPE_BUF));
+    if (count >= 0) {
+      text.remove_prefix(count);
+    } else if (errno != EINTR && errno != EAGAIN) {
+      error = errno;
+    }
+  }
+}
+
+void Console::shorten_pipe() { fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_BUF); }
+
+void Console::await_reader() { output_.await_room(); }
+
 void Console::print(std::string_view lines) {
+  // Without the lock, so that warnings get through meanwhile.
+  await_reader();
   const std::scoped_lock lock(mutex_);
   hide_bar();
-  if (std::fwrite(lines.data(), 1, lines.size(), stdout) != lines.size() ||
-      std::fflush(stdout) != 0) {
-    write_error_ = errno;
-  }
+  output_.write(lines);
   show_bar();
 }
 
@@ -29,7 +63,9 @@ void Console::note(std::string_view message) {
   }
   const std::scoped_lock lock(mutex_);
   hide_bar();
-  std::fputs(text.c_str(), stderr);
+  // A log's disk may have room again, but a reader that has stalled gets no more patience.
+  errors_.error = errors_.error == ETIMEDOUT ? ETIMEDOUT : 0;
+  errors_.write(text);
   show_bar();
 }
 
@@ -56,21 +92,20 @@ void Console::progress(std::size_t done, std::size_t total) {
   show_bar();
 }
 
-void Console::check() {
-  const std::scoped_lock lock(mutex_);
-  if (write_error_ != 0) {
+void Console::check() const {
+  if (const int error = output_.error; error != 0) {
     fail(ErrorCode::bad_file, "standard output cannot be written: {}",
-         std::generic_category().message(write_error_));
+         error == ETIMEDOUT ? "its reader has stalled" : std::generic_category().message(error));
   }
 }
 
-void Console::hide_bar() const {
+void Console::hide_bar() {
   if (!bar_.empty()) {
-    std::fputs("\r\033[K", stderr);
+    errors_.write("\r\033[K");
   }
 }
 
-void Console::show_bar() const { std::fputs(bar_.c_str(), stderr); }
+void Console::show_bar() { errors_.write(bar_); }
 
 Console& console() {
   static Console instance;

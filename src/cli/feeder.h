@@ -28,7 +28,7 @@ class Feeder {
   Feeder(OrderedEngine& engine, Saver& saver, Reporter& reporter, FeedOptions options);
 
   /// Files one after another. Live sources all at once, until each has reached a limit or has
-  /// given up, or until SIGINT or SIGTERM.
+  /// given up, or until the stop is requested.
   void feed(const RunInputs& inputs);
 
  private:
@@ -50,10 +50,11 @@ class Feeder {
   /// A part of a video file that cannot be run is NG, and without verdicts a warning.
   void tell_of_unjudged(const std::string& video, const std::string& what);
 
-  /// `read_ms` were spent on the frame before it became a job.
-  Job job_for(Source source, const Names& names, decltype(Job::read) read, double read_ms = 0);
-  /// Calls `report` in its turn among the outcomes.
-  void in_turn(bool is_live, std::function<void(Reporter&)> report);
+  /// `read_ms` were spent on the frame before it became a job. A live frame has `arrived`.
+  void submit(Source source, const Names& names, decltype(Job::read) read, double read_ms = 0,
+              std::optional<Clock::time_point> arrived = {});
+  /// In its turn among the outcomes.
+  void report(const Source& source, const Error& error);
 
   OrderedEngine& engine_;
   Saver& saver_;

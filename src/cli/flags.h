@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "foveal/recipe.h"
+#include "io/address.h"
 
 namespace foveal::cli {
 
@@ -31,9 +32,11 @@ struct Flag {
   std::string names;
   /// What help calls an option's value, such as "FILE".
   std::string value;
-  /// A bool takes no value. A list is an option's repeats, or the rest of the arguments.
+  /// A bool takes no value. A list is an option's repeats, or the rest of the arguments. Only a
+  /// list of Addresses takes an argument with a password.
   std::variant<bool*, int*, double*, std::optional<double>*, std::string*,
-               std::vector<std::string>*, std::function<void(const std::string&)>>
+               std::vector<std::string>*, std::vector<Address>*,
+               std::function<void(const std::string&)>>
       target;
   /// An empty one hides the flag.
   std::string help;

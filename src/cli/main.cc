@@ -6,9 +6,9 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "core/memory_budget.h"
 #include "engine/scheduler.h"
 #include "io/json.h"
-#include "io/video/address.h"
 
 namespace foveal::cli {
 namespace {
@@ -35,9 +35,7 @@ constexpr std::array kCommands = std::to_array<Command>({
     {"simd", "Which SIMD targets can this CPU run?", declare_simd},
 });
 
-int report(const Error& thrown, bool json) {
-  // A camera's address may have been given in the place of any argument.
-  const Error error(thrown.code(), video::hide_password(thrown.what()));
+int report(const Error& error, bool json) {
   console().note(std::string("error: ") + error.what());
   if (json) {
     console().print(json_text({{"error", json_of(error)}}) + '\n');
@@ -56,7 +54,7 @@ int run_main(int argc, char** argv) {
   } catch (const Error& error) {
     return report(error, json);
   } catch (const std::bad_alloc&) {
-    return report({ErrorCode::runtime_failed, "there is not enough memory"}, json);
+    return report(out_of_memory(), json);
   } catch (const std::filesystem::filesystem_error& error) {
     return report({ErrorCode::bad_file, error.what()}, json);
   } catch (const std::exception& error) {

@@ -6,6 +6,7 @@
 #include "cli/readings.h"
 #include "cli/timing.h"
 #include "cli/video_flags.h"
+#include "core/stop.h"
 
 namespace foveal::cli {
 namespace {
@@ -68,8 +69,12 @@ std::string to_text(const profile::Report& report) {
     page.line(fmt::format("{:>8.2f} ms  {}, in {} on the {}", part.ms, part.model, part.backend,
                           part.device));
   }
-  show_operator_times(report, page);
-  show_readings("At work", report.readings, page);
+  if (report.was_stopped) {
+    page.heading("Stopped", "by " + stop::cause_text(), Style::yellow);
+  } else {
+    show_operator_times(report, page);
+    show_readings("At work", report.readings, page);
+  }
   page.heading("Bottleneck", report.bottleneck);
   for (const std::string& advice : report.advice) {
     page.row("try", advice);
@@ -111,8 +116,18 @@ Action declare_profile(Flags& flags) {
   add_timing_flags(flags, *options);
   add_video_flags(flags, options->video);
   return [recipe, options](bool json) {
-    const profile::Report report = profile::profile(recipe->load(), *options, progress_bar());
+    stop::take_signals();
+    options->video.stop = &stop::is_requested();
+    // Only the timed frames report progress, and before them there is nothing to sum up.
+    const Progress progress{[](std::size_t done, std::size_t total) {
+      stop::begin_work([] { return std::string("lost: the report"); });
+      console().progress(done, total);
+    }};
+    const profile::Report report = profile::profile(recipe->load(), *options, progress);
     console().print(json ? to_json(report) + '\n' : to_text(report));
+    if (report.was_stopped) {
+      stop::die_of(stop::cause());
+    }
     return report.passes() ? 0 : 1;
   };
 }

@@ -62,6 +62,7 @@ class Reporter {
   std::size_t failed_ = 0;
   std::size_t dropped_ = 0;
   std::size_t outages_ = 0;
+  std::size_t unprinted_ = 0;
   int status_ = 0;
 };
 

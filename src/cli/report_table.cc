@@ -77,10 +77,12 @@ std::string Table::rows(const Source& source, const Outcome& outcome) const {
   std::string first =
       lead(source.frame ? fmt::format("{}#{}", source.path, *source.frame) : source.path,
            source.time ? fmt::format("{:.3f}", *source.time) : "", verdict.ok ? "OK" : "NG");
+  const std::string unsaved =
+      source.reject && !source.reject->saved ? row(lead(), "(unsaved)", source.reject->reason) : "";
   if (result == nullptr) {
     const ErrorCode code = std::get<Error>(outcome).code();
     const bool is_missed = code == ErrorCode::dropped || code == ErrorCode::timeout;
-    return row(first, fmt::format("({})", is_missed ? name(code) : "error"));
+    return row(first, fmt::format("({})", is_missed ? name(code) : "error")) + unsaved;
   }
   std::string text;
   for (auto [label, rest] : findings(*result)) {
@@ -97,7 +99,7 @@ std::string Table::rows(const Source& source, const Outcome& outcome) const {
   for (const std::string& reason : verdict.reasons) {
     text += row(lead("", "", "because"), reason);
   }
-  return text;
+  return text + unsaved;
 }
 
 std::string Table::lead(std::string_view source, std::string_view time,

@@ -1,11 +1,14 @@
 #include <algorithm>
+#include <csignal>
 
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/report.h"
 #include "core/cpus.h"
 #include "core/fail.h"
+#include "core/stop.h"
 #include "engine/json.h"
+#include "engine/rejects.h"
 #include "foveal/simd.h"
 
 namespace foveal::cli {
@@ -37,6 +40,10 @@ void Reporter::add(const Source& source, const Outcome& outcome) {
     status_ = std::max(status_, exit_status(error->code()));
     ++failed_;
   }
+  if (source.output_error) {
+    console().note(fmt::format("error: {}", source.output_error->what()));
+    status_ = std::max(status_, exit_status(source.output_error->code()));
+  }
   // The total counted each file as one image.
   total_ += total_ > 0 && source.frame > 0U ? 1 : 0;
   console().progress(++done_, total_);
@@ -51,17 +58,27 @@ void Reporter::add_outage(const Source& source, const Error& error) {
 
 int Reporter::finish(const EngineStatus& status, int decoding_threads) {
   const Cpus& pinned = recipe_.settings.pinned_cpus;
-  console().note(
-      fmt::format("{} ({}, {}, {}{}{})", totals(), devices(status), simd_target(),
-                  counted(recipe_.settings.run.threads, "thread"),
-                  pinned.empty() ? "" : " on the CPUs " + cpus_text(pinned),
-                  decoding_threads > 0 ? fmt::format(" and {} to decode", decoding_threads) : ""));
-  return status_;
+  const std::string unprinted =
+      unprinted_ > 0 ? fmt::format(", {} not printed", counted(unprinted_, "result")) : "";
+  const std::string stopped = stop::cause() != 0 ? ", stopped by " + stop::cause_text() : "";
+  console().progress(total_, total_);
+  console().note(fmt::format(
+      "{}{}{}{} ({}, {}, {}{}{})", totals(), rejects_clause(status.rejects), unprinted, stopped,
+      devices(status), simd_target(), counted(recipe_.settings.run.threads, "thread"),
+      pinned.empty() ? "" : " on the CPUs " + cpus_text(pinned),
+      decoding_threads > 0 ? fmt::format(" and {} to decode", decoding_threads) : ""));
+  const bool has_lost =
+      status.rejects.lost > 0 || (console().has_failed() && !console().is_closed());
+  return std::max(status_, has_lost ? exit_status(ErrorCode::bad_file) : 0);
 }
 
 void Reporter::print(const Source& source, const Outcome& outcome) {
   console().print(table_ ? table_->rows(source, outcome)
                          : json_line(source, outcome, recipe_.settings));
+  if (console().has_failed()) {
+    ++unprinted_;
+    stop::request(console().is_closed() ? SIGPIPE : 0);
+  }
 }
 
 std::string Reporter::totals() {

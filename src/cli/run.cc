@@ -1,5 +1,8 @@
 #include <algorithm>
 #include <climits>
+#include <csignal>
+#include <cstdlib>
+#include <future>
 #include <optional>
 
 #include "cli/commands.h"
@@ -8,14 +11,19 @@
 #include "cli/video_flags.h"
 #include "core/fail.h"
 #include "core/formats.h"
+#include "core/stop.h"
 #include "pipeline/cpu_keys.h"
 
 namespace foveal::cli {
 namespace {
 
+/// How long a stop waits for the reading to end. A camera is told that its session is over.
+constexpr std::chrono::milliseconds kFarewell{2'000};
+constexpr std::chrono::milliseconds kMoment{200};
+
 struct RunCommand {
   RecipeFlags recipe;
-  std::vector<std::string> inputs;
+  std::vector<Address> inputs;
   std::string raw;
   std::string draw;
   std::string output;
@@ -36,7 +44,7 @@ FeedOptions checked_feed(const RunCommand& command) {
 int most_streams(const RunInputs& inputs, const FeedOptions& feed, const RunOptions& run) {
   std::error_code unknown;
   const bool has_many_frames =
-      feed.raw ? std::filesystem::file_size(inputs.all.front().path, unknown) >
+      feed.raw ? std::filesystem::file_size(inputs.all.front().shown(), unknown) >
                      buffer_size(feed.raw->spec, feed.raw->stride, feed.raw->rows)
                : inputs.videos > 0;
   const bool is_open = inputs.are_live ? run.streams > 0 : has_many_frames;
@@ -69,6 +77,7 @@ void hint_at_flags(const Settings& settings, const Saver& saver) {
 }
 
 int run(const RunCommand& command, bool json) {
+  stop::take_signals();
   Recipe recipe = command.recipe.load();
   const FeedOptions feed = checked_feed(command);
   Saver saver(command.draw, command.output);
@@ -80,14 +89,40 @@ int run(const RunCommand& command, bool json) {
   if (inputs.are_live) {
     shorten_queue(inputs.all.size(), stated, recipe);
   }
-  // Declared first, so that it outlives the jobs that an exception leaves in the engine.
-  std::optional<Reporter> reporter;
   OrderedEngine engine(recipe, most_streams(inputs, feed, stated), Duty::produce);
-  reporter.emplace(engine.description(), inputs, json, feed.raw.has_value());
-  Feeder(engine, saver, *reporter, feed).feed(inputs);
+  Reporter reporter(engine.description(), inputs, json, feed.raw.has_value());
+  stop::begin_work(describe_in_flight);
+  // On a thread of its own, since a read may not return for as long as a pipe's writer likes.
+  std::atomic<bool> has_fed_all = false;
+  std::future feeding = std::async(std::launch::async, [&] {
+    std::optional failure = error_of([&] { Feeder(engine, saver, reporter, feed).feed(inputs); });
+    has_fed_all = !stop::is_requested();
+    stop::request();
+    if (failure) {
+      throw Error(*failure);
+    }
+  });
+  stop::await_request();
+  engine.close();
   engine.drain();
+  const bool is_interrupted = stop::cause() != 0 || console().has_failed();
+  const bool is_reading =
+      is_interrupted &&
+      feeding.wait_for(inputs.are_live ? kFarewell : kMoment) == std::future_status::timeout;
+  if (!is_reading) {
+    feeding.get();
+  }
   hint_at_flags(engine.description().settings, saver);
-  return reporter->finish(engine.status(), decoders);
+  const int status = reporter.finish(engine.status(), decoders);
+  // Files that were left out must not look like a run that went well.
+  const bool is_cut_short = console().is_closed() || (!inputs.are_live && !has_fed_all);
+  if (status == 0 && is_cut_short) {
+    stop::die_of(console().is_closed() ? SIGPIPE : stop::cause());
+  }
+  if (is_reading) {
+    std::_Exit(status);
+  }
+  return status;
 }
 
 }  // namespace

@@ -8,21 +8,23 @@
 namespace foveal::cli {
 namespace {
 
-RunInput named_input(const std::string& given, bool raw) {
+RunInput named_input(const Address& given, bool raw) {
   const std::optional medium = video::medium_of(given);
   require(!raw || medium != video::Medium::rtsp, "--raw describes files, and not an RTSP stream");
-  return {given, given.rfind('/') + 1, raw ? std::nullopt : medium};
+  return {given, given.shown().rfind('/') + 1, raw ? std::nullopt : medium};
 }
 
 }  // namespace
 
-RunInputs find_run_inputs(const std::vector<std::string>& arguments, bool raw, const Saver& saver) {
-  require(std::ranges::count(arguments, "-") <= 1, "standard input can be read only once");
+RunInputs find_run_inputs(const std::vector<Address>& arguments, bool raw, const Saver& saver) {
+  require(std::ranges::count(arguments, "-", &Address::shown) <= 1,
+          "standard input can be read only once");
   RunInputs inputs;
   std::size_t live = 0;
-  for (const std::string& given : arguments) {
+  for (const Address& address : arguments) {
+    const std::string& given = address.shown();
     if (std::error_code absent; !std::filesystem::is_directory(given, absent)) {
-      const RunInput& input = inputs.all.emplace_back(named_input(given, raw));
+      const RunInput& input = inputs.all.emplace_back(named_input(address, raw));
       inputs.videos += input.medium ? 1 : 0;
       if (video::is_live(input.medium)) {
         ++live;
@@ -37,12 +39,12 @@ RunInputs find_run_inputs(const std::vector<std::string>& arguments, bool raw, c
     inputs.all.reserve(inputs.all.size() + listing.files.size());
     for (std::string& file : listing.files) {
       const std::size_t folder_length = file.find_first_not_of('/', given.size());
-      inputs.all.push_back({std::move(file), folder_length});
+      inputs.all.push_back({Address(std::move(file)), folder_length});
     }
   }
   if (inputs.all.empty()) {
-    fail(ErrorCode::bad_image, "there are no images in {}; other files: {}", arguments.front(),
-         inputs.passed_over);
+    fail(ErrorCode::bad_image, "there are no images in {}; other files: {}",
+         arguments.front().shown(), inputs.passed_over);
   }
   inputs.are_live = live > 0;
   require(live == 0 || live == inputs.all.size(),

@@ -7,18 +7,19 @@
 #include <vector>
 
 #include "cli/saver.h"
-#include "io/video/address.h"
+#include "io/video/medium.h"
 
 namespace foveal::cli {
 
 struct RunInput {
-  std::string path;
+  Address address;
   /// How much of the path is the folder that was given.
   std::size_t folder_length = 0;
   /// Set for a video.
   std::optional<video::Medium> medium;
 
-  [[nodiscard]] std::string shown() const { return video::shown_name(path, medium); }
+  /// For a file, its path.
+  [[nodiscard]] const std::string& shown() const { return address.shown(); }
 };
 
 struct RunInputs {
@@ -31,6 +32,6 @@ struct RunInputs {
 };
 
 /// With `raw`, every file holds headerless frames.
-RunInputs find_run_inputs(const std::vector<std::string>& arguments, bool raw, const Saver& saver);
+RunInputs find_run_inputs(const std::vector<Address>& arguments, bool raw, const Saver& saver);
 
 }  // namespace foveal::cli

@@ -77,25 +77,34 @@ void Saver::save(const std::string& claimed, const Frame& frame, const Result& r
                  Source& source) const {
   const std::string name =
       source.frame ? fmt::format("{}-{:0{}}", claimed, *source.frame, kFrameDigits) : claimed;
+  // Returns the path, or nothing if the file could not be made.
+  const auto made = [&source](const std::string& path,
+                              const std::function<void(const std::string&)>& write) {
+    const std::optional error = error_of([&] { write(path); });
+    source.output_error = source.output_error ? source.output_error : error;
+    return error ? "" : path;
+  };
   if (!drawings_.empty()) {
     const std::string extension = lowercase(fs::path(source.path).extension().string());
     const bool is_jpeg = extension == ".jpg" || extension == ".jpeg";
-    source.drawing = drawings_ / (name + (is_jpeg ? ".jpg" : ".png"));
-    write_image(source.drawing, draw(frame.whole(), result));
+    source.drawing =
+        made(drawings_ / (name + (is_jpeg ? ".jpg" : ".png")),
+             [&](const std::string& path) { write_image(path, draw(frame.whole(), result)); });
   }
   if (outputs_.empty()) {
     return;
   }
   if (result.mask.width > 0) {
-    source.mask = outputs_ / (name + ".mask.png");
-    write_image(source.mask, result.mask);
+    source.mask = made(outputs_ / (name + ".mask.png"),
+                       [&](const std::string& path) { write_image(path, result.mask); });
   }
   for (const NamedTensor& output : result.outputs) {
-    std::string path = outputs_ / fmt::format("{}.{}", name, file_safe(output.name));
-    while (std::ranges::count(source.tensors, path + ".npy") > 0) {
-      path += '_';
+    std::string stem = outputs_ / fmt::format("{}.{}", name, file_safe(output.name));
+    while (std::ranges::count(source.tensors, stem + ".npy") > 0) {
+      stem += '_';
     }
-    write_npy(source.tensors.emplace_back(path + ".npy"), output.tensor);
+    source.tensors.push_back(
+        made(stem + ".npy", [&](const std::string& path) { write_npy(path, output.tensor); }));
   }
 }
 

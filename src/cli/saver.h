@@ -23,7 +23,7 @@ class Saver {
   /// many frames claims its name once, with every number after it.
   std::string claim_name(const std::string& stem, bool has_frames);
 
-  /// Notes the files in `source`. Any thread may call it.
+  /// Notes the files in `source`, and why any could not be made. Any thread may call it.
   void save(const std::string& claimed, const Frame& frame, const Result& result,
             Source& source) const;
 

@@ -53,8 +53,8 @@ int serve_recipes(const ServeFlags& flags, bool json) {
     return recipe.load();
   };
   options.note = [](std::string_view line) { console().note(line); };
-  serve::serve(options, [json](const serve::Started& started) { print_address(started, json); });
-  return 0;
+  return serve::serve(options,
+                      [json](const serve::Started& started) { print_address(started, json); });
 }
 
 }  // namespace
@@ -72,6 +72,9 @@ Action declare_serve(Flags& flags) {
   flags.add({"--token-file", "FILE", [given](const std::string& path) { given->token_file = path; },
              "Holds a bearer token that callers must send; default: $FOVEAL_TOKEN, or none"});
   add("--max-body", "MB", options.max_body_mb, "The largest request, after inflating");
+  flags.add({"--max-memory", "MB", &options.max_memory_mb,
+             "For all bodies, frames and replies in flight; default: a quarter of the box's, up to "
+             "2000"});
   add("--max-json-depth", "N", options.max_json_depth, "The deepest nesting in a request");
   add("--max-connections", "N", options.max_connections, "The most clients at once");
   add("--client-timeout", "SECONDS", options.client_timeout_s,

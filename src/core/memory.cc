@@ -1,4 +1,5 @@
 #include "core/memory.h"
+#include "core/memory_budget.h"
 
 #include <pthread.h>
 #include <sys/mman.h>
@@ -87,12 +88,13 @@ void give_back(Block block) {
 }  // namespace
 
 std::shared_ptr<void> allocate_shared_bytes(std::size_t size) {
+  MemoryLease lease(size);
   if (size < kSmallestMapped) {
     return {::operator new(size, kCacheLine),
-            [](void* bytes) { ::operator delete(bytes, kCacheLine); }};
+            [held = std::move(lease)](void* bytes) { ::operator delete(bytes, kCacheLine); }};
   }
   const Block block = take(size);
-  return {block.start, [block](void*) { give_back(block); }};
+  return {block.start, [block, held = std::move(lease)](void*) { give_back(block); }};
 }
 
 }  // namespace foveal

@@ -1,8 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <filesystem>
-#include <optional>
 
 namespace foveal {
 
@@ -17,9 +15,5 @@ int resolve_threads(int requested);
 inline int share_of_threads(int requested, int count, int index) {
   return std::max((resolve_threads(requested) + count - 1 - index) / count, 1);
 }
-
-/// The CPUs that the tightest quota on this process's cgroup and its parents allows, rounded up.
-/// `root` stands for "/".
-std::optional<int> cgroup_cpu_quota(const std::filesystem::path& root);
 
 }  // namespace foveal

@@ -1,6 +1,10 @@
 #include "engine/attempt.h"
 
+#include <algorithm>
+#include <array>
+
 #include "core/fail.h"
+#include "core/text.h"
 
 namespace foveal::engine {
 namespace {
@@ -35,14 +39,27 @@ const Error* runtime_failure(const Outcome& outcome) {
              : nullptr;
 }
 
+/// A runtime has no code for it, and only passes on the words of its allocator.
+bool tells_of_no_memory(std::string_view message) {
+  return std::ranges::any_of(std::array{"bad_alloc", "failed to allocate", "out of memory"},
+                             [text = lowercase(message)](const char* words) {
+                               return text.find(words) != std::string::npos;
+                             });
+}
+
 /// For a device that has just passed its probe: either it slipped, or the model cannot take this.
 Outcome run_again(const Ticket& ticket, Stream& stream, const Error& first) {
   Outcome outcome = run_alone(ticket, stream);
   if (std::holds_alternative<Result>(outcome)) {
     warn_once("slip",
               fmt::format("a frame ran at the second try, after this fault: {}", first.what()));
-  } else if (const Error* error = runtime_failure(outcome); error != nullptr && !ticket.frame) {
-    return Error(ErrorCode::bad_argument, error->what());
+  } else if (const Error* error = runtime_failure(outcome)) {
+    if (tells_of_no_memory(error->what())) {
+      return Error(ErrorCode::busy, error->what());
+    }
+    if (!ticket.frame) {
+      return Error(ErrorCode::bad_argument, error->what());
+    }
   }
   return outcome;
 }

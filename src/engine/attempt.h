@@ -15,7 +15,7 @@ namespace foveal::engine {
 struct Ticket {
   Job job;
   Clock::time_point submitted;
-  Clock::time_point deadline = Clock::time_point::max();
+  Deadline deadline;
   /// Whoever sets it, under the scheduler's lock, gives the answer.
   bool is_claimed = false;
   /// How many devices have failed under it.

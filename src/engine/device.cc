@@ -1,25 +1,32 @@
 #include "engine/device.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <future>
 
 #include "core/fail.h"
+#include "engine/job.h"
+#include "graph/model_digest.h"
 #include "pipeline/cpu_keys.h"
 #include "pipeline/stages.h"
 
 namespace foveal::engine {
 namespace {
 
-FileStamp stamp_of(const Entries& entries) {
-  FileStamp stamp;
-  for (const std::filesystem::path& file : model_files(entries)) {
-    std::error_code absent;
-    stamp.emplace_back(std::filesystem::file_size(file, absent),
-                       std::filesystem::last_write_time(file, absent));
-  }
-  return stamp;
-}
+constexpr std::string_view kHasChanged = "has changed since it was loaded; load the recipe again";
+
+/// That, and CUDA's words for the errors after which it fails every call of the process.
+constexpr std::array kLastingFaults = std::to_array<std::string_view>({
+    kHasChanged,
+    "illegal memory access",
+    "illegal instruction",
+    "misaligned address",
+    "unspecified launch failure",
+    "launch timed out",
+    "device-side assert",
+    "uncorrectable ECC",
+});
 
 Choice anchored(Choice choice) {
   std::error_code gone;
@@ -48,7 +55,6 @@ Warmed Choice::warm_up(bool probe) const {
   for (auto& stream : warming) {
     warmed.streams.push_back(stream.get());
   }
-  warmed.stamp = stamp_of(entries);
   warmed.batch = warmed.streams.front()->prove_batch();
   if (probe) {
     Stopwatch stopwatch;
@@ -56,6 +62,15 @@ Warmed Choice::warm_up(bool probe) const {
     warmed.probe_ms = stopwatch.lap();
   }
   return warmed;
+}
+
+Digests Choice::digests() const {
+  Digests all;
+  for (const std::filesystem::path& file : model_files(entries)) {
+    std::string& digest = all.emplace_back();
+    error_of([&] { digest = model_digest(file); });
+  }
+  return all;
 }
 
 std::vector<Choice> choices_of(const Recipe& recipe, int most_streams, const ModelLoader& load,
@@ -103,14 +118,21 @@ double Device::hang_ms() const {
   return usual > 0 ? std::max(10'000.0, 20 * usual) : 120'000;
 }
 
-Warmed Device::reload() const {
+Warmed Device::reload() {
   // The recipe's preprocessing, labels and rules are for the old weights.
-  if (const FileStamp now = stamp_of(choice.entries); stamp && stamp != now) {
-    const auto changed = std::ranges::mismatch(now, *stamp).in1 - now.begin();
-    fail(ErrorCode::bad_model, "{} has changed since it was loaded; load the recipe again",
-         model_files(choice.entries)[changed].string());
-  }
+  const Digests expected = digests.empty() ? choice.digests() : digests;
+  const auto require_unchanged = [&] {
+    for (std::size_t i = 0; const std::string& now : choice.digests()) {
+      if (!now.empty() && now != expected[i]) {
+        fail(ErrorCode::bad_model, "{} {}", model_files(choice.entries)[i].string(), kHasChanged);
+      }
+      ++i;
+    }
+  };
+  require_unchanged();
   Warmed warmed = choice.warm_up(true);
+  require_unchanged();
+  digests = expected;
   if (decodes_blank && !warmed.streams.front()->decodes_blank()) {
     fail(ErrorCode::runtime_failed, "it gives NaN for a frame that once gave numbers");
   }
@@ -119,7 +141,7 @@ Warmed Device::reload() const {
 
 void Device::enter_service(const Warmed& warmed) {
   works = true;
-  stamp = warmed.stamp;
+  has_failed_retry = is_beyond_retry = false;
   decodes_blank = warmed.streams.front()->decodes_blank();
   status.backend = warmed.recipe->model->backend();
   status.device = warmed.recipe->model->device();
@@ -130,6 +152,14 @@ void Device::enter_service(const Warmed& warmed) {
     costs.add(1, warmed.probe_ms);
   }
   in_service_since = last_used = Clock::now();
+}
+
+void Device::fail_retry(const Error& why) {
+  leave_service(why);
+  has_failed_retry = true;
+  is_beyond_retry = std::ranges::any_of(kLastingFaults, [this](std::string_view words) {
+    return status.fault.find(words) != std::string::npos;
+  });
 }
 
 void Device::leave_service(const Error& why) {

@@ -11,8 +11,8 @@
 
 namespace foveal::engine {
 
-/// A model file's size and time, if it has any.
-using FileStamp = std::vector<std::pair<std::uintmax_t, std::filesystem::file_time_type>>;
+/// One for each of a choice's model files.
+using Digests = std::vector<std::string>;
 
 /// A model that is loaded on a device, and its warmed streams.
 struct Warmed {
@@ -21,7 +21,6 @@ struct Warmed {
   std::size_t batch = 1;
   /// What the probe took, if there was one.
   double probe_ms = 0;
-  FileStamp stamp;
 };
 
 /// How to bring up a recipe's first choice or one of its fallbacks.
@@ -35,6 +34,8 @@ struct Choice {
 
   /// With `probe`, a frame must run even where the recipe has no warm-up.
   [[nodiscard]] Warmed warm_up(bool probe) const;
+  /// A file that cannot be read has an empty one, since loading it says best what is wrong.
+  [[nodiscard]] Digests digests() const;
 };
 
 /// All of a recipe's. Those that work at once divide its threads among them.
@@ -53,18 +54,21 @@ struct Device {
   [[nodiscard]] double watch_interval_ms() const { return std::clamp(hang_ms() / 8, 1.0, 500.0); }
 
   /// Loads it anew, and throws unless it is what it was. While `is_loading`, this needs no lock.
-  [[nodiscard]] Warmed reload() const;
+  [[nodiscard]] Warmed reload();
   void enter_service(const Warmed& warmed);
   /// Sets the time of the next try. The pause doubles unless the device had worked for long.
   void leave_service(const Error& why);
+  /// The same, for what `reload` has thrown.
+  void fail_retry(const Error& why);
 
   /// With paths that outlast a change of the working directory.
   const Choice choice;
   /// As they are before the model loads.
   const Settings settings;
 
+  /// From just before it first loaded; empty until then.
+  Digests digests;
   /// From when it was last in service.
-  std::optional<FileStamp> stamp;
   bool decodes_blank = false;
 
   bool works = false;
@@ -79,6 +83,10 @@ struct Device {
   /// Tries to bring it back while `is_loading`.
   std::thread loader;
   bool is_loading = false;
+  /// Since it was last in service.
+  bool has_failed_retry = false;
+  /// The latest try failed for a cause that lasts as long as the process.
+  bool is_beyond_retry = false;
 };
 
 }  // namespace foveal::engine

@@ -17,8 +17,6 @@ constexpr double kCautionAtEnd = 4;
 /// Deviations do not foresee that a whole box slows down for a while, as under a burst of requests.
 constexpr double kSlowdown = 1.5;
 
-bool has_deadline(const Ticket& ticket) { return ticket.deadline != Clock::time_point::max(); }
-
 }  // namespace
 
 const Device* State::leader() const {
@@ -34,7 +32,7 @@ std::ranges::subrange<State::Queue::iterator> State::queued(bool urgent) {
 
 void State::enqueue(std::shared_ptr<Ticket> ticket, bool first) {
   const auto [begin, end] = queued(ticket->job.request.urgent);
-  look_again_by(ticket->deadline);
+  look_again_by(ticket->deadline.due);
   queue_.insert(first ? begin : end, std::move(ticket));
 }
 
@@ -73,10 +71,10 @@ Clock::time_point State::batch_due(std::size_t first, const Device& device) cons
   Clock::time_point due = after(queue_[first]->submitted, device.settings.batch_delay_ms);
   const double needed_ms = device.costs.expect(device.batch, kCautionAtEnd);
   for (std::size_t i = first; i < queue_.size(); ++i) {
-    if (const Ticket& ticket = *queue_[i]; has_deadline(ticket)) {
+    if (const Ticket& ticket = *queue_[i]; ticket.deadline.is_set()) {
       // It never spends more than half of its time on waiting.
-      const double half_ms = ms_between(ticket.submitted, ticket.deadline) / 2;
-      due = std::min(due, after(ticket.deadline, -std::max(needed_ms, half_ms)));
+      const double half_ms = ms_between(ticket.submitted, ticket.deadline.due) / 2;
+      due = std::min(due, after(ticket.deadline.due, -std::max(needed_ms, half_ms)));
     }
   }
   return due;
@@ -87,7 +85,7 @@ Clock::time_point State::batch_due(std::size_t first, const Device& device) cons
 void State::drop_hopeless(Clock::time_point now) {
   const auto single_ms = [](const Lane& lane) { return lane.costs->expect(1); };
   const Clock::time_point soonest = after(now, single_ms(std::ranges::min(lanes_, {}, single_ms)));
-  while (!queue_.empty() && queue_.front()->deadline < (queue_.size() > 1 ? soonest : now)) {
+  while (!queue_.empty() && queue_.front()->deadline.due < (queue_.size() > 1 ? soonest : now)) {
     turn_away(queue_.front(),
               {ErrorCode::timeout, "too little of the deadline was left to run it"});
     queue_.pop_front();
@@ -143,7 +141,7 @@ void State::dispatch() {
 /// A job that would wait, and then miss its deadline, is better refused now. Live frames are let
 /// in, since it is the older ones that should go.
 void State::require_time_for(const Ticket& ticket) {
-  if (!has_deadline(ticket) || ticket.job.when_full == WhenFull::drop_oldest) {
+  if (!ticket.deadline.is_set() || ticket.job.when_full == WhenFull::drop_oldest) {
     return;
   }
   survey_lanes(ticket.submitted);
@@ -151,7 +149,7 @@ void State::require_time_for(const Ticket& ticket) {
     return;
   }
   const bool urgent = ticket.job.request.urgent;
-  const double allowed_ms = ms_between(ticket.submitted, ticket.deadline);
+  const double allowed_ms = ms_between(ticket.submitted, ticket.deadline.due);
   std::size_t left = 1 + (urgent ? queued(true).size() : queue_.size());
   Booking last;
   for (; left > 0; left -= last.frames) {

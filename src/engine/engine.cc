@@ -54,7 +54,8 @@ void Engine::submit(Image frame, Callback callback, const RequestOptions& option
   require(callback != nullptr, "the callback is empty");
   state_->submit({.read = [frame = std::move(frame)](const Settings&) { return frame; },
                   .deliver = std::move(callback),
-                  .request = options});
+                  .request = options,
+                  .borrows_pixels = true});
 }
 
 void Engine::submit(std::filesystem::path image, Callback callback, const RequestOptions& options) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "core/stopwatch.h"
 #include "foveal/engine.h"
 #include "pipeline/reading.h"
 
@@ -24,6 +26,9 @@ struct Source {
   std::string mask;
   /// One for each raw output, or none.
   std::vector<std::string> tensors;
+  /// Why one of those files could not be made.
+  std::optional<Error> output_error;
+  std::optional<Reject> reject;
 };
 
 /// One frame's work. What `read` or `finish` throws becomes its outcome.
@@ -43,7 +48,39 @@ struct Job {
   Source source;
   /// In place of `read` and `finish`: the model's own inputs. The result has all its outputs.
   std::vector<NamedTensor> tensors;
+
+  /// Its deadline counts from here.
+  Clock::time_point arrived = Clock::now();
+  /// The frame lies in the caller's memory, which is the caller's again with the answer.
+  bool borrows_pixels = false;
+  /// Optional. Called just before `deliver` if the frame was to be saved, since an Error cannot
+  /// say.
+  std::function<void(const Reject&)> note_reject;
 };
+
+/// From a job's arrival to when its answer is due.
+struct Deadline {
+  Deadline() = default;
+  Deadline(const Job& job, const EngineOptions& options);
+
+  [[nodiscard]] bool is_set() const { return due != Clock::time_point::max(); }
+  /// `where` is such as "in the queue".
+  [[nodiscard]] Error missed(std::string_view where) const;
+  /// Turns a result into that error if the time is up, so that it cannot pass for a fresh one.
+  void enforce(Outcome& outcome, std::string_view where) const;
+
+  Clock::time_point start;
+  Clock::time_point due = Clock::time_point::max();
+};
+
+/// What this process would lose if it ended now.
+struct InFlight {
+  std::atomic<std::size_t> frames = 0;
+  std::atomic<std::size_t> rejects = 0;
+};
+
+InFlight& in_flight();
+std::string describe_in_flight();
 
 /// The error with its frame's source at the start of its message.
 Error naming(std::string_view source, const Error& error);

@@ -1,5 +1,6 @@
 #include "engine/json.h"
 
+#include "engine/rejects.h"
 #include "io/json.h"
 
 namespace foveal {
@@ -41,7 +42,7 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
         to["scale"] = quantization->scale;
         to["zero_point"] = quantization->zero_point;
       }
-      if (i < source.tensors.size()) {
+      if (i < source.tensors.size() && !source.tensors[i].empty()) {
         to["file"] = source.tensors[i];
       }
     }
@@ -51,6 +52,17 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
       to["box"] = corners_of(item.box);
     });
   }
+}
+
+/// A frame that was never read, or whose time ran out first, was not offered for saving.
+void add_reject(const Source& source, const Settings& settings, Json& line) {
+  if (!saves_rejects(settings)) {
+    return;
+  }
+  const Reject reject =
+      source.reject.value_or(Reject{.reason = "its frame was not read, or not in time"});
+  line["reject"] = reject.saved ? Json{{"saved", true}, {"file", reject.file}}
+                                : Json{{"saved", false}, {"reason", reject.reason}};
 }
 
 }  // namespace
@@ -67,6 +79,7 @@ std::string json_line(const Source& source, const Outcome& outcome, const Settin
     if (settings.verdict.enabled) {
       line["verdict"] = "NG";
       line["reasons"] = Json::array({error->what()});
+      add_reject(source, settings, line);
     }
     line["error"] = json_of(*error);
     return json_text(line) + '\n';
@@ -85,6 +98,9 @@ std::string json_line(const Source& source, const Outcome& outcome, const Settin
   if (result.verdict) {
     line["verdict"] = result.verdict->ok ? "OK" : "NG";
     line["reasons"] = result.verdict->reasons;
+    if (!result.verdict->ok) {
+      add_reject(source, settings, line);
+    }
   }
   add_findings(source, result, settings.decode.type, line);
   if (!source.mask.empty()) {
@@ -92,6 +108,9 @@ std::string json_line(const Source& source, const Outcome& outcome, const Settin
   }
   if (!source.drawing.empty()) {
     line["drawing"] = source.drawing;
+  }
+  if (source.output_error) {
+    line["error"] = json_of(*source.output_error);
   }
   line["ms"] = {{"wait", rounded(result.ms.wait, 3)},
                 {"read", rounded(result.ms.read, 3)},

@@ -1,7 +1,5 @@
 #include "engine/reject_folder.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,11 +7,10 @@
 #include <cctype>
 #include <charconv>
 #include <ctime>
-#include <random>
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "io/files.h"
+#include "io/draft.h"
 #include "io/folders.h"
 
 namespace foveal {
@@ -21,40 +18,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The marker of a folder of rejects, locked for as long as this lives. Where that fails, a writer
-/// goes on without it, and finds out for itself whether the disk takes files.
-class MarkerLock {
- public:
-  explicit MarkerLock(const fs::path& folder)
-      : descriptor_(::open((folder / kRejectsMarker).c_str(),
-                           O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666)) {
-    while (descriptor_ >= 0 && ::flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) {
-    }
-  }
-  MarkerLock(const MarkerLock&) = delete;
-  MarkerLock& operator=(const MarkerLock&) = delete;
+constexpr double kLockPatienceMs = 5'000;
+/// After one wait in vain, so that the rejects behind it do not each wait as long.
+constexpr double kShortPatienceMs = 20;
+/// Of a full folder, this much is freed at once.
+constexpr double kSlack = 0.01;
+/// Files take whole blocks.
+constexpr std::size_t kBlockAllowance = 16 << 10;
+constexpr std::size_t kFilesForEachSignOfLife = 256;
 
-  ~MarkerLock() {
-    if (descriptor_ >= 0) {
-      // A forked child may share the descriptor, so closing it is not enough.
-      ::flock(descriptor_, LOCK_UN);
-      ::close(descriptor_);
-    }
-  }
-
-  /// Leaves a signature, and returns whether it was there already.
-  [[nodiscard]] bool sign(std::uint64_t signature) const {
-    std::uint64_t last = 0;
-    if (::pread(descriptor_, &last, sizeof(last), 0) > 0 && last == signature) {
-      return true;
-    }
-    std::ignore = ::pwrite(descriptor_, &signature, sizeof(signature), 0);
-    return false;
-  }
-
- private:
-  int descriptor_;
-};
+bool is_disk_full(const std::system_error& error) {
+  return error.code().value() == ENOSPC || error.code().value() == EDQUOT;
+}
 
 /// `start`, and the FNV-1a hash of it and of the image's extension.
 std::string sealed_stem(std::string_view start, std::string_view extension) {
@@ -89,15 +64,12 @@ std::string name_start(std::uint64_t serial, std::chrono::system_clock::time_poi
   return fmt::format("{:010}-{}-{}", serial, stamp.data(), safe.empty() ? "frame" : safe);
 }
 
-std::uint64_t random_signature() {
-  std::random_device random;
-  return std::uint64_t{random()} << 32 | random();
-}
+std::string json_name(std::string_view image) { return std::string(stem_in(image)) + ".json"; }
 
 }  // namespace
 
 RejectFolder::RejectFolder(const fs::path& path, double quota_bytes)
-    : path_(fs::absolute(path)), quota_bytes_(quota_bytes), signature_(random_signature()) {
+    : path_(fs::absolute(path)), quota_bytes_(quota_bytes) {
   std::error_code error;
   fs::create_directories(path_, error);
   if (error) {
@@ -114,11 +86,11 @@ RejectFolder::RejectFolder(const fs::path& path, double quota_bytes)
       }
     }
   }
-  if (::access(path_.c_str(), W_OK) != 0) {
-    warn(fmt::format("rejects.folder {} cannot be written: {}", path.string(),
-                     std::generic_category().message(errno)));
+  try {
+    with_ledger([](const LedgerLock& lock, const Ledger& ledger) { lock.write(ledger); });
+  } catch (const Error& fault) {
+    warn(fmt::format("rejects cannot be saved for now: {}", fault.what()));
   }
-  const MarkerLock marks(path_);
 }
 
 bool RejectFolder::holds(const fs::path& file) const {
@@ -127,67 +99,141 @@ bool RejectFolder::holds(const fs::path& file) const {
          fs::equivalent(file, path_ / file.filename(), absent);
 }
 
-void RejectFolder::survey() {
-  std::map<std::string, std::uintmax_t> files;
-  std::uintmax_t bytes = 0;
-  for (const fs::directory_entry& entry : fs::directory_iterator(path_)) {
-    const std::string name = entry.path().filename();
-    const auto known = files_.find(name);
+void RejectFolder::with_ledger(const std::function<void(const LedgerLock&, Ledger&)>& work) {
+  try {
+    fs::create_directories(path_);
+    const LedgerLock lock(
+        path_, std::exchange(was_locked_out_, true) ? kShortPatienceMs : kLockPatienceMs);
+    was_locked_out_ = false;
+    const std::optional stored = lock.read();
+    Ledger ledger = stored.value_or(Ledger());
+    // A result is published before its image, so this one was never reported as saved.
+    if (const std::string name = fs::path(std::exchange(ledger.unfinished, "")).filename();
+        is_reject_name(name) && !fs::exists(path_ / name)) {
+      fs::remove(path_ / json_name(name));
+      is_surveyed_ = false;
+    }
+    if (!stored || !is_surveyed_) {
+      survey(lock, ledger);
+      is_surveyed_ = true;
+    }
+    work(lock, ledger);
+  } catch (const std::system_error& error) {
+    fail(ErrorCode::bad_file, "{} cannot be written: {}", path_.string(), error.code().message());
+  }
+}
+
+std::vector<RejectFolder::Stored> RejectFolder::survey(const LedgerLock& lock,
+                                                       Ledger& ledger) const {
+  std::vector<Stored> files;
+  ledger.bytes = 0;
+  for (std::size_t seen = 0; const fs::directory_entry& entry : fs::directory_iterator(path_)) {
+    std::string name = entry.path().filename();
     std::error_code gone;
-    if (known != files_.end() || (is_reject_name(name) && !entry.is_symlink(gone))) {
-      const std::uintmax_t size = known != files_.end() ? known->second : entry.file_size(gone);
-      if (!gone) {
-        bytes += files[name] = size;
+    if (is_hidden_draft(name)) {
+      fs::remove(entry.path(), gone);
+    } else if (is_reject_name(name) && !entry.is_symlink(gone)) {
+      if (const std::uintmax_t bytes = entry.file_size(gone); !gone) {
+        files.push_back({std::move(name), bytes});
+        ledger.bytes += bytes;
       }
     }
+    if (++seen % kFilesForEachSignOfLife == 0) {
+      lock.show_life();
+    }
   }
-  files_ = std::move(files);
-  bytes_ = bytes;
-}
-
-void RejectFolder::delete_oldest() {
-  const std::string stem(stem_in(files_.begin()->first));
-  while (!files_.empty() && stem_in(files_.begin()->first) == stem) {
-    fs::remove(path_ / files_.begin()->first);
-    bytes_ -= files_.begin()->second;
-    files_.erase(files_.begin());
-  }
-}
-
-void RejectFolder::add(std::string_view title, std::chrono::system_clock::time_point time,
-                       std::string_view extension, Bytes image, Bytes json) {
-  const std::size_t size = image.size() + json.size();
-  if (size > quota_bytes_) {
-    fail(ErrorCode::bad_file, "one takes {}, which is more than rejects.quota_mb", size_text(size));
-  }
-  fs::create_directories(path_);
-  const MarkerLock lock(path_);
-  if (!lock.sign(signature_) || fs::last_write_time(path_) != modified_) {
-    survey();
-  }
-  modified_ = fs::file_time_type::min();
   // Serial numbers keep the order where the clock is set back.
-  std::uint64_t serial = 0;
-  if (!files_.empty()) {
-    const std::string& newest = files_.rbegin()->first;
-    std::from_chars(newest.data(), newest.data() + newest.size(), serial);
+  std::ranges::sort(files, {}, &Stored::name);
+  if (std::uint64_t newest = 0; !files.empty()) {
+    const std::string& name = files.back().name;
+    std::from_chars(name.data(), name.data() + name.size(), newest);
+    ledger.serial = std::max(ledger.serial, newest);
   }
-  while (bytes_ + size > quota_bytes_) {
-    delete_oldest();
+  return files;
+}
+
+void RejectFolder::delete_oldest(const std::vector<Stored>& files, double most_bytes,
+                                 const LedgerLock& lock, Ledger& ledger) const {
+  for (auto first = files.begin(); first != files.end();) {
+    const auto end = std::find_if(first, files.end(), [&](const Stored& file) {
+      return stem_in(file.name) != stem_in(first->name);
+    });
+    std::uintmax_t bytes = 0;
+    std::for_each(first, end, [&](const Stored& file) { bytes += file.bytes; });
+    if (ledger.bytes <= most_bytes && ledger.bytes - bytes < (1 - kSlack) * most_bytes) {
+      return;
+    }
+    for (; first != end; ++first) {
+      fs::remove(path_ / first->name);
+    }
+    ledger.bytes -= bytes;
+    lock.show_life();
   }
-  const std::string stem = sealed_stem(name_start(serial + 1, time, title), extension);
-  const std::string picture = stem + std::string(extension);
-  write_file(path_ / picture, image);
+}
+
+void RejectFolder::write_pair(const std::string& name, Bytes image, Bytes json,
+                              const LedgerLock& lock, Ledger& ledger) const {
+  // The ledger goes first, so that a writer's death can only leave it too high.
+  const std::uint64_t bytes = ledger.bytes + image.size() + json.size();
+  lock.write({ledger.serial, bytes, name});
   try {
-    write_file(path_ / (stem + ".json"), json);
-  } catch (const Error&) {
-    ::unlink((path_ / picture).c_str());
+    Draft picture(path_, image);
+    Draft result(path_, json);
+    picture.sync();
+    result.sync();
+    result.publish(path_ / json_name(name));
+    picture.publish(path_ / name);
+    sync_folder(path_);
+  } catch (const std::system_error&) {
+    ::unlink((path_ / name).c_str());
+    ::unlink((path_ / json_name(name)).c_str());
+    lock.write(ledger);
     throw;
   }
-  files_[picture] = image.size();
-  files_[stem + ".json"] = json.size();
-  bytes_ += size;
-  modified_ = fs::last_write_time(path_);
+  ledger.bytes = bytes;
+  lock.write(ledger);
+}
+
+bool RejectFolder::give_way(std::size_t bytes, const LedgerLock& lock, Ledger& ledger) const {
+  const std::vector files = survey(lock, ledger);
+  if (files.empty() || ledger.bytes + fs::space(path_).available < bytes) {
+    return false;
+  }
+  warn_once("full " + path_.string(),
+            fmt::format("the disk of {} is full, so the oldest rejects give way before their "
+                        "quota is reached",
+                        path_.string()));
+  delete_oldest(files, static_cast<double>(ledger.bytes) - bytes - kBlockAllowance, lock, ledger);
+  return true;
+}
+
+std::string RejectFolder::add(std::string_view title, std::chrono::system_clock::time_point time,
+                              std::string_view extension, Bytes image,
+                              const std::function<std::string(const std::string&)>& json_for) {
+  std::string name;
+  with_ledger([&](const LedgerLock& lock, Ledger& ledger) {
+    name = sealed_stem(name_start(++ledger.serial, time, title), extension) += extension;
+    const std::string json = json_for(name);
+    const std::size_t bytes = image.size() + json.size();
+    if (bytes > quota_bytes_) {
+      fail(ErrorCode::bad_file, "one takes {}, which is more than rejects.quota_mb",
+           size_text(bytes));
+    }
+    if (ledger.bytes + bytes > quota_bytes_) {
+      delete_oldest(survey(lock, ledger), quota_bytes_ - bytes, lock, ledger);
+    }
+    try {
+      write_pair(name, image, bytes_of(json), lock, ledger);
+    } catch (const std::system_error& error) {
+      if (!is_disk_full(error) || gave_way_in_vain_ || !give_way(bytes, lock, ledger)) {
+        throw;
+      }
+      gave_way_in_vain_ = true;
+      write_pair(name, image, bytes_of(json), lock, ledger);
+    }
+    gave_way_in_vain_ = false;
+  });
+  return name;
 }
 
 }  // namespace foveal

@@ -3,9 +3,11 @@
 #include <chrono>
 #include <cstdint>
 #include <filesystem>
-#include <map>
+#include <functional>
 #include <string>
+#include <vector>
 
+#include "engine/reject_ledger.h"
 #include "io/bytes.h"
 
 namespace foveal {
@@ -14,6 +16,9 @@ namespace foveal {
 ///
 /// A name starts with a serial number and ends in a checksum of itself, and no other file is
 /// counted or deleted. Any number of these, in any processes, may share a folder.
+///
+/// The folder is listed at the start, and then only when it is full. A hundredth of it goes at such
+/// a time, so the listing costs each reject the same in a folder of any size.
 class RejectFolder {
  public:
   /// Makes the folder. Throws if it cannot, or if that is a folder of other images.
@@ -22,25 +27,36 @@ class RejectFolder {
   /// Whether this is one of its files. Any thread may ask.
   [[nodiscard]] bool holds(const std::filesystem::path& file) const;
 
-  /// Writes both files or, with an exception, neither. `title` may be any text, and `extension` is
-  /// ".png" or ".jpg". For one thread.
-  void add(std::string_view title, std::chrono::system_clock::time_point time,
-           std::string_view extension, Bytes image, Bytes json);
+  /// Writes and syncs both files or, with an exception, neither, and returns the image's name.
+  /// `title` may be any text, `extension` is ".png" or ".jpg", and `json_for` gets that name. For
+  /// one thread.
+  std::string add(std::string_view title, std::chrono::system_clock::time_point time,
+                  std::string_view extension, Bytes image,
+                  const std::function<std::string(const std::string&)>& json_for);
 
  private:
-  void survey();
-  void delete_oldest();
+  struct Stored {
+    std::string name;
+    std::uintmax_t bytes;
+  };
+
+  /// Calls `work` under the lock, with a ledger that holds.
+  void with_ledger(const std::function<void(const LedgerLock&, Ledger&)>& work);
+  /// Oldest first. It corrects the ledger, and sweeps away what a killed writer has left.
+  std::vector<Stored> survey(const LedgerLock& lock, Ledger& ledger) const;
+  void delete_oldest(const std::vector<Stored>& files, double most_bytes, const LedgerLock& lock,
+                     Ledger& ledger) const;
+  void write_pair(const std::string& name, Bytes image, Bytes json, const LedgerLock& lock,
+                  Ledger& ledger) const;
+  /// For a full disk. Returns false, and deletes nothing, if that would be of no use.
+  bool give_way(std::size_t bytes, const LedgerLock& lock, Ledger& ledger) const;
 
   std::filesystem::path path_;
   double quota_bytes_;
-  /// Left in the folder's marker, so that the next writer knows whether it was the last.
-  std::uint64_t signature_;
-
-  /// The size of each file by its name, and so oldest first.
-  std::map<std::string, std::uintmax_t> files_;
-  std::uintmax_t bytes_ = 0;
-  /// The folder's, when `files_` was last right.
-  std::filesystem::file_time_type modified_ = std::filesystem::file_time_type::min();
+  bool is_surveyed_ = false;
+  bool was_locked_out_ = false;
+  /// Deleting brings no room on a disk that others fill, and must not cost all the evidence.
+  bool gave_way_in_vain_ = false;
 };
 
 }  // namespace foveal

@@ -1,15 +1,12 @@
 #include "engine/rejects.h"
 
-#include <condition_variable>
-#include <deque>
-#include <mutex>
-#include <thread>
+#include <algorithm>
 
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/text.h"
 #include "engine/json.h"
-#include "engine/reject_folder.h"
+#include "engine/wait.h"
 #include "io/codecs/codec.h"
 #include "ops/cuda/transfer.h"
 #include "pipeline/seen.h"
@@ -20,6 +17,13 @@ namespace {
 /// What may wait to be written. One frame is let in whatever its size.
 constexpr std::size_t kMostUnsaved = 16;
 constexpr std::size_t kMostUnsavedBytes = std::size_t{256} << 20;
+/// Behind a callback that is slower than the disk.
+constexpr std::size_t kMostUnanswered = 256;
+
+/// How long the answer for a live frame with no deadline waits for the disk.
+constexpr double kLiveWaitMs = 1'000;
+constexpr double kStalledMs = 30'000;
+constexpr std::chrono::minutes kLossRemembered{1};
 
 /// What no file format takes becomes the RGB that the preprocessor makes of it, but a PNG keeps
 /// deep samples as they are, and so a deep Bayer mosaic as grey.
@@ -37,7 +41,6 @@ std::vector<std::uint8_t> encode_reject(Image image, bool as_jpeg) {
 }
 
 std::string title_of(const Source& source) {
-  // An address may hold a password.
   const bool is_address = source.path.find("://") != std::string::npos;
   const std::string stem =
       is_address ? "stream" : std::filesystem::path(source.path).stem().string();
@@ -46,166 +49,216 @@ std::string title_of(const Source& source) {
 
 }  // namespace
 
-class Rejects::Writer {
- public:
-  explicit Writer(const Settings& settings)
-      : settings_(settings),
-        folder_(settings.rejects.folder, settings.rejects.quota_mb * 1e6),
-        thread_([this] { write_all(); }) {}
-  Writer(const Writer&) = delete;
-  Writer& operator=(const Writer&) = delete;
-
-  ~Writer() {
-    {
-      const std::scoped_lock lock(mutex_);
-      stopping_ = true;
-    }
-    changed_.notify_all();
-    thread_.join();
-    if (lost_ > 0) {
-      error_of([&] {
-        warn(fmt::format("{} of {} could not be saved in {}", lost_,
-                         counted(seen_, "rejected frame"), settings_.rejects.folder.string()));
-      });
-    }
+std::string rejects_clause(const RejectsStatus& status) {
+  if (status.saved + status.lost == 0) {
+    return "";
   }
-
-  void add(const Source& source, const Frame& frame, const Outcome& outcome) {
-    if (!source.is_remote && folder_.holds(source.path)) {
-      return;
-    }
-    const auto now = std::chrono::system_clock::now();
-    const std::size_t bytes = buffer_size(frame.pixels);
-    if (!reserve(bytes, source)) {
-      return lose(
-          "they come faster than they can be written; rejects.save_as = \"jpeg\" is quicker");
-    }
-    const std::optional error = error_of([&] {
-      Reject reject{frame, json_line(source, outcome, settings_), title_of(source), now, bytes};
-      reject.frame.pixels = frame.decode_whole ? Image() : ops::cuda::to_host(frame.pixels);
-      const std::scoped_lock lock(mutex_);
-      queue_.push_back(std::move(reject));
-      changed_.notify_all();
-    });
-    if (error) {
-      release(bytes);
-      lose(error->what());
-    }
-  }
-
- private:
-  struct Reject {
-    Frame frame;
-    std::string json;
-    std::string title;
-    std::chrono::system_clock::time_point time;
-    std::size_t bytes;
-  };
-
-  /// A file can wait its turn, while a camera cannot.
-  [[nodiscard]] bool may_wait(const Source& source) const {
-    if (settings_.rejects.when_slow != WhenSlow::automatic) {
-      return settings_.rejects.when_slow == WhenSlow::wait;
-    }
-    std::error_code absent;
-    return !source.is_remote && std::filesystem::is_regular_file(source.path, absent);
-  }
-
-  bool reserve(std::size_t bytes, const Source& source) {
-    const bool waits = may_wait(source);
-    const auto has_room = [&] {
-      return unsaved_ == 0 ||
-             (unsaved_ < kMostUnsaved && unsaved_bytes_ + bytes <= kMostUnsavedBytes);
-    };
-    std::unique_lock lock(mutex_);
-    ++seen_;
-    if (!waits && !has_room()) {
-      return false;
-    }
-    changed_.wait(lock, has_room);
-    ++unsaved_;
-    unsaved_bytes_ += bytes;
-    return true;
-  }
-
-  void release(std::size_t bytes) {
-    const std::scoped_lock lock(mutex_);
-    --unsaved_;
-    unsaved_bytes_ -= bytes;
-    changed_.notify_all();
-  }
-
-  /// Warns at most once a minute.
-  void lose(std::string_view cause) {
-    const auto now = std::chrono::steady_clock::now();
-    std::unique_lock lock(mutex_);
-    const std::size_t lost = ++lost_;
-    if (lost == 1 || now - warned_at_ > std::chrono::minutes(1)) {
-      warned_at_ = now;
-      lock.unlock();
-      error_of(
-          [&] { warn(fmt::format("rejected frames go unsaved ({} so far): {}", lost, cause)); });
-    }
-  }
-
-  std::optional<Reject> take() {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [this] { return !queue_.empty() || stopping_; });
-    std::optional<Reject> next;
-    if (!queue_.empty()) {
-      next = std::move(queue_.front());
-      queue_.pop_front();
-    }
-    return next;
-  }
-
-  void write(const Reject& reject) {
-    const bool as_jpeg = settings_.rejects.as_jpeg;
-    const std::optional error = error_of([&] {
-      folder_.add(reject.title, reject.time, as_jpeg ? ".jpg" : ".png",
-                  encode_reject(reject.frame.whole(), as_jpeg), bytes_of(reject.json));
-    });
-    release(reject.bytes);
-    if (error) {
-      lose(error->what());
-    }
-  }
-
-  void write_all() {
-    while (const std::optional reject = take()) {
-      write(*reject);
-    }
-  }
-
-  const Settings settings_;
-  RejectFolder folder_;
-
-  std::mutex mutex_;
-  std::condition_variable changed_;
-  std::deque<Reject> queue_;
-  /// Those in the queue, and those being copied or written.
-  std::size_t unsaved_ = 0;
-  std::size_t unsaved_bytes_ = 0;
-  std::size_t seen_ = 0;
-  std::size_t lost_ = 0;
-  std::chrono::steady_clock::time_point warned_at_;
-  bool stopping_ = false;
-  /// Last, so that it starts when the rest is there.
-  std::thread thread_;
-};
+  return fmt::format(", {} saved{}", counted(status.saved, "reject"),
+                     status.lost > 0 ? fmt::format(" and {} lost", status.lost) : "");
+}
 
 Rejects::Rejects(const Settings& settings)
-    : writer_(settings.verdict.enabled && !settings.rejects.folder.empty()
-                  ? std::make_unique<Writer>(settings)
-                  : nullptr) {}
+    : settings_(settings),
+      folder_(settings.rejects.folder, settings.rejects.quota_mb * 1e6),
+      writer_([this] { keep_writing(); }),
+      answerer_([this] { keep_answering(); }) {}
 
-Rejects::~Rejects() = default;
+Rejects::~Rejects() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  writer_.join();
+  answerer_.join();
+  if (status_.lost > 0) {
+    error_of([&] {
+      warn(fmt::format("{} of {} could not be saved in {}", status_.lost,
+                       counted(status_.saved + status_.lost, "rejected frame"),
+                       settings_.rejects.folder.string()));
+    });
+  }
+}
 
-void Rejects::consider(const Source& source, const Frame& frame, const Outcome& outcome) {
-  const auto* result = std::get_if<Result>(&outcome);
-  if (writer_ && (result == nullptr || !result->verdict || !result->verdict->ok)) {
-    // Only a frame that is no image at all ends here, and its outcome says so.
-    error_of([&] { writer_->add(source, frame, outcome); });
+void Rejects::save(const Job& job, Frame frame, Outcome outcome, const Deadline& deadline,
+                   Answer answer) {
+  const auto time = std::chrono::system_clock::now();
+  const auto waiting = std::make_shared<Waiting>(Waiting{{}, answer_due(job, deadline)});
+  std::size_t bytes = 0;
+  std::optional<Reject> fate;
+  if (!job.source.is_remote && folder_.holds(job.source.path)) {
+    fate = Reject{.saved = true, .file = std::filesystem::path(job.source.path).filename()};
+  } else if (const std::optional invalid = error_of([&] { bytes = buffer_size(frame.pixels); })) {
+    fate = Reject{.reason = invalid->what()};
+  } else if (!reserve(bytes, waiting->due == Clock::time_point::max())) {
+    fate =
+        lose("rejects come faster than they can be written; rejects.save_as = \"jpeg\" is quicker");
+  } else if (const std::optional error = error_of([&] {
+               if (frame.decode_whole) {
+                 frame.pixels = Image();
+               } else if (job.borrows_pixels || frame.pixels.memory != Memory::host) {
+                 frame.pixels = ops::cuda::to_host(frame.pixels);
+               }
+             })) {
+    release(bytes);
+    fate = lose(error->what());
+  }
+  if (fate) {
+    frame = {};
+    return answer(*fate);
+  }
+  waiting->answer = std::move(answer);
+  const std::scoped_lock lock(mutex_);
+  queue_.push_back({std::move(frame), job.source, std::move(outcome), time, bytes, waiting});
+  waiting_.push_back(waiting);
+  changed_.notify_all();
+}
+
+void Rejects::drain() {
+  Lock lock(mutex_);
+  changed_.wait(lock, [this] { return unsaved_ == 0; });
+}
+
+RejectsStatus Rejects::status() const {
+  const std::scoped_lock lock(mutex_);
+  RejectsStatus status = status_;
+  if (Clock::now() > stalled_at()) {
+    status.fault = "the disk has stalled";
+  } else if (saved_at_ > lost_at_ && Clock::now() > lost_at_ + kLossRemembered) {
+    status.fault.clear();
+  }
+  return status;
+}
+
+/// A file or a caller can wait its turn, while a camera or a deadline cannot.
+Clock::time_point Rejects::answer_due(const Job& job, const Deadline& deadline) const {
+  const Clock::time_point now = Clock::now();
+  const bool is_urgent =
+      deadline.is_set() || job.request.urgent || job.when_full == WhenFull::drop_oldest;
+  switch (settings_.rejects.when_slow) {
+    case WhenSlow::skip: return now;
+    case WhenSlow::wait: return Clock::time_point::max();
+    case WhenSlow::automatic: break;
+  }
+  if (!is_urgent) {
+    return Clock::time_point::max();
+  }
+  return after(now, deadline.is_set() ? ms_between(now, deadline.due) / 2 : kLiveWaitMs);
+}
+
+Clock::time_point Rejects::stalled_at() const {
+  return on_disk_since_ ? after(*on_disk_since_, kStalledMs) : Clock::time_point::max();
+}
+
+bool Rejects::reserve(std::size_t bytes, bool may_wait) {
+  const auto has_room = [&] {
+    return waiting_.size() < kMostUnanswered &&
+           (unsaved_ == 0 ||
+            (unsaved_ < kMostUnsaved && unsaved_bytes_ + bytes <= kMostUnsavedBytes));
+  };
+  Lock lock(mutex_);
+  if (may_wait) {
+    wait_until(changed_, lock, [this] { return stalled_at(); }, has_room);
+  }
+  if (!has_room()) {
+    return false;
+  }
+  ++unsaved_;
+  unsaved_bytes_ += bytes;
+  ++in_flight().rejects;
+  return true;
+}
+
+void Rejects::release(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  --unsaved_;
+  unsaved_bytes_ -= bytes;
+  --in_flight().rejects;
+  changed_.notify_all();
+}
+
+/// Warns at most once a minute.
+Reject Rejects::lose(const std::string& reason) {
+  Lock lock(mutex_);
+  const std::uint64_t lost = ++status_.lost;
+  status_.fault = reason;
+  lost_at_ = Clock::now();
+  if (lost == 1 || lost_at_ > warned_at_ + kLossRemembered) {
+    warned_at_ = lost_at_;
+    lock.unlock();
+    error_of(
+        [&] { warn(fmt::format("rejected frames go unsaved ({} so far): {}", lost, reason)); });
+  }
+  return {.reason = reason};
+}
+
+Reject Rejects::write(Unwritten reject) {
+  const bool as_jpeg = settings_.rejects.as_jpeg;
+  const auto set_on_disk_since = [this](std::optional<Clock::time_point> time) {
+    const std::scoped_lock lock(mutex_);
+    on_disk_since_ = time;
+    changed_.notify_all();
+  };
+  const auto json_for = [&](const std::string& name) {
+    reject.source.reject = {.saved = true, .file = name};
+    return json_line(reject.source, reject.outcome, settings_);
+  };
+  std::string name;
+  const std::optional error = error_of([&] {
+    const std::vector image = encode_reject(std::exchange(reject.frame, {}).whole(), as_jpeg);
+    set_on_disk_since(Clock::now());
+    name = folder_.add(title_of(reject.source), reject.time, as_jpeg ? ".jpg" : ".png", image,
+                       json_for);
+  });
+  set_on_disk_since(std::nullopt);
+  if (error) {
+    return lose(error->what());
+  }
+  const std::scoped_lock lock(mutex_);
+  ++status_.saved;
+  saved_at_ = Clock::now();
+  return {.saved = true, .file = name};
+}
+
+void Rejects::keep_writing() {
+  for (Lock lock(mutex_);; lock.lock()) {
+    changed_.wait(lock, [this] { return !queue_.empty() || stopping_; });
+    if (queue_.empty()) {
+      return;
+    }
+    Unwritten next = std::move(queue_.front());
+    queue_.pop_front();
+    lock.unlock();
+    const std::size_t bytes = next.bytes;
+    const std::shared_ptr waiting = next.waiting;
+    Reject fate = write(std::move(next));
+    lock.lock();
+    waiting->fate = std::move(fate);
+    lock.unlock();
+    release(bytes);
+  }
+}
+
+void Rejects::keep_answering() {
+  const auto due_of = [this](const std::shared_ptr<Waiting>& one) {
+    return one->fate ? Clock::time_point::min() : std::min(one->due, stalled_at());
+  };
+  const auto soonest = [&] { return std::ranges::min_element(waiting_, {}, due_of); };
+  const auto is_over = [this] { return stopping_ && waiting_.empty(); };
+  for (Lock lock(mutex_);; lock.lock()) {
+    wait_until(
+        changed_, lock,
+        [&] { return waiting_.empty() ? Clock::time_point::max() : due_of(*soonest()); }, is_over);
+    if (is_over()) {
+      return;
+    }
+    const auto next = soonest();
+    const Answer answer = std::exchange((*next)->answer, nullptr);
+    const Reject fate = (*next)->fate.value_or(Reject{.reason = "it is still being written"});
+    waiting_.erase(next);
+    changed_.notify_all();
+    lock.unlock();
+    answer(fate);
   }
 }
 

@@ -1,30 +1,100 @@
 #pragma once
 
+#include <condition_variable>
+#include <deque>
 #include <memory>
+#include <mutex>
+#include <thread>
 
 #include "engine/job.h"
+#include "engine/reject_folder.h"
 
 namespace foveal {
 
-/// Saves the frames that a verdict rejects, with their results, under a disk quota. A thread of its
-/// own encodes and writes them, and a disk that fails brings only warnings.
+inline bool saves_rejects(const Settings& settings) {
+  return settings.verdict.enabled && !settings.rejects.folder.empty();
+}
+
+/// Under verdicts, all but a result that is OK.
+inline bool is_rejected(const Outcome& outcome) {
+  const auto* result = std::get_if<Result>(&outcome);
+  return result == nullptr || !result->verdict || !result->verdict->ok;
+}
+
+/// For a summary, such as ", 7 rejects saved and 1 lost"; empty if there were none.
+std::string rejects_clause(const RejectsStatus& status);
+
+/// Saves rejected frames with their results, and holds back each one's answer until that can say
+/// what became of the frame. One thread encodes and writes. Another answers, so that neither a slow
+/// disk nor a slow callback holds up the other.
 class Rejects {
  public:
-  /// Does nothing for a recipe that asks for none to be saved. Throws if there can be no such
-  /// folder.
+  using Answer = std::function<void(const Reject&)>;
+
+  /// Throws if there can be no such folder.
   explicit Rejects(const Settings& settings);
   Rejects(const Rejects&) = delete;
   Rejects& operator=(const Rejects&) = delete;
-  /// Writes what is left.
+  /// Writes and answers what is left.
   ~Rejects();
 
-  /// Any worker may call it, with each outcome that came from a frame. It copies the pixels that it
-  /// keeps, waits only as `rejects.when_slow` says, and does not throw.
-  void consider(const Source& source, const Frame& frame, const Outcome& outcome);
+  /// Any worker may call it. It waits only as `rejects.when_slow` says, and calls `answer` once,
+  /// when it no longer holds any pixels that the job has borrowed.
+  void save(const Job& job, Frame frame, Outcome outcome, const Deadline& deadline, Answer answer);
+  /// Waits until all are written.
+  void drain();
+
+  [[nodiscard]] RejectsStatus status() const;
 
  private:
-  class Writer;
-  std::unique_ptr<Writer> writer_;
+  using Lock = std::unique_lock<std::mutex>;
+
+  struct Waiting {
+    Answer answer;
+    /// When it is given, whatever the disk has done by then.
+    Clock::time_point due;
+    std::optional<Reject> fate;
+  };
+
+  struct Unwritten {
+    Frame frame;
+    Source source;
+    Outcome outcome;
+    std::chrono::system_clock::time_point time;
+    std::size_t bytes;
+    std::shared_ptr<Waiting> waiting;
+  };
+
+  [[nodiscard]] Clock::time_point answer_due(const Job& job, const Deadline& deadline) const;
+  /// When the disk will have been at one file for so long that nothing waits for it any more.
+  [[nodiscard]] Clock::time_point stalled_at() const;
+  bool reserve(std::size_t bytes, bool may_wait);
+  void release(std::size_t bytes);
+  Reject lose(const std::string& reason);
+
+  Reject write(Unwritten reject);
+  void keep_writing();
+  void keep_answering();
+
+  const Settings settings_;
+  RejectFolder folder_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<Unwritten> queue_;
+  std::deque<std::shared_ptr<Waiting>> waiting_;
+  /// Those in the queue, and those being copied or written.
+  std::size_t unsaved_ = 0;
+  std::size_t unsaved_bytes_ = 0;
+  std::optional<Clock::time_point> on_disk_since_;
+  RejectsStatus status_;
+  Clock::time_point lost_at_;
+  Clock::time_point saved_at_;
+  Clock::time_point warned_at_;
+  bool stopping_ = false;
+  /// Last, so that they start when the rest is there.
+  std::thread writer_;
+  std::thread answerer_;
 };
 
 }  // namespace foveal

@@ -19,14 +19,6 @@ std::atomic<bool> left_a_call_behind = false;
 /// How long a stop waits for a device that is being loaded again.
 constexpr std::chrono::seconds kPatience{10};
 
-Clock::time_point deadline_of(const Ticket& ticket, const EngineOptions& options) {
-  constexpr double kYearInMs = 3.2e10;
-  const std::optional given = ticket.job.request.deadline;
-  const double ms = given ? given->count() : options.deadline_ms;
-  require(ms >= 0, "a deadline must be 0 or more, not {} ms", ms);
-  return ms > 0 && ms < kYearInMs ? after(ticket.submitted, ms) : Clock::time_point::max();
-}
-
 }  // namespace
 
 void State::start(const std::vector<Choice>& choices) {
@@ -36,9 +28,11 @@ void State::start(const std::vector<Choice>& choices) {
   std::vector<std::pair<Device*, Warmed>> ready;
   for (const Choice& choice : choices) {
     Device& device = devices_.emplace_back(choice);
+    const Digests digests = duty_ == Duty::produce ? choice.digests() : Digests();
     const std::optional error =
         error_of([&] { ready.emplace_back(&device, choice.warm_up(shares)); });
     if (!error) {
+      device.digests = digests;
       if (duty_ == Duty::measure) {
         measured_ = ready.front().second.recipe;
         break;
@@ -59,7 +53,7 @@ void State::start(const std::vector<Choice>& choices) {
   const Model& model = *first.recipe->model;
   description_ = {first.recipe->settings, model.info(), model.backend(), model.device(),
                   first.batch};
-  if (duty_ == Duty::produce) {
+  if (duty_ == Duty::produce && saves_rejects(description_.settings)) {
     rejects_ = std::make_unique<Rejects>(description_.settings);
   }
   const Lock lock(mutex_);
@@ -118,11 +112,12 @@ void State::accept(Job job) {
   const EngineOptions& options = description_.settings.engine;
   job.when_full = job.when_full.value_or(options.when_full);
   auto ticket = std::make_shared<Ticket>(Ticket{std::move(job), Clock::now()});
-  ticket->deadline = deadline_of(*ticket, options);
+  ticket->deadline = Deadline(ticket->job, options);
   Lock lock(mutex_);
   require_time_for(*ticket);
   make_room(*ticket, lock);
   ++unanswered_;
+  ++in_flight().frames;
   enqueue(std::move(ticket), false);
   dispatch();
   if (calling_back == nullptr) {
@@ -150,7 +145,7 @@ void State::make_room(const Ticket& ticket, Lock& lock) {
       queue_.erase(oldest);
     }
   } else if (ticket.job.when_full == WhenFull::wait && calling_back != this) {
-    wait_until(changed_, lock, [&] { return ticket.deadline; }, has_room);
+    wait_until(changed_, lock, [&] { return ticket.deadline.due; }, has_room);
   }
   if (!has_room()) {
     fail(ErrorCode::busy, "the queue is full, with {} (engine.queue)", counted(most, "request"));
@@ -195,12 +190,13 @@ void State::deliver(std::function<void(Outcome)> callback, Outcome outcome) cons
 
 void State::count_answered(std::size_t count) {
   unanswered_ -= count;
+  in_flight().frames -= count;
   if (unanswered_ == 0) {
     changed_.notify_all();
   }
 }
 
-Health State::health() const {
+Health State::device_health() const {
   if (leader() == nullptr) {
     return Health::down;
   }
@@ -245,7 +241,16 @@ void Scheduler::record(std::vector<std::vector<Span>>& spans) {
 
 void Scheduler::submit(Job job) { state_->accept(std::move(job)); }
 
-void Scheduler::drain() { state_->drain(); }
+void Scheduler::drain() {
+  state_->drain();
+  await_rejects();
+}
+
+void Scheduler::await_rejects() {
+  if (state_->rejects_) {
+    state_->rejects_->drain();
+  }
+}
 
 void Scheduler::flush() {
   const std::scoped_lock lock(state_->mutex_);
@@ -255,14 +260,26 @@ void Scheduler::flush() {
 
 bool Scheduler::has_left_a_call_behind() { return engine::left_a_call_behind; }
 
+Health Scheduler::device_health() const {
+  const std::scoped_lock lock(state_->mutex_);
+  return state_->device_health();
+}
+
 EngineStatus Scheduler::status() const {
   const std::scoped_lock lock(state_->mutex_);
-  EngineStatus status{state_->health(), state_->queue_.size()};
+  EngineStatus status{state_->device_health(), state_->queue_.size()};
   for (const engine::Worker& worker : state_->workers_) {
     status.running += std::ranges::count(worker.batch, false, &engine::Ticket::is_claimed);
   }
   for (const engine::Device& device : state_->devices_) {
     status.devices.push_back(device.status);
+    status.needs_restart |= status.health == Health::down && state_->needs_restart(device);
+  }
+  if (state_->rejects_) {
+    status.rejects = state_->rejects_->status();
+  }
+  if (!status.rejects.fault.empty()) {
+    status.health = std::max(status.health, Health::degraded);
   }
   return status;
 }

@@ -56,12 +56,17 @@ class Scheduler {
 
   /// Throws `busy`, or accepts the job.
   void submit(Job job);
-  /// Waits until no job is unanswered. Meanwhile none waits for its batch to fill.
+  /// Waits until no job is unanswered and no reject unwritten. Meanwhile none waits for its batch
+  /// to fill.
   void drain();
+  /// Waits only for the rejects.
+  void await_rejects();
   /// Starts the jobs that wait now for their batches to fill.
   void flush();
 
   [[nodiscard]] EngineStatus status() const;
+  /// As in the status, but whatever becomes of rejects.
+  [[nodiscard]] Health device_health() const;
 
   /// If any scheduler has, its runtime's exit handlers may wait for ever.
   static bool has_left_a_call_behind();

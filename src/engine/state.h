@@ -12,6 +12,7 @@
 #include "engine/device.h"
 #include "engine/rejects.h"
 #include "engine/scheduler.h"
+#include "engine/wait.h"
 
 namespace foveal::engine {
 
@@ -47,16 +48,6 @@ struct Worker {
   double unchanged_ms = 0;
 };
 
-/// Waits until `is_done()`, or until `time()`, which may change meanwhile and may be never. Some
-/// builds of libstdc++ overflow on a time that far off.
-void wait_until(std::condition_variable& signal, std::unique_lock<std::mutex>& lock,
-                const auto& time, const auto& is_done) {
-  while (!is_done() && Clock::now() < time()) {
-    const Clock::time_point soon = Clock::now() + std::chrono::hours(1);
-    signal.wait_until(lock, Clock::time_point(std::min(time(), soon)));
-  }
-}
-
 /// One lock guards it all. It is never held during a call of a runtime or of a user's function.
 class State : public std::enable_shared_from_this<State> {
  public:
@@ -87,7 +78,7 @@ class State : public std::enable_shared_from_this<State> {
   void deliver(std::function<void(Outcome)> callback, Outcome outcome) const;
   void count_answered(std::size_t count);
   void warn_later(std::string message);
-  [[nodiscard]] Health health() const;
+  [[nodiscard]] Health device_health() const;
 
   // dispatch.cc: which worker gets which job, and when.
   /// The urgent part of the queue, or the rest.
@@ -106,7 +97,8 @@ class State : public std::enable_shared_from_this<State> {
   void employ(Device& device, Warmed warmed);
   void work(Worker& worker);
   void settle(Worker& worker, Attempt done, Lock& lock);
-  void answer(Ticket& ticket, Outcome outcome, Clock::time_point began);
+  /// Returns false if the answer waits for its frame to be saved, and will count itself.
+  bool answer(Ticket& ticket, Outcome outcome, Clock::time_point began);
   void take_out_of_service(Device& device, const Error& why);
 
   // watchdog.cc: deadlines, hangs, and devices that may work again.
@@ -114,6 +106,9 @@ class State : public std::enable_shared_from_this<State> {
   void look_again_by(Clock::time_point time);
   void expire(Clock::time_point now);
   void watch_for_hang(Worker& worker, double elapsed_ms);
+  [[nodiscard]] std::ptrdiff_t count_workers(const Device& device, Worker::Phase phase) const;
+  /// For a device that is out of service.
+  [[nodiscard]] bool needs_restart(const Device& device) const;
   void consider_retry(Device& device, Clock::time_point now);
   void retry(Device& device);
 
@@ -121,6 +116,7 @@ class State : public std::enable_shared_from_this<State> {
   Description description_;
   /// Set for Duty::measure alone.
   std::shared_ptr<const LoadedRecipe> measured_;
+  /// Null if none are saved.
   std::unique_ptr<Rejects> rejects_;
 
   mutable std::mutex mutex_;

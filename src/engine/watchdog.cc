@@ -13,6 +13,8 @@ namespace {
 constexpr std::ptrdiff_t kMostHungCalls = 16;
 /// Unloading a model may well take longer than running it.
 constexpr double kClosingMs = 10'000;
+/// A model that has been loaded before has its compiled cache.
+constexpr double kHungLoadingMs = 600'000;
 
 }  // namespace
 
@@ -54,12 +56,10 @@ void State::watch() {
 
 void State::expire(Clock::time_point now) {
   const auto check = [&](const std::shared_ptr<Ticket>& ticket, std::string_view where) {
-    if (ticket->deadline <= now) {
-      turn_away(ticket, {ErrorCode::timeout,
-                         fmt::format("the deadline of {:g} ms passed {}",
-                                     ms_between(ticket->submitted, ticket->deadline), where)});
+    if (ticket->deadline.due <= now) {
+      turn_away(ticket, ticket->deadline.missed(where));
     } else if (!ticket->is_claimed) {
-      look_again_by(ticket->deadline);
+      look_again_by(ticket->deadline.due);
     }
     return ticket->is_claimed;
   };
@@ -102,6 +102,21 @@ void State::watch_for_hang(Worker& worker, double elapsed_ms) {
   changed_.notify_all();
 }
 
+std::ptrdiff_t State::count_workers(const Device& device, Worker::Phase phase) const {
+  return std::ranges::count_if(workers_, [&](const Worker& worker) {
+    return &worker.device == &device && worker.phase == phase;
+  });
+}
+
+bool State::needs_restart(const Device& device) const {
+  const std::ptrdiff_t hung = count_workers(device, Worker::Phase::hung);
+  const bool is_stuck_loading =
+      device.is_loading && ms_between(device.retry_at, Clock::now()) > kHungLoadingMs;
+  // A call that has hung may be what keeps the device from loading.
+  return device.is_beyond_retry || is_stuck_loading || hung >= kMostHungCalls ||
+         (hung > 0 && device.has_failed_retry);
+}
+
 void State::consider_retry(Device& device, Clock::time_point now) {
   if (device.works || device.is_loading || stopping_) {
     return;
@@ -109,13 +124,9 @@ void State::consider_retry(Device& device, Clock::time_point now) {
   if (now < device.retry_at) {
     return look_again_by(device.retry_at);
   }
-  const auto count = [&](Worker::Phase phase) {
-    return std::ranges::count_if(workers_, [&](const Worker& worker) {
-      return &worker.device == &device && worker.phase == phase;
-    });
-  };
   // A runtime may let only one model have the device.
-  if (count(Worker::Phase::retired) > 0 || count(Worker::Phase::hung) >= kMostHungCalls) {
+  if (count_workers(device, Worker::Phase::retired) > 0 ||
+      count_workers(device, Worker::Phase::hung) >= kMostHungCalls) {
     return;
   }
   if (device.loader.joinable()) {
@@ -151,7 +162,7 @@ void State::retry(Device& device) {
     if (error->code() == ErrorCode::bad_model && device.status.fault != error->what()) {
       warn_later(fmt::format("{} stays out of service: {}", device.title(), error->what()));
     }
-    device.leave_service(*error);
+    device.fail_retry(*error);
   } else {
     warn_later(fmt::format("{} ({} on {}) is back in service", device.title(),
                            device.status.backend, device.status.device));

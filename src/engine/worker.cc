@@ -74,8 +74,9 @@ void State::settle(Worker& worker, Attempt done, Lock& lock) {
 
   Tickets finished = worker.batch;
   lock.unlock();
+  std::size_t answered = 0;
   for (auto& [ticket, outcome] : mine | std::views::reverse) {
-    answer(*ticket, std::move(outcome), worker.began);
+    answered += answer(*ticket, std::move(outcome), worker.began) ? 1 : 0;
   }
   lock.lock();
   if (done.is_clean && worker.phase == Worker::Phase::serving) {
@@ -88,10 +89,10 @@ void State::settle(Worker& worker, Attempt done, Lock& lock) {
     finished.clear();
     lock.lock();
   }
-  count_answered(mine.size());
+  count_answered(answered);
 }
 
-void State::answer(Ticket& ticket, Outcome outcome, Clock::time_point began) {
+bool State::answer(Ticket& ticket, Outcome outcome, Clock::time_point began) {
   Job job = std::exchange(ticket.job, {});
   std::optional frame = std::exchange(ticket.frame, std::nullopt);
   if (auto* result = std::get_if<Result>(&outcome)) {
@@ -105,12 +106,30 @@ void State::answer(Ticket& ticket, Outcome outcome, Clock::time_point began) {
       outcome = *error;
     }
   }
-  if (rejects_ && frame) {
-    rejects_->consider(job.source, *frame, outcome);
+  if (!rejects_ || !frame || !is_rejected(outcome)) {
+    // A camera has its buffer back by the time of the answer.
+    frame.reset();
+    ticket.deadline.enforce(outcome, "while it ran");
+    deliver(std::move(job.deliver), std::move(outcome));
+    return true;
   }
-  // A camera has its buffer back by the time of the answer.
-  frame.reset();
-  deliver(std::move(job.deliver), std::move(outcome));
+  // What is saved is the result itself, even if that comes too late to be the answer.
+  Outcome reply = outcome;
+  ticket.deadline.enforce(reply, "while it ran");
+  rejects_->save(job, *std::exchange(frame, std::nullopt), std::move(outcome), ticket.deadline,
+                 [this, note = job.note_reject, callback = std::move(job.deliver),
+                  reply = std::move(reply)](const Reject& reject) mutable {
+                   if (auto* result = std::get_if<Result>(&reply)) {
+                     result->reject = reject;
+                   }
+                   if (note) {
+                     note(reject);
+                   }
+                   deliver(std::move(callback), std::move(reply));
+                   const Lock lock(mutex_);
+                   count_answered(1);
+                 });
+  return false;
 }
 
 void State::take_out_of_service(Device& device, const Error& why) {

@@ -9,13 +9,14 @@
 #include <cerrno>
 #include <charconv>
 #include <optional>
-#include <random>
 #include <system_error>
 
 #include "core/fail.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "io/address.h"
 #include "io/bytes.h"
+#include "io/draft.h"
 #include "io/unicode.h"
 
 namespace foveal {
@@ -31,31 +32,12 @@ constexpr std::size_t kSmallestMapping = std::size_t{256} << 20;
   throw Error(code, fmt::format("{}: cannot be read: {}", name, cause.message()), cause.value());
 }
 
-void check(bool succeeded) {
-  if (!succeeded) {
+void write_to_device(const fs::path& path, Bytes bytes) {
+  const Descriptor device(::open(path.c_str(), O_WRONLY | O_CLOEXEC));
+  if (device.get() < 0) {
     throw std::system_error(errno, std::generic_category());
   }
-}
-
-void write_all(int descriptor, Bytes bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor, bytes.data(), bytes.size());
-    check(count >= 0 || errno == EINTR);
-    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
-  }
-}
-
-void open_and_write(const fs::path& path, int flags, Bytes bytes) {
-  const int descriptor = ::open(path.c_str(), O_WRONLY | O_CLOEXEC | flags, 0666);
-  check(descriptor >= 0);
-  try {
-    write_all(descriptor, bytes);
-  } catch (const std::system_error&) {
-    ::close(descriptor);
-    throw;
-  }
-  // A network file system may report a full disk only now.
-  check(::close(descriptor) == 0);
+  write_all(device.get(), bytes);
 }
 
 /// N for /dev/fd/N. The file behind it may be a regular one, which the shell has opened for us.
@@ -74,19 +56,13 @@ void replace(const fs::path& path, const fs::file_status& old, Bytes bytes) {
   if (path.has_parent_path()) {
     fs::create_directories(path.parent_path());
   }
-  std::random_device random;
-  const fs::path draft = path.parent_path() / fmt::format(".foveal-{:x}{:x}", random(), random());
-  try {
-    open_and_write(draft, O_CREAT | O_EXCL, bytes);
-    std::error_code unsupported;  // FAT has no permissions to keep.
-    if (fs::exists(old)) {
-      fs::permissions(draft, old.permissions(), unsupported);
-    }
-    fs::rename(draft, path);
-  } catch (const std::system_error&) {
-    ::unlink(draft.c_str());
-    throw;
+  Draft draft(path.parent_path(), bytes);
+  if (fs::exists(old)) {
+    draft.set_permissions(old.permissions());
+    // A power cut must not cost the old file as well as the new one.
+    draft.sync();
   }
+  draft.publish(path);
 }
 
 void write_to(const fs::path& path, Bytes bytes) {
@@ -97,7 +73,7 @@ void write_to(const fs::path& path, Bytes bytes) {
   } else if (fs::is_symlink(path)) {
     write_to(path.parent_path() / fs::read_symlink(path), bytes);
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
-    open_and_write(path, 0, bytes);
+    write_to_device(path, bytes);
   } else {
     replace(path, status, bytes);
   }
@@ -106,7 +82,7 @@ void write_to(const fs::path& path, Bytes bytes) {
 }  // namespace
 
 std::string input_name(const fs::path& path) {
-  return path == "-" ? "standard input" : path.native();
+  return path == "-" ? "standard input" : Address(path).shown();
 }
 
 Error placed(const Error& error, std::string_view name, std::string_view place) {

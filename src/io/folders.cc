@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "io/address.h"
 #include "io/file_types.h"
 #include "io/files.h"
 
@@ -138,6 +139,7 @@ std::vector<std::string> list_images(const std::vector<std::string>& inputs,
   require(!inputs.empty(), "name at least one image or folder");
   std::vector<std::string> images;
   for (const std::string& input : inputs) {
+    require_no_secret(Address(input));
     require(input != "-", "standard input can be read only once; save the image to a file");
     if (std::error_code absent; std::filesystem::is_directory(input, absent)) {
       std::ranges::move(list_folder(input, options).files, std::back_inserter(images));

@@ -1,7 +1,5 @@
 #include "io/image_reader.h"
 
-#include <new>
-
 #include "core/fail.h"
 #include "io/decode_file.h"
 
@@ -20,11 +18,9 @@ ImageReader::Decode failing_with(const Error& error) {
 ImageReader::Decode ImageReader::next() {
   Decode decode;
   try {
-    decode = next_or_throw();
+    decode = unless_out_of_memory([this] { return next_or_throw(); });
   } catch (const Error& error) {
     decode = failing_with(error);
-  } catch (const std::bad_alloc&) {
-    decode = failing_with(Error(ErrorCode::bad_image, "there is not enough memory to read it"));
   }
   if (!decode) {
     return {};
@@ -34,7 +30,7 @@ ImageReader::Decode ImageReader::next() {
   ++count_;
   return [=](const ChooseReduction& choose) {
     try {
-      return decode(choose);
+      return unless_out_of_memory([&] { return decode(choose); });
     } catch (const Error& error) {
       throw placed(error, name, place);
     }

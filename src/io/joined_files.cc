@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "io/video/address.h"
+#include "io/video/medium.h"
 
 namespace foveal {
 namespace {

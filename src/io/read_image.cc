@@ -1,7 +1,7 @@
-#include <new>
-#include <vector>
+#include <cstring>
 
 #include "core/fail.h"
+#include "core/memory.h"
 #include "io/decode_file.h"
 #include "io/depth.h"
 #include "io/files.h"
@@ -21,8 +21,13 @@ Frame reduced_jpeg(Bytes file, const ReadOptions& options, const ChooseReduction
       });
   Frame frame = apply_options(decoded, options);
   if (std::exchange(frame.size, whole) != whole) {
-    frame.decode_whole = [bytes = std::vector(file.begin(), file.end()), options] {
-      return apply_options(decode_jpeg(bytes, options.max_megapixels), options);
+    const std::shared_ptr<void> storage = allocate_shared_bytes(file.size());
+    const Bytes copy(
+        static_cast<std::uint8_t*>(std::memcpy(storage.get(), file.data(), file.size())),
+        file.size());
+    frame.decode_whole = [storage, copy, options] {
+      return unless_out_of_memory(
+          [&] { return apply_options(decode_jpeg(copy, options.max_megapixels), options); });
     };
   }
   return frame;
@@ -33,7 +38,7 @@ Frame only_frame(Lookahead input, const ReadOptions& options, const ChooseReduct
           "input.bits must be from 9 to 16, not {}", options.bits);
   require(options.max_megapixels > 0, "input.max_megapixels must be above 0, not {}",
           options.max_megapixels);
-  try {
+  return unless_out_of_memory([&] {
     JoinedFiles files(std::move(input));
     const std::optional<StoredFile> file = files.next();
     if (!file || files.are_several() || file->images > 1) {
@@ -42,9 +47,7 @@ Frame only_frame(Lookahead input, const ReadOptions& options, const ChooseReduct
            "`foveal run`, which has a result for each");
     }
     return decode_file(*file, options, choose);
-  } catch (const std::bad_alloc&) {
-    fail(ErrorCode::bad_image, "there is not enough memory to decode the image");
-  }
+  });
 }
 
 }  // namespace

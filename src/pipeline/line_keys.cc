@@ -141,7 +141,7 @@ std::vector<Key> reject_keys() {
           "rejects.when_slow",
           Choice<WhenSlow>{
               {"auto", WhenSlow::automatic}, {"wait", WhenSlow::wait}, {"skip", WhenSlow::skip}},
-          "If saving falls behind. With auto, files wait and live frames go unsaved."),
+          "Whether an NG waits to be saved. With auto, unless it is live or has a deadline."),
   };
 }
 

@@ -14,7 +14,7 @@ configure_file(page.h.in serve/page.h @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
 
 foveal_layer(serve
-  SOURCES catalog.cc connection.cc document.cc http.cc inference.cc listener.cc message.cc
+  SOURCES body.cc catalog.cc connection.cc document.cc http.cc inference.cc listener.cc message.cc
           metrics.cc outputs.cc protocol.cc request.cc route.cc sensors.cc served_model.cc
           server.cc service.cc
   USES bringup

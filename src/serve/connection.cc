@@ -23,12 +23,6 @@ bool is_now(int descriptor, short events) {
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) {
-    close(number_);
-  }
-}
-
 Connection::Connection(Descriptor socket, int stopping, double timeout_s)
     : socket_(std::move(socket)), stopping_(stopping), timeout_s_(timeout_s) {}
 

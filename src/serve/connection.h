@@ -8,26 +8,10 @@
 #include <string_view>
 #include <utility>
 
+#include "core/descriptor.h"
 #include "core/stopwatch.h"
 
 namespace foveal::serve {
-
-/// Owns a file descriptor.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  [[nodiscard]] int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// One client's socket, for one thread. Sending a request and taking its reply each have one
 /// deadline as a whole, so that no trickle of bytes can hold the thread.

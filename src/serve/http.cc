@@ -13,6 +13,8 @@ namespace {
 /// One request and its reply.
 struct Exchange {
   Plan plan;
+  std::optional<Body> body;
+  std::shared_ptr<MemoryLease> reply_lease;
   /// Whether the next byte is known to start a request.
   bool is_in_step = false;
   bool is_last = false;
@@ -45,11 +47,12 @@ class ConnectionStream final : public httplib::Stream {
 
 class Conversation final : httplib::Server {
  public:
-  Conversation(Connection& connection, const serve::Options& options, const Planner& planner)
-      : connection_(connection), options_(options), planner_(planner) {
+  Conversation(Connection& connection, const serve::Options& options,
+               std::shared_ptr<MemoryBudget> budget, const Planner& planner)
+      : connection_(connection), options_(options), budget_(std::move(budget)), planner_(planner) {
     using httplib::Request;
     using httplib::Response;
-    // `read_and_answer` keeps the limit, and can say which it is.
+    // A Body keeps the limit, and can say which it is.
     set_payload_max_length(SIZE_MAX);
     set_expect_100_continue_handler([this](const Request&, Response& response) {
       const std::optional<Reply>& reply = exchange_.plan.reply;
@@ -62,10 +65,9 @@ class Conversation final : httplib::Server {
       respond(*exchange_.plan.reply, response);
       return HandlerResponse::Handled;
     });
-    Post("/",
-         [this](const Request& request, Response& response, const httplib::ContentReader& reader) {
-           respond(read_and_answer(request, response, reader), response);
-         });
+    Post("/", [this](const Request&, Response& response, const httplib::ContentReader& reader) {
+      respond(read_and_answer(response, reader), response);
+    });
     set_error_handler([this](const Request&, Response& response) {
       if (response.body.empty()) {
         respond(error_reply(fault_of(response.status)), response);
@@ -91,10 +93,6 @@ class Conversation final : httplib::Server {
   }
 
  private:
-  [[nodiscard]] std::size_t body_limit() const {
-    return static_cast<std::size_t>(options_.max_body_mb * 1e6);
-  }
-
   [[nodiscard]] Refusal fault_of(int status) const {
     if (connection_.has_timed_out()) {
       return {408, fmt::format("the request took over {:g} s to arrive (--client-timeout)",
@@ -102,8 +100,6 @@ class Conversation final : httplib::Server {
     }
     switch (status) {
       case 400: return {status, "the request is cut off, or its HTTP or compression is not valid"};
-      case 413:
-        return {status, fmt::format("the body is over {:g} MB (--max-body)", options_.max_body_mb)};
       case 415: return {status, "Content-Encoding must be gzip or deflate"};
       default: return {status, httplib::status_message(status)};
     }
@@ -120,6 +116,7 @@ class Conversation final : httplib::Server {
       head.json_size = request.get_header_value(kJsonSizeHeader);
     }
     head.is_abandoned = [this] { return connection_.is_abandoned(); };
+    head.budget = budget_;
     Plan& plan = exchange_.plan = planner_(head);
 
     const bool is_chunked = request.has_header("Transfer-Encoding");
@@ -127,11 +124,14 @@ class Conversation final : httplib::Server {
       request.set_header("Content-Length", "0");
     }
     exchange_.is_in_step = !is_chunked && request.get_header_value("Content-Length") == "0";
-    if (!plan.reply && request.get_header_value_u64("Content-Length") > body_limit()) {
-      plan.reply = plan.refuse(fault_of(413));
-    } else if (!plan.reply && request.is_multipart_form_data()) {
-      plan.reply =
-          plan.refuse(Refusal(415, "send the file itself and no form, as curl --data-binary does"));
+    if (!plan.reply) {
+      plan.reply = unless_refused([&] {
+        if (request.is_multipart_form_data()) {
+          throw Refusal(415, "send the file itself and no form, as curl --data-binary does");
+        }
+        exchange_.body.emplace(budget_, request.get_header_value_u64("Content-Length"),
+                               static_cast<std::size_t>(options_.max_body_mb * 1e6));
+      });
     }
     // The plan has routed it. A reply goes whole, and its CPU time is better spent on the model.
     request.path = "/";
@@ -142,24 +142,37 @@ class Conversation final : httplib::Server {
     }
   }
 
-  Reply read_and_answer(const httplib::Request& request, const httplib::Response& response,
-                        const httplib::ContentReader& reader) {
-    std::string body;
-    body.reserve(request.get_header_value_u64("Content-Length"));
-    bool fits = true;
-    exchange_.is_in_step = reader([&](const char* bytes, std::size_t size) {
-      fits = size <= body_limit() - body.size();
-      body.append(bytes, fits ? size : 0);
-      return fits;
-    });
-    if (!exchange_.is_in_step) {
-      return exchange_.plan.refuse(fault_of(fits ? std::max(response.status, 400) : 413));
+  /// The reply for what `step` throws, if anything.
+  std::optional<Reply> unless_refused(const std::function<void()>& step) const {
+    try {
+      step();
+      return std::nullopt;
+    } catch (const Error& error) {
+      return exchange_.plan.refuse(error);
+    } catch (const std::bad_alloc&) {
+      return exchange_.plan.refuse(out_of_memory());
+    }
+  }
+
+  Reply read_and_answer(const httplib::Response& response, const httplib::ContentReader& reader) {
+    Body body = std::move(exchange_.body).value();
+    if (std::optional refusal = unless_refused([&] {
+          exchange_.is_in_step = reader([&](const char* bytes, std::size_t size) {
+            body.append({bytes, size});
+            return true;
+          });
+          if (!exchange_.is_in_step) {
+            throw fault_of(std::max(response.status, 400));
+          }
+        })) {
+      return *std::move(refusal);
     }
     connection_.begin_work();
     return exchange_.plan.answer(std::move(body));
   }
 
-  static int respond(Reply reply, httplib::Response& response) {
+  int respond(Reply reply, httplib::Response& response) {
+    exchange_.reply_lease = reply.lease;
     response.set_content(std::move(reply.body), reply.type);
     for (const auto& [key, value] : reply.headers) {
       response.set_header(key, value);
@@ -184,14 +197,16 @@ class Conversation final : httplib::Server {
 
   Connection& connection_;
   const serve::Options& options_;
+  std::shared_ptr<MemoryBudget> budget_;
   const Planner& planner_;
   Exchange exchange_;
 };
 
 }  // namespace
 
-void speak_http(Connection& connection, const Options& options, const Planner& planner) {
-  Conversation(connection, options, planner).run();
+void speak_http(Connection& connection, const Options& options,
+                const std::shared_ptr<MemoryBudget>& budget, const Planner& planner) {
+  Conversation(connection, options, budget, planner).run();
 }
 
 }  // namespace foveal::serve

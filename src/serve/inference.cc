@@ -2,10 +2,12 @@
 
 #include <array>
 #include <charconv>
+#include <numeric>
 
 #include "core/fail.h"
 #include "core/text.h"
 #include "engine/json.h"
+#include "io/address.h"
 #include "io/base64.h"
 #include "io/codecs/codec.h"
 #include "pipeline/reading.h"
@@ -30,18 +32,28 @@ bool flag_in(std::string_view text, std::string_view what) {
   return text != "0" && text != "false";
 }
 
-Job image_job(std::string file, const RequestOptions& options, Source source) {
+/// `owner` keeps the file, and its part of the budget. `source` hears what became of a reject.
+Job image_job(std::string_view file, std::shared_ptr<const void> owner, const Head& head,
+              Source& source) {
   source.is_remote = true;
-  Job job{.request = options, .source = std::move(source)};
-  job.read = [file = std::move(file)](const Settings& settings) {
-    return decode_frame(bytes_of(file), settings);
-  };
-  return job;
+  return {.read =
+              [file, owner = std::move(owner), budget = head.budget](const Settings& settings) {
+                const BudgetScope scope(budget);
+                return decode_frame(bytes_of(file), settings);
+              },
+          .source = source,
+          .note_reject = [&source](const Reject& reject) { source.reject = reject; }};
 }
+
+/// The image files of one request, which its jobs may outlive.
+struct Files {
+  MemoryLease lease;
+  std::vector<std::string> images;
+};
 
 Source source_in(const Head& head) {
   const auto name = head.query.find("name");
-  return {name != head.query.end() ? name->second : "image"};
+  return {name != head.query.end() ? Address(name->second).shown() : "image"};
 }
 
 /// The plain route's query.
@@ -73,54 +85,77 @@ RunQuery query_in(const Head& head) {
 
 }  // namespace
 
-Reply answer_infer(ServedModel& model, const Head& head, std::string body, int most_depth) {
+Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_depth) {
+  const Clock::time_point arrived = Clock::now();
+  const BudgetScope scope(head.budget);
   std::optional<std::size_t> json_size;
   if (head.json_size) {
     json_size = number_in<std::int64_t>(*head.json_size, kJsonSizeHeader);
   }
-  InferRequest request = parse_request(body, json_size, most_depth);
-  std::string().swap(body);
+  auto files = std::make_shared<Files>(Files{MemoryLease(memory_to_parse(body.text(), json_size))});
+  InferRequest request = parse_request(Body(std::move(body)).text(), json_size, most_depth);
+  files->images = std::move(request.images);
+  files->lease.resize(std::transform_reduce(files->images.begin(), files->images.end(),
+                                            std::size_t{0}, std::plus(), std::ranges::size));
 
   const std::shared_ptr scheduler = model.scheduler();
   if (const std::size_t most = scheduler->description().settings.engine.queue;
-      request.images.size() > most) {
+      files->images.size() > most) {
     throw Refusal(413, fmt::format("the request has {} images, and the queue holds {} "
                                    "(engine.queue)",
-                                   request.images.size(), most));
+                                   files->images.size(), most));
   }
+  std::vector<Source> sources(files->images.size());
   std::vector<Job> jobs;
-  jobs.reserve(request.images.size());
-  for (std::string& image : request.images) {
-    jobs.push_back(
-        image_job(std::move(image), request.options, image_source(request, jobs.size())));
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    sources[i].path = fmt::format("{:.200}-{}", Address(request.id.value_or("image")).shown(), i);
+    jobs.push_back(image_job(files->images[i], files, head, sources[i]));
   }
+  files.reset();
   if (jobs.empty()) {
-    jobs.push_back({.request = request.options, .tensors = request.tensors});
+    jobs.push_back({.tensors = request.tensors});
   }
-  return infer_reply(model.name(), scheduler->description(), request,
-                     model.run(*scheduler, std::move(jobs), head.is_abandoned));
+  for (Job& job : jobs) {
+    job.request = request.options;
+    job.arrived = arrived;
+  }
+  const Answers answers = model.run(*scheduler, std::move(jobs), head);
+  return infer_reply(model.name(), scheduler->description(), request, sources, answers.outcomes);
 }
 
-Reply answer_run(ServedModel& model, const Head& head, std::string body) {
+Reply answer_run(ServedModel& model, const Head& head, Body body) {
   const RunQuery query = query_in(head);
   Source source = source_in(head);
+  const auto lease = std::make_shared<MemoryLease>(head.budget);
+  const auto as_url = [&](std::string_view type, const std::vector<std::uint8_t>& file) {
+    // Its text stands in the source, the JSON, the reply and the bytes that are sent.
+    constexpr std::size_t kCopies = 4;
+    lease->resize(lease->size() + kCopies * file.size() / 3 * 4);
+    return fmt::format("data:image/{};base64,{}", type, base64(file));
+  };
   std::vector<Job> jobs;
+  const std::string_view file = body.text();
+  Job& job =
+      jobs.emplace_back(image_job(file, std::make_shared<Body>(std::move(body)), head, source));
+  job.request = query.options;
   // The job is answered only after this has run, or in place of it.
-  jobs.emplace_back(image_job(std::move(body), query.options, source)).finish =
-      [&](const Frame& frame, const Result& result) {
-        if (query.draw) {
-          source.drawing =
-              "data:image/jpeg;base64," + base64(encode_jpeg(draw(frame.whole(), result)));
-        }
-        if (query.mask && result.mask.width > 0) {
-          source.mask = "data:image/png;base64," + base64(encode_png(result.mask));
-        }
-      };
+  job.finish = [&](const Frame& frame, const Result& result) {
+    const BudgetScope scope(head.budget);
+    source.output_error = error_of([&] {
+      if (query.mask && result.mask.width > 0) {
+        source.mask = as_url("png", encode_png(result.mask));
+      }
+      if (query.draw) {
+        source.drawing = as_url("jpeg", encode_jpeg(draw(frame.whole(), result)));
+      }
+    });
+  };
   const std::shared_ptr scheduler = model.scheduler();
-  const std::vector outcomes = model.run(*scheduler, std::move(jobs), head.is_abandoned);
-  const auto* error = std::get_if<Error>(outcomes.data());
-  return {error != nullptr ? http_status(*error) : 200,
-          json_line(source, outcomes.front(), scheduler->description().settings)};
+  const Answers answers = model.run(*scheduler, std::move(jobs), head);
+  const auto* error = std::get_if<Error>(answers.outcomes.data());
+  return {.status = error != nullptr ? http_status(*error) : 200,
+          .body = json_line(source, answers.outcomes.front(), scheduler->description().settings),
+          .lease = lease};
 }
 
 Reply run_error_reply(const Head& head, const Error& error, const Settings& settings) {

@@ -8,10 +8,10 @@
 namespace foveal::serve {
 
 /// The protocol's `infer`.
-Reply answer_infer(ServedModel& model, const Head& head, std::string body, int most_depth);
+Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_depth);
 
 /// An image file in, and a line of `foveal run --json` out.
-Reply answer_run(ServedModel& model, const Head& head, std::string body);
+Reply answer_run(ServedModel& model, const Head& head, Body body);
 
 /// An error as `foveal run --json` prints it.
 Reply run_error_reply(const Head& head, const Error& error, const Settings& settings);

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <memory>
 #include <system_error>
+#include <thread>
 
 #include "core/fail.h"
 #include "engine/job.h"
@@ -106,9 +107,6 @@ void Listener::run(const Handler& handle) {
     --left;
   }
   socket_ = Descriptor();
-  for (Session& session : sessions_) {
-    session.thread.join();
-  }
   sessions_.clear();
 }
 
@@ -157,7 +155,7 @@ bool Listener::accept_one(const Handler& handle) {
     session.has_ended = true;
     metrics_.add(kConnections, {}, -1);
   };
-  if (const std::optional error = error_of([&] { session.thread = std::thread(converse); })) {
+  if (const std::optional error = error_of([&] { session.thread.emplace(converse); })) {
     warn_once("thread", fmt::format("there is no thread for a connection: {}", error->what()));
     refuse(session.connection.close());
     sessions_.pop_back();
@@ -209,12 +207,7 @@ void Listener::refuse(Descriptor socket) {
 
 void Listener::reap() {
   const std::scoped_lock lock(mutex_);
-  sessions_.remove_if([](Session& session) {
-    if (session.has_ended) {
-      session.thread.join();
-    }
-    return session.has_ended;
-  });
+  sessions_.remove_if([](const Session& session) { return session.has_ended; });
 }
 
 }  // namespace foveal::serve

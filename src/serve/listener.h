@@ -4,12 +4,13 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <optional>
 #include <string>
-#include <thread>
 
 #include "serve/connection.h"
 #include "serve/metrics.h"
 #include "serve/options.h"
+#include "serve/small_thread.h"
 
 namespace foveal::serve {
 
@@ -39,7 +40,8 @@ class Listener {
     Connection connection;
     bool has_ended = false;
     bool is_cut_off = false;
-    std::thread thread;
+    /// Last, so that it is joined first.
+    std::optional<SmallThread> thread;
   };
   struct Refused {
     Descriptor socket;

@@ -4,12 +4,14 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "foveal/error.h"
+#include "serve/body.h"
 
 namespace foveal::serve {
 
@@ -27,6 +29,8 @@ struct Head {
   std::optional<std::string> json_size;
   /// Whether the client has hung up since.
   std::function<bool()> is_abandoned;
+  /// What the request's body, frames and reply draw on.
+  std::shared_ptr<MemoryBudget> budget;
 };
 
 struct Reply {
@@ -34,6 +38,8 @@ struct Reply {
   std::string body;
   std::string type = "application/json";
   std::vector<std::pair<std::string, std::string>> headers;
+  /// For a large body, until it is sent.
+  std::shared_ptr<MemoryLease> lease;
 };
 
 /// An error for which HTTP has a more exact status than its code gives.
@@ -58,7 +64,7 @@ struct Plan {
   /// Set if the body is of no use.
   std::optional<Reply> reply;
   /// Otherwise one of these is called, once: with the body, or with why that did not arrive.
-  std::function<Reply(std::string)> answer;
+  std::function<Reply(Body)> answer;
   std::function<Reply(const Error&)> refuse;
 };
 

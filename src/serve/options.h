@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -23,11 +24,13 @@ struct Options {
   std::string token;
 
   double max_body_mb = 64;
+  /// Without it, a share of what the box has.
+  std::optional<double> max_memory_mb;
   int max_json_depth = 16;
   int max_connections = 256;
   double client_timeout_s = 30;
 
-  /// Gets a line for each reload, and when draining starts.
+  /// Gets a line for each reload, when draining starts, and for each model at the end.
   std::function<void(std::string_view)> note = [](std::string_view) {};
 };
 

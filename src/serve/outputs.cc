@@ -7,6 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "engine/json.h"
+#include "engine/rejects.h"
 #include "ops/cuda/transfer.h"
 #include "pipeline/seen.h"
 #include "serve/datatypes.h"
@@ -225,12 +226,8 @@ std::vector<OutputKind> decoder_outputs(const Description& description) {
 
 }  // namespace
 
-Source image_source(const InferRequest& request, std::size_t index) {
-  return {fmt::format("{:.200}-{}", request.id.value_or("image"), index)};
-}
-
 std::vector<OutputKind> pipeline_outputs(const Description& description,
-                                         const InferRequest& request) {
+                                         std::span<const Source> sources) {
   const Settings& settings = description.settings;
   std::vector<OutputKind> kinds = decoder_outputs(description);
   const auto add = [&](OutputKind kind) {
@@ -250,12 +247,17 @@ std::vector<OutputKind> pipeline_outputs(const Description& description,
       return result != nullptr && result->verdict && result->verdict->ok ? "OK" : "NG";
     }));
   }
+  if (saves_rejects(settings)) {
+    add(image_text("reject", [sources](const Outcome&, std::size_t index) {
+      return sources[index].reject.value_or(Reject()).file;
+    }));
+  }
   add(image_text("error", [](const Outcome& outcome, std::size_t) {
     const auto* error = std::get_if<Error>(&outcome);
     return error != nullptr ? error->what() : "";
   }));
-  add(image_text("json", [&settings, &request](const Outcome& outcome, std::size_t index) {
-    return std::string(trim(json_line(image_source(request, index), outcome, settings)));
+  add(image_text("json", [&settings, sources](const Outcome& outcome, std::size_t index) {
+    return std::string(trim(json_line(sources[index], outcome, settings)));
   }));
   return kinds;
 }

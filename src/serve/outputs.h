@@ -8,7 +8,6 @@
 #include <vector>
 
 #include "engine/scheduler.h"
-#include "serve/request.h"
 
 namespace foveal::serve {
 
@@ -32,11 +31,8 @@ struct OutputKind {
   std::function<Output(std::span<const Outcome>)> make;
 };
 
-/// What results and saved rejects call one of a request's images.
-Source image_source(const InferRequest& request, std::size_t index);
-
 /// The arguments must outlive them.
 std::vector<OutputKind> pipeline_outputs(const Description& description,
-                                         const InferRequest& request);
+                                         std::span<const Source> sources);
 
 }  // namespace foveal::serve

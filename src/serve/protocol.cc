@@ -103,6 +103,18 @@ void append_output(const Output& output, const WantedOutput& wanted, std::string
   }
 }
 
+/// A reply is copied as it grows, and again as it is sent.
+constexpr std::size_t kReplyCopies = 2;
+
+/// The most that a tensor's elements take in a reply. Strings are few and short.
+std::size_t most_bytes(const Output& output, const WantedOutput& wanted) {
+  const auto* tensor = std::get_if<Tensor>(&output.value);
+  const std::size_t bytes = tensor != nullptr ? tensor->bytes().size() : 0;
+  // As in "255," or "-1.1754944e-38,".
+  constexpr std::size_t kTextForEachByte = 4;
+  return wanted.binary ? bytes : kTextForEachByte * bytes;
+}
+
 std::vector<OutputKind> model_outputs(const Result& result) {
   std::vector<OutputKind> kinds;
   kinds.reserve(result.outputs.size());
@@ -139,7 +151,8 @@ Reply model_metadata(const std::string& name, const Description& description) {
 }
 
 Reply infer_reply(const std::string& name, const Description& description,
-                  const InferRequest& request, std::span<const Outcome> outcomes) {
+                  const InferRequest& request, std::span<const Source> sources,
+                  std::span<const Outcome> outcomes) {
   const auto good = std::ranges::find_if(
       outcomes, [](const Outcome& outcome) { return std::holds_alternative<Result>(outcome); });
   if (good == outcomes.end()) {
@@ -147,7 +160,7 @@ Reply infer_reply(const std::string& name, const Description& description,
   }
   const auto& result = std::get<Result>(*good);
   const std::vector kinds =
-      request.tensors.empty() ? pipeline_outputs(description, request) : model_outputs(result);
+      request.tensors.empty() ? pipeline_outputs(description, sources) : model_outputs(result);
   std::vector<WantedOutput> wanted = request.outputs;
   std::vector<std::string_view> names;
   for (const OutputKind& kind : kinds) {
@@ -165,15 +178,19 @@ Reply infer_reply(const std::string& name, const Description& description,
     head["parameters"] = {
         {"backend", result.backend}, {"device", result.device}, {"fallback", result.fallback}};
   }
-  Reply reply{.body = opened(head, "outputs") + '['};
+  Reply reply{.body = opened(head, "outputs") + '[', .lease = std::make_shared<MemoryLease>(0)};
   std::string binary;
   for (const WantedOutput& output : wanted) {
     const auto kind = std::ranges::find(kinds, output.name, &OutputKind::name);
     require(kind != kinds.end(), "there is no output '{:.100}'; choose from {}", output.name,
             alternatives(names));
     reply.body += &output == wanted.data() ? "" : ",";
-    append_output(kind->make(outcomes), output, reply.body, binary);
+    const Output made = kind->make(outcomes);
+    reply.lease->resize(kReplyCopies *
+                        (reply.body.size() + binary.size() + most_bytes(made, output)));
+    append_output(made, output, reply.body, binary);
   }
+  reply.lease->resize(kReplyCopies * (reply.body.size() + binary.size()));
   reply.body += "]}";
   if (std::ranges::any_of(wanted, &WantedOutput::binary)) {
     reply.type = "application/octet-stream";

@@ -18,8 +18,10 @@ Reply server_metadata();
 Reply model_metadata(const std::string& name, const Description& description);
 
 /// `outcomes` has one for each image, or one for the tensors. Throws the first's error if none is a
-/// result, and `bad_argument` if an output is wanted that there is not.
+/// result, and `bad_argument` if an output is wanted that there is not. The reply draws on the
+/// budget of this thread's scope.
 Reply infer_reply(const std::string& name, const Description& description,
-                  const InferRequest& request, std::span<const Outcome> outcomes);
+                  const InferRequest& request, std::span<const Source> sources,
+                  std::span<const Outcome> outcomes);
 
 }  // namespace foveal::serve

@@ -1,5 +1,6 @@
 #include "serve/request.h"
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -217,6 +218,12 @@ void read_outputs(const Json& outputs, InferRequest& request) {
 }
 
 }  // namespace
+
+std::size_t memory_to_parse(std::string_view body, std::optional<std::size_t> json_size) {
+  // The parser keeps two copies of a token, and a list of doubles; all grow by doubling.
+  const std::string_view text = body.substr(0, json_size.value_or(body.size()));
+  return body.size() + 3 * text.size() + 2 * sizeof(double) * std::ranges::count(text, ',');
+}
 
 InferRequest parse_request(std::string_view body, std::optional<std::size_t> json_size,
                            int most_depth) {

@@ -36,4 +36,7 @@ struct InferRequest {
 InferRequest parse_request(std::string_view body, std::optional<std::size_t> json_size,
                            int most_depth);
 
+/// The most that `parse_request` takes beside the body and the tensors.
+std::size_t memory_to_parse(std::string_view body, std::optional<std::size_t> json_size);
+
 }  // namespace foveal::serve

@@ -1,10 +1,14 @@
 #include "serve/served_model.h"
 
+#include <array>
 #include <atomic>
 #include <condition_variable>
 #include <thread>
 
 #include "core/fail.h"
+#include "core/formats.h"
+#include "core/text.h"
+#include "engine/rejects.h"
 
 namespace foveal::serve {
 namespace {
@@ -24,14 +28,34 @@ constexpr Metric kDeviceFrames{"foveal_device_frames_total", "counter",
 constexpr Metric kOutages{"foveal_device_outages_total", "counter",
                           "How often a device went out of service."};
 
+constexpr Metric kRejects{"foveal_rejects_total", "counter", "Rejected frames: saved, or lost."};
+
 /// A client that only shuts its sending side looks gone too, so a short wait is never cut off.
 constexpr std::chrono::milliseconds kLookForClientEvery{500};
+
+std::size_t bytes_held_by(const Outcome& outcome) {
+  std::size_t bytes = 0;
+  if (const auto* result = std::get_if<Result>(&outcome)) {
+    bytes = result->mask.width > 0 ? buffer_size(result->mask) : 0;
+    for (const auto& [name, tensor] : result->outputs) {
+      bytes += tensor.view().element_count() * size_of(tensor.dtype());
+    }
+  }
+  return bytes;
+}
+
+void add_counts(const RejectsStatus& more, RejectsStatus& sum) {
+  sum.saved += more.saved;
+  sum.lost += more.lost;
+}
 
 /// What a request shares with its jobs, which may outlive it.
 struct Pending {
   void settle(std::size_t index, Outcome outcome) {
     const std::scoped_lock lock(mutex);
-    outcomes[index] = std::move(outcome);
+    const std::optional error =
+        error_of([&] { lease.resize(lease.size() + bytes_held_by(outcome)); });
+    outcomes[index] = error ? *error : std::move(outcome);
     ++settled;
     changed.notify_one();
   }
@@ -39,6 +63,7 @@ struct Pending {
   std::mutex mutex;
   std::condition_variable changed;
   std::vector<Outcome> outcomes;
+  MemoryLease lease;
   std::size_t settled = 0;
   std::atomic<bool> is_abandoned = false;
 };
@@ -61,10 +86,10 @@ std::shared_ptr<Scheduler> ServedModel::scheduler() const {
   return scheduler_;
 }
 
-std::vector<Outcome> ServedModel::run(Scheduler& scheduler, std::vector<Job> jobs,
-                                      const std::function<bool()>& is_abandoned) {
+Answers ServedModel::run(Scheduler& scheduler, std::vector<Job> jobs, const Head& head) {
   const auto pending = std::make_shared<Pending>();
   pending->outcomes.resize(jobs.size());
+  pending->lease = MemoryLease(head.budget);
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     Job& job = jobs[i];
     job.deliver = [pending, i](Outcome outcome) { pending->settle(i, std::move(outcome)); };
@@ -83,16 +108,19 @@ std::vector<Outcome> ServedModel::run(Scheduler& scheduler, std::vector<Job> job
   std::unique_lock lock(pending->mutex);
   while (!pending->changed.wait_for(lock, kLookForClientEvery,
                                     [&] { return pending->settled == jobs.size(); })) {
-    pending->is_abandoned = is_abandoned();
+    pending->is_abandoned = head.is_abandoned();
   }
   for (const Outcome& outcome : pending->outcomes) {
     count(outcome);
   }
-  return std::move(pending->outcomes);
+  return {std::move(pending->outcomes), std::move(pending->lease)};
 }
 
 void ServedModel::count(const Outcome& outcome) {
+  ++frames_;
+  ok_ += is_rejected(outcome) ? 0 : 1;
   if (const auto* error = std::get_if<Error>(&outcome)) {
+    ++failed_;
     return metrics_.add(kFrames, {{"model", name_}, {"outcome", foveal::name(error->code())}});
   }
   const auto& result = std::get<Result>(outcome);
@@ -121,17 +149,18 @@ void ServedModel::reload() {
   const std::optional error = error_of([&] {
     other = std::make_shared<Scheduler>(load_(), Duty::produce);
     // A fallback must not hide that the new first choice does not load.
-    const EngineStatus status = other->status();
-    if (status.health > scheduler()->status().health) {
-      throw Error(ErrorCode::runtime_failed,
-                  std::ranges::find(status.devices, false, [](const DeviceStatus& one) {
-                    return one.fault.empty();
-                  })->fault);
+    if (other->device_health() > scheduler()->device_health()) {
+      for (const DeviceStatus& device : other->status().devices) {
+        if (!device.fault.empty()) {
+          throw Error(ErrorCode::runtime_failed, device.fault);
+        }
+      }
     }
   });
   if (!error) {
     const std::scoped_lock lock(mutex_);
     scheduler_.swap(other);
+    retiring_ = other;
     for (std::size_t i = 0; const DeviceStatus& device : other->status().devices) {
       past_outages_.resize(std::max(past_outages_.size(), i + 1));
       past_outages_[i++] += device.outages;
@@ -142,12 +171,46 @@ void ServedModel::reload() {
     throw Error(*error);
   }
   // Unloading takes time, which no request should pay by being the last to let go.
-  while (other.use_count() > 1) {
+  while (other.use_count() > 2) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  other->drain();
+  const std::scoped_lock lock(mutex_);
+  add_counts(std::exchange(retiring_, nullptr)->status().rejects, past_rejects_);
+}
+
+void ServedModel::drain() {
+  std::unique_lock lock(mutex_);
+  const std::array schedulers{retiring_, scheduler_};
+  lock.unlock();
+  for (const std::shared_ptr<Scheduler>& scheduler : schedulers) {
+    if (scheduler) {
+      scheduler->drain();
+    }
   }
 }
 
+RejectsStatus ServedModel::rejects() const {
+  const std::scoped_lock lock(mutex_);
+  RejectsStatus sum = past_rejects_;
+  add_counts(scheduler_->status().rejects, sum);
+  add_counts(retiring_ ? retiring_->status().rejects : RejectsStatus(), sum);
+  return sum;
+}
+
+std::string ServedModel::summary() const {
+  std::string text = fmt::format("{}: {}", name_, counted(frames_, "frame"));
+  if (scheduler()->description().settings.verdict.enabled) {
+    text += fmt::format(", {} OK, {} NG", ok_.load(), frames_ - ok_);
+  }
+  text += failed_ > 0 ? fmt::format(", {} failed", failed_.load()) : "";
+  return text + rejects_clause(rejects());
+}
+
 void ServedModel::report(Metrics& snapshot) const {
+  const RejectsStatus all = rejects();
+  snapshot.add(kRejects, {{"model", name_}, {"outcome", "saved"}}, all.saved);
+  snapshot.add(kRejects, {{"model", name_}, {"outcome", "lost"}}, all.lost);
   const std::scoped_lock lock(mutex_);
   const EngineStatus status = scheduler_->status();
   for (const Health health : {Health::ok, Health::degraded, Health::down}) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -7,9 +8,16 @@
 #include <vector>
 
 #include "engine/scheduler.h"
+#include "serve/message.h"
 #include "serve/metrics.h"
 
 namespace foveal::serve {
+
+struct Answers {
+  std::vector<Outcome> outcomes;
+  /// For their masks and raw outputs.
+  MemoryLease lease;
+};
 
 /// One name, and the recipe that it stands for at present. Any thread may call it.
 class ServedModel {
@@ -21,10 +29,9 @@ class ServedModel {
   /// A request keeps one from its submission to its reply, so that a reload cannot come between.
   [[nodiscard]] std::shared_ptr<Scheduler> scheduler() const;
 
-  /// Runs the jobs and waits for them all. A refusal is that job's outcome. Once `is_abandoned`
-  /// holds, the images that still wait are skipped.
-  std::vector<Outcome> run(Scheduler& scheduler, std::vector<Job> jobs,
-                           const std::function<bool()>& is_abandoned);
+  /// Runs the jobs and waits for them all. A refusal is that job's outcome. Once the client has
+  /// hung up, the images that still wait are skipped.
+  Answers run(Scheduler& scheduler, std::vector<Job> jobs, const Head& head);
 
   /// Loads and warms the recipe beside the old one, which then answers what it has accepted. If
   /// this throws, nothing has changed. One thread at a time.
@@ -32,6 +39,12 @@ class ServedModel {
 
   /// Adds the figures that describe this moment.
   void report(Metrics& snapshot) const;
+
+  /// Waits until no reject is unwritten, whatever a reload is doing.
+  void drain();
+  /// Both since the start.
+  [[nodiscard]] RejectsStatus rejects() const;
+  [[nodiscard]] std::string summary() const;
 
  private:
   void count(const Outcome& outcome);
@@ -42,8 +55,14 @@ class ServedModel {
 
   mutable std::mutex mutex_;
   std::shared_ptr<Scheduler> scheduler_;
-  /// Those of the schedulers before this one, by device.
+  /// The one before it, until that has answered and saved all that it had.
+  std::shared_ptr<Scheduler> retiring_;
+  /// Those of the schedulers before these; the outages by device.
   std::vector<std::uint64_t> past_outages_;
+  RejectsStatus past_rejects_;
+  std::atomic<std::size_t> frames_ = 0;
+  std::atomic<std::size_t> ok_ = 0;
+  std::atomic<std::size_t> failed_ = 0;
 };
 
 }  // namespace foveal::serve

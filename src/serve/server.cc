@@ -1,13 +1,12 @@
 #include "serve/server.h"
 
 #include <malloc.h>
-#include <pthread.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <future>
 
 #include "core/fail.h"
+#include "core/stop.h"
 #include "core/threads.h"
 #include "serve/http.h"
 #include "serve/listener.h"
@@ -16,77 +15,44 @@
 namespace foveal::serve {
 namespace {
 
+/// As for any result that could not be written.
+constexpr int kLostRejectsStatus = 3;
 /// How long a stop waits for a reload, which may hang in a driver.
 constexpr std::chrono::seconds kReloadPatience{10};
 
-/// Takes the signals on a thread of its own, so that none interrupts a runtime's call of its
-/// driver.
-class Signals {
+/// Requests for a reload, of which any number that wait count as one.
+class ReloadRequests {
  public:
-  Signals() {
-    sigemptyset(&taken_);
-    for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
-      sigaddset(&taken_, signal);
-    }
-    pthread_sigmask(SIG_BLOCK, &taken_, nullptr);
-    thread_ = std::thread([this] { listen(); });
-  }
-  Signals(const Signals&) = delete;
-  Signals& operator=(const Signals&) = delete;
-  ~Signals() {
-    set(is_over_);
-    pthread_kill(thread_.native_handle(), SIGHUP);
-    thread_.join();
-  }
+  void add() { set(is_wanted_); }
+  void close() { set(is_closed_); }
 
-  /// Before this there is nothing to drain, and a stop ends the process at once.
-  void start_serving() { set(is_serving_); }
-
-  /// Waits for a signal, and returns whether it asks for a reload and not for the stop.
-  bool await_reload() {
+  /// Waits for one, and returns false if it is closed first.
+  bool take() {
     std::unique_lock lock(mutex_);
-    arrived_.wait(lock, [this] { return wants_reload_ || wants_stop_; });
-    wants_reload_ = false;
-    return !wants_stop_;
-  }
-
-  void await_stop() {
-    std::unique_lock lock(mutex_);
-    arrived_.wait(lock, [this] { return wants_stop_; });
+    changed_.wait(lock, [this] { return is_wanted_ || is_closed_; });
+    is_wanted_ = false;
+    return !is_closed_;
   }
 
  private:
   void set(bool& flag) {
     const std::scoped_lock lock(mutex_);
     flag = true;
+    changed_.notify_one();
   }
 
-  void listen() {
-    for (int signal = 0; sigwait(&taken_, &signal) == 0;) {
-      const std::scoped_lock lock(mutex_);
-      if (is_over_) {
-        return;
-      }
-      if (signal == SIGHUP) {
-        wants_reload_ = true;
-      } else if (!is_serving_) {
-        std::_Exit(0);
-      } else if (std::exchange(wants_stop_, true) && signal == SIGINT) {
-        std::_Exit(128 + signal);
-      }
-      arrived_.notify_all();
-    }
-  }
-
-  sigset_t taken_{};
   std::mutex mutex_;
-  std::condition_variable arrived_;
-  bool is_serving_ = false;
-  bool wants_reload_ = false;
-  bool wants_stop_ = false;
-  bool is_over_ = false;
-  std::thread thread_;
+  std::condition_variable changed_;
+  bool is_wanted_ = false;
+  bool is_closed_ = false;
 };
+
+std::size_t memory_budget_for(const Options& options) {
+  constexpr double kMostByDefault = 2e9;
+  return static_cast<std::size_t>(options.max_memory_mb
+                                      ? *options.max_memory_mb * 1e6
+                                      : std::min(usable_memory() / 4.0, kMostByDefault));
+}
 
 void check(const Options& options) {
   const auto require_within = [](const char* flag, double value, double least, double most) {
@@ -95,6 +61,7 @@ void check(const Options& options) {
   };
   require_within("--port", options.port, 0, 65'535);
   require_within("--max-body", options.max_body_mb, 0.001, 100'000);
+  require_within("--max-memory", options.max_memory_mb.value_or(1), 0.001, 10'000'000);
   require_within("--max-json-depth", options.max_json_depth, 4, 1'000);
   require_within("--max-connections", options.max_connections, 1, 100'000);
   require_within("--client-timeout", options.client_timeout_s, 0.001, 86'400);
@@ -127,46 +94,55 @@ void reload(ServedModel& model, const Options& options) {
 
 }  // namespace
 
-void serve(const Options& options, const std::function<void(const Started&)>& announce) {
+int serve(const Options& options, const std::function<void(const Started&)>& announce) {
   check(options);
   keep_memory_flat();
-  // A log's reader may go away.
-  std::signal(SIGPIPE, SIG_IGN);
-  Signals signals;
+  const auto reloads = std::make_shared<ReloadRequests>();
+  stop::take_signals({.on_hangup = [reloads] { reloads->add(); }, .early_status = 0});
+  const auto budget = std::make_shared<MemoryBudget>(memory_budget_for(options), "--max-memory");
   Metrics metrics;
   Listener listener(options, metrics);
   if (!listener.is_loopback() && options.token.empty()) {
     warn(fmt::format("anyone who can reach {} may use it; give it a token with --token-file",
                      listener.url()));
   }
-  Service service(options, metrics, listener.is_loopback());
+  Service service(options, metrics, *budget, listener.is_loopback());
   Started started{listener.url(), listener.port()};
   for (const ServedModel& model : service.models()) {
     started.models.push_back(model.name());
   }
-  signals.start_serving();
+  stop::begin_work(describe_in_flight);
   announce(started);
 
   const Planner planner = [&](const Head& head) { return service.plan(head); };
   std::thread accepting([&] {
-    listener.run([&](Connection& connection) { speak_http(connection, options, planner); });
+    listener.run([&](Connection& connection) { speak_http(connection, options, budget, planner); });
   });
   const std::future reloading = std::async(std::launch::async, [&] {
-    while (signals.await_reload()) {
+    while (reloads->take()) {
       for (ServedModel& model : service.models()) {
         reload(model, options);
       }
     }
   });
-  signals.await_stop();
+  stop::await_request();
+  reloads->close();
   options.note("stopping, once the accepted requests are answered");
   service.drain();
   listener.stop();
   accepting.join();
+  bool has_lost_rejects = false;
+  for (ServedModel& model : service.models()) {
+    model.drain();
+    options.note(model.summary());
+    has_lost_rejects |= model.rejects().lost > 0;
+  }
+  const int status = has_lost_rejects ? kLostRejectsStatus : 0;
   if (reloading.wait_for(kReloadPatience) == std::future_status::timeout) {
     warn("a reload is given up, since it has not finished");
-    std::_Exit(0);
+    std::_Exit(status);
   }
+  return status;
 }
 
 }  // namespace foveal::serve

@@ -14,9 +14,9 @@ struct Started {
   std::vector<std::string> models;
 };
 
-/// Serves until SIGTERM or SIGINT, and returns once all accepted requests are answered. SIGHUP
-/// reloads. It takes over those signals and tunes malloc, so the process must have no other thread.
-/// `announce` is called when the models are warm.
-void serve(const Options& options, const std::function<void(const Started&)>& announce);
+/// Serves until SIGTERM or SIGINT, and returns the exit status once all accepted requests are
+/// answered and their rejects are written. SIGHUP reloads. It takes over those signals and tunes
+/// malloc, so the process must have no other thread. `announce` is called when the models are warm.
+int serve(const Options& options, const std::function<void(const Started&)>& announce);
 
 }  // namespace foveal::serve

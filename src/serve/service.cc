@@ -20,6 +20,12 @@ constexpr Metric kRequests{"foveal_requests_total", "counter", "Replies, by rout
 constexpr Metric kLatency{"foveal_request_seconds", "histogram",
                           "From a request's head to its result, for those that got one."};
 constexpr Metric kDraining{"foveal_draining", "gauge", "1 once the server has been told to stop."};
+constexpr Metric kBudget{"foveal_memory_budget_bytes", "gauge",
+                         "The most for bodies, frames and replies in flight."};
+constexpr Metric kInFlight{"foveal_memory_used_bytes", "gauge", "What they take of that now."};
+constexpr Metric kPeak{"foveal_memory_peak_bytes", "gauge", "The most that they have taken."};
+constexpr Metric kOverBudget{"foveal_memory_refusals_total", "counter",
+                             "How often the budget had no room."};
 constexpr Metric kResident{"process_resident_memory_bytes", "gauge", "Resident memory."};
 
 /// Its time tells nothing of where the two differ.
@@ -84,9 +90,11 @@ class Service::Admission {
   Service& service_;
 };
 
-Service::Service(const Options& options, Metrics& metrics, bool is_loopback)
+Service::Service(const Options& options, Metrics& metrics, const MemoryBudget& budget,
+                 bool is_loopback)
     : options_(options),
       metrics_(metrics),
+      budget_(budget),
       is_loopback_(is_loopback),
       models_(load_models(options, metrics)) {}
 
@@ -105,7 +113,7 @@ Plan Service::plan(const Head& head) {
   } catch (const Error& error) {
     return {refuse(error)};
   }
-  const auto answer = [this, route, head, refuse, admission](std::string body) {
+  const auto answer = [this, route, head, refuse, admission](Body body) {
     try {
       return recorded(
           route, route.task == Task::run
@@ -114,7 +122,7 @@ Plan Service::plan(const Head& head) {
     } catch (const Error& error) {
       return refuse(error);
     } catch (const std::bad_alloc&) {
-      return refuse({ErrorCode::busy, "there is not enough memory for this request"});
+      return refuse(out_of_memory());
     }
   };
   return {std::nullopt, answer, refuse};
@@ -181,7 +189,7 @@ bool Service::is_draining() const {
 Reply Service::describe(const Route& route, const Head& head) const {
   const auto name_of = [](const ServedModel& model) { return model.name(); };
   switch (route.task) {
-    case Task::live: return {.body = json_text({{"live", true}}) + '\n'};
+    case Task::live: return liveness();
     case Task::ready: return readiness(route.model, is_authorized(head));
     case Task::metrics: return metrics_reply();
     case Task::server: return server_metadata();
@@ -197,16 +205,31 @@ Reply Service::describe(const Route& route, const Head& head) const {
                        "style-src 'unsafe-inline'; script-src 'unsafe-inline'"}}};
 }
 
+Reply Service::liveness() const {
+  const bool live = std::ranges::none_of(
+      models_, [](const ServedModel& model) { return model.scheduler()->status().needs_restart; });
+  Json body{{"live", live}};
+  if (!live) {
+    body["error"] = "a model is down, and only a restart can bring it back";
+  }
+  return {live ? 200 : 503, json_text(body) + '\n'};
+}
+
 Reply Service::readiness(const ServedModel* only, bool with_devices) const {
   Health worst = Health::ok;
   Json details = Json::array();
   for (const ServedModel& model : models_) {
     if (only == nullptr || only == &model) {
       const EngineStatus status = model.scheduler()->status();
+      const RejectsStatus rejects = model.rejects();
       worst = std::max(worst, status.health);
       details.push_back({{"name", model.name()},
                          {"health", name(status.health)},
-                         {"devices", as_array(status.devices, device_json)}});
+                         {"devices", as_array(status.devices, device_json)},
+                         {"rejects",
+                          {{"saved", rejects.saved},
+                           {"lost", rejects.lost},
+                           {"fault", or_null(status.rejects.fault)}}}});
     }
   }
   const bool draining = is_draining();
@@ -230,6 +253,10 @@ Reply Service::metrics_reply() const {
     model.report(snapshot);
   }
   report_sensors(monitor_.read(), snapshot);
+  snapshot.add(kBudget, {}, budget_.limit());
+  snapshot.add(kInFlight, {}, budget_.used());
+  snapshot.add(kPeak, {}, budget_.peak());
+  snapshot.add(kOverBudget, {}, budget_.refusals());
   snapshot.add(kDraining, {}, is_draining() ? 1 : 0);
   if (double pages = 0; std::ifstream("/proc/self/statm") >> pages >> pages) {
     snapshot.add(kResident, {}, pages * sysconf(_SC_PAGESIZE));

@@ -15,8 +15,8 @@ namespace foveal::serve {
 /// The models, and the routes that lead to them. Any thread may call it.
 class Service {
  public:
-  /// Loads and warms every model. Both arguments must outlive it.
-  Service(const Options& options, Metrics& metrics, bool is_loopback);
+  /// Loads and warms every model. The references must outlive it.
+  Service(const Options& options, Metrics& metrics, const MemoryBudget& budget, bool is_loopback);
 
   [[nodiscard]] std::list<ServedModel>& models() { return models_; }
 
@@ -34,12 +34,14 @@ class Service {
   [[nodiscard]] bool is_authorized(const Head& head) const;
   [[nodiscard]] bool is_draining() const;
   [[nodiscard]] Reply describe(const Route& route, const Head& head) const;
+  [[nodiscard]] Reply liveness() const;
   [[nodiscard]] Reply readiness(const ServedModel* only, bool with_devices) const;
   [[nodiscard]] Reply metrics_reply() const;
   Reply recorded(const Route& route, Reply reply);
 
   const Options& options_;
   Metrics& metrics_;
+  const MemoryBudget& budget_;
   bool is_loopback_;
   std::list<ServedModel> models_;
   /// A scrape waits so long for a source, and then goes without it.

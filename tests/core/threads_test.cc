@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "core/cgroup.h"
 #include "support/support.h"
 
 namespace foveal {

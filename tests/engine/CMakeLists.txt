@@ -1,1 +1,4 @@
 foveal_test(engine engine_test.cc rejects_test.cc scheduler_test.cc)
+
+add_library(disk_stand_in MODULE disk_stand_in.cc)
+target_compile_options(disk_stand_in PRIVATE -O0)

@@ -69,11 +69,12 @@ TEST(OrderedEngine, SharesOneThreadBudgetWithTheRuntime) {
   const Pipeline runtime_is_loaded(example(1));
   const auto before = threads_now();
   const OrderedEngine engine(example(4), 2);
-  // Those that warmed up may still be leaving. The fifth is the watchdog, which sleeps.
-  for (int i = 0; i < 1000 && threads_now() - before > 5; ++i) {
+  // Those that warmed up may still be leaving. Two more sleep: the watchdog, and the one that
+  // delivers.
+  for (int i = 0; i < 1000 && threads_now() - before > 6; ++i) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
-  EXPECT_EQ(threads_now() - before, 5);
+  EXPECT_EQ(threads_now() - before, 6);
 }
 
 TEST(Engine, GivesManyCallersThePipelinesResults) {

@@ -23,8 +23,9 @@ TEST(Rejects, TwoThatShareAFolderSaveCopiesOfWhatManyThreadsReject) {
         const Image buffer({PixelFormat::gray, 1, 1});
         for (int i = 0; i < kFrames; ++i) {
           *buffer.row(0) = camera * kFrames + i;
-          both[i % 2].consider({}, buffer, Result{.verdict = Verdict{.ok = false}});
-          both[i % 2].consider({}, buffer, Result{.verdict = Verdict{.ok = true}});
+          both[i % 2].save(
+              {.borrows_pixels = true}, buffer, Result{.verdict = Verdict()}, {},
+              [](const Reject& reject) { EXPECT_TRUE(reject.saved) << reject.reason; });
         }
       });
     }
@@ -34,6 +35,29 @@ TEST(Rejects, TwoThatShareAFolderSaveCopiesOfWhatManyThreadsReject) {
     ++saved.at(*read_image(file).row(0));
   }
   EXPECT_THAT(saved, testing::Each(1));
+}
+
+/// A listing sweeps drafts away, so one that stays shows that there was none.
+TEST(RejectFolder, WritersThatTakeTurnsListItOnlyToFreeAHundredth) {
+  constexpr int kHeld = 1000;
+  constexpr std::size_t kPairBytes = 100;
+  test::TempFolder scratch;
+  const std::vector<std::uint8_t> image(kPairBytes - 2);
+  std::array both{RejectFolder(scratch.path(), kHeld * kPairBytes),
+                  RejectFolder(scratch.path(), kHeld * kPairBytes)};
+  const auto listings_for = [&](int rejects) {
+    int listings = 0;
+    for (int i = 0; i < rejects; ++i) {
+      const std::filesystem::path draft = scratch.write(".foveal-0123456789abcdef", "");
+      both[i % 2].add("part", {}, ".png", image, [](const std::string&) { return "{}"; });
+      listings += std::filesystem::remove(draft) ? 0 : 1;
+    }
+    return listings;
+  };
+  EXPECT_EQ(listings_for(kHeld), 0);
+  EXPECT_THAT(listings_for(100), testing::AllOf(testing::Ge(9), testing::Le(11)));
+  EXPECT_THAT(list_folder(scratch.path()).files.size(),
+              testing::AllOf(testing::Ge(kHeld * 0.99 - 1), testing::Le(kHeld)));
 }
 
 }  // namespace

@@ -235,12 +235,78 @@ TEST_F(Scheduling, ADeviceThatTurnsToNanIsOutUntilItGivesNumbers) {
 TEST_F(Scheduling, ADeviceDoesNotComeBackWithOtherWeights) {
   TempFolder folder;
   npu->on_run = [](const Call&) { die(); };
-  start({{"model.path", folder.write("npu", "old")}, {"engine.retry_ms", "1"}}, "");
-  folder.write("npu", "newer");
+  start({{"model.path", folder.write("npu", "RKNN old")}, {"engine.retry_ms", "1"}}, "");
+  folder.write("npu", "RKNN new");
   EXPECT_EQ(send(1).get(), "cpu 1");
   EXPECT_TRUE(eventually(
       [&] { return scheduler->status().devices[0].fault.ends_with("load the recipe again"); }));
   EXPECT_EQ(npu->loads, 1);
+}
+
+TEST_F(Scheduling, AFaultThatLastsAsLongAsTheProcessAsksForARestart) {
+  npu->on_run = [](const Call&) { die(); };
+  npu->on_load = [device = npu.get()] {
+    if (device->loads > 3) {
+      fail(ErrorCode::runtime_failed, "CUDA failure 700: an illegal memory access was encountered");
+    }
+  };
+  start({{"engine.retry_ms", "1"}});
+  EXPECT_FALSE(scheduler->status().needs_restart);
+  EXPECT_EQ(send(1).get(), "runtime-failed");
+  EXPECT_TRUE(eventually([&] { return scheduler->status().needs_restart; }));
+  EXPECT_GT(npu->loads, 3);
+}
+
+TEST_F(Scheduling, ADeviceThatAHungCallKeepsFromLoadingAsksForARestart) {
+  npu->on_load = [device = npu.get()] {
+    if (device->loads > 1) {
+      fail(ErrorCode::device_missing, "it is in use");
+    }
+  };
+  start({{"run.timeout_ms", "50"}, {"engine.retry_ms", "1"}});
+  EXPECT_EQ(occupy(1).get(), "timeout");
+  EXPECT_TRUE(eventually([&] { return scheduler->status().needs_restart; }));
+}
+
+TEST_F(Scheduling, ADeadlineCountsFromTheArrival) {
+  start({{"engine.deadline_ms", "60000"}});
+  const auto read = [](const Settings&) { return frame_of(1); };
+  EXPECT_EQ(send({.read = read, .arrived = Clock::now() - 61s}).get(), "timeout");
+  EXPECT_EQ(send({.read = read, .arrived = Clock::now() - 1s}).get(), "npu 1");
+}
+
+TEST_F(Scheduling, RunningOutOfMemoryIsNotTheFramesFault) {
+  npu->on_run = [](const Call& call) {
+    if (call.values[0] == 7) {
+      fail(ErrorCode::runtime_failed, "Failed to allocate memory for requested buffer of size 9");
+    }
+  };
+  start();
+  EXPECT_EQ(send(7).get(), "busy");
+  EXPECT_EQ(send({[](const Settings&) -> Frame { throw std::bad_alloc(); }}).get(), "busy");
+  EXPECT_EQ(health(), Health::ok);
+}
+
+TEST_F(Scheduling, LiveFramesAreDroppedWhileTheirResultsAreNotTaken) {
+  constexpr int kFrames = 500;
+  int results = 0;
+  int answers = 0;
+  OrderedEngine engine(TestBox::recipe({{"engine.queue", "1"}}), 1, Duty::produce, box.loader());
+  engine.post([held = gate] { held->pass(); });
+  for (int i = 0; i < kFrames; ++i) {
+    engine.submit({.read = [](const Settings&) { return frame_of(1); },
+                   .deliver =
+                       [&](const Outcome& one) {
+                         ++answers;
+                         results += std::holds_alternative<Result>(one) ? 1 : 0;
+                       },
+                   .when_full = WhenFull::drop_oldest});
+    EXPECT_TRUE(eventually([&] { return engine.status().waiting == 0; }));
+  }
+  gate->open();
+  engine.drain();
+  EXPECT_EQ(answers, kFrames);
+  EXPECT_THAT(results, testing::AllOf(testing::Gt(0), testing::Lt(100)));
 }
 
 TEST_F(Scheduling, ACallbackThatAlwaysSubmitsDoesNotNestWhenAllIsDown) {

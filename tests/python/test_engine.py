@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -115,6 +116,18 @@ def test_a_forgotten_engine_answers_and_leaves_no_thread():
     gc.collect()
     assert future.result(0).detections
     assert threading.active_count() == threads
+
+
+def test_an_answer_that_grows_old_behind_a_slow_callback_misses_its_deadline():
+    pixel = np.zeros((1, 1, 3), np.uint8)
+    is_held, may_go = threading.Event(), threading.Event()
+    with foveal.Engine(RECIPE) as engine:
+        engine.submit(pixel, callback=lambda _: (is_held.set(), may_go.wait()))
+        is_held.wait()
+        late = engine.submit(pixel, deadline_ms=1000)
+        time.sleep(1.1)
+        may_go.set()
+        assert isinstance(late.exception(), foveal.DeadlineError)
 
 
 def test_what_is_left_at_exit_is_answered_and_a_forked_child_is_refused():

@@ -1,6 +1,7 @@
 """Overload, devices that fail, reloads and the stop, with a stand-in NPU."""
 
 import json
+import os
 import shutil
 import signal
 import threading
@@ -15,6 +16,7 @@ import npus
 from harness import EXAMPLE
 from servers import PARTS, NpuServer, Reply, Server, image_input, until
 
+LIVE = "/v2/health/live"
 READY = "/v2/health/ready"
 
 
@@ -63,6 +65,32 @@ def test_with_no_fallback_readiness_fails(tmp_path):
         server.dead.unlink()
         until(client.is_server_ready)
         assert server.ask("/run", server.image).status == 200
+
+
+def test_a_model_is_known_by_its_content_and_only_a_changed_one_fails_liveness(tmp_path):
+    def go_down():
+        server.dead.touch()
+        server.ask("/run", server.image).assert_refused(500)
+        assert server.ask(READY).status == 503
+
+    with NpuServer(tmp_path) as server:
+        model = tmp_path / "model.rknn"
+        os.utime(model, (1, 1))
+        go_down()
+        assert server.ask(LIVE).status == 200
+        server.dead.unlink()
+        until(lambda: server.ask(READY).status == 200)
+
+        # Other weights, in a file of the same size and time.
+        weights = model.read_bytes()
+        model.write_bytes(weights.replace(npus.GRAPH, b"\1" + npus.GRAPH[1:]))
+        os.utime(model, (1, 1))
+        go_down()
+        server.dead.unlink()
+        until(lambda: server.ask(LIVE).status == 503)
+        server.ask(LIVE).assert_refused(503, "restart")
+        model.write_bytes(weights)
+        until(lambda: server.ask(LIVE).status == server.ask(READY).status == 200)
 
 
 def test_a_hung_accelerator_times_out_and_does_not_hold_up_the_stop(tmp_path):
@@ -116,7 +144,7 @@ def test_sigterm_answers_what_was_accepted_and_refuses_the_rest(tmp_path):
         uploading = server.post(server.image, held_back=1)
         running, waiting = server.block(), server.post(server.image)
         server.await_queue(1)
-        server.process.send_signal(signal.SIGTERM)
+        server.stop()
         until(lambda: server.ask(READY).status == 503)
         assert server.ask("/v2/health/live").status == 200
         server.ask("/run", server.image).assert_refused(503, "shutting down")

@@ -28,6 +28,7 @@ class Session:
 
     def send(self, frames, lose=(), period=0.0):
         """The frames whose indices are in `lose` get lost on their way."""
+        began = time.monotonic()
         for index, units in enumerate(frames):
             for unit in units:
                 kind = 96 | (128 if unit is units[-1] else 0)
@@ -38,7 +39,7 @@ class Session:
                 if index not in lose:
                     self.connection.sendall(b"$\0" + struct.pack(">H", len(packet)) + packet)
             self.frame += 1
-            time.sleep(period)
+            time.sleep(max(began + (index + 1) * period - time.monotonic(), 0))
 
     def stay_silent(self):
         while self.connection.recv(4096):
@@ -50,7 +51,7 @@ class Camera:
 
     def __init__(self, *scripts):
         self.scripts = scripts
-        self.connections = 0
+        self.connections = self.players = 0
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.host = f"127.0.0.1:{self.listener.getsockname()[1]}"
         self.address = f"rtsp://admin:{PASSWORD}@{self.host}/main"
@@ -70,6 +71,7 @@ class Camera:
             with contextlib.suppress(OSError), self.listener.accept()[0] as connection:
                 self.connections += 1
                 if script and self.negotiate(connection):
+                    self.players += 1
                     script(Session(connection))
         self.__exit__()
 

@@ -68,9 +68,10 @@ class Reply:
 
 
 class Server:
-    """At the end of a `with`, SIGTERM must make it exit with 0."""
+    """At the end of a `with`, SIGTERM must make it exit with `status`."""
 
-    def __init__(self, *args, keys=None, env=None):
+    def __init__(self, *args, keys=None, env=None, status=0, **popen):
+        self.status, self.is_stopping = status, False
         flags = [f"--set={key}={json.dumps(value)}" for key, value in (keys or {}).items()]
         self.process = subprocess.Popen(
             [BIN / "foveal", "serve", *args, *flags, "--port=0", "--json"],
@@ -78,6 +79,7 @@ class Server:
             stderr=subprocess.PIPE,
             env={**os.environ, **(env or {})},
             text=True,
+            **popen,
         )
         self.log = []
         self._reader = threading.Thread(target=self.log.extend, args=[self.process.stderr])
@@ -92,12 +94,18 @@ class Server:
     def __exit__(self, failure, *_):
         with self.process:
             try:
-                self.process.send_signal(signal.SIGKILL if failure else signal.SIGTERM)
+                self.process.kill() if failure else self.stop()
                 status = self.process.wait(PATIENCE)
             finally:
                 self.process.kill()
                 self._reader.join()
-        assert failure or (status == 0 and not self.said("Sanitizer")), "".join(self.log)
+        assert failure or (status == self.status and not self.said("Sanitizer")), "".join(self.log)
+
+    def stop(self):
+        """A second signal would end it at once."""
+        if not self.is_stopping:
+            self.is_stopping = True
+            self.process.send_signal(signal.SIGTERM)
 
     def said(self, words):
         return sum(words in line for line in self.log)

@@ -1,15 +1,19 @@
 """Live sources, against a small RTSP server and a stand-in for a V4L2 driver."""
 
+import itertools
 import json
+import select
 import signal
 import subprocess
 import threading
+import time
 
 import numpy as np
 import pytest
 
 from harness import BIN, EXAMPLE, foveal, results
 from rtsp_camera import PASSWORD, Camera, split_frames
+from servers import until
 from videos import assert_same_frames, decode, echo, encode, needs_video, seen
 
 pytestmark = needs_video
@@ -126,19 +130,68 @@ def test_a_camera_that_never_worked_is_an_error_unless_it_is_waited_for(tmp_path
         assert 2 <= camera.connections <= 4
 
 
-def test_a_password_stays_out_of_every_message(tmp_path):
-    with Camera(*[None] * 100) as camera:
-        for args in [
-            ["run", RECIPE, f"rtsp://{camera.host}/user=admin&password={PASSWORD}&channel=1"],
-            ["run", RECIPE, camera.address.replace(PASSWORD, f"{PASSWORD}/{PASSWORD}")],
-            ["run", camera.address, RECIPE],
-            ["preprocess", camera.address, "-o", tmp_path / "a.npy", "--preset", "raw"],
-            ["profile", RECIPE, camera.address],
-        ]:
-            done = foveal(*args, "--json")
-            assert done.status in (2, 3)
-            assert "***" in done.err
-            assert PASSWORD not in done.out + done.err
+def start_run(camera, *flags):
+    command = [BIN / "foveal", "run", RECIPE, camera.address, "--json", *flags]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.Popen(command, bufsize=0, **pipes)
+
+
+def stall_the_reader(_run, resume):
+    resume.wait()
+
+
+def suspend_the_process(run, resume):
+    run.send_signal(signal.SIGSTOP)
+    resume.wait()
+    run.send_signal(signal.SIGCONT)
+
+
+@pytest.mark.parametrize("stall", [stall_the_reader, suspend_the_process])
+def test_a_frame_that_grew_old_in_a_stall_does_not_pass_as_fresh(film, stall):
+    resume = threading.Event()
+
+    def script(session):
+        session.send(film[0] * 4, period=0.04)
+        resume.set()
+        session.send(film[0] * 100, period=0.04)
+
+    with Camera(script) as camera, start_run(camera, "--set=engine.deadline_ms=1000") as run:
+        lines = map(json.loads, run.stdout)
+        next(line for line in lines if "detections" in line)
+        stall(run, resume)
+        # Frame 120 is being sent now, so those before 90 have missed their deadline.
+        old = list(itertools.takewhile(lambda line: line["frame"] < 90, lines))
+        next(line for line in lines if "detections" in line)
+        run.terminate()
+        run.communicate()
+    assert [line["frame"] for line in old] == list(range(90 - len(old), 90))
+    # The pipe holds one line, and one more may have been on its way.
+    assert {line["error"]["code"] for line in old[2:]} <= {"timeout", "dropped"}
+    assert len(old) > 30
+
+
+def test_a_camera_whose_timestamps_run_slow_does_not_seem_late(film):
+    with Camera(sending(film[0], period=0.2)) as camera:
+        keys = {"engine.deadline_ms": 2000}
+        lines = results(RECIPE, camera.address, "--frames", "20", keys=keys)
+    assert "detections" in lines[-1]
+
+
+def test_one_signal_ends_a_run_whose_reader_has_stalled(film):
+    is_full = threading.Event()
+
+    def script(session):
+        session.send(film[0] * 50)
+        is_full.set()
+        session.stay_silent()
+
+    with Camera(script) as camera, start_run(camera, "--set=engine.deadline_ms=200") as run:
+        is_full.wait()
+        until(lambda: select.select([run.stdout], [], [], 0)[0])
+        time.sleep(0.5)
+        run.terminate()
+        assert run.wait(60) == 3
+        assert b"results not printed, stopped by SIGTERM" in run.stderr.read()
 
 
 def test_profile_leaves_out_the_wait_for_a_camera(tmp_path, film):
@@ -169,6 +222,28 @@ def test_a_v4l2_camera_is_read_also_after_it_was_unplugged(tmp_path):
     expected = seen(results(*echo(tmp_path), "-", "--raw", "yuyv:64x48", stdin=frames))
     assert_same_frames(seen(done.lines), expected)
     assert done.lines[0]["outputs"][0]["file"].endswith("/video-stand-in-000000.seen.npy")
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"), [("damaged", "corrupted"), ("padded", "were expected")]
+)
+def test_a_v4l2_buffer_that_is_damaged_or_padded_is_a_lost_frame(fault, words):
+    def watch_camera(bad_frames, *flags):
+        stand_in = {"LD_PRELOAD": str(BIN.parent / "lib" / "libv4l2_stand_in.so")}
+        stand_in[f"STAND_IN_{fault.upper()}"] = str(bad_frames)
+        keys = {**ROOMY, "verdict.allow_blank": True, "verdict.count": [0, 99]}
+        return foveal(
+            "run", RECIPE, "/dev/video-stand-in", "--json", *flags, keys=keys, env=stand_in
+        )
+
+    done = watch_camera(2, "--frames", "5")
+    done.assert_refused(0, "3 OK, 2 NG", "2 dropped")
+    assert [line["verdict"] for line in done.lines] == ["OK", "NG", "NG", "OK", "OK"]
+    assert words in done.lines[1]["error"]["message"]
+
+    done = watch_camera(-1, "--timeout", "0.3")
+    done.assert_refused(3, "no sound frame for longer than --timeout", words)
+    assert len(done.lines) > 1 and {line["verdict"] for line in done.lines} == {"NG"}
 
 
 def test_a_cameras_rejects_are_saved_without_its_password(tmp_path, film):

@@ -1,5 +1,8 @@
 // Preloaded, it stands in for the driver of a 64x48 YUYV camera at /dev/video-stand-in. Frame n has
 // the luma 16 + n. Each time that it is opened it gives five frames, and is then unplugged.
+//
+// With STAND_IN_DAMAGED=N or STAND_IN_PADDED=N, so are the N frames after the first. With -1 all
+// are, and it is never unplugged.
 
 #include <linux/videodev2.h>
 #include <sys/mman.h>
@@ -10,6 +13,7 @@
 #include <bit>
 #include <cerrno>
 #include <cstdint>
+#include <cstdlib>
 #include <ctime>
 #include <string_view>
 
@@ -36,8 +40,17 @@ int refuse(int reason) {
   return -1;
 }
 
+long spoilt_frames(const char* variable) {
+  const char* count = std::getenv(variable);
+  return count != nullptr ? std::strtol(count, nullptr, 10) : 0;
+}
+
+bool is_spoilt(long count) { return count < 0 || (camera.frames >= 1 && camera.frames <= count); }
+
 int give_frame(v4l2_buffer& buffer) {
-  if (camera.frames == 5) {
+  const long damaged = spoilt_frames("STAND_IN_DAMAGED");
+  const long padded = spoilt_frames("STAND_IN_PADDED");
+  if (camera.frames == 5 && damaged + padded >= 0) {
     return refuse(ENODEV);
   }
   if (++camera.polls % 3 != 0 || camera.queued == 0) {
@@ -49,6 +62,8 @@ int give_frame(v4l2_buffer& buffer) {
   pixels.fill(0x8000 + 16 + all_frames++);
   buffer.bytesused =
       pwrite(camera.descriptor, pixels.data(), sizeof pixels, buffer.index * kBufferSize);
+  buffer.flags = is_spoilt(damaged) ? V4L2_BUF_FLAG_ERROR : 0;
+  buffer.bytesused += is_spoilt(padded) ? 64 * kHeight : 0;
   buffer.timestamp = {std::time(nullptr) / 3600 * 3600, camera.frames++ * 40'000};
   return 0;
 }

@@ -437,7 +437,8 @@ class Checklist {
 
   void time(Step& step) {
     profile::Options timing = options_.timing;
-    timing.inputs = timing.raw.empty() ? images_ : options_.inputs;
+    const std::vector<std::string>& inputs = timing.raw.empty() ? images_ : options_.inputs;
+    timing.inputs = std::vector<Address>(inputs.begin(), inputs.end());
     const profile::Report& speed =
         report_.speed.emplace(profile::profile(first_choice_, timing, part_));
     step.summary = fmt::format("p99 is {:.1f} ms over {}", speed.latency.p99,

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "bringup/doctor/elf.h"
+#include "core/cgroup.h"
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "core/threads.h"
@@ -93,7 +94,7 @@ std::optional<int> budget_in_tree(const Sysroot& root, std::optional<int> cpus) 
   if (!usable || root.read("/proc/self/cgroup").empty()) {
     return usable;
   }
-  return std::min(*usable, cgroup_cpu_quota(root.locate("/")).value_or(*usable));
+  return std::min<std::int64_t>(*usable, cgroup_cpu_quota(root.locate("/")).value_or(*usable));
 }
 
 void read_big_cpus(const Sysroot& root, Host& host) {

@@ -63,6 +63,7 @@ std::string to_json(const Report& report) {
                     {"late", report.late()},
                     {"bottleneck", report.bottleneck},
                     {"advice", report.advice},
+                    {"stopped", report.was_stopped},
                     {"pass", report.passes()}});
 }
 

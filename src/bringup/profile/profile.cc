@@ -145,12 +145,19 @@ OpenModel measure(Recipe recipe, std::span<const Input> inputs, const Progress& 
 
   take_parts(*engine.recipe().model, warm.size());
   engine.record(recorded);
-  const Samples& samples = report.samples =
-      drive(engine, inputs, pace_of(report.options, warm.wall_ms() / warm.size()), progress);
+  Pace pace = pace_of(report.options, warm.wall_ms() / warm.size());
+  pace.stop = report.options.video.stop;
+  const Samples& samples = report.samples = drive(engine, inputs, pace, progress);
+  report.was_stopped = pace.is_stopped();
+  if (samples.empty()) {
+    fail(ErrorCode::dropped, "it was stopped before any frame was timed");
+  }
   report.peak_bytes = peak_bytes();
   report.parts = take_parts(*engine.recipe().model, samples.size());
   const std::vector<std::vector<Span>> spans = recorded;
-  report.readings = read_at_work(monitor, engine, inputs, report.options.rate);
+  if (!report.was_stopped) {
+    report.readings = read_at_work(monitor, engine, inputs, report.options.rate);
+  }
   report.stages = stages_of(samples, settings.preprocess.device != Device());
   report.wait =
       distribution(samples, [](const Sample& one) { return ms_between(one.due, one.begin); });
@@ -250,7 +257,9 @@ Report profile(const Recipe& recipe, const Options& options, const Progress& pro
           "a live source sets its own pace; leave the rate out");
   const OpenModel measured = measure(recipe, inputs, progress, report);
   try {
-    time_operators(measured, inputs.front(), report);
+    if (!report.was_stopped) {
+      time_operators(measured, inputs.front(), report);
+    }
   } catch (const Error& error) {
     warn(fmt::format("the operators could not be timed: {}", error.what()));
   }

@@ -15,7 +15,7 @@ namespace foveal::profile {
 
 struct Options {
   /// Images, folders and videos, or headerless files of the format `raw`.
-  std::vector<std::string> inputs;
+  std::vector<Address> inputs;
   std::string raw;
   /// Frames a second. With 0, each starts as soon as a stream is free.
   double rate = 0;
@@ -26,6 +26,7 @@ struct Options {
   std::optional<double> seconds;
   /// A .json file for Perfetto, if any.
   std::string trace;
+  /// Its `stop` ends the timing of any input early, with a report on the frames so far.
   video::Options video;
 };
 
@@ -61,6 +62,8 @@ struct Report {
   Options options;
   bool has_video = false;
   bool is_live = false;
+  /// Before all the frames were timed. It then has no readings and no operators, and does not pass.
+  bool was_stopped = false;
   std::string backend;
   std::string device;
   std::string preprocess_device;
@@ -111,7 +114,7 @@ struct Report {
   [[nodiscard]] bool keeps_budget() const {
     return latency.p99 <= options.budget.value_or(latency.p99);
   }
-  [[nodiscard]] bool passes() const { return keeps_up() && keeps_budget(); }
+  [[nodiscard]] bool passes() const { return !was_stopped && keeps_up() && keeps_budget(); }
 };
 
 /// Throws `bad_argument` for options that make no sense.

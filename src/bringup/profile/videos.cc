@@ -5,7 +5,7 @@
 
 #include "bringup/profile/workload.h"
 #include "core/fail.h"
-#include "io/video/address.h"
+#include "io/video/medium.h"
 
 namespace foveal::profile {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 /// A video that starts again where it ends, for any thread.
 class Loop {
  public:
-  Loop(std::string address, video::Medium medium, video::Options options, ReadOptions reading)
+  Loop(Address address, video::Medium medium, video::Options options, ReadOptions reading)
       : address_(std::move(address)),
         medium_(medium),
         options_(std::move(options)),
@@ -35,7 +35,7 @@ class Loop {
   }
 
  private:
-  std::string address_;
+  Address address_;
   video::Medium medium_;
   video::Options options_;
   ReadOptions reading_;
@@ -43,11 +43,10 @@ class Loop {
   std::unique_ptr<video::Reader> reader_;
 };
 
-Input open_video(const std::string& path, video::Medium medium, const video::Options& options,
+Input open_video(const Address& address, video::Medium medium, const video::Options& options,
                  const ReadOptions& reading) {
-  const auto loop = std::make_shared<Loop>(path, medium, options, reading);
-  Input input{video::shown_name(path, medium),
-              [loop](const Settings&) { return loop->next().upright(); }, true};
+  const auto loop = std::make_shared<Loop>(address, medium, options, reading);
+  Input input{address.shown(), [loop](const Settings&) { return loop->next().upright(); }, true};
   if (video::is_live(medium)) {
     input.await = [loop] { return loop->next(); };
   }
@@ -56,20 +55,25 @@ Input open_video(const std::string& path, video::Medium medium, const video::Opt
 
 }  // namespace
 
-std::vector<Input> open_with_videos(const std::vector<std::string>& paths, const std::string& raw,
+std::vector<Input> open_with_videos(const std::vector<Address>& addresses, const std::string& raw,
                                     const ReadOptions& reading, const video::Options& options) {
   video::validate(options);
-  const auto is_video = [](const std::string& path) { return video::medium_of(path).has_value(); };
-  if (std::ranges::none_of(paths, is_video) || !raw.empty()) {
+  const auto is_video = [](const Address& address) {
+    return video::medium_of(address).has_value();
+  };
+  if (std::ranges::none_of(addresses, is_video) || !raw.empty()) {
+    std::ranges::for_each(addresses, require_no_secret);
+    std::vector<std::string> paths(addresses.size());
+    std::ranges::transform(addresses, paths.begin(), &Address::shown);
     return open_inputs(paths, raw, reading);
   }
   std::vector<Input> inputs;
-  for (const std::string& path : paths) {
-    if (const std::optional medium = video::medium_of(path)) {
-      require(!video::is_live(medium) || paths.size() == 1, "profile a live source alone");
-      inputs.push_back(open_video(path, *medium, options, reading));
+  for (const Address& address : addresses) {
+    if (const std::optional medium = video::medium_of(address)) {
+      require(!video::is_live(medium) || addresses.size() == 1, "profile a live source alone");
+      inputs.push_back(open_video(address, *medium, options, reading));
     } else {
-      std::ranges::move(open_inputs({path}, raw, reading), std::back_inserter(inputs));
+      std::ranges::move(open_inputs({address.shown()}, raw, reading), std::back_inserter(inputs));
     }
   }
   return inputs;

@@ -65,11 +65,12 @@ class Feeder {
                     [this, &input](const Outcome& outcome) { deliver(input, outcome); }});
   }
 
-  Samples finish() {
+  Samples finish(const Pace& pace) {
     engine_.drain();
-    if (error_) {
+    if (error_ && !pace.is_stopped()) {
       throw Error(*error_);
     }
+    std::erase_if(samples_, [](const Sample& one) { return one.end == Clock::time_point(); });
     return std::move(samples_);
   }
 
@@ -114,6 +115,7 @@ double Samples::wall_ms() const {
 Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& pace,
               const Progress& progress, std::vector<Result>* results) {
   constexpr std::size_t kPercent = 100;
+  constexpr double kLookForStopMs = 100;
   Feeder feeder(engine, results);
   const Clock::time_point start = Clock::now();
   std::optional<Clock::time_point> shown;
@@ -135,12 +137,17 @@ Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& 
     std::optional<Clock::time_point> due;
     if (pace.rate > 0) {
       due = after(start, 1e3 * due_at);
-      std::this_thread::sleep_until(*due);
+      while (Clock::now() < *due && !pace.is_stopped()) {
+        std::this_thread::sleep_until(std::min(*due, after(Clock::now(), kLookForStopMs)));
+      }
+    }
+    if (pace.is_stopped()) {
+      break;
     }
     feeder.submit(inputs[i % inputs.size()], i % inputs.size(), due);
   }
   progress(kPercent, kPercent);
-  return feeder.finish();
+  return feeder.finish(pace);
 }
 
 Distribution distribution(const Samples& samples, const std::function<double(const Sample&)>& ms) {

@@ -26,7 +26,7 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
                                const ReadOptions& options);
 
 /// The same, and videos, each of whose reads decodes its next frame.
-std::vector<Input> open_with_videos(const std::vector<std::string>& paths, const std::string& raw,
+std::vector<Input> open_with_videos(const std::vector<Address>& addresses, const std::string& raw,
                                     const ReadOptions& reading, const video::Options& options);
 
 /// The inputs come round in turn, until there were `frames` and `seconds` have passed.
@@ -40,6 +40,10 @@ struct Pace {
   /// If set, it is given the time at which the next frame is due, and may wait so long to end the
   /// run.
   std::function<bool(Clock::time_point)> ends_by;
+  /// Ends the run, and leaves out a frame whose reading it interrupts. May be null.
+  const std::atomic<bool>* stop = nullptr;
+
+  [[nodiscard]] bool is_stopped() const { return stop != nullptr && *stop; }
 };
 
 struct Sample {

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "core/memory_budget.h"
 #include "io/codecs/codec.h"
 #include "io/codecs/error_trap.h"
 #include "io/orientation.h"
@@ -81,6 +82,15 @@ int orientation_of(const jpeg_decompress_struct& jpeg) {
     return Bytes();
   };
   return find_orientation(segment("Exif\0\0"sv), text_of(segment("http://ns.adobe.com/xap/1.0/")));
+}
+
+/// For a file of several scans, libjpeg keeps the whole image's, at any reduction.
+std::size_t coefficient_bytes(jpeg_decompress_struct& jpeg) {
+  std::size_t blocks = 0;
+  for (const jpeg_component_info& component : std::span(jpeg.comp_info, jpeg.num_components)) {
+    blocks += std::size_t{component.width_in_blocks} * component.height_in_blocks;
+  }
+  return jpeg_has_multiple_scans(&jpeg) != 0 ? blocks * sizeof(JBLOCK) : 0;
 }
 
 void read_rows(jpeg_decompress_struct& jpeg, const Image& image) {
@@ -158,6 +168,7 @@ Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
   const Size size{static_cast<int>(jpeg.output_width), static_cast<int>(jpeg.output_height)};
   const bool is_grey = jpeg.out_color_space == JCS_GRAYSCALE;
   const Image image({is_grey ? PixelFormat::gray : PixelFormat::rgb, size.width, size.height});
+  const MemoryLease coefficients(coefficient_bytes(jpeg));
   std::vector<JSAMPLE> cmyk_row(jpeg.out_color_space == JCS_CMYK ? 4 * size.width : 0);
   // What follows the last row is not read, since it cannot change a pixel.
   session.trap.decode([&] {

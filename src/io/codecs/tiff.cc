@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
+#include "core/memory_budget.h"
 #include "io/codecs/contents.h"
 #include "io/codecs/tiff_file.h"
 #include "io/orientation.h"
@@ -220,6 +221,7 @@ Image read_ycbcr(const TiffFile& tiff, const Page& page) {
     return read_rgb(tiff, page);
   }
   const auto [width, height] = page.size;
+  const MemoryLease lease(sizeof(std::uint32_t) * width * height);
   std::vector<std::uint32_t> pixels(static_cast<std::size_t>(width) * height);
   // Asking for the file's own orientation leaves the rows as they are stored.
   const int stored = tiff.tag<std::uint16_t>(TIFFTAG_ORIENTATION, ORIENTATION_TOPLEFT);

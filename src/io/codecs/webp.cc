@@ -7,6 +7,7 @@
 
 #include "core/formats.h"
 #include "core/memory.h"
+#include "core/memory_budget.h"
 #include "io/codecs/contents.h"
 #include "io/orientation.h"
 
@@ -92,6 +93,11 @@ Decoded decode_webp(Bytes file, double max_megapixels) {
   if (Size{frame.width, frame.height} != size) {
     std::memset(image.row(0), 0, image_bytes);
   }
+  // libwebp keeps a lossless image whole, with four bytes for a pixel.
+  WebPBitstreamFeatures features{};
+  WebPGetFeatures(frame.fragment.bytes, frame.fragment.size, &features);
+  constexpr int kLossless = 2;
+  const MemoryLease lease(features.format == kLossless ? image_bytes / 3 * 4 : 0);
   std::uint8_t* corner = image.row(frame.y_offset) + 3 * frame.x_offset;
   if (WebPDecodeRGBInto(frame.fragment.bytes, frame.fragment.size, corner,
                         image_bytes - (corner - image.row(0)), 3 * size.width) == nullptr) {

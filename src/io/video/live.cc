@@ -18,9 +18,8 @@ double seconds_since(Clock::time_point time) { return ms_between(time, Clock::no
 
 }  // namespace
 
-LiveReader::LiveReader(std::string address, Medium medium, Options options,
-                       const ReadOptions& reading, std::optional<double> patience,
-                       std::function<void(const Error&)> on_outage)
+LiveReader::LiveReader(Address address, Medium medium, Options options, const ReadOptions& reading,
+                       std::optional<double> patience, std::function<void(const Error&)> on_outage)
     : address_(std::move(address)),
       medium_(medium),
       options_(std::move(options)),
@@ -40,7 +39,7 @@ std::optional<VideoFrame> LiveReader::next() {
       }
       const double left = patience_.value_or(first_frame_at_ ? INFINITY : 0) -
                           (lost_at ? seconds_since(*lost_at) : 0);
-      if (left <= 0 || error.code() != ErrorCode::bad_image) {
+      if (left <= 0 || (error.code() != ErrorCode::bad_image && error.code() != ErrorCode::busy)) {
         throw;
       }
       if (!lost_at) {
@@ -75,7 +74,6 @@ VideoFrame LiveReader::read() {
   return *frame;
 }
 
-/// A signal handler sets the flag, and cannot wake a thread.
 void LiveReader::pause(double seconds) const {
   const Clock::time_point began = Clock::now();
   while (!is_stopped() && seconds_since(began) < seconds) {

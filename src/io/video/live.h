@@ -3,7 +3,6 @@
 #include <chrono>
 #include <functional>
 #include <optional>
-#include <string>
 
 #include "foveal/error.h"
 #include "io/video/reader.h"
@@ -15,7 +14,7 @@ class LiveReader {
  public:
   /// It tries to connect for `patience` seconds at a time. With none it tries for ever, but only
   /// once until the source has given a frame. `on_outage` hears of each outage as it begins.
-  LiveReader(std::string address, Medium medium, Options options, const ReadOptions& reading,
+  LiveReader(Address address, Medium medium, Options options, const ReadOptions& reading,
              std::optional<double> patience, std::function<void(const Error&)> on_outage);
 
   /// Nothing once the options' `stop` is set. Throws when it gives up.
@@ -26,7 +25,7 @@ class LiveReader {
   VideoFrame read();
   void pause(double seconds) const;
 
-  std::string address_;
+  Address address_;
   Medium medium_;
   Options options_;
   ReadOptions reading_;

@@ -4,13 +4,13 @@
 
 #include "core/fail.h"
 #include "core/formats.h"
+#include "core/memory_budget.h"
 #include "core/own_files.h"
 #include "core/stopwatch.h"
 #include "foveal/ops.h"
 #include "io/depth.h"
 #include "io/files.h"
 #include "io/orientation.h"
-#include "io/video/address.h"
 
 namespace foveal::video {
 namespace {
@@ -70,11 +70,12 @@ const LibrarySpec& module_spec() {
 }
 
 void validate(const Options& options) {
-  for (const std::string& option : options.ffmpeg) {
-    const std::size_t equals = option.find('=');
-    require(equals > 0 && equals != std::string::npos, "--video-option takes KEY=VALUE, not '{}'",
-            option);
-    const std::string key = option.substr(0, equals);
+  for (const Address& option : options.ffmpeg) {
+    const std::string& text = option.shown();
+    const std::size_t equals = text.find_first_of("=:");
+    require(equals > 0 && equals != std::string::npos && text[equals] == '=',
+            "--video-option takes KEY=VALUE, not '{}'", text);
+    const std::string key = text.substr(0, equals);
     require(key != "threads" && key != "protocol_whitelist", "FFmpeg's option '{}' cannot be set",
             key);
   }
@@ -91,24 +92,21 @@ Image VideoFrame::upright() const {
   return turn_upright(rgb, orientation);
 }
 
-Reader::Reader(std::string address, Medium medium, const Options& options,
-               const ReadOptions& reading)
-    : address_(std::move(address)),
-      name_(shown_name(address_, medium)),
-      reading_(reading),
-      option_texts_(options.ffmpeg) {
+Reader::Reader(Address address, Medium medium, const Options& options, const ReadOptions& reading)
+    : address_(std::move(address)), reading_(reading), option_texts_(options.ffmpeg.size()) {
   validate(options);
+  std::ranges::transform(options.ffmpeg, option_texts_.begin(), &Address::reveal);
   for (std::string& text : option_texts_) {
     const std::size_t equals = text.find('=');
     text[equals] = '\0';
     options_.push_back({text.c_str(), &text[equals + 1]});
   }
   const auto warn_of = [](void* reader, const char* topic, const char* message) {
-    const std::string& name = static_cast<const Reader*>(reader)->name_;
+    const std::string& name = static_cast<const Reader*>(reader)->address_.shown();
     warn_once(name + topic, fmt::format("{}: {}", name, message));
   };
   const auto max_pixels = static_cast<std::int64_t>(std::min(reading.max_megapixels, 1e6) * 1e6);
-  request_ = {address_.c_str(),
+  request_ = {address_.reveal().c_str(),
               medium,
               options_,
               max_pixels,
@@ -141,6 +139,15 @@ VideoFrame Reader::frame_of(const Picture& picture) const {
   return frame;
 }
 
+/// A frame that had to be waited for has only just come. Any other lay in a buffer, and came as
+/// long after the one before it as their timestamps say. So a camera's clock may drift, or be
+/// wrong.
+Clock::time_point Reader::arrival_of(const Picture& picture, double read_ms) {
+  const Clock::time_point origin = after(Clock::now(), -read_ms - 1e3 * picture.seconds);
+  origin_ = picture.was_awaited ? origin : std::min(origin, origin_.value_or(origin));
+  return after(*origin_, 1e3 * picture.seconds);
+}
+
 std::optional<VideoFrame> Reader::next() {
   if (has_ended_) {
     return std::nullopt;
@@ -155,18 +162,25 @@ std::optional<VideoFrame> Reader::next() {
     try {
       VideoFrame frame = frame_of(picture);
       frame.ms = stopwatch.lap() - picture.waited_ms;
+      if (request_.medium != Medium::file) {
+        frame.arrived = arrival_of(picture, frame.ms);
+      }
       return frame;
     } catch (const Error& error) {
       has_ended_ = true;
-      throw placed(error, name_, name_);
+      throw placed(error, address_.shown(), address_.shown());
     }
   }
   if (step == Step::lost) {
     return VideoFrame{.loss = decoder_->fault()};
   }
   has_ended_ = true;
+  if (step == Step::out_of_memory) {
+    throw out_of_memory();
+  }
   if (step == Step::failed) {
-    fail(ErrorCode::bad_image, "{}: {}", name_, hide_password(decoder_->fault()));
+    // FFmpeg's words may quote the address.
+    fail(ErrorCode::bad_image, "{}: {}", address_.shown(), Address(decoder_->fault()).shown());
   }
   return std::nullopt;
 }

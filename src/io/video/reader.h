@@ -7,14 +7,16 @@
 #include <vector>
 
 #include "core/shared_library.h"
+#include "core/stopwatch.h"
 #include "foveal/io.h"
+#include "io/address.h"
 #include "io/video/ffmpeg/module.h"
 
 namespace foveal::video {
 
 struct Options {
-  /// FFmpeg's own, as KEY=VALUE.
-  std::vector<std::string> ffmpeg;
+  /// FFmpeg's own, as KEY=VALUE. A value may be an address, such as a proxy's.
+  std::vector<Address> ffmpeg;
   /// For how many seconds a live source may be silent.
   double timeout = 10;
   /// Ends any wait, with an error. May be null.
@@ -33,6 +35,8 @@ struct VideoFrame {
   double time = 0;
   /// The time that reading it took, less any wait for a live source.
   double ms = 0;
+  /// When it reached this box, as near as can be told. Only for a live source.
+  Clock::time_point arrived;
   /// Set in place of all else if a live source's frame came damaged.
   std::string loss;
   /// With a file's first frame, what of the file will not be given, if anything.
@@ -45,19 +49,19 @@ struct VideoFrame {
 /// thread, and starts no other.
 class Reader {
  public:
-  Reader(std::string address, Medium medium, const Options& options, const ReadOptions& reading);
+  Reader(Address address, Medium medium, const Options& options, const ReadOptions& reading);
   Reader(const Reader&) = delete;
   Reader& operator=(const Reader&) = delete;
 
   /// Nothing at a file's end. Any other end is `bad_image`, after all the frames that are sound.
-  /// Without the module it is `runtime_missing`.
+  /// Without the module it is `runtime_missing`, and without memory `busy`.
   std::optional<VideoFrame> next();
 
  private:
   [[nodiscard]] VideoFrame frame_of(const Picture& picture) const;
+  Clock::time_point arrival_of(const Picture& picture, double read_ms);
 
-  std::string address_;
-  std::string name_;
+  Address address_;
   ReadOptions reading_;
   /// Each KEY=VALUE, cut in two where it lies.
   std::vector<std::string> option_texts_;
@@ -65,6 +69,8 @@ class Reader {
   Request request_{};
   std::unique_ptr<Decoder> decoder_;
   bool has_ended_ = false;
+  /// When the stream's time 0 arrived, by the latest frame.
+  std::optional<Clock::time_point> origin_;
 };
 
 const LibrarySpec& module_spec();

@@ -14,7 +14,7 @@ thread_local Listener* current_listener = nullptr;
 
 /// Logged below the level of an error, although pixels are lost.
 constexpr std::array kSignsOfLoss{"concealing ", "Packet corrupt", "RTP: missed ",
-                                  "Failed to open segment"};
+                                  "Failed to open segment", "Dequeued v4l2 buffer"};
 
 /// Logged as errors, although every pixel is right: cameras' own metadata, and references to frames
 /// from before the point where a recording starts.

@@ -1,6 +1,7 @@
 // From packets to pictures, of which none is damaged or out of its place.
 
 #include <algorithm>
+#include <cerrno>
 #include <cmath>
 #include <deque>
 #include <optional>
@@ -24,6 +25,13 @@ bool is_damaged(const AVFrame& frame) {
 void require_small_enough(const Listener& listener) {
   if (listener.complaint().find("max pixel count") != std::string::npos) {
     throw Fault("its frames are larger than input.max_megapixels allows");
+  }
+}
+
+void require_memory(int code) {
+  // FFmpeg also gives this code for a size that no frame can have, but then malloc has not failed.
+  if (code == AVERROR(ENOMEM) && errno == ENOMEM) {
+    throw std::bad_alloc();
   }
 }
 
@@ -81,9 +89,10 @@ class StreamDecoder final : public Decoder {
   Step next(Picture& picture) override {
     try {
       const Listener quiet;
+      errno = 0;
       return advance(picture);
     } catch (const std::bad_alloc&) {
-      fault_ = "there is not enough memory";
+      return Step::out_of_memory;
     } catch (const std::exception& error) {
       fault_ = error.what();
     }
@@ -96,6 +105,7 @@ class StreamDecoder final : public Decoder {
   Step advance(Picture& picture) {
     const auto began = std::chrono::steady_clock::now();
     waited_ = {};
+    was_awaited_ = false;
     if (!demuxer_) {
       for (const auto& [key, value] : request_.options) {
         av_dict_set(InOut(options_), key, value, 0);
@@ -112,6 +122,7 @@ class StreamDecoder final : public Decoder {
       picture = presenter_->present(std::move(frame));
       picture.seconds = seconds;
       picture.waited_ms = is_live_ ? waited_.count() : 0;
+      picture.was_awaited = was_awaited_;
       picture.left_out = is_live_ || std::exchange(has_begun_, true) ? nullptr : left_out();
       return Step::picture;
     }
@@ -138,6 +149,7 @@ class StreamDecoder final : public Decoder {
     const auto began = std::chrono::steady_clock::now();
     auto [packet, damage] = demuxer_->read();
     waited_ += std::chrono::steady_clock::now() - began;
+    was_awaited_ |= demuxer_->has_waited();
     if (!packet && is_live_) {
       throw Fault(damage.empty() ? "the stream ended" : damage);
     }
@@ -192,6 +204,7 @@ class StreamDecoder final : public Decoder {
     av_dict_set(InOut(options_), "threads", "1", 0);
     code = code < 0 ? code : avcodec_open2(codec_.get(), kind, InOut(options_));
     require_small_enough(listener);
+    require_memory(code);
     if (code < 0) {
       throw Fault("cannot be decoded: " + listener.explain(code));
     }
@@ -216,6 +229,7 @@ class StreamDecoder final : public Decoder {
       }
     }
     require_small_enough(listener);
+    require_memory(code);
     if (!listener.complaint().empty() || (code != AVERROR(EAGAIN) && code != AVERROR_EOF)) {
       return listener.explain(code);
     }
@@ -273,6 +287,7 @@ class StreamDecoder final : public Decoder {
 
   Timeline timeline_;
   std::chrono::duration<double, std::milli> waited_{};
+  bool was_awaited_ = false;
 };
 
 }  // namespace

@@ -1,9 +1,11 @@
 #include "demuxer.h"
 
 #include <dlfcn.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 namespace foveal::video {
 namespace {
@@ -45,6 +47,13 @@ Owned<AVPacket> copy_of(const AVPacket& packet) {
 bool is_video(const AVStream& stream) {
   return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
          (stream.disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+}
+
+/// How often this thread has slept. Being preempted does not count.
+long sleeps() {
+  rusage usage{};
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_nvcsw;
 }
 
 }  // namespace
@@ -92,9 +101,12 @@ Demuxer::~Demuxer() {
 }
 
 int Demuxer::must_give_up(void* demuxer) {
-  const auto& self = *static_cast<const Demuxer*>(demuxer);
+  auto& self = *static_cast<Demuxer*>(demuxer);
+  const Clock::time_point now = Clock::now();
+  self.has_stood_still_ |=
+      now - std::exchange(self.asked_at_, now) > std::chrono::milliseconds(250);
   const bool is_stopped = !self.is_closing_ && self.request_.stop != nullptr && *self.request_.stop;
-  return is_stopped || Clock::now() > self.deadline_ ? 1 : 0;
+  return is_stopped || now > self.deadline_ ? 1 : 0;
 }
 
 void Demuxer::wait_at_most(double seconds) {
@@ -105,8 +117,12 @@ void Demuxer::wait_at_most(double seconds) {
 }
 
 std::string Demuxer::explain(int code, const Listener& listener) const {
-  return Clock::now() > deadline_ ? "it was silent for longer than --timeout"
-                                  : listener.explain(code);
+  if (Clock::now() <= deadline_) {
+    return listener.explain(code);
+  }
+  return empty_because_.empty()
+             ? "it was silent for longer than --timeout"
+             : "it gave no sound frame for longer than --timeout: " + empty_because_;
 }
 
 /// The first one that is marked as the default, or else the first.
@@ -133,7 +149,9 @@ bool Demuxer::has_other_video() const {
 }
 
 int Demuxer::read_video(AVPacket& packet) {
-  wait_at_most(request_.timeout_seconds);
+  if (empty_because_.empty()) {
+    wait_at_most(request_.timeout_seconds);
+  }
   for (;;) {
     av_packet_unref(&packet);
     const int code = av_read_frame(format_.get(), &packet);
@@ -162,7 +180,12 @@ Demuxer::Read Demuxer::read() {
       format_.get(), stream_ != nullptr && is_format("mpegts")
                          ? "Continuity check failed for pid " + std::to_string(stream_->id) + " "
                          : "");
+  const Clock::time_point began = asked_at_ = Clock::now();
+  const long sleeps_before = sleeps();
+  has_stood_still_ = false;
   const int code = read_video(*packet);
+  has_waited_ = sleeps() > sleeps_before && Clock::now() - began > std::chrono::milliseconds(1) &&
+                !has_stood_still_;
   if (code == AVERROR_EOF && listener.complaint().empty()) {
     return {nullptr, missing_at_end()};
   }
@@ -179,6 +202,12 @@ Demuxer::Read Demuxer::read() {
   if (damage.empty() && has_left_index(*packet)) {
     damage = "a frame is not where its index says";
   }
+  // V4L2's input empties a buffer that the driver marks as damaged, or that has an unusual size.
+  const bool is_empty = request_.medium == Medium::camera && packet->size == 0;
+  if (damage.empty() && is_empty) {
+    damage = "a frame is empty";
+  }
+  empty_because_ = is_empty ? damage : "";
   return {request_.medium == Medium::camera ? copy_of(*packet) : std::move(packet), damage};
 }
 

@@ -28,6 +28,9 @@ class Demuxer {
     std::string damage;
   };
   Read read();
+  /// Whether the latest read found a live source's buffers empty, and watched them until its packet
+  /// came.
+  [[nodiscard]] bool has_waited() const { return has_waited_; }
 
   /// Only after the first packet.
   [[nodiscard]] const AVStream& stream() const { return *stream_; }
@@ -51,6 +54,12 @@ class Demuxer {
   const Request& request_;
   Clock::time_point deadline_ = Clock::time_point::max();
   bool is_closing_ = false;
+  /// FFmpeg asks `must_give_up` ten times a second. A long gap means that the process stood still.
+  Clock::time_point asked_at_;
+  bool has_stood_still_ = false;
+  bool has_waited_ = false;
+  /// Why the latest packet was empty, if it was.
+  std::string empty_because_;
   Owned<AVFormatContext> format_;
   AVStream* stream_ = nullptr;
   /// Of the latest packet.

@@ -12,7 +12,7 @@
 namespace foveal::video {
 
 /// Rises with each change to this file.
-inline constexpr int kInterface = 2;
+inline constexpr int kInterface = 3;
 
 enum class Medium { file, rtsp, camera };
 
@@ -57,6 +57,8 @@ struct Picture {
   double seconds;
   /// How long the call waited for a live source.
   double waited_ms;
+  /// A live source's buffers were empty until just now.
+  bool was_awaited;
   /// With a file's first picture, what of the file will not be given, if anything. Else null.
   const char* left_out;
   /// Keeps the planes, until it is given to Module::release.
@@ -69,6 +71,7 @@ enum class Step {
   lost,
   end,
   failed,
+  out_of_memory,
 };
 
 /// Reads one source, for one thread at a time. It starts no thread.
@@ -79,7 +82,7 @@ class Decoder {
   Decoder& operator=(const Decoder&) = delete;
   virtual ~Decoder() = default;
 
-  /// The first call opens the source. None may follow `end` or `failed`.
+  /// The first call opens the source. Only a `picture` or a `lost` one may be followed by more.
   virtual Step next(Picture& picture) = 0;
   /// The cause of the last `lost` or `failed`.
   [[nodiscard]] virtual const char* fault() const = 0;

@@ -1,4 +1,4 @@
-#include "io/video/address.h"
+#include "io/video/medium.h"
 
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string::npos;
 constexpr std::string_view kAfterScheme = "://";
-constexpr std::string_view kHidden = "***";
 constexpr unsigned kV4l2Major = 81;
 
 constexpr std::array kVideoExtensions = std::to_array<std::string_view>({
@@ -26,14 +25,16 @@ constexpr std::array kVideoExtensions = std::to_array<std::string_view>({
     ".y4m", ".ivf",  ".264", ".265", ".dav", ".h264", ".h265", ".hevc", ".m3u8",
 });
 
-void require_plain_rtsp(const std::string& address, std::size_t host) {
-  require(address.starts_with("rtsp://") || address.starts_with("rtsps://"),
-          "{}: of network addresses, only rtsp:// and rtsps:// are read", hide_password(address));
+void require_plain_rtsp(const Address& address) {
+  const std::string& text = address.reveal();
+  require(text.starts_with("rtsp://") || text.starts_with("rtsps://"),
+          "{}: a network address must start with rtsp:// or rtsps://", address.shown());
   // FFmpeg would take a part of such a password for the host, and name that in its errors.
-  const std::size_t at = address.rfind('@');
-  require(at == kNowhere || at < address.find_first_of("/?#", host) || at < address.find(':', host),
+  const std::size_t host = text.find(kAfterScheme) + kAfterScheme.size();
+  const std::size_t at = text.rfind('@');
+  require(at == kNowhere || at < text.find_first_of("/?#", host) || at < text.find(':', host),
           "{}: write / ? # in a password as %2F %3F %23, and @ after the host as %40",
-          hide_password(address));
+          address.shown());
 }
 
 bool is_video_file(const std::filesystem::path& path, bool is_regular) {
@@ -54,11 +55,12 @@ bool is_video_file(const std::filesystem::path& path, bool is_regular) {
 
 }  // namespace
 
-std::optional<Medium> medium_of(const std::string& input) {
+std::optional<Medium> medium_of(const Address& address) {
+  const std::string& input = address.shown();
   struct stat status{};
-  if (::stat(input.c_str(), &status) != 0) {
-    if (const std::size_t scheme = input.find(kAfterScheme); scheme != kNowhere) {
-      require_plain_rtsp(input, scheme + kAfterScheme.size());
+  if (address.has_secret() || ::stat(input.c_str(), &status) != 0) {
+    if (address.has_secret() || input.find(kAfterScheme) != kNowhere) {
+      require_plain_rtsp(address);
       return Medium::rtsp;
     }
     // It may be plugged in later.
@@ -84,29 +86,9 @@ bool has_video_signature(Bytes head) {
          has(0, "FLV\x01") || has(0, "YUV4MPEG2") || has(0, "\0\0\x01\xba"sv);
 }
 
-std::string hide_password(std::string text) {
-  const std::size_t scheme = text.find(kAfterScheme);
-  if (scheme == kNowhere) {
-    return text;
-  }
-  const std::size_t colon = text.find(':', scheme + 1);
-  if (const std::size_t at = text.rfind('@'); at != kNowhere && colon < at) {
-    text.replace(colon + 1, at - colon - 1, kHidden);
-  }
-  // Some cameras take it in the path or the query.
-  for (const std::string_view key : {"password=", "passwd=", "pass=", "pwd=", "token="}) {
-    for (std::size_t at = scheme; (at = lowercase(text).find(key, at)) != kNowhere;) {
-      at += key.size();
-      const std::size_t end = std::min({text.find('&', at), text.find(": ", at), text.size()});
-      text.replace(at, end - at, kHidden);
-    }
-  }
-  return text;
-}
-
-std::string file_stem_of(const std::string& address) {
+std::string file_stem_of(const Address& address) {
   constexpr std::size_t kLongest = 100;
-  const std::string shown = hide_password(address);
+  const std::string& shown = address.shown();
   const std::size_t scheme = shown.find(kAfterScheme);
   std::size_t start = scheme != kNowhere ? scheme + kAfterScheme.size() : shown.rfind('/') + 1;
   start = std::max(start, shown.rfind('@') + 1);

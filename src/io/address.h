@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace foveal {
+
+/// An input as a user named it, which may be a camera's address with a password. It does not
+/// convert to text, so whatever prints it has to ask for the masked form.
+///
+/// An address that is mistyped, as in rtsp:/admin:secret@cam, keeps its secret all the same. The
+/// name of a file that exists has none.
+class Address {
+ public:
+  Address() = default;
+  explicit Address(std::string text);
+
+  /// With "***" for each password, token or key.
+  [[nodiscard]] const std::string& shown() const { return shown_; }
+  [[nodiscard]] bool has_secret() const { return !secret_.empty(); }
+  /// Only for the call that opens it.
+  [[nodiscard]] const std::string& reveal() const { return has_secret() ? secret_ : shown_; }
+
+ private:
+  std::string shown_;
+  /// The whole text, where that differs.
+  std::string secret_;
+};
+
+/// Throws `bad_argument` for one with a secret, where only a file will do.
+void require_no_secret(const Address& address);
+
+}  // namespace foveal
