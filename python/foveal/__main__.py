@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import dataclasses
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,10 +15,11 @@ from pathlib import Path
 
 import foveal
 import foveal_command
-from foveal import _core, _quantize
+from foveal import _quantize
 from foveal._convert import command as converting
 from foveal._flags import REPEATED, add_precision_flags
 from foveal._quantize.plan import CHOICES, Plan
+from foveal._secrets import require_no_secrets
 
 _SHORTCUTS = {
     "preset": "preset",
@@ -144,10 +146,7 @@ def main() -> int:
         return 0
     warnings.formatwarning = lambda message, *_, **__: f"foveal: warning: {message}\n"
     try:
-        for argument in sys.argv[2:]:
-            _core.require_no_secret(
-                argument.partition("=")[2] if argument[:2] == "--" else argument
-            )
+        require_no_secrets(re.sub("^--[^=]*=", "", argument) for argument in sys.argv[2:])
         return command(sys.argv[2:])
     except foveal.Error as error:
         print(f"foveal: error: {error}", file=sys.stderr)

@@ -9,7 +9,7 @@ import traceback
 import weakref
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from foveal import _core, _stopping
@@ -37,10 +37,10 @@ class DeviceStatus:
 
 @dataclass(frozen=True)
 class RejectsStatus:
-    saved: int
-    lost: int
+    saved: int = 0
+    lost: int = 0
     # Why the latest was lost; None again once a minute has passed and another was saved.
-    fault: str | None
+    fault: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,9 @@ class EngineStatus:
     waiting: int
     running: int
     devices: list[DeviceStatus]
-    rejects: RejectsStatus
+    rejects: RejectsStatus = field(default_factory=RejectsStatus)
     # It is down, and trying again will not mend that.
-    needs_restart: bool
+    needs_restart: bool = False
 
 
 class _Courier(threading.Thread):

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 from foveal import _core
+from foveal._secrets import refusing_secrets
 from foveal.errors import ArgumentError
 from foveal.pipeline import _find_runtimes_on_sys_path
 from foveal.recipe import Recipe
@@ -57,17 +58,20 @@ def _limits(given: Mapping[str, object]) -> _core.Limits:
     return limits
 
 
+@refusing_secrets
 def doctor(sysroot: Path | None = None) -> Report:
     """What this box can run, or the tree at `sysroot`. Libraries are tried in child processes."""
     _find_runtimes_on_sys_path()
     return _report(_core.doctor(sysroot or ""))
 
 
+@refusing_secrets
 def inspect(recipe: Path | Recipe, /, **keys: object) -> Report:
     """What a model is, and which of its operators run where."""
     return _report(_core.inspect(_native(recipe, keys)))
 
 
+@refusing_secrets
 def split(
     recipe: Path | Recipe,
     /,
@@ -82,6 +86,7 @@ def split(
     return _report(_core.split(_native(recipe, keys), _listed(at), output or ""))
 
 
+@refusing_secrets
 def match(
     image: Image,
     tensor: Path | DLPack,
@@ -97,6 +102,7 @@ def match(
     return _report(_core.match(image, format, tensor, given, output or ""))
 
 
+@refusing_secrets
 def dump(
     recipe: Path | Recipe,
     inputs: Path | Iterable[Path],
@@ -119,6 +125,7 @@ def _is_tensor(side: object) -> bool:
     return not isinstance(side, Recipe)
 
 
+@refusing_secrets
 def compare(
     a: Path | Recipe | DLPack,
     b: Path | Recipe | DLPack,
@@ -143,6 +150,7 @@ def compare(
     return _report(_core.compare(first, second, paths, _limits(limits)))
 
 
+@refusing_secrets
 def evaluate(
     recipe: Path | Recipe,
     data: Path,
@@ -184,6 +192,7 @@ def profile(
     return _report(_core.profile(_native(recipe, keys), timing))
 
 
+@refusing_secrets
 def tune(
     recipe: Path | Recipe,
     inputs: Path | Iterable[Path],
@@ -202,6 +211,7 @@ def tune(
     return _report(_core.tune(native, _listed(inputs), raw, goal, seconds, chosen, output or ""))
 
 
+@refusing_secrets
 def bake(
     recipe: Path | Recipe,
     inputs: Path | Iterable[Path] = (),
@@ -216,6 +226,7 @@ def bake(
     return _report(_core.bake(_native(recipe, keys), _listed(inputs), output, raw, normalize_only))
 
 
+@refusing_secrets
 def check(
     recipe: Path | Recipe,
     inputs: Path | Iterable[Path],

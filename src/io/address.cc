@@ -45,7 +45,10 @@ std::size_t after_scheme(std::string_view text) {
       }
     }
   }
-  return first == kAbsent ? kAbsent : std::min(text.find_first_not_of(":;/\\", first), text.size());
+  if (first == kAbsent) {
+    return kAbsent;
+  }
+  return std::min(text.find_first_not_of("/\\", text.find_first_not_of(":;", first)), text.size());
 }
 
 /// Where the user's name starts in admin:secret@cam, which has lost its scheme.

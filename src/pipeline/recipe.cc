@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "io/address.h"
 #include "io/files.h"
 #include "pipeline/keys.h"
 #include "pipeline/loaded.h"
@@ -73,6 +74,7 @@ Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(std::move(keys))) {
 }
 
 Recipe Recipe::load(const fs::path& path) {
+  require_no_secret(Address(path));
   if (is_recipe(path)) {
     return Recipe(
         parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path()));

@@ -6,6 +6,7 @@
 
 #include "core/fail.h"
 #include "core/formats.h"
+#include "io/address.h"
 
 namespace foveal::values {
 namespace {
@@ -47,6 +48,7 @@ std::optional<std::string> Text::read(const Entry& entry) {
 
 std::optional<std::filesystem::path> Path::read(const Entry& entry) {
   const std::string text = Text::read(entry).value_or("");
+  require_no_secret(Address(text));
   return text.empty() ? std::nullopt : std::optional(entry.folder / text);
 }
 

@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,11 @@ bool is_now(int descriptor, short events) {
 }
 
 }  // namespace
+
+ssize_t discard_input(int socket) {
+  // TCP needs no buffer with this flag, which the C library's checks of `recv` do not know.
+  return syscall(SYS_recvfrom, socket, nullptr, std::size_t{16} << 20, MSG_TRUNC, nullptr, nullptr);
+}
 
 Connection::Connection(Descriptor socket, int stopping, double timeout_s)
     : socket_(std::move(socket)), stopping_(stopping), timeout_s_(timeout_s) {}
@@ -54,12 +60,16 @@ bool Connection::await_request() {
 }
 
 ssize_t Connection::receive(std::span<char> into) {
+  return receive([&] { return recv(socket(), into.data(), into.size(), 0); });
+}
+
+ssize_t Connection::receive(const std::function<ssize_t()>& call) {
   for (;;) {
     has_timed_out_ = Clock::now() > deadline_;
     if (has_timed_out_) {
       return -1;
     }
-    const ssize_t count = recv(socket(), into.data(), into.size(), 0);
+    const ssize_t count = call();
     if (count >= 0 || errno != EAGAIN || !wait_for(POLLIN, kLingerSeconds)) {
       return count;
     }
@@ -97,12 +107,14 @@ ssize_t Connection::write(std::string_view bytes) {
   }
 }
 
-void Connection::linger() {
+void Connection::linger(bool is_sending) {
   shutdown(socket(), SHUT_WR);
   const Clock::time_point last = deadline_;
   do {
-    deadline_ = std::min(last, after(Clock::now(), 1000 * kLingerSeconds));
-  } while (receive(buffer_) > 0);
+    if (!is_sending) {
+      deadline_ = std::min(last, after(Clock::now(), 1000 * kLingerSeconds));
+    }
+  } while (receive([this] { return discard_input(socket()); }) > 0);
 }
 
 bool Connection::is_abandoned() const { return is_now(socket(), POLLRDHUP); }

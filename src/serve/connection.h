@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,9 @@
 #include "core/stopwatch.h"
 
 namespace foveal::serve {
+
+/// As `recv`, but it drops all that has come without copying it.
+ssize_t discard_input(int socket);
 
 /// One client's socket, for one thread. Sending a request and taking its reply each have one
 /// deadline as a whole, so that no trickle of bytes can hold the thread.
@@ -28,8 +32,9 @@ class Connection {
   /// Until the reply's first byte, it is the client that waits.
   void begin_work();
   /// A socket that is closed with bytes unread is reset, and the client may lose its reply. So this
-  /// ends the sending, and discards what comes until the client has closed.
-  void linger();
+  /// ends the sending, and discards what comes until the client has closed. One that
+  /// `is_sending` a refused body has the rest of its time for that.
+  void linger(bool is_sending);
   /// The socket closes with what this returns.
   Descriptor close() { return std::move(socket_); }
 
@@ -47,6 +52,7 @@ class Connection {
   void start_clock(double seconds);
   /// Once the server stops, the client has only `grace_s` left.
   bool wait_for(short events, double grace_s);
+  ssize_t receive(const std::function<ssize_t()>& call);
   ssize_t receive(std::span<char> into);
 
   Descriptor socket_;

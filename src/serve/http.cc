@@ -80,6 +80,7 @@ class Conversation final : httplib::Server {
 
   void run() {
     ConnectionStream stream(connection_, exchange_);
+    bool is_in_step = true;
     for (bool is_last = false; !is_last;) {
       if (!connection_.await_request()) {
         return;
@@ -87,9 +88,10 @@ class Conversation final : httplib::Server {
       bool is_closed = false;
       const bool was_answered = process_request(stream, {}, 0, {}, 0, false, is_closed,
                                                 [this](httplib::Request& head) { begin(head); });
+      is_in_step = exchange_.is_in_step;
       is_last = std::exchange(exchange_, {}).is_last || !was_answered;
     }
-    connection_.linger();
+    connection_.linger(!is_in_step && !connection_.has_timed_out());
   }
 
  private:

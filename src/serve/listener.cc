@@ -117,11 +117,13 @@ bool Listener::wait_for_client() {
     watched.push_back({each.socket.get(), POLLIN, 0});
   }
   poll(watched.data(), watched.size(), 1000);
-  std::array<char, 1 << 16> discarded;
   for (std::size_t i = 0; i < refused_.size(); ++i) {
     const pollfd& client = watched[i + 2];
-    if (client.revents != 0 && recv(client.fd, discarded.data(), discarded.size(), 0) <= 0) {
-      refused_[i].until = {};
+    if (client.revents != 0) {
+      const Clock::time_point last = after(refused_[i].since, 1000 * options_.client_timeout_s);
+      refused_[i].until = discard_input(client.fd) > 0
+                              ? std::min(last, after(Clock::now(), kRefusedLingerMs))
+                              : Clock::time_point();
     }
   }
   std::erase_if(refused_, [now = Clock::now()](const Refused& each) { return each.until < now; });
@@ -202,7 +204,7 @@ void Listener::refuse(Descriptor socket) {
   if (refused_.size() == kMostLingering) {
     refused_.pop_front();
   }
-  refused_.push_back({std::move(socket), after(Clock::now(), kRefusedLingerMs)});
+  refused_.push_back({std::move(socket), Clock::now(), after(Clock::now(), kRefusedLingerMs)});
 }
 
 void Listener::reap() {

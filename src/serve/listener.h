@@ -45,6 +45,7 @@ class Listener {
   };
   struct Refused {
     Descriptor socket;
+    Clock::time_point since;
     Clock::time_point until;
   };
 

@@ -95,7 +95,7 @@ def test_nor_do_the_commands_of_the_python_package(host, command):
 def test_nor_does_a_call_from_python(host, form):
     address = form.format(PASSWORD, host)
     calls = [
-        lambda: package.Recipe(address),
+        lambda: package.Pipeline(address),
         lambda: package.Pipeline(RECIPE)(address),
         lambda: package.Engine(RECIPE)(address),
         lambda: package.read_image(address),
@@ -105,6 +105,10 @@ def test_nor_does_a_call_from_python(host, form):
         lambda: package.compare(RECIPE, RECIPE, [address]),
         lambda: package.evaluate(RECIPE, address),
         lambda: package.dump(RECIPE, [address], "dump"),
+        lambda: package.check(RECIPE, [IMAGE], data=address),
+        lambda: package.Pipeline(RECIPE, model={"path": address}),
+        lambda: package.doctor(sysroot=address),
+        lambda: package.quantize(RECIPE, [address], "m.onnx"),
         lambda: package.tune(RECIPE, [address]),
     ]
     for number, call in enumerate(calls):

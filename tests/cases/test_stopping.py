@@ -154,7 +154,7 @@ import sys, time, foveal, numpy as np
 frame = np.random.default_rng(0).integers(0, 256, (300, 300, 3), np.uint8)
 engine = foveal.Engine({recipe!r})
 for _ in range({count}):
-    engine.submit(frame, callback=lambda done: print(done.result().reject.file))
+    engine.submit(frame, "rgb", callback=lambda done: print(done.result().reject.file))
 print("accepted", file=sys.stderr, flush=True)
 time.sleep(1000)
 """
@@ -201,8 +201,8 @@ with foveal.Engine({str(recipe)!r}):
 @pytest.mark.parametrize(
     "call",
     [
-        "pipeline(frame)",
-        "engine(frame)",
+        "pipeline(frame, 'rgb')",
+        "engine(frame, 'rgb')",
         "foveal.ops.resize(frame, (64, 64))",
         "foveal.profile(recipe, [image], seconds=1000)",
         "foveal.read_image(pipe)",
@@ -211,14 +211,16 @@ with foveal.Engine({str(recipe)!r}):
 def test_python_exits_cleanly_while_daemon_threads_are_inside_a_call(tmp_path, call):
     os.mkfifo(tmp_path / "pipe")
     script = f"""
-import contextlib, sys, threading, time, foveal
+import sys, threading, time, foveal
 recipe, image = {str(EXAMPLE / "recipe.toml")!r}, {str(EXAMPLE / "images" / "part-1.jpg")!r}
 pipe = {str(tmp_path / "pipe")!r}
 pipeline, engine, frame = foveal.Pipeline(recipe), foveal.Engine(recipe), foveal.read_image(image)
 def work():
-    with contextlib.suppress(foveal.ArgumentError):
+    try:
         while True:
             {call}
+    except foveal.ArgumentError as error:
+        assert "is closed" in str(error)
 class Slow:
     def __del__(self, sleep=time.sleep):
         sleep(0.2)

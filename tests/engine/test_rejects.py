@@ -146,7 +146,7 @@ def test_many_clients_at_once_lose_none_and_each_is_told_its_file(tmp_path, reci
 
 def test_an_engine_tells_what_became_of_each(tmp_path, recipe):
     with package.Engine(recipe) as engine:
-        bad, good = engine(noise(16, 16)), engine(noise(16, 16) // 8)
+        bad, good = engine(noise(16, 16), "rgb"), engine(noise(16, 16) // 8, "rgb")
         assert good.reject is None
         assert bad.reject.saved and (tmp_path / "ng" / bad.reject.file).exists()
         assert bad.to_dict()["reject"] == saved(tmp_path / "ng")[0][1]["reject"]

@@ -20,7 +20,7 @@ TEST(Address, MasksEachSecretHoweverTheAddressIsMistyped) {
            "rtsp:\\\\admin:***@cam",
            " rtsp:///admin:***@cam",
            "rstp://admin:***@cam",
-           "rstp:/admin:***@cam",
+           "rstp:***@cam",
            "admin:***@10.0.0.7/main",
            "//admin:***@cam",
            "/work/rtsp:/admin:***@cam",

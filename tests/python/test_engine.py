@@ -119,7 +119,7 @@ def test_a_forgotten_engine_answers_and_leaves_no_thread():
 
 
 def test_an_answer_that_grows_old_behind_a_slow_callback_misses_its_deadline():
-    pixel = np.zeros((1, 1, 3), np.uint8)
+    pixel = np.zeros((1, 1), np.uint8)
     is_held, may_go = threading.Event(), threading.Event()
     with foveal.Engine(RECIPE) as engine:
         engine.submit(pixel, callback=lambda _: (is_held.set(), may_go.wait()))

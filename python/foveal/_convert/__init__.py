@@ -10,6 +10,7 @@ from foveal._convert import converter
 from foveal._convert.plan import Plan
 from foveal._convert.report import Converted
 from foveal._files import as_paths
+from foveal._secrets import refusing_secrets
 from foveal.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["Converted", "convert"]
 
 
+@refusing_secrets
 def convert(
     recipe: _types.Path | Recipe,
     output: _types.Path,

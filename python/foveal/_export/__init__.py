@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from foveal._export.report import Export
+from foveal._secrets import refusing_secrets
 from foveal.errors import _from_native
 
 if TYPE_CHECKING:
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = ["Export", "export"]
 
 
+@refusing_secrets
 def export(
     model: str | torch.nn.Module,
     output: Path = ".",

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from foveal import tools
 from foveal._files import as_paths
 from foveal._quantize.plan import Plan, Quantized
+from foveal._secrets import refusing_secrets
 from foveal.errors import _from_native
 from foveal.recipe import Recipe
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["Quantized", "quantize"]
 
 
+@refusing_secrets
 def quantize(
     recipe: _types.Path | Recipe,
     inputs: Paths,
