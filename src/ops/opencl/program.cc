@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 
+#include "core/cache_folder.h"
 #include "core/fail.h"
 #include "kernel_source.h"
 
@@ -22,17 +22,6 @@ std::string fingerprint(std::string_view bytes) {
     hash = (hash ^ static_cast<std::uint8_t>(byte)) * 0x100000001b3;
   }
   return fmt::format("{:016x}", hash);
-}
-
-/// Empty if the user has none.
-fs::path cache_folder() {
-  for (const auto& [variable, below] :
-       {std::pair{"FOVEAL_CACHE", ""}, {"XDG_CACHE_HOME", "foveal"}, {"HOME", ".cache/foveal"}}) {
-    if (const char* root = std::getenv(variable); root != nullptr && *root != '\0') {
-      return fs::path(root) / below;
-    }
-  }
-  return {};
 }
 
 /// A file starts with its binary's fingerprint, since a driver may crash on a damaged one.
