@@ -30,7 +30,6 @@ inline constexpr std::uint32_t kKeepPriority = 0x2000;
 
 /// Other masks have a bit for each core.
 inline constexpr int kAnyCore = 0;
-inline constexpr int kAllCores = 0xffff;
 
 enum class Query {
   counts = 0,

@@ -30,8 +30,12 @@ std::vector<int> choose_cores(const RunOptions& options, const CompiledModel& mo
   if (cores == "each") {
     return has_three ? std::vector{1, 2, 4} : std::vector{1, 2};
   }
+  // Runtimes before 2.0 have no mask that stands for all.
+  if (cores == "all") {
+    return {has_three ? 7 : 3};
+  }
   constexpr std::array kMasks = std::to_array<std::pair<std::string_view, int>>(
-      {{"0", 1}, {"1", 2}, {"2", 4}, {"0,1", 3}, {"0,1,2", 7}, {"all", kAllCores}});
+      {{"0", 1}, {"1", 2}, {"2", 4}, {"0,1", 3}, {"0,1,2", 7}});
   for (const auto& [word, mask] : kMasks) {
     if (word == cores) {
       return {mask};
