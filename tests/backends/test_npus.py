@@ -96,7 +96,7 @@ def test_a_failure_is_explained_and_leaks_nothing(tmp_path, make, settings, stat
         (ascend, option("copies", 0), 2, ["from 1 to 64"]),
         (ascend, option("copies", 1.5), 2, ["whole number"]),
         (hailo, option("nms_score", 0.5), 2, ["has no NMS"]),
-        (hailo, option("nms_iuo", 0.5), 2, ["nms_iuo", "nms_iou or nms_score"]),
+        (hailo, option("nms_iuo", 0.5), 2, ["nms_iuo", "nms_iou, nms_score or normalizes"]),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(tmp_path, make, keys, status, words):
@@ -154,14 +154,16 @@ def test_rknn_outputs_are_dequantised_for_a_decoder(tmp_path):
         ("rk3588", 3, "each", [1, 2, 4]),
         ("rk3588", 3, 2, [4, 4, 4]),
         ("rk3588", 3, "0,1", [3, 3, 3]),
-        ("rk3588", 3, "all", [0xFFFF] * 3),
+        ("rk3588", 3, "all", [7, 7, 7]),
+        ("rk3576", 2, "all", [3, 3, 3]),
+        ("rk3568", 1, "all", []),
         ("rk3576", 2, "each", [1, 1, 2]),
         ("rk3568", 1, "each", []),
     ],
 )
 def test_rknn_gives_each_stream_its_cores(tmp_path, chip, count, cores, masks):
     keys = THREE_STREAMS | option("cores", cores)
-    done = rknn(tmp_path, chip).run(keys=keys, images=[PIXELS] * 6, CORES=count)
+    done = rknn(tmp_path, chip).run(keys=keys, images=[PIXELS] * 6, CORES=count, MAJOR=1)
     assert done.status == 0, done.err
     assert sorted(map(int, re.findall(r"core mask (\d+)", done.err))) == masks
 
@@ -215,6 +217,21 @@ def test_hailo_takes_pixels_unless_its_input_is_scaled(tmp_path):
     outputs = board.outputs(NORMALIZED, SCALED=1)
     assert_array_equal(outputs["net/values"][0], (PIXELS - 64.0) / 2)
     assert_array_equal(outputs["net/corner"][0], (PIXELS[0, 0] - 64.0) / 2)
+
+
+def test_hailo_takes_pixels_though_none_was_white_in_calibration(tmp_path):
+    seen = hailo(tmp_path).outputs({"preprocess.divisor": 255}, BRIGHTEST=204)["net/values"][0]
+    assert_allclose(seen, np.minimum(PIXELS, 204), atol=204 / 255 / 2)
+
+
+def test_hailo_is_told_whether_its_model_normalises(tmp_path):
+    def seen(keys, **board):
+        return hailo(tmp_path).outputs(keys, **board)["net/values"][0]
+
+    halved = seen({"preprocess.divisor": 2} | option("normalizes", False), BRIGHTEST=128)
+    assert_allclose(halved, PIXELS / 2, atol=128 / 255 / 2)
+    dark = seen(NORMALIZED | option("normalizes", True), BRIGHTEST=15)
+    assert_allclose(dark, np.minimum(PIXELS, 15), atol=1e-5)
 
 
 def test_a_compiled_model_is_read_as_its_onnx_fallback_is(tmp_path):

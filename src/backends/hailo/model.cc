@@ -61,6 +61,25 @@ TensorInfo input_info(const StreamInfo& stream) {
   return input;
 }
 
+/// A HEF does not say whether it normalises. Its input's steps span the values that it was
+/// calibrated on: pixels start at 0 and reach high, and normalised values do not do both.
+bool spans_pixels(const Quantization& steps) {
+  constexpr float kHighestNormalized = 16;
+  return steps.zero_point <= 0 && steps.scale * 255 > kHighestNormalized;
+}
+
+using ByteTable = std::array<std::byte, 256>;
+
+/// The step that stands for each pixel value. HailoRT passes bytes on as they are.
+ByteTable tabulate_steps(const Quantization& steps) {
+  ByteTable table{};
+  for (int pixel = 0; pixel < std::ssize(table); ++pixel) {
+    const float step = std::nearbyint(static_cast<float>(pixel) / steps.scale) + steps.zero_point;
+    table[pixel] = static_cast<std::byte>(std::clamp(step, 0.F, 255.F));
+  }
+  return table;
+}
+
 /// Each class is a count and then that many boxes, with no gap before the next class.
 void list_boxes(const Tensor& by_class, const Shape& image, std::vector<float>& rows) {
   const auto height = static_cast<float>(image[1]);
@@ -83,10 +102,13 @@ void list_boxes(const Tensor& by_class, const Shape& image, std::vector<float>& 
 
 class HailoSession final : public Session {
  public:
-  HailoSession(Network& network, const ModelInfo& info, const std::vector<TensorInfo>& frames)
+  HailoSession(Network& network, const ModelInfo& info, const std::vector<TensorInfo>& frames,
+               const std::optional<ByteTable>& pixel_steps)
       : network_(network),
         detects_(info.detects),
+        pixel_steps_(pixel_steps),
         inputs_(info.inputs),
+        quantized_(pixel_steps ? info.inputs : std::vector<TensorInfo>()),
         outputs_(frames),
         table_(TensorView::dense(nullptr, DType::f32, {1, 0, kRowValues})) {}
 
@@ -95,7 +117,7 @@ class HailoSession final : public Session {
   }
 
   std::span<const TensorView> run() override {
-    network_.run(inputs_.storage, outputs_.storage);
+    network_.run(pixel_steps_ ? quantize(*pixel_steps_) : inputs_.storage, outputs_.storage);
     if (!detects_) {
       return outputs_.views;
     }
@@ -107,9 +129,17 @@ class HailoSession final : public Session {
   }
 
  private:
+  const std::vector<Tensor>& quantize(const ByteTable& steps) {
+    std::ranges::transform(inputs_.storage[0].bytes(), quantized_.storage[0].bytes().begin(),
+                           [&](std::byte pixel) { return steps[std::to_integer<int>(pixel)]; });
+    return quantized_.storage;
+  }
+
   Network& network_;
   bool detects_;
+  const std::optional<ByteTable>& pixel_steps_;
   HostBuffers inputs_;
+  HostBuffers quantized_;
   HostBuffers outputs_;
   std::vector<float> rows_;
   TensorView table_;
@@ -122,11 +152,11 @@ struct Thresholds {
 
 class HailoModel final : public Model {
  public:
-  HailoModel(const fs::path& path, int device, const Thresholds& thresholds)
+  HailoModel(const fs::path& path, int device, const Thresholds& thresholds,
+             std::optional<bool> normalizes)
       : network_(path, device) {
     std::ranges::transform(network_.inputs().infos, std::back_inserter(info_.inputs), input_info);
-    // An input that is not scaled takes pixels: the compiler put the normalisation after it.
-    info_.normalizes = !info_.inputs.front().quantization;
+    choose_input_values(normalizes);
     for (const StreamInfo& stream : network_.outputs().infos) {
       frames_.push_back({stream.name.data(), DType::f32, frame_shape(stream)});
     }
@@ -142,10 +172,19 @@ class HailoModel final : public Model {
   [[nodiscard]] std::string backend() const override { return "hailo"; }
   [[nodiscard]] std::string device() const override { return "npu"; }
   [[nodiscard]] std::unique_ptr<Session> open_session() const override {
-    return std::make_unique<HailoSession>(network_, info_, frames_);
+    return std::make_unique<HailoSession>(network_, info_, frames_, pixel_steps_);
   }
 
  private:
+  void choose_input_values(std::optional<bool> normalizes) {
+    std::optional<Quantization>& steps = info_.inputs.front().quantization;
+    info_.normalizes = normalizes.value_or(spans_pixels(steps.value_or(Quantization())));
+    if (info_.normalizes && steps && info_.inputs.size() == 1) {
+      pixel_steps_ = tabulate_steps(*steps);
+      steps.reset();
+    }
+  }
+
   void use_nms(const Thresholds& thresholds) {
     if (frames_.size() != 1 || info_.inputs.front().layout != Layout::nhwc) {
       fail(ErrorCode::bad_model, "Foveal reads NMS only as the one output of an NHWC image");
@@ -166,16 +205,19 @@ class HailoModel final : public Model {
   mutable Network network_;
   /// The outputs as HailoRT writes them.
   std::vector<TensorInfo> frames_;
+  /// Set if it takes pixels, in steps of another size than 1.
+  std::optional<ByteTable> pixel_steps_;
   ModelInfo info_;
 };
 
 std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   read_compiled_model(path, ModelFormat::hailo);
   return loading(path.string() + " is compiled for a Hailo NPU", [&] {
-    refuse_unsupported(options, "hailo", "npu", {"nms_iou", "nms_score"});
+    refuse_unsupported(options, "hailo", "npu", {"nms_iou", "nms_score", "normalizes"});
     return std::make_unique<HailoModel>(path, options.device_index,
                                         Thresholds{number_option(options, "nms_score", 0, 1),
-                                                   number_option(options, "nms_iou", 0, 1)});
+                                                   number_option(options, "nms_iou", 0, 1)},
+                                        flag_option(options, "normalizes"));
   });
 }
 

@@ -50,6 +50,10 @@ StreamInfo stream_info(std::string_view name, Order order, std::array<std::uint3
                   .shape = shape,
                   .zero_point = is_scaled ? 64.F : 0.F,
                   .scale = is_scaled ? 0.5F : 1.F};
+  // The steps of an input that takes pixels span those that it was calibrated on.
+  if (!is_scaled) {
+    info.scale = static_cast<float>(setting("BRIGHTEST", 255)) / 255;
+  }
   std::ranges::copy(name, info.name.begin());
   return info;
 }
