@@ -13,8 +13,11 @@
 namespace foveal {
 
 std::string model_digest(const std::filesystem::path& model) {
-  const std::vector files =
-      detect_model_format(model) == ModelFormat::onnx ? onnx_files(model) : std::vector{model};
+  return content_digest(detect_model_format(model) == ModelFormat::onnx ? onnx_files(model)
+                                                                        : std::vector{model});
+}
+
+std::string content_digest(std::span<const std::filesystem::path> files, std::string_view text) {
   XXH3_state_t state;
   XXH3_128bits_reset(&state);
   std::vector<std::uint8_t> piece(std::size_t{1} << 18);
@@ -24,6 +27,7 @@ std::string model_digest(const std::filesystem::path& model) {
       XXH3_128bits_update(&state, piece.data(), size);
     }
   }
+  XXH3_128bits_update(&state, text.data(), text.size());
   const XXH128_hash_t hash = XXH3_128bits_digest(&state);
   return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
 }

@@ -1,3 +1,6 @@
 add_executable(print_tflite_graph print_tflite_graph.cc)
 target_link_libraries(print_tflite_graph PRIVATE foveal_graph)
 target_compile_options(print_tflite_graph PRIVATE -O0)
+
+add_executable(print_model_digest print_model_digest.cc)
+target_link_libraries(print_model_digest PRIVATE foveal_graph)
