@@ -79,6 +79,8 @@ struct Result {
   Image mask;
   /// The classes in `mask`, largest first.
   std::vector<Segment> segments;
+  /// Set with `mask`: the class that stands for nothing, or -1 if none does.
+  std::optional<int> background;
   /// Copies of the model's outputs, from the `raw` decoder.
   std::vector<NamedTensor> outputs;
   /// Set if the recipe has rules.

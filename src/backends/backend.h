@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -36,6 +37,15 @@ struct CudaOptions {
   bool operator==(const CudaOptions&) const = default;
 };
 
+/// The shapes that an input will be given.
+struct ShapeRange {
+  Shape least;
+  Shape usual;
+  Shape most;
+};
+
+struct ModelInfo;
+
 /// The recipe's [run] table.
 struct RunOptions {
   /// Empty: by the model's format.
@@ -63,6 +73,9 @@ struct RunOptions {
   bool time_operators = false;
   /// Tensors inside the model, by name, to give after its own outputs.
   std::vector<std::string> extra_outputs;
+  /// For a runtime that compiles for a range of shapes: that of the one input of a model with these
+  /// inputs and metadata, if it has bounds. It may be null.
+  std::function<std::optional<ShapeRange>(const ModelInfo&)> input_range;
 };
 
 /// Whether a provider is given as a path. Any other is a name, or a file for the loader to find.

@@ -148,9 +148,10 @@ void settle_list(Settler& settler, std::size_t output) {
   }
   // Exporters write the largest integer for no limit. Most run all classes as one, so it limits
   // them together.
-  if (const float most = own->most.value_or(0); most > 0 && most < 1e6F) {
-    options.facts.list_size =
-        std::min<std::int64_t>(most, options.facts.list_size.value_or(INT64_MAX));
+  if (const float most = own->most.value_or(0);
+      most > 0 && most <= options.facts.list_size.value_or(1'000'000)) {
+    options.facts.list_size = static_cast<std::int64_t>(most);
+    options.facts.suppression_limits_list = true;
   }
 }
 

@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "core/fail.h"
-#include "core/text.h"
 #include "decode/kinds.h"
+#include "io/labels.h"
 
 namespace foveal {
 namespace {
@@ -64,11 +64,7 @@ void DecodeContext::require_label(int class_id) const {
 }
 
 std::optional<int> named_background(const std::vector<std::string>& labels) {
-  const auto found = std::ranges::find_if(labels, [](const std::string& label) {
-    std::string name = lowercase(label);
-    std::erase_if(name, [](char c) { return c == '_' || c == '-' || c == ' '; });
-    return name == "background" || name == "noobject";
-  });
+  const auto found = std::ranges::find_if(labels, names_background);
   return found == labels.end() ? std::nullopt : std::optional<int>(found - labels.begin());
 }
 

@@ -15,6 +15,11 @@ std::unique_ptr<Decoder> make_yolo_decoder(const DecodeContext& context);
 void settle_split_yolo(Settler& settler);
 std::unique_ptr<Decoder> make_split_yolo_decoder(const DecodeContext& context);
 
+/// Whether the chosen outputs are one map for each stride, which it then notes.
+bool find_grid_maps(Settler& settler);
+void settle_grid_maps(Settler& settler);
+std::unique_ptr<Decoder> make_grid_maps_decoder(const DecodeContext& context);
+
 void settle_yolox(Settler& settler);
 std::unique_ptr<Decoder> make_yolox_decoder(const DecodeContext& context);
 

@@ -86,11 +86,16 @@ void settle_competing_logits(Settler& settler, std::size_t index, const MapShape
   settler.decide(MultiLabel::no, source);
 }
 
+/// Whether a pixel's score must pass `decode.score`, and not only be the best.
+bool judges_by_threshold(const DecodeOptions& options, const MapShape& map) {
+  return map.channels == 1 || options.multi_label == MultiLabel::yes;
+}
+
 /// Sets the activation that logits need, or none.
 void settle_mask_activation(Settler& settler, std::size_t index, const MapShape& map) {
   DecodeOptions& options = settler.options;
   const Ending ending = settler.evidence.origin(index).ending;
-  const bool has_thresholds = map.channels == 1 || options.multi_label == MultiLabel::yes;
+  const bool has_thresholds = judges_by_threshold(options, map);
   const Activation for_logits = has_thresholds ? Activation::sigmoid : Activation::softmax;
   if (const std::string_view source = settler.shows_probabilities(index); !source.empty()) {
     settler.decide(Activation::none, source);
@@ -104,7 +109,7 @@ void settle_mask_activation(Settler& settler, std::size_t index, const MapShape&
 
 void probe_mask(Settler& settler, std::size_t index, const MapShape& map) {
   DecodeOptions& options = settler.options;
-  const bool has_thresholds = map.channels == 1 || options.multi_label == MultiLabel::yes;
+  const bool has_thresholds = judges_by_threshold(options, map);
   const std::int64_t cells = std::int64_t{map.size.width} * map.size.height;
   const ProbedValues probed =
       settler.probe_scores(index, map.channels, options.layout == OutputLayout::nchw ? cells : 1);
@@ -151,7 +156,7 @@ void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map
   }
   options.facts.has_probabilities =
       options.activation == Activation::none && !settler.shows_probabilities(index).empty();
-  if (map.channels == 1 || options.multi_label == MultiLabel::yes) {
+  if (judges_by_threshold(options, map)) {
     settler.take({"score"});
   }
   settler.require_background_below(std::max(map.channels, 2));

@@ -28,12 +28,18 @@ enum class Coordinates { automatic, pixels, fractions };
 enum class BoxOrder { automatic, xyxy, yxyx, cxcywh };
 enum class Upsample { bilinear, nearest };
 
-/// The two outputs of a split YOLO head's one stride, by their index among the model's.
+/// The two outputs of a split YOLOv8's one stride, by their index among the model's.
 struct SplitLevel {
   int stride;
   /// For each cell, its distances to a box's left, top, right and bottom.
   std::size_t distances;
   std::size_t classes;
+};
+
+/// The one output of a split YOLOv5's or YOLOX's stride.
+struct GridMap {
+  int stride;
+  std::size_t output;
 };
 
 /// What loading finds out, and no key states.
@@ -51,8 +57,11 @@ struct ModelFacts {
   /// The most boxes that the model's own list holds, in all and of one class.
   std::optional<std::int64_t> list_size;
   std::optional<std::int64_t> class_list_size;
-  /// A split head's, from the finest stride on.
+  /// Whether `list_size` is the limit of its suppression, and not its output's length.
+  bool suppression_limits_list = false;
+  /// A split head has one of these, from the finest stride on.
   std::vector<SplitLevel> levels;
+  std::vector<GridMap> maps;
   Layout level_layout = Layout::nchw;
 };
 
@@ -75,6 +84,7 @@ struct DecodeOptions {
   BoxOrder boxes = BoxOrder::automatic;
   std::optional<int> background;
   std::vector<int> strides{8, 16, 32};
+  std::vector<float> anchors;
   Upsample upsample = Upsample::bilinear;
 
   ModelFacts facts;

@@ -34,6 +34,7 @@ class SegmentDecoder final : public Decoder {
         result.segments.push_back({class_id, context_.label(class_id), pixels[winner]});
       }
     }
+    result.background = context_.options.background;
     std::ranges::sort(result.segments, {},
                       [](const Segment& one) { return std::pair(-one.pixels, one.class_id); });
   }

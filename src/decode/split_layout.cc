@@ -4,24 +4,13 @@
 #include <map>
 
 #include "core/fail.h"
-#include "core/memory.h"
 #include "core/tensors.h"
+#include "decode/feature_map.h"
 
 namespace foveal {
 namespace {
 
 using Indices = std::vector<std::size_t>;
-
-/// That of the pyramid's level which has this grid, or 0.
-int stride_of(const Shape& shape, Layout layout, Size input) {
-  constexpr int kCoarsest = 128;
-  for (int stride = 2; stride <= kCoarsest; stride *= 2) {
-    if (has_grid(shape, layout, input, stride)) {
-      return stride;
-    }
-  }
-  return 0;
-}
 
 class LevelFinder {
  public:
@@ -107,15 +96,6 @@ class LevelFinder {
 
 }  // namespace
 
-bool has_grid(const Shape& shape, Layout layout, Size input, int stride) {
-  if (shape.size() != 3 && (shape.size() != 4 || shape[0] != 1)) {
-    return false;
-  }
-  const MapAxes axes(shape, layout);
-  return shape[axes.row] == divide_up(input.height, stride) &&
-         shape[axes.column] == divide_up(input.width, stride);
-}
-
 bool is_split_head(const DecodeContext& context) {
   if (context.options.layout != OutputLayout::automatic) {
     return context.options.layout == OutputLayout::split;
@@ -124,6 +104,21 @@ bool is_split_head(const DecodeContext& context) {
   return chosen.size() > 1 && std::ranges::all_of(chosen, [&](std::size_t index) {
            return context.outputs[index].shape.size() == 4;
          });
+}
+
+void settle_map_activation(Settler& settler, std::size_t index) {
+  if (settler.options.activation != Activation::automatic) {
+    return;
+  }
+  if (const std::string_view source = settler.shows_probabilities(index); !source.empty()) {
+    settler.decide(Activation::none, source);
+  } else if (settler.evidence.origin(index).ending == Ending::linear) {
+    settler.decide(Activation::sigmoid, settler.by_graph());
+  } else {
+    // Where there is no object, a detector's logits are far below 0.
+    const bool has_logits = settler.probe_scores(index, 1) != ProbedValues::undecided;
+    settler.decide(has_logits ? Activation::sigmoid : Activation::none, kByProbe);
+  }
 }
 
 void settle_split_levels(Settler& settler) {
@@ -143,8 +138,8 @@ void settle_split_levels(Settler& settler) {
   const Size input = settler.input_for(facts.outputs[0]);
   fail(ErrorCode::bad_recipe,
        "a split YOLO head has, for each stride of the {}x{} input, [1,4*bins,H,W], "
-       "[1,classes,H,W] and perhaps [1,1,H,W], or the same as NHWC; the model has {}. Change "
-       "decode.type, or choose with decode.outputs",
+       "[1,classes,H,W] and perhaps [1,1,H,W], or else one map of [1,anchors*(5+classes),H,W], or "
+       "the same as NHWC; the model has {}. Change decode.type, or choose with decode.outputs",
        input.width, input.height, list_outputs(seen));
 }
 

@@ -141,7 +141,9 @@ void settle_yolo(Settler& settler) {
   settler.refuse_if(options.layout >= OutputLayout::nchw, "layout",
                     "must be v5, v7, v8, v8-transposed, end-to-end or split for a YOLO");
   if (is_split_head(settler.context())) {
-    return settle_split_yolo(settler);
+    settler.decide(OutputLayout::split, kByShape);
+    options.facts.outputs = choose_outputs(settler.context(), 0);
+    return find_grid_maps(settler) ? settle_grid_maps(settler) : settle_split_yolo(settler);
   }
   settler.take({"boxes"});
   options.facts.outputs = choose_outputs(settler.context(), 1);
@@ -173,7 +175,8 @@ void settle_yolo(Settler& settler) {
 
 std::unique_ptr<Decoder> make_yolo_decoder(const DecodeContext& context) {
   if (context.options.layout == OutputLayout::split) {
-    return make_split_yolo_decoder(context);
+    return context.options.facts.maps.empty() ? make_split_yolo_decoder(context)
+                                              : make_grid_maps_decoder(context);
   }
   return std::make_unique<YoloDecoder>(context);
 }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <array>
+#include <cmath>
+
 #include "decode/outputs.h"
 #include "decode/settler.h"
 
@@ -41,6 +44,13 @@ inline constexpr std::string_view kYoloOutputs =
 /// Finds the one layout that fits the shape, the graph, the input's size and the labels, and asks
 /// where there are several.
 void settle_yolo_layout(Settler& settler, std::size_t index);
+
+/// A centre and a size in pixels, from a cell's offset and the logarithm of a size in cells.
+inline std::array<float, 4> yolox_box(std::span<const float> values, float column, float row,
+                                      float stride) {
+  return {(values[0] + column) * stride, (values[1] + row) * stride, std::exp(values[2]) * stride,
+          std::exp(values[3]) * stride};
+}
 
 /// The cells of a grid at each of these strides over the input.
 std::int64_t count_cells(Size input, std::span<const int> strides);

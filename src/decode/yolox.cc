@@ -1,11 +1,11 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/fail.h"
 #include "core/memory.h"
 #include "decode/activation.h"
 #include "decode/box_decoder.h"
 #include "decode/kinds.h"
+#include "decode/split_layout.h"
 #include "decode/yolo_layout.h"
 
 namespace foveal {
@@ -63,9 +63,7 @@ class YoloxDecoder final : public BoxDecoder {
     const auto best = std::ranges::max_element(classes);
     const float score = activated(activation, row[4]) * activated(activation, *best);
     if (score > threshold()) {
-      add({(row[0] + x) * stride, (row[1] + y) * stride, std::exp(row[2]) * stride,
-           std::exp(row[3]) * stride},
-          score, best - classes.begin());
+      add(yolox_box(row, x, y, stride), score, best - classes.begin());
     }
   }
 
@@ -79,12 +77,23 @@ class YoloxDecoder final : public BoxDecoder {
 void settle_yolox(Settler& settler) {
   settle_detector(settler);
   settler.take({"strides"});
-  settler.options.facts.outputs = choose_outputs(settler.context(), 1);
   settler.decide(Activation::none, kByConvention);
+  if (is_split_head(settler.context())) {
+    settler.options.facts.outputs = choose_outputs(settler.context(), 0);
+    if (find_grid_maps(settler)) {
+      settler.take({"layout"});
+      settler.decide(OutputLayout::split, kByShape);
+      return settle_grid_maps(settler);
+    }
+  }
+  settler.options.facts.outputs = choose_outputs(settler.context(), 1);
   settle_grid_boxes(settler, BoxOrder::cxcywh);
 }
 
 std::unique_ptr<Decoder> make_yolox_decoder(const DecodeContext& context) {
+  if (!context.options.facts.maps.empty()) {
+    return make_grid_maps_decoder(context);
+  }
   return std::make_unique<YoloxDecoder>(context);
 }
 

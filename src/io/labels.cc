@@ -234,6 +234,12 @@ std::vector<std::string> parse_labels(std::string_view text, std::string_view or
   return table.names();
 }
 
+bool names_background(std::string_view label) {
+  std::string name = lowercase(label);
+  std::erase_if(name, [](char c) { return c == '_' || c == '-' || c == ' '; });
+  return name == "background" || name == "noobject";
+}
+
 std::vector<std::string> read_labels(const std::filesystem::path& path) {
   return parse_labels(read_text(path, ErrorCode::bad_file), path.native());
 }

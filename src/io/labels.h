@@ -10,4 +10,7 @@ namespace foveal {
 /// whose extension may tell the form.
 std::vector<std::string> parse_labels(std::string_view text, std::string_view origin);
 
+/// Whether a label says that its class stands for nothing.
+bool names_background(std::string_view label);
+
 }  // namespace foveal

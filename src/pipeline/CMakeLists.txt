@@ -7,7 +7,7 @@ foveal_layer(pipeline
           stream_calls.cc tile_boxes.cc tile_merge.cc tiles.cc metadata.cc model_source.cc values.cc verdict.cc
           verdict_checks.cc
           decode_keys.cc input_keys.cc preprocess_keys.cc
-          handover.cc recipe_files.cc stage_links.cc staged_model.cc stages.cc
+          handover.cc input_range.cc recipe_files.cc stage_links.cc staged_model.cc stages.cc
   USES backends decode io ops
   LINKS tomlplusplus::tomlplusplus)
 # A frame's time is in the layers below, and optimising this fully would double its build's time.

@@ -74,6 +74,12 @@ bool assign_background(const Entry& entry, Settings& settings) {
   return background || read_word(entry) == "auto";
 }
 
+bool assign_anchors(const Entry& entry, Settings& settings) {
+  const std::optional sides = Numbers{kPositive}.read(entry);
+  store(settings.decode.anchors, sides.value_or(std::vector<double>()));
+  return sides || read_word(entry) == "auto";
+}
+
 }  // namespace
 
 std::vector<Key> decode_keys() {
@@ -102,6 +108,9 @@ std::vector<Key> decode_keys() {
        "Boxes-scores, and a segmenter's verdict: the class that stands for nothing.",
        assign_background},
       decode<&D::strides>("decode.strides", Numbers{whole(1, 1024)}, "YOLOX: its grids' strides."),
+      {"decode.anchors", "auto, or a list of positive numbers",
+       "A split YOLOv5: each anchor's width and height, from the finest stride on.",
+       assign_anchors},
       decode<&D::upsample>(
           "decode.upsample",
           Choice<Upsample>{{"bilinear", Upsample::bilinear}, {"nearest", Upsample::nearest}},

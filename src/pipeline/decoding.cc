@@ -14,6 +14,7 @@ namespace foveal {
 namespace {
 
 constexpr std::string_view kDecodeTable = "decode.";
+constexpr const char* kBySuppression = "the model's own suppression";
 
 /// The entries of [decode] that count, and that the user has written.
 std::vector<const Entry*> stated_decode_keys(const Entries& entries) {
@@ -36,12 +37,16 @@ bool is_for_replaced_type(const Entry& entry, const Entries& entries) {
           std::ranges::count(entries, "decode.type", &Entry::key) > 1);
 }
 
+bool names_decoder(const Entries& entries) {
+  return find_entry(entries, "preset") != nullptr || find_entry(entries, "decode.type") != nullptr;
+}
+
 /// What the recipe and the metadata say, each value with its source.
 DecodeOptions given_options(const Entries& entries, const ModelSource& source, NotedYolo& noted) {
   const ModelInfo& model = source.info();
   const Entry* preset = find_entry(entries, "preset");
   const Entry* type = find_entry(entries, "decode.type");
-  if (preset == nullptr && type == nullptr && !model.detects) {
+  if (!names_decoder(entries) && !model.detects) {
     fail(ErrorCode::bad_recipe, "nothing says what the model's outputs mean; set decode.type to {}",
          find_key("decode.type")->expects);
   }
@@ -59,7 +64,7 @@ DecodeOptions given_options(const Entries& entries, const ModelSource& source, N
   const bool asks_for_boxes = options.type != DecodeType::classify &&
                               options.type != DecodeType::segment &&
                               options.type != DecodeType::raw;
-  if (model.detects && (asks_for_boxes || (preset == nullptr && type == nullptr))) {
+  if (model.detects && (asks_for_boxes || !names_decoder(entries))) {
     // The recipe describes the head that was trained, whose decoding has moved into the runtime.
     options.outputs.clear();
     const Entries list =
@@ -122,8 +127,8 @@ class Prober {
 void refuse_idle_keys(const Entries& entries, const SettledDecoding& settled, bool is_in_runtime) {
   for (const Entry* entry : stated_decode_keys(entries)) {
     const std::string_view word = last_word(entry->key);
-    const bool describes_head =
-        is_in_runtime && (word == "strides" || word == "background" || word == "multi_label");
+    const bool describes_head = is_in_runtime && (word == "strides" || word == "anchors" ||
+                                                  word == "background" || word == "multi_label");
     if (std::ranges::count(settled.keys, word) == 0 && !describes_head &&
         !is_for_replaced_type(*entry, entries)) {
       entry->reject(fmt::format("has no effect on this model, for which decode.type {} takes {}",
@@ -145,7 +150,19 @@ void keep_above_floor(const Entries& entries, DecodeOptions& options) {
         score->text, floor));
   }
   options.score = floor;
-  options.sources["score"] = "the model's own suppression";
+  options.sources["score"] = kBySuppression;
+}
+
+/// YOLOX's preset has BGR, but the usual source of a YOLOX that ends in maps feeds it RGB.
+void require_known_channels(const Entries& entries, const Settings& settings) {
+  if (settings.decode.type == DecodeType::yolox && !settings.decode.facts.maps.empty() &&
+      settings.preprocess.channels == Channels::bgr && !settings.baked.frame &&
+      find_entry(entries, "preprocess.channels") == nullptr) {
+    fail(ErrorCode::bad_recipe,
+         "this YOLOX ends before its box decoding, as Rockchip's does, and nothing tells the order "
+         "of its colours: set preprocess.channels to rgb for one from Rockchip's model zoo, or to "
+         "bgr as in YOLOX's own training");
+  }
 }
 
 /// Such a list mixes the boxes of a batch's images.
@@ -167,7 +184,8 @@ void keep_lists_apart(const ModelInfo& model, Settings& settings) {
 
 }  // namespace
 
-void resolve_decoding(OpenModel& opened, const ModelSource& source) {
+void resolve_decoding(OpenModel& opened) {
+  const ModelSource& source = *opened.source;
   Settings& settings = opened.settings;
   NotedYolo noted;
   DecodeOptions given = given_options(opened.entries, source, noted);
@@ -197,26 +215,28 @@ void resolve_decoding(OpenModel& opened, const ModelSource& source) {
   keep_above_floor(opened.entries, options);
   settings.labels = std::move(settled.labels);
   keep_lists_apart(source.info(), settings);
+  require_known_channels(opened.entries, settings);
 }
 
 void require_fine_scores(const DecodeOptions& decode, const ModelSource& source) {
   // Leaves twenty levels from 0 to 1.
   constexpr float kCoarsestStep = 0.05F;
   if ((decode.type != DecodeType::yolo && decode.type != DecodeType::yolox) ||
-      decode.layout == OutputLayout::split || decode.activation != Activation::none) {
+      !decode.facts.levels.empty() || decode.activation != Activation::none) {
     return;
   }
-  const TensorInfo& output = source.info().outputs[decode.facts.outputs[0]];
-  const std::optional quantization = output.quantization || source.is_borrowed()
-                                         ? output.quantization
-                                         : source.origin(decode.facts.outputs[0]).quantization;
-  if (quantization && quantization->scale > kCoarsestStep) {
-    fail(
-        ErrorCode::bad_model,
-        "boxes and scores share the quantised output '{}', whose scale of {:.3g} is too coarse for "
-        "scores from 0 to 1, so objects would be lost; keep the head in float, or export the boxes "
-        "as fractions",
-        output.name, quantization->scale);
+  for (const std::size_t index : decode.facts.outputs) {
+    const TensorInfo& output = source.info().outputs[index];
+    const std::optional quantization = output.quantization || source.is_borrowed()
+                                           ? output.quantization
+                                           : source.origin(index).quantization;
+    if (quantization && quantization->scale > kCoarsestStep) {
+      fail(ErrorCode::bad_model,
+           "boxes and scores share the quantised output '{}', whose scale of {:.3g} is too coarse "
+           "for scores from 0 to 1, so objects would be lost; keep the head in float, or export "
+           "the boxes as fractions",
+           output.name, quantization->scale);
+    }
   }
 }
 
@@ -230,15 +250,14 @@ std::vector<Settled> list_settled(const DecodeOptions& decode) {
   }
   const ModelFacts& facts = decode.facts;
   if (facts.score_floor) {
-    list.push_back(
-        {"score floor", fmt::to_string(*facts.score_floor), "the model's own suppression"});
+    list.push_back({"score floor", fmt::to_string(*facts.score_floor), kBySuppression});
   }
   if (facts.list_size) {
-    list.push_back({"list size", fmt::to_string(*facts.list_size), "the output's shape"});
+    list.push_back({"list size", fmt::to_string(*facts.list_size),
+                    facts.suppression_limits_list ? kBySuppression : "the output's shape"});
   }
   if (facts.class_list_size) {
-    list.push_back(
-        {"class list size", fmt::to_string(*facts.class_list_size), "the model's own suppression"});
+    list.push_back({"class list size", fmt::to_string(*facts.class_list_size), kBySuppression});
   }
   return list;
 }
@@ -268,9 +287,16 @@ Recipe with_settled_keys(const Recipe& recipe) {
   const Entries on_cpu = parse_override("run.device", "cpu", "the default", false);
   try {
     OpenModel opened = open_entries(with_fallback(recipe.keys().main, on_cpu), 1, load_model);
+    if (!names_decoder(opened.entries)) {
+      return recipe;
+    }
     complete_settings(opened, /*diagnoses=*/true);
     return Recipe(with_settled_keys(recipe.keys(), opened.settings.decode));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    warn(
+        fmt::format("the new recipe does not state how the outputs are read, because the original "
+                    "does not load on the CPU: {}",
+                    error.what()));
     return recipe;
   }
 }

@@ -8,7 +8,7 @@ namespace foveal {
 
 /// Settles `settings.decode` and `settings.labels`; the preprocessing must be complete. Throws
 /// `bad_recipe` for what stays open, and for a stated key that the decoder would not honour.
-void resolve_decoding(OpenModel& opened, const ModelSource& source);
+void resolve_decoding(OpenModel& opened);
 
 /// Throws `bad_recipe` if a YOLO's scores are quantised so coarsely that objects would be lost.
 void require_fine_scores(const DecodeOptions& decode, const ModelSource& source);
@@ -27,8 +27,8 @@ std::vector<Settled> list_settled(const DecodeOptions& decode);
 /// graph, be read alike. A fallback with a model of its own settles them anew.
 Recipe::Keys with_settled_keys(Recipe::Keys keys, const DecodeOptions& decode);
 
-/// The same for the first choice's model, which it loads on the CPU. What does not load or stays
-/// open is left for the recipe's own loading to tell.
+/// The same for the first choice's model, which it loads on the CPU. If that does not load, or
+/// leaves something open, there is a warning and no key is added.
 Recipe with_settled_keys(const Recipe& recipe);
 
 }  // namespace foveal

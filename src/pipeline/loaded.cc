@@ -8,6 +8,7 @@
 #include "pipeline/cuda_keys.h"
 #include "pipeline/decoding.h"
 #include "pipeline/device_feed.h"
+#include "pipeline/input_range.h"
 #include "pipeline/metadata.h"
 #include "pipeline/stages.h"
 
@@ -16,10 +17,6 @@ namespace foveal {
 Entries entries_of(const Recipe& recipe, int fallback) {
   const Recipe::Keys& keys = recipe.keys();
   return fallback == 0 ? keys.main : with_fallback(keys.main, keys.fallbacks[fallback - 1]);
-}
-
-ModelSource OpenModel::source() const {
-  return {model->info(), model_files(entries).back(), other_models};
 }
 
 std::vector<std::filesystem::path> models_of(const Recipe& recipe) {
@@ -32,7 +29,7 @@ std::vector<std::filesystem::path> models_of(const Recipe& recipe) {
 }
 
 OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load,
-                       std::vector<std::filesystem::path> other_models) {
+                       const std::vector<std::filesystem::path>& other_models) {
   Settings settings = resolve(entries);
   if (settings.model.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
@@ -49,15 +46,24 @@ OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& loa
                           run.streams, run.threads));
   }
   run.streams = std::min({run.streams > 0 ? run.streams : run.threads, run.threads, most_streams});
+  run.input_range = [entries, batch = run.batch](const ModelInfo& model) {
+    Entries implied = entries;
+    add_ultralytics_defaults(model, implied);
+    try {
+      return input_range(implied, model, batch);
+    } catch (const Error&) {
+      // Completing the settings reports it, to a caller that needs them.
+      return std::optional<ShapeRange>();
+    }
+  };
   std::unique_ptr<Model> model = load_minding_cuda(entries, settings, load);
-  OpenModel opened{std::move(entries), std::move(settings), std::move(model), 0,
-                   std::move(other_models)};
-  const ModelSource source = opened.source();
-  add_ultralytics_defaults(source.info(), opened.entries);
-  if (source.format() == ModelFormat::tflite) {
-    add_tflite_defaults(source.info(), opened.entries);
+  auto source =
+      std::make_unique<ModelSource>(model->info(), model_files(entries).back(), other_models);
+  add_ultralytics_defaults(source->info(), entries);
+  if (source->format() == ModelFormat::tflite) {
+    add_tflite_defaults(source->info(), entries);
   }
-  return opened;
+  return {std::move(entries), std::move(settings), std::move(model), 0, std::move(source)};
 }
 
 bool is_absence(const Error& error) {
@@ -123,10 +129,9 @@ void complete_settings(OpenModel& opened, bool diagnoses) {
   settings.preprocess = resolve_preprocess(opened.entries, &model);
   settings.baked = resolve_baked(opened.entries, model);
   settings.preprocess.device = place_preprocessing(opened);
-  const ModelSource source = opened.source();
-  resolve_decoding(opened, source);
+  resolve_decoding(opened);
   if (!diagnoses) {
-    require_fine_scores(settings.decode, source);
+    require_fine_scores(settings.decode, *opened.source);
   }
   settings.tile = resolve_tiles(opened.entries, settings);
   settings.verdict = resolve_verdict(opened.entries, settings);

@@ -17,8 +17,7 @@ struct OpenModel {
   std::shared_ptr<Model> model;
   /// As in a Result.
   int fallback = 0;
-  /// The files of the recipe's other models, one of which a compiled model may be made from.
-  std::vector<std::filesystem::path> other_models;
+  std::unique_ptr<const ModelSource> source;
 
   /// The session of the probe runs, until a stream takes it.
   struct SpareSession {
@@ -26,8 +25,6 @@ struct OpenModel {
     std::unique_ptr<Session> session;
   };
   std::unique_ptr<SpareSession> spare = std::make_unique<SpareSession>();
-
-  [[nodiscard]] ModelSource source() const;
 };
 
 /// `load_model`, or a test's stand-in for it.
@@ -40,9 +37,10 @@ Entries entries_of(const Recipe& recipe, int fallback);
 /// The file that gives the outputs of each of a recipe's choices. Empty if it has no fallback.
 std::vector<std::filesystem::path> models_of(const Recipe& recipe);
 
-/// Loads the model of those keys and no other.
+/// Loads the model of those keys and no other. A compiled one may be made from one of the recipe's
+/// `other_models`.
 OpenModel open_entries(Entries entries, int most_streams, const ModelLoader& load,
-                       std::vector<std::filesystem::path> other_models = {});
+                       const std::vector<std::filesystem::path>& other_models = {});
 
 /// Whether the error is one that a fallback is for, and not a mistake in the recipe or the model.
 bool is_absence(const Error& error);

@@ -94,9 +94,12 @@ const Graph& ModelSource::graph() const {
   return *graph_;
 }
 
-OutputOrigin ModelSource::origin(std::size_t output) const {
-  const std::optional tensor = tensor_for(graph(), info_, output);
-  return tensor ? trace_output(graph(), *tensor) : OutputOrigin();
+const OutputOrigin& ModelSource::origin(std::size_t output) const {
+  if (!origins_.contains(output)) {
+    const std::optional tensor = tensor_for(graph(), info_, output);
+    origins_[output] = tensor ? trace_output(graph(), *tensor) : OutputOrigin();
+  }
+  return origins_.at(output);
 }
 
 }  // namespace foveal

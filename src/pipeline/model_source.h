@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 
 #include "backends/backend.h"
@@ -23,7 +24,7 @@ class ModelSource {
   [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
 
   /// Reads the graph when it is first needed, so one thread at a time may call it.
-  [[nodiscard]] OutputOrigin origin(std::size_t output) const;
+  [[nodiscard]] const OutputOrigin& origin(std::size_t output) const;
 
  private:
   [[nodiscard]] const Graph& graph() const;
@@ -33,6 +34,7 @@ class ModelSource {
   std::optional<ModelFormat> format_;
   bool is_borrowed_ = false;
   mutable std::optional<Graph> graph_;
+  mutable std::map<std::size_t, OutputOrigin> origins_;
 };
 
 }  // namespace foveal

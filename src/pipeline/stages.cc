@@ -75,6 +75,7 @@ RunOptions shared_by_stages(RunOptions run) {
   run.options.clear();
   run.cuda = {};
   run.extra_outputs.clear();
+  run.input_range = nullptr;
   return run;
 }
 

@@ -49,6 +49,7 @@ Result merge_tiles(const TileGrid& grid, std::span<const Result> results,
                    const DecodeOptions& options) {
   const Result& first = results.front();
   Result merged{.size = grid.frame(),
+                .background = first.background,
                 .backend = first.backend,
                 .device = first.device,
                 .fallback = first.fallback};

@@ -251,6 +251,16 @@ def test_weights_outside_the_models_folder_are_not_copied(tmp_path):
     done.assert_refused(3, "own folder")
 
 
+def test_a_recipe_that_cannot_be_settled_says_so(tmp_path):
+    text = f"""g ({IMAGE}) => (float[1,3,4,6] y) <float[1,3,4,6] a> {{
+        a = Exp(x)  y = com.example.Unknown(a) }}"""
+    model = parsed(tmp_path / "m.onnx", text, '"": 17, "com.example": 1')
+    warning = split(model, tmp_path, "--at=a", "--preset=timm")["err"]
+    assert "does not state how the outputs are read" in warning
+    assert "Unknown" in warning
+    assert "warning" not in split(RECIPE, tmp_path)["err"]
+
+
 def test_only_open_types_need_the_runtime(tmp_path):
     text = f"""g ({IMAGE}) => (float[1,3,4,6] y) <float[1,3,4,6] a> {{
         a = Exp(x)  b = Neg(a)  y = com.example.Unknown(b) }}"""

@@ -293,6 +293,8 @@ def test_the_limit_of_a_graphs_suppression_is_a_lists_size(tmp_path):
     given = [suppressing_model(tmp_path / "nms.onnx", 2), save_red(tmp_path / "red.png", 64, 64)]
     [line] = results(*given, keys=YOLO | {"verdict.count": [0, 5]})
     assert "full at the model's own 2" in line["reasons"][0]
+    [report] = foveal("inspect", given[0], "--json", keys=YOLO).lines
+    assert report["decoding"]["list_size"] == {"value": "2", "from": "the model's own suppression"}
 
 
 def normalisation_notes(mean, std):
@@ -429,7 +431,7 @@ def test_inspect_tells_what_was_settled_and_from_what(job):
     assert report["decoding"]["layout"] == {"value": "end-to-end", "from": "the model's metadata"}
     assert report["decoding"]["boxes"]["from"] == "--set"
     assert report["decoding"]["score_floor"]["value"] == "0.3"
-    assert report["decoding"]["list_size"]["value"] == "300"
+    assert report["decoding"]["list_size"] == {"value": "300", "from": "the output's shape"}
     assert "coordinates pixels, from probe runs" in foveal("inspect", EXAMPLE / "recipe.toml").out
 
     model, _ = job(out=[[0.9, 0.6]])

@@ -94,7 +94,7 @@ def test_what_is_no_such_head_is_refused_with_its_shapes(tmp_path):
         return foveal("run", model, save_noise(tmp_path / "in.png"), *PRESET, keys=keys)
 
     head = {"box": (1, 64, 8, 8), "cls": (1, 3, 8, 8)}
-    run(a=(1, 255, 8, 8), b=(1, 255, 4, 4)).assert_refused(2, "split", "'b' [1,255,4,4]")
+    run(a=(1, 255, 8, 8), b=(1, 85, 4, 4)).assert_refused(2, "split", "'b' [1,85,4,4]")
     run({"decode.layout": "split"}, out=(1, 7, 84)).assert_refused(2, "split", "[1,7,84]")
     run({"model.labels": ["a", "b"]}, **head).assert_refused(2, "3 classes", "2 labels")
     run(**head, mask=(1, 32, 16, 16)).assert_refused(2, "decode.outputs")

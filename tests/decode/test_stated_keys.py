@@ -34,6 +34,13 @@ def split_maps():
     return {"box": distances, "class": Output(logit(scores), ending="Sigmoid")}
 
 
+def grid_maps(boxes):
+    """The three boxes are in one row of cells, at the finer of two strides."""
+    fine = np.zeros((1, 8, 8, 8))
+    fine[0, :, 3, 2:5] = np.hstack([boxes, np.ones((3, 1)), SCORES]).T
+    return {"fine": fine, "coarse": np.zeros((1, 8, 2, 2))}
+
+
 KINDS = {
     "classify": ("classify", {"out": Output([[2, 1, -1]], ending="Softmax")}),
     "v8": ("yolo", {"out": grid_rows(CENTRED, 0).transpose(0, 2, 1)}),
@@ -41,6 +48,13 @@ KINDS = {
     "end-to-end": ("yolo", {"out": np.pad(np.hstack([CORNERS, BEST]), [(0, 7), (0, 0)])[None]}),
     "split": ("yolo", split_maps()),
     "yolox": ("yolox", {"out": yolox_rows()}),
+    "yolox maps": (
+        "yolox",
+        grid_maps(
+            np.hstack([CENTRED[:, :2] / 8 - [[2, 3], [3, 3], [4, 3]], np.log(CENTRED[:, 2:] / 8)])
+        ),
+    ),
+    "v5 maps": ("yolo", grid_maps([[0, 0.5, 0.5, 0.5], [0.5] * 4, [0.25, 0.5, 0.5, 0.5]])),
     "ssd": (
         "ssd",
         {"b": [CORNERS / 64], "classes": [BEST[:, 1]], "scores": [BEST[:, 0]], "count": [3]},
@@ -68,6 +82,7 @@ VALUES = {
     "boxes": ["xyxy", "yxyx"],
     "background": [1],
     "strides": [[8, 16]],
+    "anchors": [[20, 20, 50, 50]],
     "upsample": ["bilinear", "nearest"],
 }
 # These show only in a verdict.
@@ -92,6 +107,7 @@ def test_a_stated_key_is_honoured_or_refused(tmp_path, kind):
         "model.labels": list("abc"[: 2 + (kind != "one channel")]),
     }
     usual |= {"decode.layout": "class-map"} if kind == "class map" else {}
+    usual |= {"decode.anchors": [32, 40, 50, 50]} if kind == "v5 maps" else {}
 
     def outcome(keys):
         done = foveal("run", *given, "--json", keys=usual | keys)

@@ -83,6 +83,19 @@ TEST(Draw, TintsAMaskButNotItsBackgroundOrWhatWasUnseen) {
   EXPECT_FAILS(draw(flat({PixelFormat::rgb, 3, 2}), result), bad_argument, "300x200", "3x2");
 }
 
+TEST(Draw, TakesTheBackgroundFromTheResultOrElseFromItsLabels) {
+  const auto is_tinted = [](const char* label, std::optional<int> background) {
+    const Result result{.mask = flat({PixelFormat::gray, 300, 200}, 2),
+                        .segments = {{2, label, 60000}},
+                        .background = background};
+    return pixel(draw(flat({PixelFormat::rgb, 300, 200}), result), 250, 150) != kGrey;
+  };
+  EXPECT_FALSE(is_tinted("No object", std::nullopt));
+  EXPECT_TRUE(is_tinted("belt", std::nullopt));
+  EXPECT_FALSE(is_tinted("belt", 2));
+  EXPECT_TRUE(is_tinted("background", -1));
+}
+
 TEST(Draw, TakesAnySizeAndAnyBox) {
   const Result result{
       .classes = {{-1, std::string(5000, 'w'), NAN}},

@@ -9,11 +9,11 @@
 
 #include "core/fail.h"
 #include "core/formats.h"
-#include "core/text.h"
 #include "foveal/io.h"
 #include "foveal/ops.h"
 #include "io/draw/canvas.h"
 #include "io/draw/font.h"
+#include "io/labels.h"
 
 namespace foveal {
 namespace {
@@ -209,14 +209,12 @@ void draw_legend(const Canvas& canvas, const Style& style, std::vector<LegendRow
   }
 }
 
-/// The class that is left untinted, or -1: one called "background", or class 0 if it has no name.
-int background_class(const std::vector<Segment>& segments) {
-  const auto found = std::ranges::find_if(segments, [](const Segment& segment) {
-    const std::string label = lowercase(segment.label);
-    return label == "background" || label == "_background_" || label == "__background__" ||
-           (segment.class_id == 0 && label == "0");
+/// The class to leave untinted, or -1. A result that no decoder made has only its labels to go by.
+int background_class(const Result& result) {
+  const auto named = std::ranges::find_if(result.segments, [](const Segment& segment) {
+    return names_background(segment.label) || (segment.class_id == 0 && segment.label == "0");
   });
-  return found == segments.end() ? -1 : found->class_id;
+  return result.background.value_or(named == result.segments.end() ? -1 : named->class_id);
 }
 
 }  // namespace
@@ -240,7 +238,7 @@ Image draw(const ImageView& frame, const Result& result) {
     require(mask.format == PixelFormat::gray && mask.size() == frame.size() &&
                 (mask.dtype == DType::u8 || mask.dtype == DType::u16),
             "a {} mask does not fit a {} frame", describe(mask), describe(frame));
-    const int background = background_class(result.segments);
+    const int background = background_class(result);
     const auto tint = mask.dtype == DType::u8 ? draw_mask<std::uint8_t> : draw_mask<std::uint16_t>;
     tint(canvas, style, mask, background);
     for (const Segment& segment : result.segments) {
