@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-foveal_layer(backends SOURCES backend.cc compiled.cc
+foveal_layer(backends SOURCES backend.cc compiled.cc model_cache.cc
              USES graph ops LINKS ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
 
 # foveal_check_sdk(NAME HEADER) makes the option FOVEAL_CHECK_<NAME>_SDK. Where that names a folder

@@ -119,9 +119,15 @@ def test_no_warm_up_fixes_a_graph_at_a_shape_that_the_frames_lack(tmp_path):
             ],
         ),
         (
-            {"provider": ["tensorrt", "cuda"], "cuda.graph": True, "cuda.memory_limit_mb": 2},
+            {
+                "provider": ["tensorrt", "cuda"],
+                "cuda.graph": True,
+                "cuda.memory_limit_mb": 2,
+                "options.trt_engine_cache_enable": 0,
+            },
             [
-                "tensorrt trt_cuda_graph_enable=1 trt_max_workspace_size=2000000",
+                "tensorrt trt_cuda_graph_enable=1 trt_engine_cache_enable=0 "
+                "trt_max_workspace_size=2000000",
                 "cuda gpu_mem_limit=2000000",
             ],
         ),

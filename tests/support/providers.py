@@ -7,7 +7,7 @@ import onnx
 import pytest
 from onnx import helper, numpy_helper
 
-from harness import BIN, ROOT, tensor_info
+from harness import BIN, ROOT, results, save_model, tensor_info
 
 LIB = BIN.parent / "lib"
 CUSTOM_OPS = LIB / "libsoft_threshold.so"
@@ -15,6 +15,7 @@ BUILT_IN = LIB / "foveal" / "onnxruntime-openvino"
 REAL_PLUGIN = LIB / "foveal/onnxruntime_ep_openvino/libonnxruntime_providers_openvino_plugin.so"
 # Intel's plugin, on a CPU that it takes for Intel's.
 PLUGIN = LIB / "libort_stand_in.so"
+EXTERNAL_WEIGHTS = {"save_as_external_data": True, "location": "weights.bin", "size_threshold": 0}
 
 # Its wheels are for x86, and it loads libraries with RTLD_DEEPBIND, which ASan refuses.
 needs_openvino = pytest.mark.skipif(
@@ -22,10 +23,10 @@ needs_openvino = pytest.mark.skipif(
 )
 
 
-def disguised(folder, version="1.24.2", library="libort_stand_in.so", **more):
+def disguised(folder, version="1.24.2", **more):
     """The variables for a real runtime that claims this version and all providers."""
     return {
-        "FOVEAL_ONNXRUNTIME": LIB / library,
+        "FOVEAL_ONNXRUNTIME": PLUGIN,
         "REAL_RUNTIME": ROOT / ".dev" / "build" / "lib" / "libonnxruntime.so.1",
         "REAL_PLUGIN": REAL_PLUGIN,
         "STAND_IN_VERSION": version,
@@ -33,6 +34,29 @@ def disguised(folder, version="1.24.2", library="libort_stand_in.so", **more):
         "FOVEAL_CUDA_LIBRARY": LIB / "libcuda_stand_in.so",
         **more,
     }
+
+
+def scaling_model(path, gain, shape, name="image", **saving):
+    """Gives its one weight for any image that is not black. All else stays the same."""
+    nodes = [
+        helper.make_node("ReduceMax", [name], ["brightest"], axes=[1, 2, 3]),
+        helper.make_node("Sign", ["brightest"], ["one"]),
+        helper.make_node("Mul", ["one", "gain"], ["out"]),
+    ]
+    ends = (
+        [tensor_info(name, np.float32, shape)],
+        [tensor_info("out", np.float32, [shape[0], 1, 1, 1])],
+    )
+    weight = numpy_helper.from_array(np.float32([gain]), "gain")
+    # ONNX would append to it.
+    path.with_name(EXTERNAL_WEIGHTS["location"]).unlink(missing_ok=True)
+    return save_model(path, nodes, *ends, [weight], **saving)
+
+
+def gain_of(model, image, **options):
+    """The weight with which a scaling model runs."""
+    [line] = results(model, image, "-o", model.parent / "out", **options)
+    return np.load(line["outputs"][0]["file"]).item()
 
 
 def split_model(folder, shape=(1, 3, 16, 16), **saving):

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <sstream>
 
 #include "core/fail.h"
 
@@ -46,52 +45,19 @@ void append_vsinpu(const BuiltIn& /*provider*/, OrtSessionOptions* session,
       "OrtSessionOptionsAppendExecutionProvider_VSINPU")(session));
 }
 
-/// What TI's builds took before their options became pairs of text.
-struct TidlStruct {
-  int debug_level;
-  std::array<char, 512> artifacts_folder;
-  int priority;
-  float max_pre_empt_delay;
-  int core_number;
-
-  void set(const std::string& key, const std::string& value) {
-    std::istringstream text(value);
-    const auto read = [&](std::string_view name, auto& member) {
-      return key == name && text >> member && text.eof();
-    };
-    if (key == "artifacts_folder" && value.size() < artifacts_folder.size()) {
-      std::copy_n(value.c_str(), value.size() + 1, artifacts_folder.begin());
-    } else if (!read("debug_level", debug_level) && !read("priority", priority) &&
-               !read("max_pre_empt_delay", max_pre_empt_delay) &&
-               !read("core_number", core_number)) {
-      fail(ErrorCode::bad_recipe,
-           "it takes artifacts_folder, and numbers for debug_level, priority, max_pre_empt_delay "
-           "and "
-           "core_number, not {} = {}",
-           key, value);
-    }
-  }
-};
-
 void append_tidl(const BuiltIn& /*provider*/, OrtSessionOptions* session,
                  const ProviderOptions& options, void* /*stream*/) {
   if (!options.contains("artifacts_folder")) {
     fail(ErrorCode::bad_recipe, "it needs run.options.artifacts_folder");
   }
   const SharedLibrary& library = runtime().library;
-  // The pairs take 24 KiB in the releases so far, and only TI's functions touch them.
-  std::vector<TidlStruct> room((256 << 10) / sizeof(TidlStruct));
-  const bool has_pairs = library.has("OrtSessionOptionsSet_Tidl");
-  check(library.function<OrtStatus*(void*)>(has_pairs ? "OrtSessionOptionsInitialize_Tidl"
-                                                      : "OrtSessionsOptionsSetDefault_Tidl")(
-      room.data()));
+  // TI's struct takes 24 KiB in the releases so far, and only TI's functions touch it.
+  std::vector<std::byte> room(256 << 10);
+  check(library.function<OrtStatus*(void*)>("OrtSessionOptionsInitialize_Tidl")(room.data()));
+  const auto set =
+      library.function<OrtStatus*(void*, const char*, const char*)>("OrtSessionOptionsSet_Tidl");
   for (const auto& [key, value] : options) {
-    if (has_pairs) {
-      check(library.function<OrtStatus*(void*, const char*, const char*)>(
-          "OrtSessionOptionsSet_Tidl")(room.data(), key.c_str(), value.c_str()));
-    } else {
-      room.front().set(key, value);
-    }
+    check(set(room.data(), key.c_str(), value.c_str()));
   }
   check(library.function<OrtStatus*(OrtSessionOptions*, void*)>(
       "OrtSessionOptionsAppendExecutionProvider_Tidl")(session, room.data()));
@@ -118,7 +84,8 @@ constexpr std::array kBuiltIns = std::to_array<BuiltIn>({
                         &OrtApi::ReleaseCANNProviderOptions>},
     {"vsinpu", "VSINPUExecutionProvider", "npu", false, "/dev/galcore", "the board maker's",
      append_vsinpu},
-    {"tidl", "TIDLExecutionProvider", "npu", false, "", "that of TI's SDK", append_tidl},
+    {"tidl", "TIDLExecutionProvider", "npu", false, "", "that of TI's TIDL 11.02.16 or later",
+     append_tidl},
     {"xnnpack", "XnnpackExecutionProvider", "cpu", false, "", "one built with --use_xnnpack",
      append_by_name},
     {"openvino", "OpenVINOExecutionProvider", "", false, "", "PyPI's onnxruntime-openvino",

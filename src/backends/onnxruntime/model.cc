@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "backends/onnxruntime/built_ins.h"
+#include "backends/onnxruntime/caches.h"
 #include "backends/onnxruntime/cuda.h"
 #include "backends/onnxruntime/placement.h"
 #include "backends/onnxruntime/session.h"
@@ -159,12 +160,40 @@ ModelInfo read_info(const OrtSession* session) {
 /// On CUDA, the stream belongs to the runtime's session, so each Session has one of its own.
 class OrtModel final : public Model {
  public:
-  OrtModel(const fs::path& path, RunOptions run) : run_(std::move(run)) {
+  OrtModel(const fs::path& path, RunOptions run)
+      : run_(std::move(run)),
+        path_(fs::absolute(path)),
+        written_(written_at(path_)),
+        caches_(path_, run_) {
     if (run_.time_operators) {
       profiles_.emplace();
     }
+    while (!try_first_instance(path)) {
+      first_.queue.reset();
+    }
+    info_ = read_info(first_.session.get());
+    if (caches_.tensorrt) {
+      caches_.tensorrt->warn_of_late_builds();
+    }
+  }
+
+  [[nodiscard]] const ModelInfo& info() const override { return info_; }
+  [[nodiscard]] std::string backend() const override { return "onnxruntime"; }
+  [[nodiscard]] std::string device() const override { return device_; }
+  [[nodiscard]] std::vector<PlacedNode> placement() const override { return placement_; }
+  [[nodiscard]] std::unique_ptr<Session> open_session() const override {
+    if (device_ != "cuda") {
+      return bind_buffers(first_.session.get(), info_);
+    }
+    std::unique_ptr<Session> session = bind_on_gpu(next_instance(), info_, run_.cuda);
+    return caches_.tensorrt ? caches_.tensorrt->watch(std::move(session)) : std::move(session);
+  }
+
+ private:
+  /// False if it is worth another try with the options that the providers get now.
+  bool try_first_instance(const fs::path& path) {
     const Owned<OrtSessionOptions> options = session_options(run_);
-    const std::vector<Provider> providers = append_providers(options.get(), run_, first_.queue);
+    const std::vector providers = append_providers({options.get(), run_, first_.queue, caches_});
     std::optional<PlacementRecorder> recorder;
     if (run_.record_placement || !providers.empty()) {
       recorder.emplace(options.get());
@@ -175,30 +204,16 @@ class OrtModel final : public Model {
       if (providers.empty()) {
         throw;
       }
+      if (caches_.tensorrt && caches_.tensorrt->drop_profile(error)) {
+        return false;
+      }
       blame(error, path, run_);
     }
-    info_ = read_info(first_.session.get());
     if (recorder) {
       placement_ = recorder->nodes(first_.session.get(), providers);
     }
     device_ = device_in_use(providers, placement_);
-    path_ = fs::absolute(path);
-    written_ = written_at(path_);
-  }
-
-  [[nodiscard]] const ModelInfo& info() const override { return info_; }
-  [[nodiscard]] std::string backend() const override { return "onnxruntime"; }
-  [[nodiscard]] std::string device() const override { return device_; }
-  [[nodiscard]] std::vector<PlacedNode> placement() const override { return placement_; }
-  [[nodiscard]] std::unique_ptr<Session> open_session() const override {
-    return device_ == "cuda" ? bind_on_gpu(next_instance(), info_, run_.cuda)
-                             : bind_buffers(first_.session.get(), info_);
-  }
-
- private:
-  static fs::file_time_type written_at(const fs::path& path) {
-    std::error_code absent;
-    return fs::last_write_time(path, absent);
+    return true;
   }
 
   void start(Instance& instance, const fs::path& path, OrtSessionOptions* options) const {
@@ -210,10 +225,10 @@ class OrtModel final : public Model {
     if (instance.queue) {
       current.emplace(instance.queue->gpu());
     }
-    instance.session = create_session(path, options, run_);
+    const auto create = [&] { instance.session = create_session(path, options, run_); };
+    caches_.tensorrt ? caches_.tensorrt->build(create) : create();
   }
 
-  /// One at a time, so that TensorRT's later ones find the first's engine in its cache.
   [[nodiscard]] Instance next_instance() const {
     const std::scoped_lock lock(mutex_);
     if (first_.session) {
@@ -225,7 +240,7 @@ class OrtModel final : public Model {
     }
     Instance instance;
     const Owned<OrtSessionOptions> options = session_options(run_);
-    append_providers(options.get(), run_, instance.queue);
+    append_providers({options.get(), run_, instance.queue, caches_});
     try {
       start(instance, path_, options.get());
     } catch (const Error& error) {
@@ -239,6 +254,7 @@ class OrtModel final : public Model {
   RunOptions run_;
   fs::path path_;
   fs::file_time_type written_;
+  mutable ProviderCaches caches_;
   /// The sessions write there until they are gone.
   std::optional<ScratchFolder> profiles_;
   mutable std::mutex mutex_;

@@ -4,6 +4,7 @@
 #include <cctype>
 
 #include "backends/onnxruntime/built_ins.h"
+#include "backends/onnxruntime/caches.h"
 #include "backends/onnxruntime/cuda.h"
 #include "backends/onnxruntime/plugins.h"
 #include "core/fail.h"
@@ -112,18 +113,19 @@ struct Request {
   ProviderOptions options;
 };
 
-Provider append_plugin(OrtSessionOptions* session, const RunOptions& run, const LibrarySpec& spec,
-                       Request request) {
+Provider append_plugin(const SessionSetup& setup, const LibrarySpec& spec, Request request) {
   const PluginDevice found = find_plugin_device(spec, request.device, request.index);
-  if (word_for(found.provider.name) == "openvino") {
-    add_openvino_defaults(run, found.provider.device, request.options);
+  const std::string word = word_for(found.provider.name);
+  if (word == "openvino") {
+    add_openvino_defaults(setup.run, found.provider.device, request.options);
   }
-  found.append_to(session, request.options);
+  setup.caches.apply(word, request.options);
+  found.append_to(setup.session, request.options);
   return found.provider;
 }
 
-Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, const BuiltIn& provider,
-                         Request request, std::unique_ptr<ops::cuda::StreamQueue>& queue) {
+Provider append_built_in(const SessionSetup& setup, const BuiltIn& provider, Request request) {
+  const auto& [session, run, queue, caches] = setup;
   std::string device(provider.device);
   std::optional<ops::cuda::Gpu::Current> current;
   if (device == "cuda") {
@@ -156,6 +158,7 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
     fail(ErrorCode::device_missing, "the provider {} has no device number {}", provider.word,
          request.index);
   }
+  caches.apply(provider.word, request.options);
   // Some releases only log which library they miss.
   const LogCapture log;
   try {
@@ -173,15 +176,14 @@ Provider append_built_in(OrtSessionOptions* session, const RunOptions& run, cons
   return {std::string(provider.name), device};
 }
 
-Provider append(OrtSessionOptions* session, const RunOptions& run, const Request& request,
-                std::unique_ptr<ops::cuda::StreamQueue>& queue) {
+Provider append(const SessionSetup& setup, const Request& request) {
   const BuiltIn* provider = find_built_in(request.provider);
   if (provider != nullptr && provider->is_available()) {
-    return append_built_in(session, run, *provider, request, queue);
+    return append_built_in(setup, *provider, request);
   }
   if (provider != nullptr && provider->word == "openvino") {
     try {
-      return append_plugin(session, run, openvino_plugin(), request);
+      return append_plugin(setup, openvino_plugin(), request);
     } catch (const Error& error) {
       fail(error.code(), "{}{}", error.what(),
            error.code() == ErrorCode::device_missing
@@ -200,8 +202,7 @@ Provider append(OrtSessionOptions* session, const RunOptions& run, const Request
          request.provider, alternatives(words));
   }
   return append_plugin(
-      session, run,
-      {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
+      setup, {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
       request);
 }
 
@@ -253,18 +254,22 @@ void hand_out_options(OrtSessionOptions* session, const RunOptions& run,
 void choose_runtime_for(const RunOptions& run) {
   const std::string first = run.providers.empty() ? run.device : run.providers.front();
   if (const BuiltIn* provider = find_built_in(first)) {
-    runtime(library_of(*provider));
+    try {
+      runtime(library_of(*provider));
+    } catch (const Error& error) {
+      fail(error.code(), "{}; the provider {} needs a build that has it, such as {}", error.what(),
+           provider->word, provider->source);
+    }
   }
 }
 
-std::vector<Provider> append_providers(OrtSessionOptions* session, const RunOptions& run,
-                                       std::unique_ptr<ops::cuda::StreamQueue>& queue) {
-  std::vector<Request> requests = list_requests(run);
-  hand_out_options(session, run, requests);
+std::vector<Provider> append_providers(const SessionSetup& setup) {
+  std::vector<Request> requests = list_requests(setup.run);
+  hand_out_options(setup.session, setup.run, requests);
   std::vector<Provider> providers;
   for (const Request& request : requests) {
     if (word_for(request.provider) != "cpu") {
-      providers.push_back(append(session, run, request, queue));
+      providers.push_back(append(setup, request));
     } else if (!request.options.empty()) {
       fail(ErrorCode::bad_recipe, "the cpu provider takes no options, but run.options has '{}'",
            request.options.begin()->first);

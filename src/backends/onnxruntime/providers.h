@@ -32,9 +32,18 @@ struct OptionArrays {
 /// Before the runtime loads: prefers a copy of it that has the provider which `run` calls for.
 void choose_runtime_for(const RunOptions& run);
 
+class ProviderCaches;
+
+/// What the providers of one session share.
+struct SessionSetup {
+  OrtSessionOptions* session;
+  const RunOptions& run;
+  /// The first that runs on CUDA opens it, and all that do work on it.
+  std::unique_ptr<ops::cuda::StreamQueue>& queue;
+  ProviderCaches& caches;
+};
+
 /// Appends those that `run` names, or the one for its device, and returns them without the CPU's.
-/// The first that runs on CUDA opens `queue`, and all that do work on it.
-std::vector<Provider> append_providers(OrtSessionOptions* session, const RunOptions& run,
-                                       std::unique_ptr<ops::cuda::StreamQueue>& queue);
+std::vector<Provider> append_providers(const SessionSetup& setup);
 
 }  // namespace foveal::onnxruntime

@@ -6,7 +6,9 @@
 #include <cerrno>
 #include <system_error>
 
+#include "backends/tflite/delegate_cache.h"
 #include "backends/tflite/interpreted.h"
+#include "backends/tflite/runtime.h"
 #include "core/fail.h"
 #include "core/text.h"
 
@@ -34,6 +36,14 @@ std::string node_fault(const std::string& node) {
   }
   const int cause = errno;
   return fmt::format("cannot open {}: {}", node, std::generic_category().message(cause));
+}
+
+void require_runtime(std::string_view remedy) {
+  try {
+    api();
+  } catch (const Error& error) {
+    fail(error.code(), "{}. {}", error.what(), remedy);
+  }
 }
 
 const KnownDelegate* find_known(const auto& matches) {
@@ -138,14 +148,16 @@ std::span<const KnownDelegate> known_delegates() {
        .library = delegate_library("NXP's VX delegate", "libvx_delegate.so",
                                    "NXP's image for the i.MX 8M Plus"),
        .node = "/dev/galcore",
-       .index_option = "device_id"},
+       .index_option = "device_id",
+       .cache = DelegateCache::file},
       {.name = "ethosu",
        .library = delegate_library("NXP's Ethos-U delegate", "libethosu_delegate.so",
                                    "NXP's image for the i.MX 93"),
        .node = "/dev/ethosu0",
        .compiled_for = "Ethos-U",
        .index_option = "device_name",
-       .index_prefix = "/dev/ethosu"},
+       .index_prefix = "/dev/ethosu",
+       .cache = DelegateCache::folder},
       {.name = "neutron",
        .library = delegate_library("NXP's Neutron delegate", "libneutron_delegate.so",
                                    "NXP's image for the i.MX 95"),
@@ -154,7 +166,9 @@ std::span<const KnownDelegate> known_delegates() {
       {.name = "tidl",
        .library =
            delegate_library("TI's TIDL delegate", "libtidl_tfl_delegate.so", "TI's Processor SDK"),
-       .required_option = "artifacts_folder"},
+       .required_option = "artifacts_folder",
+       .without_runtime = "TI's SDKs have only a static one, so build TI's as a shared library, or "
+                          "run an ONNX model on TIDL 11.02.16 or later"},
       {.name = "teflon",
        .library = delegate_library("the Teflon delegate", "libteflon.so", "Mesa")},
       {.name = "edgetpu",
@@ -167,8 +181,8 @@ std::span<const KnownDelegate> known_delegates() {
 ExternalDelegate::ExternalDelegate(const SharedLibrary& library, const KnownDelegate* known,
                                    const RunOptions& run, bool is_first)
     : known_(known),
-      name_(known != nullptr ? std::string(known->name)
-                             : fs::path(library.path()).filename().string()),
+      library_(library.path()),
+      name_(known != nullptr ? std::string(known->name) : library_.filename().string()),
       device_(known != nullptr ? "npu" : run.device),
       create_(library.function<c::CreateDelegate>("tflite_plugin_create_delegate")),
       destroy_(library.function<c::DestroyDelegate>("tflite_plugin_destroy_delegate")) {
@@ -190,6 +204,18 @@ ExternalDelegate::ExternalDelegate(const SharedLibrary& library, const KnownDele
     fail(ErrorCode::bad_recipe, "the delegate {} needs run.options.{}", name_,
          known->required_option);
   }
+  if (known != nullptr && !known->without_runtime.empty()) {
+    require_runtime(known->without_runtime);
+  }
+}
+
+std::optional<ModelCache> ExternalDelegate::cache_for(const fs::path& model) {
+  if (known_ == nullptr) {
+    return std::nullopt;
+  }
+  std::optional cache = move_delegate_cache(*known_, library_, model, options_);
+  has_cache_file_ = cache && known_->cache == DelegateCache::file;
+  return cache;
 }
 
 void ExternalDelegate::choose_device(int index) {

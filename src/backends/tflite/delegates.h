@@ -1,10 +1,21 @@
 #pragma once
 
 #include "backends/backend.h"
+#include "backends/model_cache.h"
 #include "backends/tflite/c_api.h"
 #include "graph/graph.h"
 
 namespace foveal::tflite {
+
+/// What a delegate's option `cache_file_path` names.
+enum class DelegateCache : std::uint8_t {
+  none,
+  /// One file, for one partition and one shape. It is made empty at load, and filled by the first
+  /// run. `allowed_cache_mode` turns it on.
+  file,
+  /// A folder with a file for each partition, written at load.
+  folder,
+};
 
 /// An NPU's delegate that `run.provider` can name.
 struct KnownDelegate {
@@ -18,6 +29,9 @@ struct KnownDelegate {
   std::string_view index_option;
   std::string_view index_prefix;
   std::string_view required_option;
+  DelegateCache cache = DelegateCache::none;
+  /// What to do where its maker ships no TensorFlow Lite that can be loaded.
+  std::string_view without_runtime;
 };
 
 /// In the order in which the device "npu" tries them.
@@ -33,6 +47,10 @@ class ExternalDelegate {
   ExternalDelegate(const SharedLibrary& library, const KnownDelegate* known, const RunOptions& run,
                    bool is_first);
 
+  /// Call it before `create`. Returns the cache, if the options turn one on.
+  std::optional<ModelCache> cache_for(const std::filesystem::path& model);
+  [[nodiscard]] bool has_cache_file() const { return has_cache_file_; }
+
   /// A refusal is `device_missing`.
   [[nodiscard]] Instance create() const;
 
@@ -43,9 +61,11 @@ class ExternalDelegate {
   void choose_device(int index);
 
   const KnownDelegate* known_;
+  std::filesystem::path library_;
   std::string name_;
   std::string device_;
   std::map<std::string, std::string> options_;
+  bool has_cache_file_ = false;
   c::CreateDelegate* create_;
   c::DestroyDelegate* destroy_;
 };

@@ -26,6 +26,10 @@ struct Source {
   int threads;
   bool uses_xnnpack;
   bool timed;
+  /// That of the first delegate, which alone gets options.
+  std::optional<ModelCache> cache;
+
+  [[nodiscard]] bool has_cache_file() const { return cache && delegates.front().has_cache_file(); }
 };
 
 bool has_shape(const c::Tensor* tensor, const Shape& shape) {
@@ -35,15 +39,19 @@ bool has_shape(const c::Tensor* tensor, const Shape& shape) {
                              [&](auto size) { return api().TensorDim(tensor, axis++) == size; });
 }
 
+Shape shape_of(const c::Tensor* tensor) {
+  Shape shape(std::max(api().TensorNumDims(tensor), 0));
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    shape[axis] = api().TensorDim(tensor, axis);
+  }
+  return shape;
+}
+
 /// Allocates nothing while the tensor stays as it is.
 void follow(const c::Tensor* tensor, const TensorInfo& info, TensorView& view) {
   void* data = api().TensorData(tensor);
   if (data == nullptr || data != view.data || !has_shape(tensor, view.shape)) {
-    Shape shape(std::max(api().TensorNumDims(tensor), 0));
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      shape[axis] = api().TensorDim(tensor, axis);
-    }
-    view = view_of(data, info, std::move(shape));
+    view = view_of(data, info, shape_of(tensor));
   }
 }
 
@@ -69,6 +77,9 @@ class ClassicInterpreter final : public Interpreter {
         outputs_(info.outputs.size()) {
     create_interpreter();
     require_work_of_each_delegate();
+    if (source.has_cache_file()) {
+      fill_cache_file();
+    }
   }
 
   const TensorView& input(std::size_t index, const Shape& shape) override {
@@ -157,6 +168,22 @@ class ClassicInterpreter final : public Interpreter {
     }
   }
 
+  /// Until the first run the file is empty, and any other interpreter would take it for a model.
+  void fill_cache_file() {
+    const std::string& delegate = source_.delegates.front().name();
+    if (const auto count = std::ranges::count(partitions(), delegate, &Partition::provider);
+        count > 1) {
+      fail(ErrorCode::bad_recipe,
+           "the delegate {} runs the model in {} partitions, and would load the same cached one "
+           "for each; remove run.options.allowed_cache_mode",
+           delegate, count);
+    }
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      input(i, shape_of(input_tensor(i)));
+    }
+    run();
+  }
+
   [[nodiscard]] c::Tensor* input_tensor(std::size_t index) const {
     return api().InterpreterGetInputTensor(interpreter_.get(), index);
   }
@@ -179,6 +206,12 @@ class ClassicInterpreter final : public Interpreter {
     const bool is_new = !has_shape(input_tensor(index), shape);
     if (is_allocated_ && !is_new) {
       return;
+    }
+    if (is_new && source_.has_cache_file()) {
+      fail(ErrorCode::bad_recipe,
+           "the delegate's cache is for an input of {}, not {}; remove "
+           "run.options.allowed_cache_mode",
+           describe(shape_of(input_tensor(index))), describe(shape));
     }
     const std::vector<int> axes(shape.begin(), shape.end());
     log_.clear();
@@ -246,6 +279,14 @@ class ClassicInterpreter final : public Interpreter {
   std::vector<TensorView> outputs_;
 };
 
+std::unique_ptr<Interpreter> open_interpreter(const Source& source, const ModelInfo& info) {
+  std::unique_ptr<Interpreter> interpreter;
+  const auto open = [&] { interpreter = std::make_unique<ClassicInterpreter>(source, info); };
+  // No delegate's failure tells whether its cache was the cause.
+  source.cache ? source.cache->use(open, /*unreadable=*/"") : open();
+  return interpreter;
+}
+
 bool uses_xnnpack(const RunOptions& options) {
   if (!api().has_xnnpack && std::ranges::count(options.providers, kXnnpack, lowercase) > 0) {
     fail(ErrorCode::runtime_missing, "this build of TensorFlow Lite {} does not export XNNPACK",
@@ -261,13 +302,16 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
                 .threads = threads_each(options),
                 .uses_xnnpack = uses_xnnpack(options),
                 .timed = options.time_operators};
+  if (!source.delegates.empty()) {
+    source.cache = source.delegates.front().cache_for(path);
+  }
   source.model = Owned<c::Model>(api().ModelCreateFromFile(path.c_str()));
   if (!source.model) {
     fail(ErrorCode::bad_model, "{}: TensorFlow Lite {} finds the file damaged", path.string(),
          api().Version());
   }
   return make_model("tflite", path, graph, [source = std::move(source)](const ModelInfo& info) {
-    return std::make_unique<ClassicInterpreter>(source, info);
+    return open_interpreter(source, info);
   });
 }
 

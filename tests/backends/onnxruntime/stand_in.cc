@@ -37,8 +37,10 @@ namespace {
 OrtApi table;
 
 constexpr std::string_view kKnownOptions =
-    " arena_extend_strategy device_id enable_cuda_graph gpu_mem_limit has_user_compute_stream "
-    "trt_cuda_graph_enable trt_fp16_enable trt_max_workspace_size use_tf32 ";
+    " arena_extend_strategy device_id dump_om_model enable_cuda_graph gpu_mem_limit "
+    "has_user_compute_stream trt_cuda_graph_enable trt_engine_cache_enable trt_engine_cache_path "
+    "trt_fp16_enable trt_int8_calibration_table_name trt_max_workspace_size "
+    "trt_profile_max_shapes trt_profile_min_shapes trt_profile_opt_shapes use_tf32 ";
 
 template <class Function>
 Function* from_library(const char* variable, const char* name) {
@@ -82,9 +84,9 @@ struct Provider {
     options->stream = std::string(key) == "user_compute_stream" ? value : nullptr;
     return nullptr;
   }
-  static OrtStatus* append(OrtSessionOptions* /*session*/, const Options* options) noexcept {
+  static OrtStatus* append(OrtSessionOptions* session, const Options* options) noexcept {
     if (options->stream != nullptr) {
-      expect_gpu_session(name, options->text, options->stream);
+      expect_gpu_session(session, name, options->text, options->stream);
     }
     return note(options->text);
   }
@@ -152,7 +154,6 @@ EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_VSINPU(
   return note("vsinpu");
 }
 
-#ifdef TIDL_TAKES_PAIRS
 struct TidlOptions {
   std::array<std::array<std::array<char, 512>, 2>, 24> pairs;
   int count;
@@ -173,26 +174,6 @@ EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_Tidl(OrtSessionOpti
                                                                   const TidlOptions* options) {
   return note("tidl " + std::to_string(options->count));
 }
-#else
-struct TidlOptions {
-  int debug_level;
-  std::array<char, 512> artifacts_folder;
-  int priority;
-  float max_pre_empt_delay;
-  int core_number;
-};
-
-EXPORTED OrtStatus* OrtSessionsOptionsSetDefault_Tidl(TidlOptions* options) {
-  *options = {.priority = 7, .core_number = 1};
-  return nullptr;
-}
-
-EXPORTED OrtStatus* OrtSessionOptionsAppendExecutionProvider_Tidl(OrtSessionOptions* /*session*/,
-                                                                  const TidlOptions* options) {
-  return note(std::string("tidl ") + options->artifacts_folder.data() + " priority " +
-              std::to_string(options->priority) + " core " + std::to_string(options->core_number));
-}
-#endif
 
 EXPORTED OrtStatus* CreateEpFactories(const char* name, const OrtApiBase* base,
                                       const OrtLogger* logger, OrtEpFactory** factories,

@@ -17,11 +17,16 @@
 #include <atomic>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <sstream>
 #include <utility>
 #include <vector>
+
+#include "stand_in_tensorrt.h"
 
 namespace {
 
@@ -54,9 +59,15 @@ struct GpuProvider {
   int gpu = 0;
   bool has_graph = false;
   void* stream = nullptr;
+  std::string options;
+  std::shared_ptr<TensorRtEngine> engine;
+
+  [[nodiscard]] bool is_tensorrt() const { return name == "TensorrtExecutionProvider"; }
 };
 
 thread_local GpuProvider expected;
+/// Those that `expected` was appended to, which may serve several sessions.
+thread_local const OrtSessionOptions* expecting = nullptr;
 thread_local std::string claimant;
 std::mutex providers_mutex;
 std::map<const OrtSession*, GpuProvider> providers;
@@ -66,10 +77,40 @@ GpuProvider provider_of(const OrtSession* session) {
   return providers[session];
 }
 
-OrtStatus* adopt(OrtStatus* status, OrtSession* const* session) {
+OrtStatus* adopt(OrtStatus* status, OrtSession* const* session, const OrtSessionOptions* options) {
   const std::scoped_lock lock(providers_mutex);
-  providers[status == nullptr ? *session : nullptr] = std::exchange(expected, {});
+  providers[status == nullptr ? *session : nullptr] =
+      options == expecting ? expected : GpuProvider();
   return status;
+}
+
+bool has_dynamic_input(const OrtSession* session) {
+  OrtTypeInfo* type = nullptr;
+  const OrtTensorTypeAndShapeInfo* tensor = nullptr;
+  std::size_t rank = 0;
+  must(real.SessionGetInputTypeInfo(session, 0, &type));
+  must(real.CastTypeInfoToTensorInfo(type, &tensor));
+  must(real.GetDimensionsCount(tensor, &rank));
+  std::vector<std::int64_t> shape(rank);
+  must(real.GetDimensions(tensor, shape.data(), rank));
+  real.ReleaseTypeInfo(type);
+  return std::ranges::count(shape, -1) > 0;
+}
+
+OrtStatus* load_engine(const OrtEnv* env, const std::string& name, std::string model,
+                       const OrtSessionOptions* options, OrtSession** made) {
+  OrtSession* session = nullptr;
+  try {
+    expected.engine = std::make_shared<TensorRtEngine>(expected.options, name, std::move(model));
+    const std::string& built = expected.engine->model();
+    must(real.CreateSessionFromArray(env, built.data(), built.size(), options, &session));
+    expected.engine->finish_loading(has_dynamic_input(session));
+  } catch (const std::runtime_error& error) {
+    real.ReleaseSession(session);
+    return real.CreateStatus(ORT_EP_FAIL, error.what());
+  }
+  *made = session;
+  return nullptr;
 }
 
 struct Bound {
@@ -197,6 +238,13 @@ OrtStatus* run(OrtSession* session, const OrtRunOptions* /*options*/,
   if (driver<int>("stand_in_run_model", binding.provider.stream) != 0) {
     return real.CreateStatus(ORT_FAIL, "CUDA failure 700: an illegal memory access");
   }
+  try {
+    if (binding.provider.engine) {
+      binding.provider.engine->run(binding.inputs[0].shape);
+    }
+  } catch (const std::runtime_error& error) {
+    return real.CreateStatus(ORT_EP_FAIL, error.what());
+  }
   if (!binding.captured_inputs.empty()) {
     return compute(session, binding.captured_inputs, binding.captured_outputs, gpu);
   }
@@ -222,11 +270,26 @@ OrtStatus* get_outputs(const OrtIoBinding* handle, OrtAllocator* allocator, OrtV
 void add_sessions(OrtApi& table) {
   table.CreateSession = [](const OrtEnv* env, const char* path, const OrtSessionOptions* options,
                            OrtSession** made) noexcept {
-    return adopt(real.CreateSession(env, path, options, made), made);
+    if (options == expecting && expected.is_tensorrt()) {
+      std::ostringstream model;
+      model << std::ifstream(path, std::ios::binary).rdbuf();
+      return adopt(
+          load_engine(env, std::filesystem::path(path).filename(), model.str(), options, made),
+          made, options);
+    }
+    return adopt(real.CreateSession(env, path, options, made), made, options);
   };
   table.CreateSessionFromArray = [](const OrtEnv* env, const void* model, std::size_t size,
                                     const OrtSessionOptions* options, OrtSession** made) noexcept {
-    return adopt(real.CreateSessionFromArray(env, model, size, options, made), made);
+    if (options == expecting && expected.is_tensorrt()) {
+      return adopt(load_engine(env, "", {static_cast<const char*>(model), size}, options, made),
+                   made, options);
+    }
+    return adopt(real.CreateSessionFromArray(env, model, size, options, made), made, options);
+  };
+  table.ReleaseSessionOptions = [](OrtSessionOptions* options) noexcept {
+    expecting = options == expecting ? nullptr : expecting;
+    real.ReleaseSessionOptions(options);
   };
   table.ReleaseSession = [](OrtSession* session) noexcept {
     if (!provider_of(session).name.empty() &&
@@ -256,11 +319,12 @@ void add_sessions(OrtApi& table) {
 
 }  // namespace
 
-void expect_gpu_session(const std::string& provider, const std::string& options, void* stream) {
-  if (expected.name.empty()) {
+void expect_gpu_session(const OrtSessionOptions* session, const std::string& provider,
+                        const std::string& options, void* stream) {
+  if (std::exchange(expecting, session) != session) {
     expected = {provider == "cuda" ? "CUDAExecutionProvider" : "TensorrtExecutionProvider",
                 options.find("device_id=1") != std::string::npos ? 1 : 0,
-                options.find("cuda_graph") != std::string::npos, stream};
+                options.find("cuda_graph") != std::string::npos, stream, options};
   }
 }
 

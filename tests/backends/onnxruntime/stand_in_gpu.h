@@ -4,8 +4,9 @@
 
 #include <string>
 
-/// The first CUDA or TensorRT provider that this thread has appended, for its next session.
-void expect_gpu_session(const std::string& provider, const std::string& options, void* stream);
+/// The first CUDA or TensorRT provider that this thread has appended to these options.
+void expect_gpu_session(const OrtSessionOptions* session, const std::string& provider,
+                        const std::string& options, void* stream);
 
 /// Makes that provider claim all nodes, and run them on the GPUs of $FOVEAL_CUDA_LIBRARY.
 void add_gpu(OrtApi& table);

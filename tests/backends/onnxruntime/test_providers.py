@@ -1,5 +1,6 @@
 """Execution providers, plugins and custom operators."""
 
+import json
 import os
 import subprocess
 import sys
@@ -12,16 +13,20 @@ from harness import BIN, DATA, EXAMPLE, foveal, needs_data, results, save_noise
 from providers import (
     BUILT_IN,
     CUSTOM_OPS,
+    EXTERNAL_WEIGHTS,
     PLUGIN,
     REAL_PLUGIN,
     disguised,
+    gain_of,
     needs_openvino,
+    scaling_model,
     split_model,
 )
 
 RAW = {"preprocess.divisor": 255, "decode.type": "raw"}
 JOB = [EXAMPLE / "recipe.toml", EXAMPLE / "images" / "part-1.jpg"]
 OWN_STREAM = "has_user_compute_stream=1"
+NO_CACHE = {"trt_engine_cache_enable": 0}
 ON_INTEL = {"REAL_PLUGIN": str(REAL_PLUGIN)}
 
 # Intel's build of the package, in a process of its own since it has the plain one's name.
@@ -115,19 +120,19 @@ def run_disguised(folder, env, **keys):
             {
                 "device": "cuda:1",
                 "provider": ["tensorrt", "cuda", "cpu"],
-                "options": {"trt_fp16_enable": True, "cuda.gpu_mem_limit": 1000},
+                "options": {**NO_CACHE, "trt_fp16_enable": True, "cuda.gpu_mem_limit": 1000},
             },
             [
-                f"tensorrt device_id=1 {OWN_STREAM} trt_fp16_enable=true",
+                f"tensorrt device_id=1 {OWN_STREAM} trt_engine_cache_enable=0 trt_fp16_enable=true",
                 f"cuda device_id=1 gpu_mem_limit=1000 {OWN_STREAM}",
             ],
         ),
-        ({"device": "npu"}, ["cann device_id=0"]),
+        ({"device": "npu"}, ["cann device_id=0 dump_om_model=0"]),
         ({"provider": "VSINPU"}, ["vsinpu"]),
         ({"provider": "xnnpack", "threads": 3}, ["XNNPACK intra_op_num_threads=3"]),
         (
             {"provider": "tidl", "options": {"artifacts_folder": "a", "core_number": 2}},
-            ["tidl a priority 7 core 2"],
+            ["initialize", "set artifacts_folder=a", "set core_number=2", "tidl 2"],
         ),
     ],
 )
@@ -137,10 +142,34 @@ def test_built_in_providers_get_their_options_and_must_take_a_node(tmp_path, ver
     done.assert_refused(4, "runs none of the model's operators")
 
 
-def test_tidl_with_its_newer_options(tmp_path):
-    env = disguised(tmp_path, library="libort_stand_in_with_pairs.so")
-    _, logged = run_disguised(tmp_path, env, provider="tidl", options={"artifacts_folder": "a"})
-    assert logged == ["initialize", "set artifacts_folder=a", "tidl 1"]
+def test_tidl_on_an_older_sdk_names_the_one_that_is_needed(tmp_path):
+    env = disguised(tmp_path, "1.14.0+10000005")
+    done, _ = run_disguised(tmp_path, env, provider="tidl", options={"artifacts_folder": "a"})
+    done.assert_refused(4, "ONNX Runtime 1.14.0", "TIDL 11.02.16 or later")
+
+
+def test_cann_saves_no_compiled_model_and_never_runs_one_that_was_left(tmp_path, monkeypatch):
+    env = disguised(tmp_path)
+    done, _ = run_disguised(tmp_path, env, provider="cann", options={"dump_om_model": True})
+    done.assert_refused(2, "dump_om_model", "retrained")
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "CANNExecutionProvider_main_81_0_0_77.om").touch()
+    done, logged = run_disguised(tmp_path, env, provider="cann")
+    done.assert_refused(2, "CANNExecutionProvider_main_81_0_0_77.om", "delete it")
+    assert logged == []
+
+
+@needs_openvino
+@pytest.mark.parametrize("option", ["cache_dir", "load_config"])
+def test_a_stated_cache_of_openvino_has_a_folder_for_each_models_weights(tmp_path, option):
+    cache, image = tmp_path / "cache", save_noise(tmp_path / "in.png", 8, 8)
+    config = json.dumps({"CPU": {"CACHE_DIR": str(cache)}})
+    keys = RAW | {"run.provider": "openvino"}
+    keys[f"run.options.{option}"] = config if option == "load_config" else str(cache)
+    for gain in (2, 3, 2):
+        model = scaling_model(tmp_path / "best.onnx", gain, [1, 3, 8, 8], **EXTERNAL_WEIGHTS)
+        assert gain_of(model, image, keys=keys) == gain
+    assert [any(folder.iterdir()) for folder in cache.iterdir()] == [True, True]
 
 
 @pytest.mark.parametrize(
@@ -178,7 +207,8 @@ def test_session_options_reach_the_runtime():
 @pytest.mark.parametrize("typed", ["tensorrt,cuda", "[tensorrt, cuda]", "'tensorrt', 'cuda'"])
 def test_a_list_of_providers_as_people_type_it(tmp_path, typed):
     foveal("run", *JOB, "--set", f"run.provider={typed}", env=disguised(tmp_path))
-    assert (tmp_path / "log").read_text().split()[::3] == ["tensorrt", "cuda"]
+    appended = [line.split()[0] for line in (tmp_path / "log").read_text().splitlines()]
+    assert appended == ["tensorrt", "cuda"]
 
 
 @needs_openvino

@@ -4,6 +4,10 @@
 // Under the file name of a maker's delegate it takes only that one's options. It aborts where a
 // caller breaks the rules of a delegate's life, and notes each event in the file $STAND_IN_LOG.
 // $STAND_IN_FAULT makes it fail to "create", "prepare" or "invoke".
+//
+// As NXP's two it caches as they do. Each trusts any file that it finds, and runs what that holds
+// in place of the model. VX's has one for all partitions, makes it empty at load, and fills it at
+// the first run. Ethos-U's has one in a folder for each partition, and writes it at load.
 
 #include <dlfcn.h>
 
@@ -11,7 +15,11 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <filesystem>
+#include <fstream>
+#include <map>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "backends/tflite/c_api.h"
@@ -40,12 +48,17 @@ struct FloatTensor {
 struct StandIn : Delegate {
   Context* served = nullptr;
   int live_partitions = 0;
+  std::map<std::string, std::string> options;
 };
 
 struct Partition {
   StandIn* owner;
   /// Each node's input and output.
   std::vector<std::pair<int, int>> steps;
+  /// What it is compiled to: the number of negations, or 0 if its cache was damaged.
+  std::size_t program = 0;
+  /// The cache's file, until that is written.
+  std::string unwritten;
 };
 
 void note(const std::string& event) {
@@ -68,10 +81,14 @@ bool fails_to(std::string_view step) {
   return fault != nullptr && fault == step;
 }
 
-bool takes_option(const std::string& key) {
+std::string_view own_file() {
   Dl_info self{};
-  dladdr(reinterpret_cast<void*>(takes_option), &self);
-  const std::string_view file = self.dli_fname;
+  dladdr(reinterpret_cast<void*>(own_file), &self);
+  return self.dli_fname;
+}
+
+bool takes_option(const std::string& key) {
+  const std::string_view file = own_file();
   const auto is_among = [&](std::string_view keys) {
     return keys.find(' ' + key + ' ') != std::string_view::npos;
   };
@@ -93,6 +110,33 @@ std::pair<Node*, Registration*> node_at(Context* context, int index) {
   return found;
 }
 
+void write_cache(Partition& partition) {
+  if (!partition.unwritten.empty()) {
+    note("compile");
+    std::ofstream(std::exchange(partition.unwritten, {})) << partition.program;
+  }
+}
+
+void open_cache(Partition& partition, int first_node) {
+  std::map<std::string, std::string>& options = partition.owner->options;
+  const bool is_vx = own_file().ends_with("libvx_delegate.so");
+  std::string file = options["cache_file_path"];
+  if (file.empty() || (is_vx && options["allowed_cache_mode"] != "true")) {
+    return;
+  }
+  file += is_vx ? "" : '/' + std::to_string(first_node);
+  if (std::filesystem::exists(file)) {
+    partition.program = 0;
+    std::ifstream(file) >> partition.program;
+    return;
+  }
+  std::ofstream(file).flush();
+  partition.unwritten = file;
+  if (!is_vx) {
+    write_cache(partition);
+  }
+}
+
 void* open_partition(Context* context, const char* buffer, std::size_t /*size*/) {
   const auto& params = *reinterpret_cast<const DelegateParams*>(buffer);
   auto* partition = new Partition{static_cast<StandIn*>(params.delegate)};
@@ -100,6 +144,8 @@ void* open_partition(Context* context, const char* buffer, std::size_t /*size*/)
     const Node* node = node_at(context, index).first;
     partition->steps.emplace_back(node->inputs->items()[0], node->outputs->items()[0]);
   }
+  partition->program = partition->steps.size();
+  open_cache(*partition, params.nodes_to_replace->items()[0]);
   ++partition->owner->live_partitions;
   return partition;
 }
@@ -113,7 +159,12 @@ void close_partition(Context* /*context*/, void* data) {
 /// A partition is a chain, and only its ends have memory.
 Status run_partition(Context* context, Node* node) {
   note("invoke");
-  const auto& steps = static_cast<Partition*>(node->user_data)->steps;
+  Partition& partition = *static_cast<Partition*>(node->user_data);
+  if (fails_to("invoke") || partition.program == 0) {
+    return kError;
+  }
+  write_cache(partition);
+  const auto& steps = partition.steps;
   const auto* tensors = static_cast<FloatTensor*>(context->tensors);
   const FloatTensor& input = tensors[steps.front().first];
   int count = 1;
@@ -121,8 +172,8 @@ Status run_partition(Context* context, Node* node) {
     count *= axis;
   }
   std::transform(input.data, input.data + count, tensors[steps.back().second].data,
-                 [&](float value) { return steps.size() % 2 == 1 ? -value : value; });
-  return fails_to("invoke") ? kError : kOk;
+                 [&](float value) { return partition.program % 2 == 1 ? -value : value; });
+  return kOk;
 }
 
 Status take_nodes(Context* context, Delegate* delegate) {
@@ -159,18 +210,20 @@ extern "C" {
 Delegate* tflite_plugin_create_delegate(const char* const* keys, const char* const* values,
                                         std::size_t count, void (*report)(const char*)) {
   std::string event = "create";
+  std::map<std::string, std::string> options;
   for (std::size_t i = 0; i < count; ++i) {
     if (!takes_option(keys[i])) {
       report((std::string("unknown option ") + keys[i]).c_str());
       return nullptr;
     }
     event += std::string(" ") + keys[i] + '=' + values[i];
+    options[keys[i]] = values[i];
   }
   if (fails_to("create")) {
     return nullptr;
   }
   note(event);
-  return new StandIn{{.prepare = take_nodes, .flags = kAllowDynamicTensors}};
+  return new StandIn{{.prepare = take_nodes, .flags = kAllowDynamicTensors}, nullptr, 0, options};
 }
 
 void tflite_plugin_destroy_delegate(Delegate* delegate) {

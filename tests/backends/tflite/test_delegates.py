@@ -1,5 +1,7 @@
 """External delegates: a stand-in for each maker's, inside a real TFLite runtime."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -15,6 +17,7 @@ FILES = {
     "tidl": "libtidl_tfl_delegate.so",
     "teflon": "libteflon.so",
 }
+VX_CACHE = {"allowed_cache_mode": True}
 SPLIT = ["NEG", "LOGISTIC", "NEG", "NEG", "NEG"]
 
 
@@ -28,14 +31,20 @@ class Board:
     def install(self, name):
         (self.folder / FILES[name]).symlink_to(STAND_IN)
 
-    def run(self, kinds=SPLIT, images=1, fault="", fallback="", **keys):
+    def run(self, kinds=SPLIT, images=1, fault="", fallback="", env=None, **keys):
         chain(*kinds).save(self.folder / "m.tflite")
         recipe = self.folder / "recipe.toml"
         recipe.write_text(f'preset="tflite"\nmodel.path="m.tflite"\ndecode.type="raw"\n{fallback}')
         frames = [save_noise(self.folder / "in" / f"{i}.png", 8, 8) for i in range(images)]
         options = {f"options.{key}": value for key, value in keys.pop("options", {}).items()}
         keys = {f"run.{key}": value for key, value in {"warmup": 0, **keys, **options}.items()}
-        env = {"LD_LIBRARY_PATH": self.folder, "STAND_IN_LOG": self.log, "STAND_IN_FAULT": fault}
+        env = {
+            "LD_LIBRARY_PATH": self.folder,
+            "STAND_IN_LOG": self.log,
+            "STAND_IN_FAULT": fault,
+            "FOVEAL_CACHE": self.folder / "cache",
+            **(env or {}),
+        }
         return foveal("run", recipe, *frames, "-o", self.folder, "--json", keys=keys, env=env)
 
     @property
@@ -79,6 +88,69 @@ def test_each_stream_has_a_delegate_of_its_own(board):
     board.install("vx")
     assert_ran_split_on_the_npu(board.run(images=6, device="npu:1", threads=2, streams=2))
     assert sorted(board.events) == ["create device_id=1"] * 2 + ["destroy"] * 2 + ["invoke"] * 12
+
+
+def assert_negated(done, times):
+    assert done.status == 0, done.err
+    for line in done.lines:
+        expected = (-1) ** times * (noise(8, 8)[None] / 127.5 - 1)
+        assert_allclose(np.load(line["outputs"][0]["file"]), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "stated", "files"),
+    [
+        ("vx", "line3.nb", "line3.nb.d/vx-*/model.nb"),
+        ("vx", "", "cache/vx-*/model.nb"),
+        ("ethosu", "compiled", "compiled/ethosu-*/0"),
+    ],
+)
+def test_a_changed_model_never_runs_from_the_cache_of_the_old_one(board, name, stated, files):
+    board.install(name)
+    (board.folder / "compiled").mkdir()
+    (board.folder / "node").touch()
+    options = dict(VX_CACHE) if name == "vx" else {"device_name": str(board.folder / "node")}
+    options |= {"cache_file_path": str(board.folder / stated)} if stated else {}
+    for times in (1, 2, 1, 2):
+        done = board.run(["NEG"] * times, images=4, provider=name, threads=2, options=options)
+        assert_negated(done, times)
+        assert "warning" not in done.err
+    assert board.events.count("compile") == 2
+    assert sorted(file.read_text() for file in board.folder.glob(files)) == ["1", "2"]
+
+
+def test_the_vx_cache_is_never_left_empty_nor_read_when_damaged(board):
+    board.install("vx")
+    run = partial(board.run, ["NEG"], provider="vx", options=VX_CACHE)
+    assert run(fault="invoke").status == 4
+    assert not list(board.folder.rglob("*.nb"))
+    assert_negated(run(), 1)
+    [file] = board.folder.rglob("*.nb")
+    for damage in ("", "2"):
+        file.write_text(damage)
+        assert_negated(run(), 1)
+
+
+def test_the_vx_cache_is_refused_for_a_model_in_several_partitions(board):
+    board.install("vx")
+    board.run(provider="vx", options=VX_CACHE).assert_refused(2, "2 partitions", "allowed_cache")
+    assert not list(board.folder.rglob("*.nb"))
+
+
+def test_the_vx_cache_is_refused_for_a_second_shape(board):
+    board.install("vx")
+    model = chain("NEG", shape=(1, -1, -1, 3)).save(board.folder / "any.tflite")
+    keys = {"run.provider": "vx", "run.options.allowed_cache_mode": True, "decode.type": "raw"}
+    env = {"LD_LIBRARY_PATH": board.folder, "FOVEAL_CACHE": board.folder}
+    job = [model, save_noise(board.folder / "in.png"), "--preset", "tflite"]
+    foveal("run", *job, keys=keys, env=env).assert_refused(2, "[1,224,224,3]", "allowed_cache_mode")
+
+
+def test_tidl_with_no_shared_runtime_says_what_tis_sdk_needs(board):
+    board.install("tidl")
+    env = {"FOVEAL_TFLITE": board.folder / "libtensorflow-lite.so"}
+    done = board.run(provider="tidl", options={"artifacts_folder": "a"}, env=env)
+    done.assert_refused(4, "only a static one", "TIDL 11.02.16")
 
 
 def test_placement_is_by_the_files_own_nodes(tmp_path):
