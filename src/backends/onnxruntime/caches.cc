@@ -76,9 +76,10 @@ void ProviderCaches::move_openvino_cache(std::string& load_config) const {
     return;
   }
   for (nlohmann::json& device : devices) {
-    if (const auto root = device.find("CACHE_DIR");
-        root != device.end() && root->is_string() && *root != "") {
-      *root = folder_below(*root, "load_config", "openvino");
+    const auto stated = device.find("CACHE_DIR");
+    const std::string root = stated != device.end() && stated->is_string() ? *stated : "";
+    if (!root.empty()) {
+      *stated = folder_below(root, "load_config", "openvino");
       load_config = devices.dump();
     }
   }

@@ -202,8 +202,8 @@ Status rknn_query(Handle handle, Query query, void* answer, std::uint32_t size) 
 
 Status rknn_set_core_mask(Handle handle, int mask) {
   const int cores = setting("CORES", 3);
-  const bool has_mask_for_all = setting("MAJOR", 2) >= 2;
-  if (cores == 1 || (mask >= 1 << cores && !(has_mask_for_all && mask == 0xffff))) {
+  const bool means_all = mask == 0xffff && setting("MAJOR", 2) >= 2;
+  if (cores == 1 || (mask >= 1 << cores && !means_all)) {
     return Status::failed;
   }
   if (context_of(handle).original != 0) {
