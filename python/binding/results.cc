@@ -1,5 +1,6 @@
 #include "results.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 
 #include "cuda_array.h"
@@ -55,7 +56,8 @@ nb::object to_python(const Result& result) {
       "detections"_a = detections, "segments"_a = segments,
       "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
       "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
-      "verdict"_a = verdict, "reject"_a = reject, "fallback"_a = result.fallback,
+      "verdict"_a = verdict, "reject"_a = reject, "background"_a = result.background,
+      "fallback"_a = result.fallback,
       "seen"_a = result.seen ? corners_of(*result.seen) : nb::none(),
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy, ms.wait,
                                      ms.upload, ms.download));
@@ -81,6 +83,7 @@ Result findings_of(nb::handle result) {
   if (const nb::object seen = result.attr("seen"); !seen.is_none()) {
     found.seen = box_from(seen);
   }
+  found.background = nb::cast<std::optional<int>>(result.attr("background"));
   return found;
 }
 

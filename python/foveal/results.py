@@ -136,6 +136,8 @@ class Result:
     """Set where a crop kept part of the image from the model: x1, y1, x2, y2 of what it saw."""
     reject: Reject | None = None
     """Set by an Engine for an NG, if the recipe has a rejects.folder."""
+    background: int | None = None
+    """Set with `mask`: the class that stands for nothing, or -1 if none does."""
     _shown: _Shown | None = field(default=None, init=False)
 
     @property

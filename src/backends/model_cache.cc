@@ -7,10 +7,13 @@
 #include <cerrno>
 #include <fstream>
 #include <sstream>
+#include <thread>
 #include <vector>
 
 #include "core/cache_folder.h"
+#include "core/descriptor.h"
 #include "core/fail.h"
+#include "core/stopwatch.h"
 #include "graph/model_digest.h"
 
 namespace foveal {
@@ -25,29 +28,32 @@ constexpr std::string_view kManifest = "manifest.txt";
 class FolderLock {
  public:
   explicit FolderLock(const fs::path& folder)
-      : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
-    while (descriptor_ < 0 || flock(descriptor_, LOCK_EX) != 0) {
-      if (const int cause = errno; descriptor_ < 0 || cause != EINTR) {
-        release();
+      : folder_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+    using namespace std::chrono_literals;
+    const Clock::time_point began = Clock::now();
+    for (bool has_warned = false;
+         folder_.get() < 0 || flock(folder_.get(), LOCK_EX | LOCK_NB) != 0;) {
+      const int cause = errno;
+      if (cause != EWOULDBLOCK || Clock::now() > began + 2h) {
         fail(ErrorCode::runtime_failed, "cannot lock the cache {}: {}", folder.string(),
-             std::generic_category().message(cause));
+             cause == EWOULDBLOCK ? "another has held it for two hours"
+                                  : std::generic_category().message(cause));
       }
+      if (Clock::now() > began + 10s && !std::exchange(has_warned, true)) {
+        warn_once(
+            folder.native(),
+            "waiting for another stream or process, which is compiling into " + folder.string());
+      }
+      std::this_thread::sleep_for(5ms);
     }
   }
   FolderLock(const FolderLock&) = delete;
   FolderLock& operator=(const FolderLock&) = delete;
-  ~FolderLock() { release(); }
+  // A forked child's copy of the descriptor would keep it.
+  ~FolderLock() { flock(folder_.get(), LOCK_UN); }
 
  private:
-  void release() const {
-    if (descriptor_ >= 0) {
-      // A forked child's copy of the descriptor would keep it.
-      flock(descriptor_, LOCK_UN);
-      close(descriptor_);
-    }
-  }
-
-  int descriptor_;
+  Descriptor folder_;
 };
 
 std::vector<fs::path> cached_files(const fs::path& folder) {

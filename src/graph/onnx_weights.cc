@@ -4,6 +4,7 @@
 #include <charconv>
 #include <functional>
 #include <map>
+#include <optional>
 
 #include "core/fail.h"
 #include "graph/onnx_document.h"
@@ -50,46 +51,62 @@ constexpr std::array kNestings = std::to_array<Nesting>({
 /// The keys `location`, `offset` and `length` of a TensorProto's external_data.
 using Whereabouts = std::map<Text, Text>;
 /// Gives the external_data fields that replace a tensor's own.
-using Relocate = std::function<std::string(Whereabouts&)>;
+using Relocate = std::function<std::string(Whereabouts)>;
 
-std::string relocated_tensor(Text tensor, const Relocate& relocate) {
+bool is_external(Text tensor) {
   constexpr std::uint64_t kExternal = 1;
-  if (proto::find_field(tensor, InTensor::location).value != kExternal) {
-    return std::string(tensor);
-  }
-  std::string changed;
+  return proto::find_field(tensor, InTensor::location).value == kExternal;
+}
+
+Whereabouts whereabouts_of(Text tensor) {
   Whereabouts where;
   proto::for_each_field(tensor, [&](const Field& field) {
     if (field.number == InTensor::external) {
       where[proto::find_field(field.bytes, 1).bytes] = proto::find_field(field.bytes, 2).bytes;
-    } else {
-      changed += field.whole;
     }
   });
-  return changed + relocate(where);
+  return where;
 }
 
-std::string relocated(Text message, Holder holder, const Relocate& relocate, int depth = 0) {
-  if (holder == Holder::tensor) {
-    return relocated_tensor(message, relocate);
-  }
+/// What this field of a message is, if it may hold a tensor.
+std::optional<Holder> inner_holder(Holder outer, const Field& field, int depth) {
   // Each level of graphs is a graph, a node and an attribute.
   if (depth > 3 * (kDeepestGraph + 2)) {
     throw proto::Damaged();
   }
-  std::string changed;
+  const auto* way = std::ranges::find_if(kNestings, [&](const Nesting& nesting) {
+    return nesting.outer == outer && std::cmp_equal(nesting.field, field.number);
+  });
+  return way == kNestings.end() ? std::nullopt : std::optional(way->inner);
+}
+
+void for_each_external(Text message, Holder holder, const std::function<void(Whereabouts)>& visit,
+                       int depth = 0) {
+  if (holder == Holder::tensor) {
+    return is_external(message) ? visit(whereabouts_of(message)) : void();
+  }
   proto::for_each_field(message, [&](const Field& field) {
-    const auto* way = std::ranges::find_if(kNestings, [&](const Nesting& nesting) {
-      return nesting.outer == holder && std::cmp_equal(nesting.field, field.number);
-    });
-    if (way == kNestings.end()) {
-      changed += field.whole;
-    } else {
-      changed +=
-          proto::encode(field.number, relocated(field.bytes, way->inner, relocate, depth + 1));
+    if (const std::optional inner = inner_holder(holder, field, depth)) {
+      for_each_external(field.bytes, *inner, visit, depth + 1);
     }
   });
-  return changed;
+}
+
+std::string relocated(Text message, Holder holder, const Relocate& relocate, int depth = 0) {
+  if (holder == Holder::tensor && !is_external(message)) {
+    return std::string(message);
+  }
+  std::string changed;
+  proto::for_each_field(message, [&](const Field& field) {
+    if (holder == Holder::tensor) {
+      changed += field.number == InTensor::external ? Text() : field.whole;
+    } else if (const std::optional inner = inner_holder(holder, field, depth)) {
+      changed += proto::encode(field.number, relocated(field.bytes, *inner, relocate, depth + 1));
+    } else {
+      changed += field.whole;
+    }
+  });
+  return holder == Holder::tensor ? changed + relocate(whereabouts_of(message)) : changed;
 }
 
 /// As runtimes do, it refuses a file outside the model's folder.
@@ -154,12 +171,11 @@ class WeightMover {
 
 std::vector<fs::path> with_weight_files(const fs::path& source, Text model) {
   std::vector<fs::path> paths{source};
-  relocated(model, Holder::model, [&](Whereabouts& where) {
+  for_each_external(model, Holder::model, [&](Whereabouts where) {
     const fs::path path = weights_path(source, where["location"]);
     if (std::ranges::find(paths, path) == paths.end()) {
       paths.push_back(path);
     }
-    return std::string();
   });
   return paths;
 }
@@ -167,7 +183,7 @@ std::vector<fs::path> with_weight_files(const fs::path& source, Text model) {
 }  // namespace
 
 void check_onnx_nesting(std::string_view model) {
-  relocated(model, Holder::model, [](Whereabouts&) { return std::string(); });
+  for_each_external(model, Holder::model, [](const Whereabouts&) {});
 }
 
 std::vector<fs::path> OnnxDocument::files() const { return with_weight_files(source, encode()); }
@@ -180,7 +196,7 @@ void OnnxDocument::write(const fs::path& path) const {
   const fs::path weights_file = onnx_weights_file(path);
   WeightMover mover(source, weights_file.filename());
   const std::string model =
-      relocated(encode(), Holder::model, [&](Whereabouts& where) { return mover.move(where); });
+      relocated(encode(), Holder::model, [&](Whereabouts where) { return mover.move(where); });
   const std::vector<fs::path> originals = files();
   refuse_to_overwrite(path, originals);
   if (mover.has_moved()) {
