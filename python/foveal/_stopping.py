@@ -37,7 +37,23 @@ def forget(close: Callable[[], None]) -> None:
         _restore_sigterm()
 
 
-def tell_of_loss() -> None:
+def despite_one_interrupt(finish: Callable[[], None]) -> None:
+    """Calls `finish` again after a first Ctrl-C, which may be the one that is already unwinding."""
+    causes = (sys.exc_info()[1], getattr(sys, "last_value", None))
+    if not any(isinstance(cause, KeyboardInterrupt) for cause in causes):
+        try:
+            return finish()
+        except KeyboardInterrupt:
+            despite_one_interrupt(finish)
+            raise
+    try:
+        return finish()
+    except KeyboardInterrupt:
+        _tell_of_loss()
+        raise
+
+
+def _tell_of_loss() -> None:
     count = sum(unanswered() for unanswered in list(_engines.values()))
     print(f"foveal: ended at once; requests that lost their answers: {count}", file=sys.stderr)
 
@@ -72,7 +88,7 @@ def _stop(number: int, _frame: FrameType | None) -> None:
 
     def end_at_once(_number: int, _frame: FrameType | None) -> None:
         if time.monotonic() - began > _ECHO_SECONDS:
-            tell_of_loss()
+            _tell_of_loss()
             _die()
 
     signal.signal(number, end_at_once)

@@ -93,23 +93,22 @@ class _Courier(threading.Thread):
             self.settled.wait_for(lambda: numbers.isdisjoint(self.futures.copy()))
 
     def close(self) -> None:
-        """Any thread may call it, also twice. Ctrl-C ends its wait."""
+        """Any thread may call it, also twice. Only a second Ctrl-C ends its wait."""
         if self.native.is_inherited():
             return
         self.is_closed = True
-        is_own_thread = threading.current_thread() is self
-        try:
-            if not is_own_thread:
-                with contextlib.suppress(ArgumentError):
-                    self.native.flush()
-                self.wait_for_those_so_far()
-        except KeyboardInterrupt:
-            _stopping.tell_of_loss()
-            raise
-        self.native.close()
-        if not is_own_thread:
-            self.join()
+        if threading.current_thread() is self:
+            self.native.close()
+        else:
+            _stopping.despite_one_interrupt(self._answer_all_and_end)
         _stopping.forget(self.close)
+
+    def _answer_all_and_end(self) -> None:
+        with contextlib.suppress(ArgumentError):
+            self.native.flush()
+        self.wait_for_those_so_far()
+        self.native.close()
+        self.join()
 
 
 class Engine:

@@ -30,6 +30,7 @@ class Table {
   DecodeType type_;
   bool has_times_;
   bool has_verdicts_;
+  bool saves_rejects_;
   std::size_t source_width_;
   std::size_t label_width_;
 };

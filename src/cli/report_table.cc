@@ -4,6 +4,7 @@
 #include "cli/report.h"
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "engine/rejects.h"
 #include "pipeline/seen.h"
 
 namespace foveal::cli {
@@ -49,6 +50,7 @@ Table::Table(const Description& recipe, std::size_t longest_source, bool has_tim
     : type_(recipe.settings.decode.type),
       has_times_(has_times),
       has_verdicts_(recipe.settings.verdict.enabled),
+      saves_rejects_(saves_rejects(recipe.settings)),
       source_width_(std::max<std::size_t>(longest_source, 5)),
       label_width_(kNothing.size()) {
   const auto make_room = [&](const std::string& label) {
@@ -77,8 +79,9 @@ std::string Table::rows(const Source& source, const Outcome& outcome) const {
   std::string first =
       lead(source.frame ? fmt::format("{}#{}", source.path, *source.frame) : source.path,
            source.time ? fmt::format("{:.3f}", *source.time) : "", verdict.ok ? "OK" : "NG");
+  const Reject fate = fate_of(source);
   const std::string unsaved =
-      source.reject && !source.reject->saved ? row(lead(), "(unsaved)", source.reject->reason) : "";
+      saves_rejects_ && !verdict.ok && !fate.saved ? row(lead(), "(unsaved)", fate.reason) : "";
   if (result == nullptr) {
     const ErrorCode code = std::get<Error>(outcome).code();
     const bool is_missed = code == ErrorCode::dropped || code == ErrorCode::timeout;

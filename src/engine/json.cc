@@ -54,18 +54,18 @@ void add_findings(const Source& source, const Result& result, DecodeType type, J
   }
 }
 
-/// A frame that was never read, or whose time ran out first, was not offered for saving.
 void add_reject(const Source& source, const Settings& settings, Json& line) {
-  if (!saves_rejects(settings)) {
-    return;
+  if (saves_rejects(settings)) {
+    line["reject"] = json_of(fate_of(source));
   }
-  const Reject reject =
-      source.reject.value_or(Reject{.reason = "its frame was not read, or not in time"});
-  line["reject"] = reject.saved ? Json{{"saved", true}, {"file", reject.file}}
-                                : Json{{"saved", false}, {"reason", reject.reason}};
 }
 
 }  // namespace
+
+Json json_of(const Reject& reject) {
+  return reject.saved ? Json{{"saved", true}, {"file", reject.file}}
+                      : Json{{"saved", false}, {"reason", reject.reason}};
+}
 
 std::string json_line(const Source& source, const Outcome& outcome, const Settings& settings) {
   Json line{{"source", source.path}};

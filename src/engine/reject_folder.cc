@@ -7,6 +7,7 @@
 #include <cctype>
 #include <charconv>
 #include <ctime>
+#include <vector>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -18,7 +19,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kLockPatienceMs = 5'000;
+constexpr double kPatienceAtStartMs = 5'000;
+/// Another writer's sync may take seconds on an SD card.
+constexpr double kPatienceMs = 15'000;
 /// After one wait in vain, so that the rejects behind it do not each wait as long.
 constexpr double kShortPatienceMs = 20;
 /// Of a full folder, this much is freed at once.
@@ -87,7 +90,10 @@ RejectFolder::RejectFolder(const fs::path& path, double quota_bytes)
     }
   }
   try {
-    with_ledger([](const LedgerLock& lock, const Ledger& ledger) { lock.write(ledger); });
+    with_ledger(kPatienceAtStartMs, [this](const LedgerLock& lock, const Ledger& ledger) {
+      lock.share_like(path_);
+      lock.write(ledger);
+    });
   } catch (const Error& fault) {
     warn(fmt::format("rejects cannot be saved for now: {}", fault.what()));
   }
@@ -99,12 +105,11 @@ bool RejectFolder::holds(const fs::path& file) const {
          fs::equivalent(file, path_ / file.filename(), absent);
 }
 
-void RejectFolder::with_ledger(const std::function<void(const LedgerLock&, Ledger&)>& work) {
+void RejectFolder::with_ledger(double patience_ms,
+                               const std::function<void(const LedgerLock&, Ledger&)>& work) {
   try {
     fs::create_directories(path_);
-    const LedgerLock lock(
-        path_, std::exchange(was_locked_out_, true) ? kShortPatienceMs : kLockPatienceMs);
-    was_locked_out_ = false;
+    const LedgerLock lock(path_, patience_ms);
     const std::optional stored = lock.read();
     Ledger ledger = stored.value_or(Ledger());
     // A result is published before its image, so this one was never reported as saved.
@@ -123,8 +128,7 @@ void RejectFolder::with_ledger(const std::function<void(const LedgerLock&, Ledge
   }
 }
 
-std::vector<RejectFolder::Stored> RejectFolder::survey(const LedgerLock& lock,
-                                                       Ledger& ledger) const {
+void RejectFolder::survey(const LedgerLock& lock, Ledger& ledger) {
   std::vector<Stored> files;
   ledger.bytes = 0;
   for (std::size_t seen = 0; const fs::directory_entry& entry : fs::directory_iterator(path_)) {
@@ -149,25 +153,38 @@ std::vector<RejectFolder::Stored> RejectFolder::survey(const LedgerLock& lock,
     std::from_chars(name.data(), name.data() + name.size(), newest);
     ledger.serial = std::max(ledger.serial, newest);
   }
-  return files;
+  auto end =
+      files.begin() + std::min<std::ptrdiff_t>(std::ssize(files), 2 * kSlack * files.size() + 64);
+  while (end != files.end() && stem_in(end->name) == stem_in(std::prev(end)->name)) {
+    ++end;
+  }
+  oldest_.assign(files.begin(), end);
 }
 
-void RejectFolder::delete_oldest(const std::vector<Stored>& files, double most_bytes,
-                                 const LedgerLock& lock, Ledger& ledger) const {
-  for (auto first = files.begin(); first != files.end();) {
-    const auto end = std::find_if(first, files.end(), [&](const Stored& file) {
-      return stem_in(file.name) != stem_in(first->name);
-    });
-    std::uintmax_t bytes = 0;
-    std::for_each(first, end, [&](const Stored& file) { bytes += file.bytes; });
-    if (ledger.bytes <= most_bytes && ledger.bytes - bytes < (1 - kSlack) * most_bytes) {
-      return;
+std::uintmax_t RejectFolder::size_of_oldest() const {
+  const bool is_pair = oldest_.size() > 1 && stem_in(oldest_[0].name) == stem_in(oldest_[1].name);
+  return oldest_[0].bytes + (is_pair ? oldest_[1].bytes : 0);
+}
+
+void RejectFolder::delete_oldest(Ledger& ledger) {
+  const std::string stem(stem_in(oldest_.front().name));
+  for (; !oldest_.empty() && stem_in(oldest_.front().name) == stem; oldest_.pop_front()) {
+    if (fs::remove(path_ / oldest_.front().name)) {
+      ledger.bytes -= std::min<std::uint64_t>(ledger.bytes, oldest_.front().bytes);
     }
-    for (; first != end; ++first) {
-      fs::remove(path_ / first->name);
+  }
+}
+
+void RejectFolder::keep_quota(std::size_t bytes, const LedgerLock& lock, Ledger& ledger) {
+  const double most = quota_bytes_ - bytes;
+  while (ledger.bytes > most) {
+    // Files may have been taken away, and then none need go.
+    survey(lock, ledger);
+    while (!oldest_.empty() &&
+           (ledger.bytes > most || ledger.bytes >= (1 - kSlack) * most + size_of_oldest())) {
+      delete_oldest(ledger);
+      lock.show_life();
     }
-    ledger.bytes -= bytes;
-    lock.show_life();
   }
 }
 
@@ -194,24 +211,51 @@ void RejectFolder::write_pair(const std::string& name, Bytes image, Bytes json,
   lock.write(ledger);
 }
 
-bool RejectFolder::give_way(std::size_t bytes, const LedgerLock& lock, Ledger& ledger) const {
-  const std::vector files = survey(lock, ledger);
-  if (files.empty() || ledger.bytes + fs::space(path_).available < bytes) {
+bool RejectFolder::give_way(std::size_t bytes, Ledger& ledger) {
+  if (oldest_.empty() || ledger.bytes + fs::space(path_).available < bytes) {
     return false;
   }
   warn_once("full " + path_.string(),
             fmt::format("the disk of {} is full, so the oldest rejects give way before their "
                         "quota is reached",
                         path_.string()));
-  delete_oldest(files, static_cast<double>(ledger.bytes) - bytes - kBlockAllowance, lock, ledger);
+  delete_oldest(ledger);
   return true;
+}
+
+void RejectFolder::write_giving_way(const std::string& name, Bytes image, Bytes json,
+                                    const LedgerLock& lock, Ledger& ledger) {
+  const std::size_t bytes = image.size() + json.size();
+  // One at a time, since whatever else fills the disk would take any surplus.
+  for (double freed = 0;;) {
+    try {
+      write_pair(name, image, json, lock, ledger);
+      break;
+    } catch (const std::system_error& error) {
+      gave_way_in_vain_ |= freed > bytes + kBlockAllowance;
+      if (!is_disk_full(error) || gave_way_in_vain_) {
+        throw;
+      }
+      if (oldest_.empty()) {
+        survey(lock, ledger);
+      }
+      const double before = ledger.bytes;
+      if (!give_way(bytes, ledger)) {
+        throw;
+      }
+      freed += before - ledger.bytes;
+    }
+  }
+  gave_way_in_vain_ = false;
 }
 
 std::string RejectFolder::add(std::string_view title, std::chrono::system_clock::time_point time,
                               std::string_view extension, Bytes image,
                               const std::function<std::string(const std::string&)>& json_for) {
   std::string name;
-  with_ledger([&](const LedgerLock& lock, Ledger& ledger) {
+  const double patience_ms = std::exchange(was_locked_out_, true) ? kShortPatienceMs : kPatienceMs;
+  with_ledger(patience_ms, [&](const LedgerLock& lock, Ledger& ledger) {
+    was_locked_out_ = false;
     name = sealed_stem(name_start(++ledger.serial, time, title), extension) += extension;
     const std::string json = json_for(name);
     const std::size_t bytes = image.size() + json.size();
@@ -219,19 +263,8 @@ std::string RejectFolder::add(std::string_view title, std::chrono::system_clock:
       fail(ErrorCode::bad_file, "one takes {}, which is more than rejects.quota_mb",
            size_text(bytes));
     }
-    if (ledger.bytes + bytes > quota_bytes_) {
-      delete_oldest(survey(lock, ledger), quota_bytes_ - bytes, lock, ledger);
-    }
-    try {
-      write_pair(name, image, bytes_of(json), lock, ledger);
-    } catch (const std::system_error& error) {
-      if (!is_disk_full(error) || gave_way_in_vain_ || !give_way(bytes, lock, ledger)) {
-        throw;
-      }
-      gave_way_in_vain_ = true;
-      write_pair(name, image, bytes_of(json), lock, ledger);
-    }
-    gave_way_in_vain_ = false;
+    keep_quota(bytes, lock, ledger);
+    write_giving_way(name, image, bytes_of(json), lock, ledger);
   });
   return name;
 }

@@ -2,10 +2,10 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "engine/reject_ledger.h"
 #include "io/bytes.h"
@@ -17,8 +17,8 @@ namespace foveal {
 /// A name starts with a serial number and ends in a checksum of itself, and no other file is
 /// counted or deleted. Any number of these, in any processes, may share a folder.
 ///
-/// The folder is listed at the start, and then only when it is full. A hundredth of it goes at such
-/// a time, so the listing costs each reject the same in a folder of any size.
+/// The folder is listed at the start, and then only when it is full and a hundredth of it has
+/// been replaced. So listing costs each reject the same in a folder of any size.
 class RejectFolder {
  public:
   /// Makes the folder. Throws if it cannot, or if that is a folder of other images.
@@ -41,18 +41,24 @@ class RejectFolder {
   };
 
   /// Calls `work` under the lock, with a ledger that holds.
-  void with_ledger(const std::function<void(const LedgerLock&, Ledger&)>& work);
-  /// Oldest first. It corrects the ledger, and sweeps away what a killed writer has left.
-  std::vector<Stored> survey(const LedgerLock& lock, Ledger& ledger) const;
-  void delete_oldest(const std::vector<Stored>& files, double most_bytes, const LedgerLock& lock,
-                     Ledger& ledger) const;
+  void with_ledger(double patience_ms, const std::function<void(const LedgerLock&, Ledger&)>& work);
+  /// Fills `oldest_`, corrects the ledger, and sweeps away what a killed writer has left.
+  void survey(const LedgerLock& lock, Ledger& ledger);
+  /// The first of `oldest_`, with its result.
+  [[nodiscard]] std::uintmax_t size_of_oldest() const;
+  void delete_oldest(Ledger& ledger);
+  void keep_quota(std::size_t bytes, const LedgerLock& lock, Ledger& ledger);
   void write_pair(const std::string& name, Bytes image, Bytes json, const LedgerLock& lock,
                   Ledger& ledger) const;
-  /// For a full disk. Returns false, and deletes nothing, if that would be of no use.
-  bool give_way(std::size_t bytes, const LedgerLock& lock, Ledger& ledger) const;
+  void write_giving_way(const std::string& name, Bytes image, Bytes json, const LedgerLock& lock,
+                        Ledger& ledger);
+  /// For a full disk, deletes one reject, unless that would be of no use for so many bytes.
+  bool give_way(std::size_t bytes, Ledger& ledger);
 
   std::filesystem::path path_;
   double quota_bytes_;
+  /// Some hundredths of the files, as of the latest listing. Other writers may have deleted them.
+  std::deque<Stored> oldest_;
   bool is_surveyed_ = false;
   bool was_locked_out_ = false;
   /// Deleting brings no room on a disk that others fill, and must not cost all the evidence.

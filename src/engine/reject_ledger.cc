@@ -24,6 +24,11 @@ constexpr std::size_t kLedgerSize = 256;
 LedgerLock::LedgerLock(const std::filesystem::path& folder, double patience_ms) {
   const std::filesystem::path path = folder / kRejectsMarker;
   marker_ = Descriptor(::open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0666));
+  if (marker_.get() < 0 && errno == EACCES) {
+    marker_ = Descriptor(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW));
+    is_read_only_ = true;
+    errno = EACCES;
+  }
   if (marker_.get() < 0) {
     throw std::system_error(errno, std::generic_category());
   }
@@ -48,7 +53,7 @@ LedgerLock::~LedgerLock() { ::flock(marker_.get(), LOCK_UN); }
 
 std::optional<Ledger> LedgerLock::read() const {
   std::string text(kLedgerSize, ' ');
-  if (::pread(marker_.get(), text.data(), text.size(), 0) != std::ssize(text) ||
+  if (is_read_only_ || ::pread(marker_.get(), text.data(), text.size(), 0) != std::ssize(text) ||
       !text.starts_with(kLedgerHeading)) {
     return std::nullopt;
   }
@@ -63,10 +68,18 @@ std::optional<Ledger> LedgerLock::read() const {
 }
 
 void LedgerLock::write(const Ledger& ledger) const {
+  if (is_read_only_) {
+    return;
+  }
   const std::string text =
       fmt::format("{}{} {} {}", kLedgerHeading, ledger.serial, ledger.bytes, ledger.unfinished);
   ::lseek(marker_.get(), 0, SEEK_SET);
   write_all(marker_.get(), bytes_of(fmt::format("{:<{}}\n", text, kLedgerSize - 1)));
+}
+
+void LedgerLock::share_like(const std::filesystem::path& folder) const {
+  ::fchmod(marker_.get(),
+           static_cast<mode_t>(std::filesystem::status(folder).permissions()) & 0666);
 }
 
 void LedgerLock::show_life() const { ::futimens(marker_.get(), nullptr); }

@@ -28,14 +28,17 @@ class LedgerLock {
   LedgerLock& operator=(const LedgerLock&) = delete;
   ~LedgerLock();
 
-  /// Nothing if the marker is new, or is of another version.
+  /// Nothing if the marker is new, is of another version, or is another user's to write.
   [[nodiscard]] std::optional<Ledger> read() const;
   void write(const Ledger& ledger) const;
+  /// If it is this user's, lets all write it who may write the folder.
+  void share_like(const std::filesystem::path& folder) const;
   /// Keeps those who wait from giving up.
   void show_life() const;
 
  private:
   Descriptor marker_;
+  bool is_read_only_ = false;
 };
 
 }  // namespace foveal

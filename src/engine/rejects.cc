@@ -23,6 +23,7 @@ constexpr std::size_t kMostUnanswered = 256;
 /// How long the answer for a live frame with no deadline waits for the disk.
 constexpr double kLiveWaitMs = 1'000;
 constexpr double kStalledMs = 30'000;
+constexpr const char* kStalled = "the disk has stalled";
 constexpr std::chrono::minutes kLossRemembered{1};
 
 /// What no file format takes becomes the RGB that the preprocessor makes of it, but a PNG keeps
@@ -90,7 +91,7 @@ void Rejects::save(const Job& job, Frame frame, Outcome outcome, const Deadline&
     fate = Reject{.saved = true, .file = std::filesystem::path(job.source.path).filename()};
   } else if (const std::optional invalid = error_of([&] { bytes = buffer_size(frame.pixels); })) {
     fate = Reject{.reason = invalid->what()};
-  } else if (!reserve(bytes, waiting->due == Clock::time_point::max())) {
+  } else if (!reserve(bytes, waits_for_room(job, deadline))) {
     fate =
         lose("rejects come faster than they can be written; rejects.save_as = \"jpeg\" is quicker");
   } else if (const std::optional error = error_of([&] {
@@ -114,16 +115,29 @@ void Rejects::save(const Job& job, Frame frame, Outcome outcome, const Deadline&
   changed_.notify_all();
 }
 
-void Rejects::drain() {
+bool Rejects::drain() {
   Lock lock(mutex_);
-  changed_.wait(lock, [this] { return unsaved_ == 0; });
+  wait_until(changed_, lock, [this] { return stalled_at(); }, [this] { return unsaved_ == 0; });
+  if (unsaved_ == 0) {
+    return true;
+  }
+  const std::deque given_up = std::exchange(queue_, {});
+  const bool is_news = !std::exchange(has_given_up_, true);
+  lock.unlock();
+  for (const Unwritten& one : given_up) {
+    settle(*one.waiting, lose(kStalled), one.bytes);
+  }
+  if (is_news) {
+    lose(kStalled);
+  }
+  return false;
 }
 
 RejectsStatus Rejects::status() const {
   const std::scoped_lock lock(mutex_);
   RejectsStatus status = status_;
   if (Clock::now() > stalled_at()) {
-    status.fault = "the disk has stalled";
+    status.fault = kStalled;
   } else if (saved_at_ > lost_at_ && Clock::now() > lost_at_ + kLossRemembered) {
     status.fault.clear();
   }
@@ -131,19 +145,22 @@ RejectsStatus Rejects::status() const {
 }
 
 /// A file or a caller can wait its turn, while a camera or a deadline cannot.
+bool Rejects::waits_for_room(const Job& job, const Deadline& deadline) const {
+  if (settings_.rejects.when_slow != WhenSlow::automatic) {
+    return settings_.rejects.when_slow == WhenSlow::wait;
+  }
+  return !deadline.is_set() && !job.request.urgent && job.when_full != WhenFull::drop_oldest;
+}
+
 Clock::time_point Rejects::answer_due(const Job& job, const Deadline& deadline) const {
   const Clock::time_point now = Clock::now();
-  const bool is_urgent =
-      deadline.is_set() || job.request.urgent || job.when_full == WhenFull::drop_oldest;
-  switch (settings_.rejects.when_slow) {
-    case WhenSlow::skip: return now;
-    case WhenSlow::wait: return Clock::time_point::max();
-    case WhenSlow::automatic: break;
+  if (settings_.rejects.when_slow == WhenSlow::skip) {
+    return now;
   }
-  if (!is_urgent) {
-    return Clock::time_point::max();
+  if (deadline.is_set()) {
+    return now + (deadline.due - now) / 2;
   }
-  return after(now, deadline.is_set() ? ms_between(now, deadline.due) / 2 : kLiveWaitMs);
+  return waits_for_room(job, deadline) ? Clock::time_point::max() : after(now, kLiveWaitMs);
 }
 
 Clock::time_point Rejects::stalled_at() const {
@@ -177,6 +194,14 @@ void Rejects::release(std::size_t bytes) {
   changed_.notify_all();
 }
 
+void Rejects::settle(Waiting& waiting, Reject fate, std::size_t bytes) {
+  {
+    const std::scoped_lock lock(mutex_);
+    waiting.fate = std::move(fate);
+  }
+  release(bytes);
+}
+
 /// Warns at most once a minute.
 Reject Rejects::lose(const std::string& reason) {
   Lock lock(mutex_);
@@ -194,11 +219,6 @@ Reject Rejects::lose(const std::string& reason) {
 
 Reject Rejects::write(Unwritten reject) {
   const bool as_jpeg = settings_.rejects.as_jpeg;
-  const auto set_on_disk_since = [this](std::optional<Clock::time_point> time) {
-    const std::scoped_lock lock(mutex_);
-    on_disk_since_ = time;
-    changed_.notify_all();
-  };
   const auto json_for = [&](const std::string& name) {
     reject.source.reject = {.saved = true, .file = name};
     return json_line(reject.source, reject.outcome, settings_);
@@ -206,15 +226,23 @@ Reject Rejects::write(Unwritten reject) {
   std::string name;
   const std::optional error = error_of([&] {
     const std::vector image = encode_reject(std::exchange(reject.frame, {}).whole(), as_jpeg);
-    set_on_disk_since(Clock::now());
+    {
+      const std::scoped_lock lock(mutex_);
+      on_disk_since_ = Clock::now();
+      changed_.notify_all();
+    }
     name = folder_.add(title_of(reject.source), reject.time, as_jpeg ? ".jpg" : ".png", image,
                        json_for);
   });
-  set_on_disk_since(std::nullopt);
+  Lock lock(mutex_);
+  on_disk_since_.reset();
+  if (std::exchange(has_given_up_, false)) {
+    return {.reason = kStalled};
+  }
   if (error) {
+    lock.unlock();
     return lose(error->what());
   }
-  const std::scoped_lock lock(mutex_);
   ++status_.saved;
   saved_at_ = Clock::now();
   return {.saved = true, .file = name};
@@ -231,11 +259,7 @@ void Rejects::keep_writing() {
     lock.unlock();
     const std::size_t bytes = next.bytes;
     const std::shared_ptr waiting = next.waiting;
-    Reject fate = write(std::move(next));
-    lock.lock();
-    waiting->fate = std::move(fate);
-    lock.unlock();
-    release(bytes);
+    settle(*waiting, write(std::move(next)), bytes);
   }
 }
 

@@ -21,6 +21,11 @@ inline bool is_rejected(const Outcome& outcome) {
   return result == nullptr || !result->verdict || !result->verdict->ok;
 }
 
+/// Of an NG. One that was never read, or whose time ran out first, was not offered for saving.
+inline Reject fate_of(const Source& source) {
+  return source.reject.value_or(Reject{.reason = "its frame was not read, or not run in time"});
+}
+
 /// For a summary, such as ", 7 rejects saved and 1 lost"; empty if there were none.
 std::string rejects_clause(const RejectsStatus& status);
 
@@ -41,8 +46,9 @@ class Rejects {
   /// Any worker may call it. It waits only as `rejects.when_slow` says, and calls `answer` once,
   /// when it no longer holds any pixels that the job has borrowed.
   void save(const Job& job, Frame frame, Outcome outcome, const Deadline& deadline, Answer answer);
-  /// Waits until all are written.
-  void drain();
+  /// Waits until all are written. If the disk stalls, it counts the rest as lost and returns false,
+  /// and to destroy this might then take for ever.
+  bool drain();
 
   [[nodiscard]] RejectsStatus status() const;
 
@@ -66,10 +72,12 @@ class Rejects {
   };
 
   [[nodiscard]] Clock::time_point answer_due(const Job& job, const Deadline& deadline) const;
+  [[nodiscard]] bool waits_for_room(const Job& job, const Deadline& deadline) const;
   /// When the disk will have been at one file for so long that nothing waits for it any more.
   [[nodiscard]] Clock::time_point stalled_at() const;
   bool reserve(std::size_t bytes, bool may_wait);
   void release(std::size_t bytes);
+  void settle(Waiting& waiting, Reject fate, std::size_t bytes);
   Reject lose(const std::string& reason);
 
   Reject write(Unwritten reject);
@@ -87,6 +95,8 @@ class Rejects {
   std::size_t unsaved_ = 0;
   std::size_t unsaved_bytes_ = 0;
   std::optional<Clock::time_point> on_disk_since_;
+  /// The one that the disk has stalled on is counted already.
+  bool has_given_up_ = false;
   RejectsStatus status_;
   Clock::time_point lost_at_;
   Clock::time_point saved_at_;

@@ -95,6 +95,10 @@ void State::stop() {
   alarm_.notify_one();
   lock.unlock();
   std::ranges::for_each(ending, &std::thread::join);
+  if (rejects_ && !rejects_->drain()) {
+    left_a_call_behind = true;
+    std::ignore = rejects_.release();
+  }
   rejects_.reset();
 }
 

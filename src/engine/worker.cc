@@ -114,11 +114,10 @@ bool State::answer(Ticket& ticket, Outcome outcome, Clock::time_point began) {
     return true;
   }
   // What is saved is the result itself, even if that comes too late to be the answer.
-  Outcome reply = outcome;
-  ticket.deadline.enforce(reply, "while it ran");
-  rejects_->save(job, *std::exchange(frame, std::nullopt), std::move(outcome), ticket.deadline,
+  rejects_->save(job, *std::exchange(frame, std::nullopt), outcome, ticket.deadline,
                  [this, note = job.note_reject, callback = std::move(job.deliver),
-                  reply = std::move(reply)](const Reject& reject) mutable {
+                  deadline = ticket.deadline, reply = outcome](const Reject& reject) mutable {
+                   deadline.enforce(reply, "while its frame was being saved");
                    if (auto* result = std::get_if<Result>(&reply)) {
                      result->reject = reject;
                    }

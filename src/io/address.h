@@ -27,6 +27,9 @@ class Address {
   std::string secret_;
 };
 
+/// For others' text that may quote an address, such as a message or a client's name for an image.
+std::string masking_urls(const std::string& text);
+
 /// Throws `bad_argument` for one with a secret, where only a file will do.
 void require_no_secret(const Address& address);
 

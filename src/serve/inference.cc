@@ -53,7 +53,7 @@ struct Files {
 
 Source source_in(const Head& head) {
   const auto name = head.query.find("name");
-  return {name != head.query.end() ? Address(name->second).shown() : "image"};
+  return {name != head.query.end() ? masking_urls(name->second) : "image"};
 }
 
 /// The plain route's query.
@@ -108,7 +108,7 @@ Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_dep
   std::vector<Source> sources(files->images.size());
   std::vector<Job> jobs;
   for (std::size_t i = 0; i < sources.size(); ++i) {
-    sources[i].path = fmt::format("{:.200}-{}", Address(request.id.value_or("image")).shown(), i);
+    sources[i].path = fmt::format("{:.200}-{}", masking_urls(request.id.value_or("image")), i);
     jobs.push_back(image_job(files->images[i], files, head, sources[i]));
   }
   files.reset();

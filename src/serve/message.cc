@@ -1,5 +1,7 @@
 #include "serve/message.h"
 
+#include "engine/json.h"
+#include "engine/rejects.h"
 #include "io/json.h"
 
 namespace foveal::serve {
@@ -24,10 +26,13 @@ int http_status(const Error& error) {
   return 500;
 }
 
-Reply error_reply(const Error& error, bool is_ng) {
+Reply error_reply(const Error& error, const Settings& settings, const Source& source) {
   Json body{{"error", error.what()}, {"code", name(error.code())}};
-  if (is_ng) {
+  if (settings.verdict.enabled) {
     body["verdict"] = "NG";
+  }
+  if (saves_rejects(settings)) {
+    body["reject"] = json_of(fate_of(source));
   }
   return {http_status(error), json_text(body) + '\n'};
 }

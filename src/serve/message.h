@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "foveal/error.h"
+#include "engine/job.h"
 #include "serve/body.h"
 
 namespace foveal::serve {
@@ -56,8 +56,9 @@ class Refusal : public Error {
 
 int http_status(const Error& error);
 
-/// As the protocol has it: the message under "error", and beside that its "code".
-Reply error_reply(const Error& error, bool is_ng = false);
+/// As the protocol has it: the message under "error", and beside that its "code". Under verdicts it
+/// is an NG.
+Reply error_reply(const Error& error, const Settings& settings = {}, const Source& source = {});
 
 /// What is to become of a request whose head has arrived.
 struct Plan {

@@ -156,7 +156,8 @@ Reply infer_reply(const std::string& name, const Description& description,
   const auto good = std::ranges::find_if(
       outcomes, [](const Outcome& outcome) { return std::holds_alternative<Result>(outcome); });
   if (good == outcomes.end()) {
-    throw Error(std::get<Error>(outcomes.front()));
+    return error_reply(std::get<Error>(outcomes.front()), description.settings,
+                       sources.empty() ? Source() : sources.front());
   }
   const auto& result = std::get<Result>(*good);
   const std::vector kinds =

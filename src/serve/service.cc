@@ -57,7 +57,7 @@ Reply refusal(const Route& route, const Head& head, const Error& error) {
       route.runs_model() && route.model != nullptr ? route.model->scheduler() : nullptr;
   const Settings& settings = scheduler ? scheduler->description().settings : none;
   Reply reply = route.task == Task::run ? run_error_reply(head, error, settings)
-                                        : error_reply(error, settings.verdict.enabled);
+                                        : error_reply(error, settings);
   if (reply.status == 401) {
     reply.headers.emplace_back("WWW-Authenticate", "Bearer");
   } else if (reply.status == 405) {

@@ -185,6 +185,33 @@ def test_a_second_signal_ends_python_too(tmp_path, recipe, ending):
     assert run.returncode == -ending and b"lost their answers: 3" in err
 
 
+def test_a_first_ctrl_c_within_close_loses_nothing(tmp_path, recipe):
+    script = f"""
+import os, signal, time, foveal, numpy as np
+def interrupt(_):
+    time.sleep(1)
+    os.kill(os.getpid(), signal.SIGINT)
+def answer(done):
+    time.sleep(0.1)
+    print(done.result().reject.file)
+with foveal.Engine({str(recipe)!r}) as engine:
+    for callback in [interrupt, *[answer] * 12]:
+        engine.submit(np.zeros((8, 8), np.uint8), callback=callback)
+"""
+    with start_python(script) as run:
+        out, err = run.communicate(timeout=PATIENCE)
+    assert (run.returncode, len(out.split()), b"lost" in err) == (-signal.SIGINT, 12, False)
+
+
+@pytest.mark.unsanitized("it preloads a library")
+def test_a_disk_that_has_stalled_is_given_up(tmp_path, recipe):
+    (tmp_path / "stuck").touch()
+    disk = stand_in_disk(stuck=tmp_path / "stuck")
+    done = foveal("run", recipe, *parts(tmp_path / "in", 5), "--json", env=disk)
+    done.assert_refused(3, "the disk has stalled", "0 rejects saved and 5 lost")
+    assert [line["reject"]["saved"] for line in done.lines] == [False] * 5
+
+
 def test_python_keeps_a_programs_own_handler_and_gives_sigterm_back(recipe):
     script = f"""
 import signal, foveal

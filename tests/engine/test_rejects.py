@@ -142,6 +142,14 @@ def test_many_clients_at_once_lose_none_and_each_is_told_its_file(tmp_path, reci
         assert (tmp_path / "ng" / name.decode()).exists() and not nothing
         fates = [json.loads(line)["reject"]["saved"] for line in reply.as_numpy("json")]
         assert fates == [True, False]
+        alone = server.ask(
+            "/v2/models/classifier/infer", b"no image", {"Inference-Header-Content-Length": 0}
+        )
+        assert (alone.status, alone.json["verdict"], alone.json["reject"]["saved"]) == (
+            400,
+            "NG",
+            False,
+        )
 
 
 def test_an_engine_tells_what_became_of_each(tmp_path, recipe):
@@ -169,6 +177,17 @@ def test_on_a_full_disk_the_oldest_give_way(tmp_path, recipe):
         done.assert_refused(3, "0 rejects saved and 1 lost")
         assert "(unsaved)" in done.out and "No space left" in done.out
         assert sources(disk / "ng") == kept
+
+
+def test_rejects_do_not_give_way_to_other_files(tmp_path, recipe):
+    [image] = parts(tmp_path / "in", 1)
+    with small_disk(tmp_path / "disk", 5000) as disk:
+        keys = {"rejects.folder": str(disk / "ng")}
+        results(recipe, *[image] * 300, keys=keys)
+        before = len(saved(disk / "ng"))
+        done = foveal("run", recipe, *[image] * 200, "--draw", disk / "seen", keys=keys)
+        done.assert_refused(3, "200 rejects saved")
+        assert 200 < before <= len(saved(disk / "ng")) + 1
 
 
 def test_a_loss_shows_in_the_result_the_metrics_the_health_and_the_exit_status(tmp_path, recipe):
@@ -216,6 +235,13 @@ def test_a_lock_that_another_holds_is_not_waited_for_without_end(tmp_path, recip
         until(lambda: server.said("holds the lock") and server.said("reloaded"))
         fcntl.flock(marker, fcntl.LOCK_UN)
         assert_on_disk([server.ask("/run", images[0].read_bytes()).json], tmp_path / "ng")
+
+
+def test_all_who_may_write_the_folder_may_write_its_marker(tmp_path, recipe):
+    (tmp_path / "ng").mkdir()
+    (tmp_path / "ng").chmod(0o775)
+    results(recipe, *parts(tmp_path / "in", 1))
+    assert (tmp_path / "ng" / MARKER).stat().st_mode & 0o777 == 0o664
 
 
 def test_a_folder_of_the_first_release_opens_whole(tmp_path, recipe):

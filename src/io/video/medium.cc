@@ -35,6 +35,10 @@ void require_plain_rtsp(const Address& address) {
   require(at == kNowhere || at < text.find_first_of("/?#", host) || at < text.find(':', host),
           "{}: write / ? # in a password as %2F %3F %23, and @ after the host as %40",
           address.shown());
+  const std::string& shown = address.shown();
+  require(at != kNowhere ||
+              shown.substr(host, shown.find_first_of("/?", host) - host).find('*') == kNowhere,
+          "{}: a colon must be followed by a port's number, or by a password and @", shown);
 }
 
 bool is_video_file(const std::filesystem::path& path, bool is_regular) {

@@ -179,8 +179,7 @@ std::optional<VideoFrame> Reader::next() {
     throw out_of_memory();
   }
   if (step == Step::failed) {
-    // FFmpeg's words may quote the address.
-    fail(ErrorCode::bad_image, "{}: {}", address_.shown(), Address(decoder_->fault()).shown());
+    fail(ErrorCode::bad_image, "{}: {}", address_.shown(), masking_urls(decoder_->fault()));
   }
   return std::nullopt;
 }
