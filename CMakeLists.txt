@@ -16,12 +16,14 @@ endif()
 
 include(cmake/CompilerOptions.cmake)
 include(cmake/Layers.cmake)
+include(cmake/SdkChecks.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
 
 add_subdirectory(src/core)
 add_subdirectory(src/ops)
+add_dependencies(foveal_core sdk_checks)
 foveal_join_sources(foveal_core)
 foveal_join_sources(foveal_ops BY_FOLDER)
 if(NOT FOVEAL_OPS_ONLY)
@@ -35,7 +37,7 @@ endif()
 
 if(FOVEAL_SANITIZE_THREADS)
   # The other layers work on one thread's own data, and can be those of a normal build.
-  foreach(layer IN ITEMS core pipeline engine)
+  foreach(layer IN ITEMS core pipeline engine bringup serve cli)
     target_compile_options(foveal_${layer} PRIVATE -fsanitize=thread -Og -g1)
   endforeach()
   target_compile_options(foveal_engine INTERFACE -fsanitize=thread -g1)

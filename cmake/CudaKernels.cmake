@@ -84,17 +84,4 @@ function(foveal_embed_cuda_kernels target)
   set_property(SOURCE "${embedder}" TARGET_DIRECTORY ${target} PROPERTY COMPILE_DEFINITIONS
     FOVEAL_FATBIN="${fatbin}" FOVEAL_FATBIN_VERSION=${version} FOVEAL_FATBIN_CAPABILITY=${oldest})
   set_property(SOURCE "${embedder}" TARGET_DIRECTORY ${target} PROPERTY OBJECT_DEPENDS "${fatbin}")
-
-  file(REAL_PATH "${FOVEAL_NVCC}" nvcc)
-  cmake_path(GET nvcc PARENT_PATH tools)
-  file(GLOB headers "${tools}/../include/cuda.h" "${tools}/../targets/*/include/cuda.h")
-  if(headers)
-    # Alone in a folder, since the toolkit's may be /usr/include.
-    list(GET headers 0 header)
-    file(CREATE_LINK "${header}" "${folder}/cuda.h" SYMBOLIC)
-    add_library(cuda_sdk_check OBJECT "${sources}/ops/cuda/sdk_check.cc")
-    target_include_directories(cuda_sdk_check PRIVATE "${sources}")
-    target_include_directories(cuda_sdk_check SYSTEM PRIVATE "${folder}")
-    add_dependencies(${target} cuda_sdk_check)
-  endif()
 endfunction()

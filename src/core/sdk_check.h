@@ -32,9 +32,12 @@ constexpr bool calls_alike(OurResult (* /*ours*/)(Ours...), TheirResult (* /*the
 
 }  // namespace foveal::sdk_check
 
-/// Compares a member of `Api` with the maker's function of the same name.
-#define CHECK_FUNCTION(name) \
-  static_assert(sdk_check::calls_alike(decltype(Api::name){}, decltype(&::name){}), #name)
+/// Compares a member of `Api` with one of the maker's functions.
+#define CHECK_MEMBER(member, function) \
+  static_assert(sdk_check::calls_alike(decltype(Api::member){}, decltype(&::function){}), #function)
+
+/// The same, where they have one name.
+#define CHECK_FUNCTION(name) CHECK_MEMBER(name, name)
 
 #define CHECK_VALUE(ours, theirs) \
   static_assert(static_cast<std::int64_t>(ours) == static_cast<std::int64_t>(theirs))

@@ -1,8 +1,9 @@
-// NVIDIA's GPUs, through the library behind nvidia-smi. The numbers are those of nvml.h.
+// NVIDIA's GPUs, through the library behind nvidia-smi.
 
 #include <cstdlib>
 #include <utility>
 
+#include "bringup/readings/nvml_api.h"
 #include "bringup/readings/sources.h"
 #include "core/fail.h"
 
@@ -11,22 +12,22 @@ namespace {
 
 class Nvml {
  public:
-  explicit Nvml(SharedLibrary library) : library_(std::move(library)) {}
+  explicit Nvml(const SharedLibrary& library) : api_(library) {}
 
   /// It is never shut down, since the process may have other users of it.
   void read(Readings& into) {
-    constexpr int kNoDriver = 9;
-    const int status = is_started_ ? 0 : call("nvmlInit_v2");
-    if (status == kNoDriver) {
+    const nvml::Status status = is_started_ ? nvml::kSuccess : call(api_.nvmlInit_v2);
+    if (status == nvml::kNoDriver) {
       return;
     }
     check(status, "NVML does not start");
     is_started_ = true;
     unsigned count = 0;
-    check(call("nvmlDeviceGetCount_v2", &count), "NVML cannot count the GPUs");
+    check(call(api_.nvmlDeviceGetCount_v2, &count), "NVML cannot count the GPUs");
     for (unsigned index = 0; index < count; ++index) {
-      void* gpu = nullptr;
-      if (const int opened = call("nvmlDeviceGetHandleByIndex_v2", index, &gpu); opened == 0) {
+      nvml::Gpu gpu = nullptr;
+      const nvml::Status opened = call(api_.nvmlDeviceGetHandleByIndex_v2, index, &gpu);
+      if (opened == nvml::kSuccess) {
         into.sensors.push_back(describe(gpu, index));
       } else {
         into.gaps.push_back({.message = fmt::format("gpu {}: {}", index, meaning(opened))});
@@ -35,42 +36,40 @@ class Nvml {
   }
 
  private:
-  template <class... Args>
-  int call(const char* function, Args... args) const {
-    constexpr int kNoSuchFunction = 13;
-    return library_.has(function) ? library_.function<int(Args...)>(function)(args...)
-                                  : kNoSuchFunction;
+  template <class Function, class... Args>
+  static nvml::Status call(Function* function, Args... args) {
+    return function != nullptr ? function(args...) : nvml::kNoSuchFunction;
   }
 
-  [[nodiscard]] std::string meaning(int status) const {
-    return library_.function<const char*(int)>("nvmlErrorString")(status);
+  [[nodiscard]] std::string meaning(nvml::Status status) const {
+    return api_.nvmlErrorString != nullptr ? api_.nvmlErrorString(status)
+                                           : "the library has no function nvmlErrorString";
   }
 
-  void check(int status, std::string_view failure) const {
-    if (status != 0) {
+  void check(nvml::Status status, std::string_view failure) const {
+    if (status != nvml::kSuccess) {
       fail(ErrorCode::runtime_failed, "{}: {}", failure, meaning(status));
     }
   }
 
   /// Nothing where this GPU does not tell.
   template <class... Args>
-  [[nodiscard]] std::optional<double> ask(double times, double over, const char* function,
-                                          Args... args) const {
+  static std::optional<double> ask(double times, double over, Args... args) {
     unsigned value = 0;
-    return call(function, args..., &value) == 0 ? std::optional(value * times / over)
-                                                : std::nullopt;
+    return call(args..., &value) == nvml::kSuccess ? std::optional(value * times / over)
+                                                   : std::nullopt;
   }
 
   /// The other reasons are rest, and clocks that someone chose.
-  [[nodiscard]] std::string throttling(void* gpu) const {
+  [[nodiscard]] std::string throttling(nvml::Gpu gpu) const {
     std::uint64_t reasons = 0;
-    if (call("nvmlDeviceGetCurrentClocksEventReasons", gpu, &reasons) != 0) {
-      call("nvmlDeviceGetCurrentClocksThrottleReasons", gpu, &reasons);
+    if (call(api_.nvmlDeviceGetCurrentClocksEventReasons, gpu, &reasons) != nvml::kSuccess) {
+      call(api_.nvmlDeviceGetCurrentClocksThrottleReasons, gpu, &reasons);
     }
-    for (const auto& [bits, cause] : {std::pair(0x60U, "held back for heat"),
-                                      {0x80U, "held back by its power supply"},
-                                      {0x08U, "held back for heat or power"},
-                                      {0x04U, "held to its power limit"}}) {
+    for (const auto& [bits, cause] : {std::pair(nvml::kThermalSlowdown, "held back for heat"),
+                                      {nvml::kPowerBrake, "held back by its power supply"},
+                                      {nvml::kHardwareSlowdown, "held back for heat or power"},
+                                      {nvml::kPowerCap, "held to its power limit"}}) {
       if ((reasons & bits) != 0) {
         return cause;
       }
@@ -78,34 +77,30 @@ class Nvml {
     return {};
   }
 
-  [[nodiscard]] Sensor describe(void* gpu, unsigned index) const {
-    constexpr int kDie = 0;
-    constexpr int kSlowdown = 1;
-    constexpr int kMultiprocessors = 1;
-    std::array<char, 96> model{};
-    call("nvmlDeviceGetName", gpu, model.data(), static_cast<unsigned>(model.size() - 1));
+  [[nodiscard]] Sensor describe(nvml::Gpu gpu, unsigned index) const {
+    std::array<char, nvml::kNameSize> model{};
+    call(api_.nvmlDeviceGetName, gpu, model.data(), nvml::kNameSize - 1);
     Sensor sensor{.name = fmt::format("gpu {} {}", index, model.data()),
                   .throttling = throttling(gpu)};
-    // Of the cores, and of the memory's bus.
-    if (std::array<unsigned, 2> busy{};
-        call("nvmlDeviceGetUtilizationRates", gpu, busy.data()) == 0) {
-      set_gauge(sensor, Quantity::load, busy[0] / 100.0);
+    if (nvml::Utilization busy{};
+        call(api_.nvmlDeviceGetUtilizationRates, gpu, &busy) == nvml::kSuccess) {
+      set_gauge(sensor, Quantity::load, busy.cores / 100.0);
     }
-    // In all, free and used.
-    if (std::array<std::uint64_t, 3> bytes{};
-        call("nvmlDeviceGetMemoryInfo", gpu, bytes.data()) == 0) {
-      set_gauge(sensor, Quantity::memory, bytes[2], bytes[0]);
+    if (nvml::Memory bytes{}; call(api_.nvmlDeviceGetMemoryInfo, gpu, &bytes) == nvml::kSuccess) {
+      set_gauge(sensor, Quantity::memory, bytes.used, bytes.total);
     }
-    set_gauge(sensor, Quantity::temperature, ask(1, 1, "nvmlDeviceGetTemperature", gpu, kDie),
-              ask(1, 1, "nvmlDeviceGetTemperatureThreshold", gpu, kSlowdown));
-    set_gauge(sensor, Quantity::power, ask(1, 1e3, "nvmlDeviceGetPowerUsage", gpu),
-              ask(1, 1e3, "nvmlDeviceGetEnforcedPowerLimit", gpu));
-    set_gauge(sensor, Quantity::clock, ask(1e6, 1, "nvmlDeviceGetClockInfo", gpu, kMultiprocessors),
-              ask(1e6, 1, "nvmlDeviceGetMaxClockInfo", gpu, kMultiprocessors));
+    set_gauge(sensor, Quantity::temperature,
+              ask(1, 1, api_.nvmlDeviceGetTemperature, gpu, nvml::kDieSensor),
+              ask(1, 1, api_.nvmlDeviceGetTemperatureThreshold, gpu, nvml::kSlowdownThreshold));
+    set_gauge(sensor, Quantity::power, ask(1, 1e3, api_.nvmlDeviceGetPowerUsage, gpu),
+              ask(1, 1e3, api_.nvmlDeviceGetEnforcedPowerLimit, gpu));
+    set_gauge(sensor, Quantity::clock,
+              ask(1e6, 1, api_.nvmlDeviceGetClockInfo, gpu, nvml::kMultiprocessorClock),
+              ask(1e6, 1, api_.nvmlDeviceGetMaxClockInfo, gpu, nvml::kMultiprocessorClock));
     return sensor;
   }
 
-  SharedLibrary library_;
+  nvml::Api api_;
   bool is_started_ = false;
 };
 
@@ -124,10 +119,10 @@ const LibrarySpec& nvml_spec() {
 }
 
 Source nvml_source() {
-  return [nvml = std::optional<Nvml>()](Readings& into) mutable {
+  return [gpus = std::optional<Nvml>()](Readings& into) mutable {
     try {
-      if (!nvml) {
-        nvml.emplace(SharedLibrary(nvml_spec()));
+      if (!gpus) {
+        gpus.emplace(SharedLibrary(nvml_spec()));
       }
     } catch (const Error&) {
       std::error_code absent;
@@ -137,7 +132,7 @@ Source nvml_source() {
       }
       return;
     }
-    nvml->read(into);
+    gpus->read(into);
   };
 }
 

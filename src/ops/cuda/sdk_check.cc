@@ -1,4 +1,4 @@
-// Compiles only if api.h agrees with the toolkit's cuda.h.
+// Compiled only with FOVEAL_CHECK_CUDA_SDK: api.h must agree with the toolkit's cuda.h.
 
 #if __has_include(<cuda.h>)
 

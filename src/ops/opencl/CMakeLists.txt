@@ -15,3 +15,4 @@ inline constexpr std::string_view kKernelSource = R"cl(@text@)cl";
 
 target_sources(foveal_ops PRIVATE api.cc program.cc queue.cc)
 target_include_directories(foveal_ops SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+foveal_check_sdk(opencl CL/cl.h)

@@ -21,34 +21,10 @@ std::string_view meaning(Status status) {
 }  // namespace
 
 Api::Api(const SharedLibrary& library) {
-  const auto find = [&]<class Function>(Function*& function, const char* name) {
-    function = library.function<Function>(name);
-  };
-  find(get_platforms, "clGetPlatformIDs");
-  find(get_devices, "clGetDeviceIDs");
-  find(device_info, "clGetDeviceInfo");
-  find(create_context, "clCreateContext");
-  find(program_from_source, "clCreateProgramWithSource");
-  find(program_from_binary, "clCreateProgramWithBinary");
-  find(build_program, "clBuildProgram");
-  find(program_info, "clGetProgramInfo");
-  find(build_info, "clGetProgramBuildInfo");
-  find(create_kernel, "clCreateKernel");
-  find(kernel_info, "clGetKernelWorkGroupInfo");
-  find(set_argument, "clSetKernelArg");
-  find(create_queue, "clCreateCommandQueue");
-  find(create_buffer, "clCreateBuffer");
-  find(map_buffer, "clEnqueueMapBuffer");
-  find(unmap, "clEnqueueUnmapMemObject");
-  find(enqueue_kernel, "clEnqueueNDRangeKernel");
-  find(finish, "clFinish");
-  find(event_info, "clGetEventInfo");
-  find(release_context, "clReleaseContext");
-  find(release_program, "clReleaseProgram");
-  find(release_kernel, "clReleaseKernel");
-  find(release_queue, "clReleaseCommandQueue");
-  find(release_buffer, "clReleaseMemObject");
-  find(release_event, "clReleaseEvent");
+#define FOVEAL_FIND(member, name) \
+  member = library.function<std::remove_pointer_t<decltype(member)>>(#name);
+  FOVEAL_FOR_EACH_OPENCL_CALL(FOVEAL_FIND)
+#undef FOVEAL_FIND
 }
 
 const LibrarySpec& library_spec() {

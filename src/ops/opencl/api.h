@@ -1,6 +1,7 @@
 #pragma once
 
-// The part of OpenCL 1.2 that we call, so that building needs no header of it.
+// The part of OpenCL 1.2 that we call, so that building needs no header of it. sdk_check.cc holds
+// it to cl.h.
 
 #include <algorithm>
 #include <cstddef>
@@ -39,6 +40,34 @@ enum class Info : std::uint32_t {
   work_group_size = 0x11b0,
   execution_status = 0x11d3,
 };
+
+/// Each member of `Api`, and OpenCL's name for it.
+#define FOVEAL_FOR_EACH_OPENCL_CALL(X)              \
+  X(get_platforms, clGetPlatformIDs)                \
+  X(get_devices, clGetDeviceIDs)                    \
+  X(device_info, clGetDeviceInfo)                   \
+  X(create_context, clCreateContext)                \
+  X(program_from_source, clCreateProgramWithSource) \
+  X(program_from_binary, clCreateProgramWithBinary) \
+  X(build_program, clBuildProgram)                  \
+  X(program_info, clGetProgramInfo)                 \
+  X(build_info, clGetProgramBuildInfo)              \
+  X(create_kernel, clCreateKernel)                  \
+  X(kernel_info, clGetKernelWorkGroupInfo)          \
+  X(set_argument, clSetKernelArg)                   \
+  X(create_queue, clCreateCommandQueue)             \
+  X(create_buffer, clCreateBuffer)                  \
+  X(map_buffer, clEnqueueMapBuffer)                 \
+  X(unmap, clEnqueueUnmapMemObject)                 \
+  X(enqueue_kernel, clEnqueueNDRangeKernel)         \
+  X(finish, clFinish)                               \
+  X(event_info, clGetEventInfo)                     \
+  X(release_context, clReleaseContext)              \
+  X(release_program, clReleaseProgram)              \
+  X(release_kernel, clReleaseKernel)                \
+  X(release_queue, clReleaseCommandQueue)           \
+  X(release_buffer, clReleaseMemObject)             \
+  X(release_event, clReleaseEvent)
 
 using Release = Status(Handle);
 
