@@ -129,6 +129,27 @@ def test_a_wheel_gives_its_version_and_needs_to_be_on_the_path(box):
     assert box.report().copies("litert", "version", "chosen") == [("2.3.0", True)]
 
 
+def test_two_builds_of_onnxruntime_in_one_environment_collide(box):
+    packages = "/usr/local/lib/python3.12/site-packages"
+
+    def install(name, module):
+        box.write(f"{packages}/{name}.dist-info/RECORD", f"{module}/__init__.py,sha256=a,1\n")
+        box.write(f"{packages}/{module}/__init__.py")
+
+    install("onnxruntime_gpu-1.32.0", "onnxruntime")
+    install("onnxruntime_ep_openvino-1.8.1", "onnxruntime_ep_openvino")
+    install("optimum-2.0.0", "optimum/onnxruntime")
+    report = box.report()
+    assert report.problems == []
+    assert [each["name"] for each in report.json["packages"]] == ["onnxruntime-gpu"]
+
+    install("onnxruntime-1.24.2", "onnxruntime")
+    assert_one(box.report().problems, "overwritten", "pip uninstall onnxruntime onnxruntime-gpu")
+
+    box.remove(f"{packages}/onnxruntime-1.24.2.dist-info", f"{packages}/onnxruntime")
+    assert_one(box.report().problems, "lost its files", "--no-deps onnxruntime-gpu==1.32.0")
+
+
 def test_the_cache_decides_once_there_is_one(box):
     add_ort(box, box.lib, "1.24.2", "libextra.so.1")
     box.library("/opt/extra/libextra.so.1")

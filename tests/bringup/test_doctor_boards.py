@@ -110,6 +110,12 @@ def ascend_server(box, torch_npu="2.1.0.post6", torch="2.1.0+cpu", packages=PACK
     box.package(packages, "torch", torch)
 
 
+def ascend_module(box, *nodes):
+    """It is its own host, and on no PCI bus."""
+    box.node("/dev/davinci0", "/dev/davinci_manager", *nodes)
+    box.library(f"{CANN}/latest/lib64/libascendcl.so")
+
+
 def cuda_machine(
     box, driver="550.54.15", libcuda=None, cuda="12.4.127", cudnn="9.1.0", linked=True
 ):
@@ -270,6 +276,76 @@ def test_ascend_without_its_environment_or_its_cards(build):
     box.device("pci", "0000:c1:00.0", "devdrv_device_driver")
     box.remove("/dev/davinci0", "/dev/davinci1", "/dev/hisi_hdc")
     assert_one(box.report().problems, "no device node and no /dev/hisi_hdc")
+
+
+@pytest.mark.parametrize("nodes", [[], ["/dev/svm0", "/dev/ts_aisle"]], ids=["Atlas 200", "310B"])
+def test_an_ascend_module_has_not_the_nodes_of_a_card(tmp_path, nodes):
+    box = Box(tmp_path)
+    ascend_module(box, *nodes)
+    report = box.report()
+    assert (report.states, report.problems) == ({"ascend": "ready"}, [])
+    listed = [node["path"] for node in report.fitted["ascend"]["nodes"]]
+    assert listed == ["/dev/davinci0", "/dev/davinci_manager", *nodes]
+    box.node(listed[-1], mode=0o600)
+    assert_one(box.report().problems, f"may not open {listed[-1]}")
+    box.node(listed[-1])
+    box.remove("/dev/davinci_manager")
+    assert_one(box.report().problems, "there is no /dev/davinci_manager =>")
+
+
+@pytest.mark.parametrize(
+    ("chip", "state"),
+    [("d105", "ready"), ("d100", "no-node"), ("d500", "no-node"), ("d801", "no-node")],
+)
+def test_of_the_ascends_on_a_pci_bus_only_the_310b_lacks_them(tmp_path, chip, state):
+    box = Box(tmp_path)
+    ascend_module(box, "/dev/svm0", "/dev/ts_aisle")
+    box.pci_device("0000:01:00.0", "19e5", chip, "120000", "devdrv_device_driver")
+    assert box.report().states == {"ascend": state}
+
+
+def with_gpu_wheel(build, version, **options):
+    """PyPI's onnxruntime-gpu, whose provider links CUDA 13 and opens cuDNN when it needs it."""
+    box = build(cuda_machine, driver="580.65.06", cuda="13.0.48", **options)
+    box.library(f"{PACKAGES}/onnxruntime/capi/libonnxruntime.so.{version}")
+    box.library(f"{PACKAGES}/onnxruntime/capi/libonnxruntime_providers_cuda.so", "libcudart.so.13")
+    box.set_variables(FOVEAL_PACKAGE_PATH=PACKAGES)
+    return box
+
+
+def test_a_provider_that_opens_cudnn_late_needs_it_all_the_same(build):
+    box = with_gpu_wheel(build, "1.32.0", cudnn="8.9.7")
+    assert_one(box.report().problems, "1.32.0 goes with cuDNN 9", "has 8.9.7")
+    box.remove(f"{box.lib}/libcudnn.so.8")
+    report = box.report()
+    assert report.states == {"nvidia": "broken"}
+    assert_one(report.problems, "opens libcudnn.so.9 when a model runs", "install cuDNN")
+    box.remove("/sys/bus/pci", "/dev")
+    report = box.report()
+    assert report.problems == []
+    assert_one(report.notes, "opens libcudnn.so.9")
+
+
+def test_nvidias_wheels_serve_the_provider_since_the_backend_loads_them(build):
+    box = with_gpu_wheel(build, "1.32.0", cudnn="8.9.7")
+    box.remove("/usr/local/cuda")
+    box.library(f"{PACKAGES}/nvidia/cu13/lib/libcudart.so.13")
+    box.library(f"{PACKAGES}/nvidia/cudnn/lib/libcudnn.so.9")
+    report = box.report()
+    assert (report.states, report.json["findings"]) == ({"nvidia": "ready"}, [])
+    assert report.copies("cudnn", "source", "chosen")[0] == ("Python package", True)
+
+
+def test_a_version_beyond_the_table_is_said_to_be_unchecked(build):
+    report = with_gpu_wheel(build, "1.99.0").report()
+    assert (report.states, report.problems) == ({"nvidia": "ready"}, [])
+    assert_one(report.notes, "1.99.0 is newer than Foveal's table", "against cuDNN 9.1.0")
+
+
+def test_so_is_a_torch_npu(build):
+    cann, python = build(ascend_server, torch_npu="2.99.0", torch="2.99.0").report().notes
+    assert "not checked against CANN 8.0.RC2" in cann
+    assert "not checked against Python 3.10" in python
 
 
 def test_rknn_needs_the_vendor_kernel(build):

@@ -287,6 +287,11 @@ class Examination {
         missing.push_back(path);
       }
     }
+    for (const std::string& path : stack_.optional_nodes) {
+      if (root_.exists(path)) {
+        accelerator_.nodes.push_back(describe_node(root_, path));
+      }
+    }
     const bool accessible = check_access();
     if (missing.empty() || root_.exists(stack_.node_maker)) {
       return accessible ? State::ready : State::no_access;

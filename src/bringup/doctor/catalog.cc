@@ -52,7 +52,9 @@ std::vector<Wanted> other_libraries() {
                 .folders = cuda_folders,
                 .remedy = "install cuDNN"},
        .function = "cudnnGetVersion",
-       .loaded_by = "onnxruntime-cuda"},
+       .loaded_by = "onnxruntime-cuda",
+       .is_opened_late = true,
+       .accelerator = "nvidia"},
       {.name = "tensorrt",
        .spec = {.title = "TensorRT",
                 .files = {"libnvinfer.so.10", "libnvinfer.so.8"},
@@ -112,12 +114,16 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
   return wanted;
 }
 
-Strings python_folders(const Sysroot& root) {
-  Strings found = root.glob("$FOVEAL_PACKAGE_PATH");
-  if (root.is_live()) {
-    found.clear();
-    std::ranges::copy(package_path(), std::back_inserter(found));
+Strings given_python_folders(const Sysroot& root) {
+  if (!root.is_live()) {
+    return root.glob("$FOVEAL_PACKAGE_PATH");
   }
+  const std::vector<std::filesystem::path> folders = package_path();
+  return {folders.begin(), folders.end()};
+}
+
+Strings python_folders(const Sysroot& root) {
+  Strings found = given_python_folders(root);
   for (const std::string prefix : {"$VIRTUAL_ENV", "$CONDA_PREFIX", "$HOME/.local", "/usr/local",
                                    "/usr/local/python3*", "/usr", "/opt/conda"}) {
     std::ranges::copy(root.glob(prefix + "/lib*/python3*/*-packages"), std::back_inserter(found));

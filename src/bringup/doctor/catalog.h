@@ -30,7 +30,10 @@ struct Wanted {
   std::string function;
   /// For a dependency, the provider that would load it.
   std::string loaded_by;
-  /// For a provider, the accelerator that it is for, and Foveal's name of that device.
+  /// That provider may open it only once a model runs, and so loads without it.
+  bool is_opened_late = false;
+  /// For a provider and what it opens late, the accelerator that it is for, and Foveal's name of
+  /// that device.
   std::string accelerator;
   std::string device;
   /// A file that says that it is installed.
@@ -42,8 +45,10 @@ struct Wanted {
 /// The backends of this build, and what they may load. Each comes after those that it names.
 std::vector<Wanted> wanted_libraries(const Sysroot& root);
 
-/// The folders of Python packages: those that Foveal was given, then those of the active
-/// environment, the user and the system.
+/// The folders of Python packages that Foveal was given, and takes libraries from.
+Strings given_python_folders(const Sysroot& root);
+
+/// Those, and then the folders of the active environment, the user and the system.
 Strings python_folders(const Sysroot& root);
 
 }  // namespace foveal::doctor

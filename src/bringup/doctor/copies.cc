@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "bringup/doctor/packages.h"
 #include "bringup/doctor/versions.h"
 #include "core/fail.h"
 #include "core/own_files.h"
@@ -12,7 +13,6 @@ namespace {
 
 using Kind = Wanted::Kind;
 
-constexpr const char* kPython = "Python package";
 constexpr const char* kUsual = "usual place";
 
 /// Where makers put libraries that others need, outside the loader's search.
@@ -64,13 +64,6 @@ std::string wheel_version(const Sysroot& root, const std::string& path, const Li
 
 }  // namespace
 
-std::string package_version(const Sysroot& root, const std::string& folder,
-                            const std::string& package) {
-  const Strings notes = root.glob(fmt::format("{}/{}-[0-9]*.dist-info", folder, package));
-  const std::string stem = notes.empty() ? "" : std::filesystem::path(notes.back()).stem();
-  return text_after(stem, package + "-");
-}
-
 CopyFinder::CopyFinder(const Sysroot& root, Loader& loader, std::string architecture)
     : root_(root),
       loader_(loader),
@@ -88,6 +81,19 @@ void CopyFinder::look_in(const std::string& folder, const LibrarySpec& spec, con
   }
 }
 
+/// The libraries of NVIDIA's wheels, which the backend loads ahead of a provider.
+Strings CopyFinder::preloaded_for(const std::string& provider) const {
+  Strings folders = given_python_folders(root_);
+  folders.push_back(folder_of(folder_of(folder_of(provider))));
+  Strings files;
+  for (const std::string& folder : folders) {
+    for (const char* wheels : {"/nvidia/*/lib/lib*.so.*", "/tensorrt_libs/lib*.so.*"}) {
+      std::ranges::copy(root_.glob(folder + wheels), std::back_inserter(files));
+    }
+  }
+  return files;
+}
+
 /// What SharedLibrary would try if the spec's variable were not set.
 std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
   std::vector<Sighting> found;
@@ -96,7 +102,7 @@ std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
   };
   if (!root_.is_live()) {
     if (!spec.package.empty()) {
-      look_in("$FOVEAL_PACKAGE_PATH/" + spec.package, spec, {.source = kPython}, found);
+      look_in("$FOVEAL_PACKAGE_PATH/" + spec.package, spec, {.source = kPythonPackage}, found);
     }
     std::ranges::for_each(spec.files, ask_loader);
     for (const std::string& folder : spec.folders) {
@@ -110,10 +116,9 @@ std::vector<Sighting> CopyFinder::search_by_spec(const LibrarySpec& spec) {
     if (!is_library_path(candidate)) {
       ask_loader(candidate);
     } else if (!spec.package.empty() && matches("*/" + spec.package, folder_of(candidate))) {
-      found.push_back({candidate, kPython});
+      found.push_back({candidate, kPythonPackage});
     } else {
-      found.push_back(
-          {candidate, folder_of(candidate) == own_folder() ? "Foveal's folder" : kUsual});
+      found.push_back({candidate, folder_of(candidate) == own_folder() ? kOwnFolder : kUsual});
     }
   }
   return found;
@@ -135,14 +140,21 @@ std::vector<Sighting> CopyFinder::search(const Wanted& wanted, const std::string
     std::ranges::stable_partition(
         names, [&](const std::string& name) { return contains(loader_.elf(asker).needed, name); });
   }
+  const Strings preloaded = asker.empty() ? Strings() : preloaded_for(asker);
   for (const std::string& name : names) {
+    for (const std::string& file : preloaded) {
+      if (file_name(file) == name) {
+        found.push_back({file, kPythonPackage});
+      }
+    }
     std::ranges::move(loader_.search(name, asker), std::back_inserter(found));
   }
   for (const std::string& folder : spec.folders) {
     look_in(folder, spec, {.source = kUsual, .reachable = false}, found);
   }
   for (const std::string& folder : spec.package.empty() ? Strings() : python_folders_) {
-    look_in(folder + "/" + spec.package, spec, {.source = kPython, .reachable = false}, found);
+    look_in(folder + "/" + spec.package, spec, {.source = kPythonPackage, .reachable = false},
+            found);
   }
   const std::string named = root_.variable(spec.variable);
   if (named.empty()) {
@@ -221,7 +233,8 @@ Copy CopyFinder::describe(const Wanted& wanted, const Sighting& sighting) {
         fmt::format("take {} off the library path, and link nothing to it", folder_of(path));
   } else {
     Strings remedies;
-    for (const Lack& lack : loader_.lacks(path)) {
+    const Strings preloaded = wanted.kind == Kind::provider ? preloaded_for(path) : Strings();
+    for (const Lack& lack : loader_.lacks(path, preloaded)) {
       // ONNX Runtime loads this one ahead of any provider.
       if (lack.library != "libonnxruntime_providers_shared.so" ||
           !root_.exists(folder_of(path) + "/" + lack.library)) {

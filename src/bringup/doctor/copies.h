@@ -9,6 +9,10 @@
 
 namespace foveal::doctor {
 
+/// Sources of a copy.
+inline constexpr const char* kPythonPackage = "Python package";
+inline constexpr const char* kOwnFolder = "Foveal's folder";
+
 /// One file of a library, as far as reading tells.
 struct Copy {
   LibraryCopy facts;
@@ -41,6 +45,7 @@ class CopyFinder {
   std::vector<Sighting> search(const Wanted& wanted, const std::string& asker);
   void look_in(const std::string& folder, const LibrarySpec& spec, const Sighting& like,
                std::vector<Sighting>& found) const;
+  [[nodiscard]] Strings preloaded_for(const std::string& provider) const;
   std::string version_of(const Wanted& wanted, const std::string& path);
   std::string remedy_for(const Lack& lack, const std::string& asker);
 
@@ -49,9 +54,5 @@ class CopyFinder {
   std::string architecture_;
   Strings python_folders_;
 };
-
-/// The version of a package in a folder of Python packages, or "".
-std::string package_version(const Sysroot& root, const std::string& folder,
-                            const std::string& package);
 
 }  // namespace foveal::doctor

@@ -5,40 +5,14 @@
 #include <thread>
 
 #include "bringup/doctor/accelerators.h"
-#include "bringup/doctor/copies.h"
 #include "bringup/doctor/host.h"
 #include "bringup/doctor/libraries.h"
+#include "bringup/doctor/packages.h"
 #include "bringup/readings/monitor.h"
 #include "core/fail.h"
 
 namespace foveal::doctor {
 namespace {
-
-/// "3.11" for a folder below lib/python3.11.
-std::string python_of(const std::string& folder) {
-  const std::string parent = file_name(folder_of(folder));
-  return parent.starts_with("python") ? version_in(parent.substr(6)) : "";
-}
-
-/// Each Python environment that has torch_npu must suit the box's CANN.
-void examine_packages(const Sysroot& root, const Components& of_box, Report& report) {
-  for (const std::string& folder : python_folders(root)) {
-    if (package_version(root, folder, "torch_npu").empty()) {
-      continue;
-    }
-    Components components{{"python", {"Python", python_of(folder)}}};
-    if (const auto cann = of_box.find("ascend"); cann != of_box.end()) {
-      components["ascend"] = {"CANN", cann->second.version};
-    }
-    for (const std::string name : {"torch_npu", "torch"}) {
-      if (const std::string version = package_version(root, folder, name); !version.empty()) {
-        components[name] = {name, version};
-        report.packages.push_back({name, version, python_of(folder), folder});
-      }
-    }
-    std::ranges::move(mismatches(components), std::back_inserter(report.findings));
-  }
-}
 
 /// After the libraries' trials, which would show as load.
 readings::Readings take_readings(const Sysroot& root, const Options& options,

@@ -96,7 +96,7 @@ struct Library {
   [[nodiscard]] const LibraryCopy* chosen() const;
 };
 
-/// A Python package whose version has to match a runtime's.
+/// A Python package that holds a runtime, or whose version has to match one's.
 struct Package {
   std::string name;
   std::string version;

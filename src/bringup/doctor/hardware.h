@@ -34,6 +34,8 @@ struct Stack {
   std::string node_parent;
   /// All of these are needed.
   Strings control_nodes;
+  /// Only some chips have these. Those that are there must open.
+  Strings optional_nodes;
   /// A program that makes the nodes on first use.
   std::string node_maker;
   /// The last is the one that talks to the driver, or that Foveal reaches it through.

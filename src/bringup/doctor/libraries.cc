@@ -86,7 +86,7 @@ class LibraryExamination {
 
   /// Packages of ONNX Runtime come with providers that a box may have no use for.
   [[nodiscard]] Severity severity_of_fault() const {
-    const bool is_spare = wanted_.kind == Kind::provider &&
+    const bool is_spare = (wanted_.kind == Kind::provider || wanted_.is_opened_late) &&
                           box_.state_of(wanted_.accelerator) == Accelerator::State::absent;
     return is_spare ? Severity::note : Severity::problem;
   }
@@ -108,6 +108,11 @@ class LibraryExamination {
           fmt::format("{} names {}, which is not there", wanted_.promised_by,
                       wanted_.spec.files.front()),
           wanted_.spec.remedy);
+    } else if (wanted_.is_opened_late && !box_.chosen_path(wanted_.loaded_by).empty()) {
+      add(severity_of_fault(),
+          fmt::format("{} opens {} when a model runs, and would not find it",
+                      box_.report.library(wanted_.loaded_by)->title, wanted_.spec.files.front()),
+          copies_.empty() ? wanted_.spec.remedy : how_to_choose(copies_.front().facts.path));
     } else if (!copies_.empty()) {
       const std::string& path = copies_.front().facts.path;
       library_.remedy = how_to_choose(path);
@@ -203,8 +208,12 @@ class LibraryExamination {
     }
     const LibraryCopy& chosen = copies_[chosen_].facts;
     const LibraryCopy* newest = &chosen;
+    // The copy that comes with Foveal is meant to give way to the environment's own.
+    const bool outranks_ours =
+        chosen.source == kPythonPackage && library_.state != Library::State::broken;
     for (const Copy& copy : copies_) {
-      if (copy.facts.fault.empty() && is_older(newest->version, copy.facts.version)) {
+      if (copy.facts.fault.empty() && is_older(newest->version, copy.facts.version) &&
+          !(outranks_ours && copy.facts.source == kOwnFolder)) {
         newest = &copy.facts;
       }
     }

@@ -159,8 +159,11 @@ std::vector<Sighting> Loader::search_from(const Strings& chain, const std::strin
   return found;
 }
 
-std::vector<Lack> Loader::lacks(const std::string& path) {
+std::vector<Lack> Loader::lacks(const std::string& path, const Strings& preloaded) {
   Loaded loaded = with_program_;
+  for (const std::string& file : preloaded) {
+    loaded.try_emplace(file_name(file), file);
+  }
   std::vector<Lack> lacking;
   load_dependencies(chain_of(path), loaded, lacking);
   return lacking;

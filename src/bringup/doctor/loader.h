@@ -41,7 +41,8 @@ class Loader {
   /// or "" for the program.
   std::vector<Sighting> search(const std::string& file, const std::string& asker);
 
-  std::vector<Lack> lacks(const std::string& path);
+  /// `preloaded` are files that are in memory by then, and serve under their own names.
+  std::vector<Lack> lacks(const std::string& path, const Strings& preloaded);
 
   /// Whether `ldconfig` would put this folder's libraries into the cache.
   [[nodiscard]] bool is_configured(const std::string& folder) const;

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <charconv>
+#include <optional>
 
 #include "core/fail.h"
 
@@ -38,8 +39,8 @@ constexpr std::array kPairings = std::to_array<Pairing>({
     {"onnxruntime-cuda", "1.16..1.18", "cudart", "11..11", kOrtRemedy},
     {"onnxruntime-cuda", "1.16..1.18", "cudnn", "8..8", kOrtRemedy},
     {"onnxruntime-cuda", "1.19..1.26", "cudart", "12..12", kOrtRemedy},
-    {"onnxruntime-cuda", "1.27..1.31", "cudart", "13..13", kOrtRemedy},
-    {"onnxruntime-cuda", "1.19..1.31", "cudnn", "9..9", kOrtRemedy},
+    {"onnxruntime-cuda", "1.27..1.32", "cudart", "13..13", kOrtRemedy},
+    {"onnxruntime-cuda", "1.19..1.32", "cudnn", "9..9", kOrtRemedy},
 
     // NVIDIA's "Minor Version Compatibility".
     {"cudart", "11..11", "nvidia-driver", "450..", kNvidiaRemedy},
@@ -118,6 +119,55 @@ std::string in_words(std::string_view word) {
   return first == last ? std::string(first) : fmt::format("{} to {}", first, last);
 }
 
+bool has_same_parties(const Pairing& a, const Pairing& b) {
+  return a.subject == b.subject && a.partner == b.partner;
+}
+
+/// Whether `version` is beyond every row for this pairing's subject and partner.
+bool is_newer_than_table(const std::string& version, const Pairing& pairing) {
+  const auto ends_before = [&](const std::string& word) {
+    const std::size_t dots = word.find("..");
+    return is_older(dots == std::string::npos ? word : word.substr(dots + 2), version);
+  };
+  return std::ranges::all_of(kPairings, [&](const Pairing& row) {
+    return !has_same_parties(row, pairing) ||
+           std::ranges::all_of(split(row.versions, " "), ends_before);
+  });
+}
+
+bool is_first_of_its_parties(const Pairing& pairing) {
+  return &pairing == std::ranges::find_if(kPairings, [&](const Pairing& row) {
+    return has_same_parties(row, pairing);
+  });
+}
+
+std::optional<Finding> judge(const Pairing& pairing, const Component& subject,
+                             const Component& partner) {
+  const std::string& version = subject.version;
+  const std::string& has = partner.version;
+  if (version.empty() || has.empty() || contains(subject.linked, pairing.partner)) {
+    return std::nullopt;
+  }
+  const std::string name(pairing.subject.substr(0, pairing.subject.rfind("-chip")));
+  const std::string title = join({subject.title, version}, " ");
+  if (is_first_of_its_parties(pairing) && is_newer_than_table(version, pairing)) {
+    return Finding{Finding::Severity::note, name,
+                   fmt::format("{} is newer than Foveal's table, and is not checked against {} {}",
+                               title, partner.title, has),
+                   "look the pair up in its maker's release notes, or update Foveal"};
+  }
+  const bool same = pairing.wanted == kSame;
+  const bool suits =
+      same ? !is_older(version, has) && !is_older(has, version) : is_among(has, pairing.wanted);
+  if (suits || !is_among(version, pairing.versions)) {
+    return std::nullopt;
+  }
+  return Finding{pairing.severity, name,
+                 fmt::format("{} goes with {} {}, and this box has {}", title, partner.title,
+                             same ? "of the same version" : in_words(pairing.wanted), has),
+                 std::string(pairing.remedy)};
+}
+
 }  // namespace
 
 std::vector<Finding> mismatches(const Components& components) {
@@ -128,19 +178,8 @@ std::vector<Finding> mismatches(const Components& components) {
     if (subject == components.end() || partner == components.end()) {
       continue;
     }
-    const auto& [title, version, linked] = subject->second;
-    const std::string& has = partner->second.version;
-    if (version.empty() || has.empty() || !is_among(version, pairing.versions) ||
-        contains(linked, pairing.partner)) {
-      continue;
-    }
-    const bool same = pairing.wanted == kSame;
-    if (same ? is_older(version, has) || is_older(has, version) : !is_among(has, pairing.wanted)) {
-      found.push_back({pairing.severity, subject->first.substr(0, subject->first.rfind("-chip")),
-                       fmt::format("{} goes with {} {}, and this box has {}",
-                                   join({title, version}, " "), partner->second.title,
-                                   same ? "of the same version" : in_words(pairing.wanted), has),
-                       std::string(pairing.remedy)});
+    if (std::optional finding = judge(pairing, subject->second, partner->second)) {
+      found.push_back(std::move(*finding));
     }
   }
   return found;

@@ -22,7 +22,8 @@ struct Component {
 /// By the name of a library or a package, or by an accelerator's with "-driver" or "-chip".
 using Components = std::map<std::string, Component, std::less<>>;
 
-/// The pairs that do not go together. A version that the table does not list passes.
+/// The pairs that do not go together. A version that the table does not list passes, with a note
+/// if it is newer than all that it lists.
 std::vector<Finding> mismatches(const Components& components);
 
 /// Compares the leading numbers, as far as both have them, so "12.4" is not older than "12".
