@@ -11,5 +11,7 @@ RUN mv /unpacked/foveal-* /opt/foveal
 FROM debian:12-slim
 COPY --from=unpacked /opt/foveal /opt/foveal
 USER 65532:65532
+# That user has no home to keep compiled models and kernels in.
+ENV FOVEAL_CACHE=/var/tmp/foveal
 EXPOSE 8000
 ENTRYPOINT ["/opt/foveal/bin/foveal", "serve", "--host", "0.0.0.0"]

@@ -27,13 +27,17 @@ spec:
       resources:
         requests: { cpu: "2", memory: 1Gi }
         limits: { cpu: "2", memory: 2Gi }
+      # Nothing is answered until the models are warm, and TensorRT may take many minutes to build
+      # one. The other probes wait for this one, which allows half an hour.
+      startupProbe:
+        httpGet: { path: /v2/health/live, port: 8080 }
+        periodSeconds: 2
+        failureThreshold: 900
       readinessProbe:
         httpGet: { path: /v2/health/ready, port: 8080 }
         periodSeconds: 2
-      # Nothing is answered until the models are warm.
       livenessProbe:
         httpGet: { path: /v2/health/live, port: 8080 }
-        initialDelaySeconds: 120
         timeoutSeconds: 5
       securityContext:
         allowPrivilegeEscalation: false
