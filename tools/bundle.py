@@ -74,3 +74,13 @@ def bundle(root: Path, licences: Path, tree: Tree = RELEASE) -> None:
     for package in conda_packages(libraries):
         if bundled.intersection(package["files"]):
             _copy_licences(package, licences)
+
+
+def add_onnxruntime(package: Path, root: Path, licences: Path) -> None:
+    """Microsoft's own build for the CPU, which needs no other library, from its Python package."""
+    private = root / "lib" / "foveal"
+    shutil.copy(next(package.glob("capi/libonnxruntime.so.1.*")), private / "libonnxruntime.so.1")
+    shutil.copy(package / "capi" / "libonnxruntime_providers_shared.so", private)
+    (licences / "onnxruntime").mkdir()
+    for name in ("LICENSE", "ThirdPartyNotices.txt"):
+        shutil.copy(package / name, licences / "onnxruntime")

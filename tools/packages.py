@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tools.builds import RELEASE, Tree
-from tools.bundle import bundle
+from tools.bundle import add_onnxruntime, bundle
 from tools.environments import pip_command, prefix, site_packages
 from tools.shell import ROOT, announce, call
 from tools.symbols import UBUNTU_22, Limits, check_versions
@@ -34,16 +34,6 @@ def _build_wheel(scratch: Path) -> None:
     call(python, "-m", "auditwheel", *audit, *scratch.glob("*.whl"), env={"PATH": path}, quiet=True)
 
 
-def _add_onnxruntime(package: Path, root: Path, licences: Path) -> None:
-    """Microsoft's own build, which needs no other library."""
-    private = root / "lib" / "foveal"
-    shutil.copy(next(package.glob("capi/libonnxruntime.so.1.*")), private / "libonnxruntime.so.1")
-    shutil.copy(package / "capi" / "libonnxruntime_providers_shared.so", private)
-    (licences / "onnxruntime").mkdir()
-    for name in ("LICENSE", "ThirdPartyNotices.txt"):
-        shutil.copy(package / name, licences / "onnxruntime")
-
-
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:
     member.uid = member.gid = 0
     member.uname = member.gname = ""
@@ -60,7 +50,7 @@ def lay_out_tarball(tree: Tree, onnxruntime: Path, scratch: Path) -> Path:
     (root / "lib" / "foveal" / "libfoveal_video.so").unlink(missing_ok=True)
     licences = root / "share" / "licenses" / "foveal"
     bundle(root, licences, tree)
-    _add_onnxruntime(onnxruntime, root, licences)
+    add_onnxruntime(onnxruntime, root, licences)
     shutil.copytree(ROOT / "docs", root / "share" / "doc" / "foveal")
     (root / "share" / "foveal").mkdir(exist_ok=True)
     shutil.copy(ROOT / "deploy" / "foveal.service", root / "share" / "foveal")

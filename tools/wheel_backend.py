@@ -17,8 +17,8 @@ from scikit_build_core import build as plain
 from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
 from tools.builds import WHEEL, module_options
-from tools.bundle import bundle
-from tools.environments import prefix
+from tools.bundle import add_onnxruntime, bundle
+from tools.environments import prefix, site_packages
 from tools.shell import JOBS, call
 
 __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
@@ -50,6 +50,7 @@ def build_wheel(
         [tree] = (scratch / "unpacked").iterdir()
         licences = next(tree.glob("*.dist-info")) / "licenses"
         bundle(tree / "foveal", licences)
+        add_onnxruntime(site_packages("package") / "onnxruntime", tree / "foveal", licences)
         (licences / "nanobind").mkdir()
         for file in files("nanobind") or []:
             if file.name == "LICENSE":

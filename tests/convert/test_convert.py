@@ -99,6 +99,12 @@ def test_a_yolov8_is_cut_and_keeps_what_its_metadata_said(tmp_path, record):
     assert {one["label"] for line in lines for one in line["detections"]} == {"a", 'b "', "é"}
 
 
+def test_a_missing_onnxruntime_is_named(tmp_path, record, monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(foveal.BackendError, match="`pip install onnxruntime`"):
+        foveal.convert(RECIPE, tmp_path / "parts.rknn", target="rk3588", to="f16")
+
+
 def test_a_head_that_decodes_otherwise_is_not_cut(tmp_path, record):
     model = detector(tmp_path / "other.onnx", centre=0.0)
     asked = {"target": "rk3588", "to": "f16", "head": "split", "preset": "ultralytics"}

@@ -11,12 +11,10 @@ import zipfile
 import pytest
 
 from harness import EXAMPLE, ROOT, results
+from installing import JOB, install, run
 from tflite_models import chain
 
 pytestmark = pytest.mark.packages
-JOB = ["example/recipe.toml", "example/images/part-1.jpg"]
-# The Python that ./dev ran with, and so built the wheel for.
-PYTHON = os.environ.get("FOVEAL_DEV_PYTHON", "python3")
 
 PROJECT = """\
 cmake_minimum_required(VERSION 3.16)
@@ -25,31 +23,6 @@ find_package(foveal 0.1 REQUIRED)
 add_executable(app app.cc)
 target_link_libraries(app PRIVATE foveal::foveal)
 """
-
-
-@pytest.fixture(scope="module")
-def away(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("away")
-    shutil.copytree(EXAMPLE, folder / "example")
-    return folder
-
-
-def run(folder, *command, env=None):
-    done = subprocess.run(
-        command, cwd=folder, env=env or {}, capture_output=True, text=True, check=False
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def install(folder, name, *requirements):
-    """A new environment's bin folder. Only pip sees this one's variables, to find its index."""
-    outside = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
-    run(folder, PYTHON, "-m", "venv", name, env=outside)
-    run(
-        folder, folder / name / "bin" / "pip", "install", "--no-compile", *requirements, env=outside
-    )
-    return folder / name / "bin"
 
 
 def assert_runs_the_main_job(folder, program):
@@ -71,12 +44,6 @@ def assert_runs_the_main_job(folder, program):
 
 
 @pytest.fixture(scope="module")
-def wheel():
-    [file] = (ROOT / "dist").glob("*.whl")
-    return file
-
-
-@pytest.fixture(scope="module")
 def installed(away, wheel):
     return install(away, "venv", wheel)
 
@@ -90,13 +57,14 @@ def unpacked(away):
 
 
 def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
-    assert wheel.stat().st_size < 15e6
+    assert wheel.stat().st_size < 20e6
     names = "\n".join(zipfile.ZipFile(wheel).namelist())
     for wanted in (
         "foveal/py.typed",
         "foveal/ops.pyi",
         "foveal/_core.pyi",
         "foveal/lib/foveal/libjpeg-",
+        "foveal/lib/foveal/libonnxruntime.so.1",
         "foveal/lib/foveal/video/decoder.cc",
     ):
         assert wanted in names
@@ -109,20 +77,24 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "libhwy",
         "fmt",
         "nanobind",
+        "onnxruntime",
     ):
         assert re.search(f"dist-info/licenses/{package}/.", names)
-    assert not re.search("libonnxruntime|libav|libfoveal_video", names)
+    assert not re.search("^onnxruntime|libav|libfoveal_video", names, re.MULTILINE)
 
 
 def test_the_module_leaves_the_choice_of_libstdcxx_to_its_python(installed):
     """With a RUNPATH it would load the system's, and conda's PyTorch would then not import."""
     readelf = next((ROOT / ".dev" / "build" / "bin").glob("*-gnu-readelf"))
-    binaries = list(next(installed.parent.glob("lib/*/site-packages/foveal")).rglob("*.so*"))
+    package = next(installed.parent.glob("lib/*/site-packages/foveal"))
+    # ONNX Runtime is as Microsoft built it, and loads when that choice has been made.
+    binaries = [file for file in package.rglob("*.so*") if "onnxruntime" not in file.name]
     sections = run(installed, readelf, "-d", *binaries)
     assert (sections.count("(RPATH)"), sections.count("(RUNPATH)")) == (len(binaries), 0)
 
 
-def test_the_wheel_runs_the_main_job(away, installed):
+def test_the_wheel_runs_the_main_job_alone(away, installed):
+    assert not list(installed.parent.glob("lib/*/site-packages/onnxruntime*"))
     assert_runs_the_main_job(away, installed / "foveal")
     script = "import foveal, sys; print(len(foveal.Pipeline(sys.argv[1])(sys.argv[2]).detections))"
     assert run(away, installed / "python", "-c", script, *JOB) == "4\n"
@@ -191,7 +163,7 @@ def assert_loads_in_either_order(away, python, modules, env=None):
 
 
 def test_the_wheel_loads_before_or_after_opencv_and_onnxruntime(away, installed):
-    install(away, "venv", "opencv-python-headless")
+    install(away, "venv", "opencv-python-headless", "onnxruntime")
     assert_loads_in_either_order(away, installed / "python", ["cv2", "onnxruntime"])
 
 

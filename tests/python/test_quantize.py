@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -245,4 +246,14 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.delitem(sys.modules, "foveal._quantize.quantizer", raising=False)
     monkeypatch.setitem(sys.modules, "onnx", None)
     with pytest.raises(foveal.BackendError, match=r"foveal\[quantize\]"):
+        foveal.quantize(RECIPE, IMAGES, tmp_path / "q.onnx")
+
+
+@pytest.mark.parametrize(
+    ("module", "words"),
+    [(None, "`pip install onnxruntime`"), (SimpleNamespace(__version__="1.21.1"), "the 1.21.1")],
+)
+def test_so_is_a_missing_or_old_onnxruntime(tmp_path, monkeypatch, module, words):
+    monkeypatch.setitem(sys.modules, "onnxruntime", module)
+    with pytest.raises(foveal.BackendError, match=f"1.22 or later: .*{words}"):
         foveal.quantize(RECIPE, IMAGES, tmp_path / "q.onnx")

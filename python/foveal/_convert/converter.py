@@ -42,8 +42,6 @@ def run(recipe: Recipe, output: Path, plan: Plan, tell: Callable[[str], None]) -
     original = _core.Original(recipe._native)
     facts = Facts(**original.describe())
 
-    # ONNX Runtime reads this as it loads.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         compile_model: _Maker = importlib.import_module(f"foveal._convert.{module}").compile_model
     except ModuleNotFoundError as error:

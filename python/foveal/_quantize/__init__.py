@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foveal import tools
 from foveal._files import as_paths
+from foveal._onnxruntime import import_onnxruntime
 from foveal._quantize.plan import Plan, Quantized
 from foveal.errors import _from_native
 from foveal.recipe import Recipe
@@ -73,8 +73,7 @@ def write(
     progress: Callable[[int, int], None] | None,
 ) -> Quantized:
     """All but the comparison."""
-    # ONNX Runtime reads this as it loads.
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    import_onnxruntime()
     try:
         from foveal._quantize.quantizer import run
     except ModuleNotFoundError as error:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from pathlib import Path
 
 import onnx
-import onnxruntime
 from onnx import TensorProto, helper, version_converter
 
+from foveal._onnxruntime import import_onnxruntime
 from foveal.errors import ModelError
 
 # The first that has a scale for each channel, and the IR version that came with it.
@@ -70,6 +70,7 @@ def _upgraded(model: onnx.ModelProto) -> onnx.ModelProto:
 
 def _folded(model: onnx.ModelProto, scratch: Path) -> onnx.ModelProto:
     """The basic level rewrites a graph into standard operators only."""
+    onnxruntime = import_onnxruntime()
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(scratch / "folded.onnx")
