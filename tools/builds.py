@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import fcntl
 import platform
 import shlex
 from dataclasses import dataclass
@@ -89,7 +90,10 @@ class Tree:
         ninja = prefix("build") / "bin" / "ninja"
         if quiet and not (self.folder / ".ninja_log").exists():
             announce("compiling, which takes a few minutes the first time")
-        call(ninja, "-C", self.folder, f"-j{JOBS}", *targets, quiet=quiet)
+        # Two commands at once may both need this tree.
+        with (self.folder / "dev.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            call(ninja, "-C", self.folder, f"-j{JOBS}", *targets, quiet=quiet)
 
 
 # For the trees that never launch a kernel.
