@@ -82,7 +82,8 @@ def am62a(box, state="attached"):
     box.write(f"{dsp}/remoteproc/remoteproc0/state", state + "\n")
     box.write(f"{dsp}/remoteproc/remoteproc0/firmware", "am62a-c71_0-fw\n")
     box.node("/dev/dma_heap/carveout_edgeai_shared-memories")
-    add_tflite(box, "libtidl_tfl_delegate.so")
+    box.library("/usr/lib/libonnxruntime.so.1.23.0")
+    box.library("/usr/lib/libtidl_onnxrt_EP.so")
 
 
 def pi5_hailo8(box, library="4.20.0", driver="4.20.0"):
@@ -145,7 +146,12 @@ BOARDS = {
     imx93: ("ethosu", "ethosu", "/dev/ethosu0", "ethosu"),
     imx93_mainline: ("ethosu", "ethosu", "/dev/accel/accel0", "teflon"),
     imx95: ("neutron", "neutron", "/dev/neutron0", "neutron"),
-    am62a: ("c7x", "k3-dsp-rproc", "/dev/dma_heap/carveout_edgeai_shared-memories", "tidl"),
+    am62a: (
+        "c7x",
+        "k3-dsp-rproc",
+        "/dev/dma_heap/carveout_edgeai_shared-memories",
+        "onnxruntime-tidl",
+    ),
     pi5_hailo8: ("hailo", "hailo", "/dev/hailo0", "hailo"),
     ascend_server: ("ascend", "devdrv_device_driver", "/dev/davinci0", "ascend"),
     cuda_machine: ("nvidia", "nvidia", "/dev/nvidia0", "cuda"),

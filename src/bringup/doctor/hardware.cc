@@ -101,7 +101,7 @@ std::span<const Stack> known_stacks() {
        .ids = {"ti,*-c7xv-dsp", "ti,*-c71-dsp"},
        .driver = "k3-dsp-rproc",
        .nodes = {"/dev/dma_heap/carveout_*_shared-memories"},
-       .libraries = {"tflite", "tidl"},
+       .libraries = {"onnxruntime", "onnxruntime-tidl"},
        .driver_remedy = "run `modprobe ti_k3_dsp_remoteproc`, or boot the kernel of TI's SDK"},
       {.name = "hailo",
        .title = "Hailo",
