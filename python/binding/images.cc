@@ -9,6 +9,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stopwatch.h"
+#include "io/address.h"
 #include "io/depth.h"
 #include "io/raw.h"
 #include "ops/cuda/transfer.h"
@@ -251,6 +252,7 @@ Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
 
 Job job_for(nb::handle image, Format format, const ReadOptions& options) {
   if (const std::optional path = format ? std::nullopt : as_path(image)) {
+    require_no_secret(Address(*path));
     return {.read = [file = std::filesystem::absolute(*path)](
                         const Settings& settings) { return read_frame(file, settings); },
             .source = {*path}};
