@@ -24,6 +24,12 @@ INPUT_TESTS = [
     "tests/cases/test_answers.py",
     *SERVER_TESTS,
 ]
+LEFT_OUT = [
+    # It calls only the Python module.
+    "tests/decode/test_random_heads.py",
+    # It starts the command for each recipe key of each decoder, which would take five minutes.
+    "tests/decode/test_stated_keys.py",
+]
 
 
 def set_sanitizer_options() -> None:
@@ -33,10 +39,14 @@ def set_sanitizer_options() -> None:
     os.environ["UBSAN_OPTIONS"] = "print_stacktrace=1:print_summary=1"
 
 
-def run_pytest_sanitized(python: Path, tree: Tree, args: list[str]) -> None:
-    """A report fails its test, whatever the test makes of the process's output and exit status."""
+def run_pytest_sanitized(python: Path, tree: Tree, tests: list[str], args: list[str]) -> None:
+    """Paths among pytest's `args` take the place of `tests`.
+
+    A report fails its test, whatever the test makes of the process's output and exit status.
+    """
+    chosen = [f"-otestpaths={' '.join(tests)}", *(f"--ignore={path}" for path in LEFT_OUT), *args]
     with tempfile.TemporaryDirectory() as reports:
         env = {"FOVEAL_BUILD": str(tree.folder)}
         for name in ("ASAN_OPTIONS", "TSAN_OPTIONS", "UBSAN_OPTIONS"):
             env[name] = f"{os.environ.get(name, '')}:log_path={reports}/report"
-        call(python, "-m", "pytest", "-q", f"--sanitizer-reports={reports}", *args, env=env)
+        call(python, "-m", "pytest", "-q", f"--sanitizer-reports={reports}", *chosen, env=env)
