@@ -75,6 +75,8 @@ def _as_compiled(files: list[Path], compiled: list[Path]) -> list[Path]:
 def _clang_tidy(tree: Tree, files: list[Path]) -> None:
     folders = {path.parts[0] for path in files}
     tree.configure(tests=True, benchmarks="bench" in folders, python="python" in folders)
+    # Nothing is ever built here, which is when CMake would notice a changed list of sources.
+    tree.build("build.ninja", quiet=True)
     commands = json.loads((tree.folder / "compile_commands.json").read_text())
     compiler = Path(commands[0]["command"].split()[0])
     target = compiler.name.removesuffix("-g++")

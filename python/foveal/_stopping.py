@@ -89,7 +89,7 @@ def _stop(number: int, _frame: FrameType | None) -> None:
     def end_at_once(_number: int, _frame: FrameType | None) -> None:
         if time.monotonic() - began > _ECHO_SECONDS:
             _tell_of_loss()
-            _die()
+            _core.die_of(number)
 
     signal.signal(number, end_at_once)
     # Not here, since the code that was interrupted may hold a lock that a callback needs.

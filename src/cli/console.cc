@@ -20,7 +20,8 @@ void Console::Channel::await_room() {
   constexpr int kPatienceMs = 5'000;
   pollfd watched{descriptor, POLLOUT, 0};
   for (int waited_ms = 0; error == 0 && poll(&watched, 1, kLookEveryMs) == 0;) {
-    if (stop::cause() != 0 && (waited_ms += kLookEveryMs) >= kPatienceMs) {
+    waited_ms += stop::cause() != 0 ? kLookEveryMs : 0;
+    if (waited_ms >= kPatienceMs) {
       error = ETIMEDOUT;
     }
   }

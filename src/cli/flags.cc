@@ -35,7 +35,7 @@ class Secrets {
     if (found == unclaimed_.end()) {
       return Address(shown);
     }
-    const Address address = *found;
+    Address address = std::move(*found);
     unclaimed_.erase(found);
     return address;
   }

@@ -114,7 +114,7 @@ bool State::answer(Ticket& ticket, Outcome outcome, Clock::time_point began) {
     return true;
   }
   // What is saved is the result itself, even if that comes too late to be the answer.
-  rejects_->save(job, *std::exchange(frame, std::nullopt), outcome, ticket.deadline,
+  rejects_->save(job, std::exchange(*frame, {}), outcome, ticket.deadline,
                  [this, note = job.note_reject, callback = std::move(job.deliver),
                   deadline = ticket.deadline, reply = outcome](const Reject& reject) mutable {
                    deadline.enforce(reply, "while its frame was being saved");

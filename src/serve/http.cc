@@ -13,7 +13,8 @@ namespace {
 /// One request and its reply.
 struct Exchange {
   Plan plan;
-  std::optional<Body> body;
+  /// Set unless the plan has a reply.
+  std::unique_ptr<Body> body;
   std::shared_ptr<MemoryLease> reply_lease;
   /// Whether the next byte is known to start a request.
   bool is_in_step = false;
@@ -131,8 +132,9 @@ class Conversation final : httplib::Server {
         if (request.is_multipart_form_data()) {
           throw Refusal(415, "send the file itself and no form, as curl --data-binary does");
         }
-        exchange_.body.emplace(budget_, request.get_header_value_u64("Content-Length"),
-                               static_cast<std::size_t>(options_.max_body_mb * 1e6));
+        exchange_.body =
+            std::make_unique<Body>(budget_, request.get_header_value_u64("Content-Length"),
+                                   static_cast<std::size_t>(options_.max_body_mb * 1e6));
       });
     }
     // The plan has routed it. A reply goes whole, and its CPU time is better spent on the model.
@@ -157,7 +159,7 @@ class Conversation final : httplib::Server {
   }
 
   Reply read_and_answer(const httplib::Response& response, const httplib::ContentReader& reader) {
-    Body body = std::move(exchange_.body).value();
+    Body body = std::move(*exchange_.body);
     if (std::optional refusal = unless_refused([&] {
           exchange_.is_in_step = reader([&](const char* bytes, std::size_t size) {
             body.append({bytes, size});

@@ -27,16 +27,29 @@ def recipe(tmp_path):
     return rejecting_recipe(tmp_path)
 
 
+def hear_all_signals():
+    """A background job inherits an ignored SIGINT, and one under nohup an ignored SIGHUP."""
+    for number in (signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+
+
+@contextlib.contextmanager
+def running(command, env):
+    env = os.environ | (env or {})
+    with subprocess.Popen(command, bufsize=0, env=env, preexec_fn=hear_all_signals, **PIPES) as run:
+        try:
+            yield run
+            run.wait(PATIENCE)
+        finally:
+            run.kill()
+
+
 def start(*args, env=None):
-    return subprocess.Popen(
-        [BIN / "foveal", *args], bufsize=0, env=os.environ | (env or {}), **PIPES
-    )
+    return running([BIN / "foveal", *args], env)
 
 
 def start_python(script, env=None):
-    return subprocess.Popen(
-        [sys.executable, "-c", script], bufsize=0, env=os.environ | (env or {}), **PIPES
-    )
+    return running([sys.executable, "-c", script], env)
 
 
 def read_until(stream, words):
