@@ -88,7 +88,7 @@ class Tree:
 
     def build(self, *targets: str, quiet: bool = False) -> None:
         ninja = prefix("build") / "bin" / "ninja"
-        if quiet and not (self.folder / ".ninja_log").exists():
+        if quiet and "build.ninja" not in targets and not (self.folder / ".ninja_log").exists():
             announce("compiling, which takes a few minutes the first time")
         # Two commands at once may both need this tree.
         with (self.folder / "dev.lock").open("w") as lock:

@@ -1,3 +1,4 @@
+import contextlib
 import fcntl
 import json
 import os
@@ -184,10 +185,15 @@ def test_rejects_do_not_give_way_to_other_files(tmp_path, recipe):
     with small_disk(tmp_path / "disk", 5000) as disk:
         keys = {"rejects.folder": str(disk / "ng")}
         results(recipe, *[image] * 300, keys=keys)
-        before = len(saved(disk / "ng"))
-        done = foveal("run", recipe, *[image] * 200, "--draw", disk / "seen", keys=keys)
-        done.assert_refused(3, "200 rejects saved")
-        assert 200 < before <= len(saved(disk / "ng")) + 1
+        engine = package.Engine(recipe, rejects={"folder": str(disk / "ng")})
+        warning = pytest.warns(package.FovealWarning, match="give way")
+        with warning, engine, (disk / "log").open("wb", buffering=0) as log:
+            before = len(saved(disk / "ng"))
+            for _ in range(50):
+                with contextlib.suppress(OSError):
+                    log.write(bytes(5_000_000))
+                assert engine(image).reject.saved
+        assert len(saved(disk / "ng")) == before > 200
 
 
 def test_a_loss_shows_in_the_result_the_metrics_the_health_and_the_exit_status(tmp_path, recipe):

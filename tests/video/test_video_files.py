@@ -216,7 +216,7 @@ def test_a_file_never_leads_to_the_network(tmp_path, monkeypatch):
         odd_name = encode(f"tcp:{host}.mp4", frames=2)
         done = foveal("run", *echo(tmp_path), playlist, odd_name, "--json")
         assert ["error" in line for line in done.lines] == [True, False, False]
-        foveal("run", RECIPE, f"http://{host}/a.mp4").assert_refused(2, "only rtsp://")
+        foveal("run", RECIPE, f"http://{host}/a.mp4").assert_refused(2, "must start with rtsp://")
         server.setblocking(False)
         with pytest.raises(BlockingIOError):
             server.accept()

@@ -107,7 +107,8 @@ def test_other_options_and_a_tools_further_outputs_get_engines_of_their_own(box)
 @pytest.mark.parametrize(("shape", "when"), [(FIXED, "load"), (DYNAMIC, "run")])
 def test_an_engine_that_a_kill_has_cut_off_is_never_read(box, shape, when):
     box.train(shape=shape)
-    keys = {"preprocess.fit": "none"} if when == "run" else {}
+    # Two streams would each save an engine for the shapes that it happened to get.
+    keys = {"preprocess.fit": "none", "run.streams": 1} if when == "run" else {}
     assert box.run(keys, STAND_IN_KILLED="1").status == -signal.SIGKILL
     assert len(list(box.cache.rglob("*.engine"))) == 1
     done = box.run(keys)
