@@ -62,7 +62,7 @@ def _answer_ms(**rejects: Any) -> list[float]:
 
 def rejects() -> bool:
     with tempfile.TemporaryDirectory() as name:
-        times = {"Not saved": _answer_ms()}
+        times = {"Not saved": _answer_ms(folder="")}
         times |= {kind.upper(): _answer_ms(folder=name, save_as=kind) for kind in ("jpeg", "png")}
     show("An NG's answer, the bundled example", [Contest("A 1080p photograph", times)])
     cpu = {f"{held:,} rejects": _cpu_ms_in_full_folder(held) for held in (160, 16_000)}

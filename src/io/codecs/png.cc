@@ -1,4 +1,5 @@
 #include <png.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <bit>
@@ -14,9 +15,6 @@
 
 namespace foveal {
 namespace {
-
-/// zlib's higher levels take several times as long on a photograph, and gain a few per cent.
-constexpr int kCompressionLevel = 2;
 
 ErrorTrap& trap_of(png_structp png) { return *static_cast<ErrorTrap*>(png_get_error_ptr(png)); }
 
@@ -165,7 +163,10 @@ std::vector<std::uint8_t> encode_png(const ImageView& image) {
   png_structp png = session.png;
   const bool encoded = session.trap.attempt([&] {
     png_set_write_fn(png, &file, append_bytes, [](png_structp /*png*/) {});
-    png_set_compression_level(png, kCompressionLevel);
+    // An NG's answer waits for this. On a photograph, trying each filter and searching for matches
+    // take over twice as long, and gain 5 %.
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
+    png_set_compression_strategy(png, Z_RLE);
     png_set_IHDR(png, session.info, image.width, image.height, image.dtype == DType::u16 ? 16 : 8,
                  image.format == PixelFormat::gray ? PNG_COLOR_TYPE_GRAY : PNG_COLOR_TYPE_RGB,
                  PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
