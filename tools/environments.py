@@ -41,7 +41,8 @@ def prefix(name: str) -> Path:
             announce(f"installing the {name} dependencies into .dev/{name} (once)")
             shutil.rmtree(folder, ignore_errors=True)
             if base:
-                call(base / "bin" / "python", "-m", "venv", "--system-site-packages", folder)
+                python = base.resolve() / "bin" / "python"
+                call(python, "-m", "venv", "--system-site-packages", folder.resolve())
             else:
                 # Two clients that fetch one package at once spoil it in their shared cache.
                 with (HOME / "conda.lock").open("w") as turn:

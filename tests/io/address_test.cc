@@ -27,7 +27,7 @@ TEST(Address, MasksEachSecretHoweverTheAddressIsMistyped) {
            "rstp//admin:***@cam",
            "cam:554/user=admin&password=***",
            "//admin:***@cam",
-           "/work/rtsp:/admin:***@cam",
+           "/home/rtsp:/admin:***@cam",
            "model.path=http://:***@cam",
            "rtsp://cam/a?Token=***",
            "rtsp://cam/user=admin&password=***&channel=1",
