@@ -11,8 +11,9 @@ include("${root}/cmake/CudaKernels.cmake")
 find_package(Threads REQUIRED)
 
 set(shared
-  core/cpus.cc core/device.cc core/error.cc core/formats.cc core/image.cc core/memory.cc
-  core/own_files.cc core/shared_library.cc core/tensor.cc core/text.cc core/threads.cc
+  core/cgroup.cc core/cpus.cc core/device.cc core/error.cc core/formats.cc core/image.cc
+  core/memory.cc core/memory_budget.cc core/own_files.cc core/shared_library.cc core/tensor.cc
+  core/text.cc core/threads.cc
   ops/color_plan.cc ops/cpu/bands.cc ops/filter/weights.cc ops/fit.cc ops/geometry.cc
   ops/normalize.cc ops/plan.cc ops/reference.cc ops/reference_color.cc ops/resize_plan.cc
   ops/sample/projection.cc
