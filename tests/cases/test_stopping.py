@@ -169,7 +169,9 @@ engine = foveal.Engine({recipe!r})
 for _ in range({count}):
     engine.submit(frame, "rgb", callback=lambda done: print(done.result().reject.file))
 print("accepted", file=sys.stderr, flush=True)
-time.sleep(1000)
+# A signal that comes just as a sleep begins does not wake Python, which sees it after that sleep.
+while True:
+    time.sleep(0.05)
 """
 
 
@@ -192,10 +194,8 @@ def test_a_second_signal_ends_python_too(tmp_path, recipe, ending):
     with start_python(script, stand_in_disk(stuck=tmp_path / "stuck")) as run:
         read_until(run.stderr, b"accepted")
         run.send_signal(ending)
-        time.sleep(1)
-        run.send_signal(ending)
-        err = run.communicate(timeout=25)[1]
-    assert run.returncode == -ending and b"lost their answers: 3" in err
+        assert signal_again(run, ending) == -ending
+        assert b"lost their answers: 3" in run.stderr.read()
 
 
 def test_a_first_ctrl_c_within_close_loses_nothing(tmp_path, recipe):
