@@ -9,6 +9,10 @@ ADD foveal-*-linux-*.tar.gz /unpacked/
 RUN mv /unpacked/foveal-* /opt/foveal
 
 FROM debian:12-slim
+# For the labels in drawings; the second font has Chinese, Japanese and Korean.
+RUN apt-get update \
+    && apt-get install -y --no-install-recommends fontconfig fonts-dejavu-core fonts-wqy-microhei \
+    && rm -rf /var/lib/apt/lists/*
 COPY --from=unpacked /opt/foveal /opt/foveal
 USER 65532:65532
 # That user has no home to keep compiled models and kernels in.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import fcntl
 import platform
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,6 +17,17 @@ RUNTIME_SECTIONS = ["runtimes", "executorch"]
 
 def module_options() -> list[str]:
     return [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('executorch')}/executorch"]
+
+
+def on_demand_headers() -> Path:
+    """Links to just these, since the headers of their dependencies would hide the build's own."""
+    include = prefix("headers") / "include"
+    folder = include.with_name("foveal-include")
+    folder.mkdir(exist_ok=True)
+    for name in ("CL", "fontconfig", "freetype2"):
+        with suppress(FileExistsError):
+            (folder / name).symlink_to(Path("..", "include", name))
+    return folder
 
 
 @dataclass(frozen=True)
@@ -43,6 +55,7 @@ class Tree:
             f"-DCMAKE_CXX_COMPILER_LAUNCHER=env;CCACHE_DIR={HOME.resolve()}/ccache;"
             f"CCACHE_BASEDIR={ROOT};CCACHE_NOHASHDIR=1;{tools}/bin/ccache",
             f"-DCMAKE_PREFIX_PATH={prefix(self.libraries)}",
+            f"-DCMAKE_INCLUDE_PATH={on_demand_headers()}",
             "-DFOVEAL_WERROR=ON",
             # This compiler has a C library of its own, which the system's headers do not fit.
             "-DFOVEAL_SYSTEM_FFMPEG=OFF",

@@ -1,10 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <set>
 
 #include "core/formats.h"
 #include "foveal/io.h"
-#include "io/draw/font.h"
+#include "io/draw/canvas.h"
 #include "support/support.h"
 
 namespace foveal {
@@ -54,19 +53,25 @@ TEST(Draw, KeepsALabelInsideTheImage) {
   EXPECT_EQ(pixel(image, 140, 30), kGrey);
 }
 
-TEST(Draw, FoldsAccentsAndNumbersWhatItCannotSpell) {
-  EXPECT_EQ(fold_to_ascii("Größe Łódź e\u0301"), "Grosse Lodz e");
+TEST(Draw, NumbersALabelThatItCannotDraw) {
+  const test::Warnings warnings;
   const Box box{50, 40, 150, 90};
-  EXPECT_EQ(bytes_drawn(with_box("猫", box)), bytes_drawn(with_box("#7", box)));
+  EXPECT_EQ(bytes_drawn(with_box("a\U0010FFFF", box)), bytes_drawn(with_box("#7", box)));
+  EXPECT_THAT(warnings.messages, testing::Contains(testing::HasSubstr("U+10FFFF")));
 }
 
-TEST(Draw, EveryCharacterHasAGlyphOfItsOwn) {
-  std::set<std::string> pictures;
-  for (char character = ' '; character <= '~'; ++character) {
-    const Image image = flat({PixelFormat::rgb, 24, 24});
-    Font(12).draw(Canvas(image), {&character, 1}, {2, 17}, {});
-    EXPECT_TRUE(pictures.insert(bytes_drawn(image)).second) << character;
+TEST(Draw, ShortensALabelBetweenCharacters) {
+  std::string label;
+  for (int i = 0; i < 200; ++i) {
+    label += "é";
   }
+  const Box box{0, 40, 150, 90};
+  const std::string shortened = bytes_drawn(with_box(label, box));
+  int matches = 0;
+  for (std::size_t letters = 1; letters < 40; ++letters) {
+    matches += bytes_drawn(with_box(label.substr(0, 2 * letters) + "..", box)) == shortened ? 1 : 0;
+  }
+  EXPECT_GT(matches, 0);
 }
 
 TEST(Draw, TintsAMaskButNotItsBackgroundOrWhatWasUnseen) {

@@ -33,7 +33,8 @@ def configure(folder, *options):
     (folder / "app.cc").write_text(APP)
     cache = (BIN.parent / "CMakeCache.txt").read_text()
     ours = dict(re.findall(r"^CMAKE_(\w+):\w+=(.*)$", cache, re.MULTILINE))
-    same = [f"-DCMAKE_{key}={ours[key]}" for key in ("CXX_COMPILER", "MAKE_PROGRAM", "PREFIX_PATH")]
+    keys = ("CXX_COMPILER", "MAKE_PROGRAM", "PREFIX_PATH", "INCLUDE_PATH")
+    same = [f"-DCMAKE_{key}={ours[key]}" for key in keys]
     subprocess.run([ours["COMMAND"], "-GNinja", "-Bbuild", *same, *options], cwd=folder, check=True)
     return ours["COMMAND"]
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <vector>
 
 namespace foveal {
 namespace {
@@ -19,12 +18,6 @@ Rect touched(const Box& box, Size size) {
           std::max(0, clip(std::ceil(box.y2), size.height) - y)};
 }
 
-Box bounds(const Stroke& stroke, float width) {
-  const auto [left, right] = std::minmax(stroke.from.x, stroke.to.x);
-  const auto [top, bottom] = std::minmax(stroke.from.y, stroke.to.y);
-  return {left - width, top - width, right + width, bottom + width};
-}
-
 Point center_of(int x, int y) {
   return {static_cast<float>(x) + 0.5F, static_cast<float>(y) + 0.5F};
 }
@@ -36,14 +29,6 @@ float depth_inside(const Box& box, float radius, Point point) {
   const float x = std::max(box.x1 - point.x, point.x - box.x2) + radius;
   const float y = std::max(box.y1 - point.y, point.y - box.y2) + radius;
   return radius - (x > 0 && y > 0 ? std::hypot(x, y) : std::max(x, y));
-}
-
-float distance(const Stroke& stroke, Point point) {
-  const Point along{stroke.to.x - stroke.from.x, stroke.to.y - stroke.from.y};
-  const Point offset{point.x - stroke.from.x, point.y - stroke.from.y};
-  const float length_squared = std::max(along.x * along.x + along.y * along.y, 1e-6F);
-  const float t = std::clamp((offset.x * along.x + offset.y * along.y) / length_squared, 0.F, 1.F);
-  return std::hypot(offset.x - t * along.x, offset.y - t * along.y);
 }
 
 }  // namespace
@@ -67,33 +52,13 @@ void Canvas::outline(const Box& box, float radius, float width, Color color, flo
   }
 }
 
-void Canvas::trace(std::span<const Stroke> strokes, float width, Color color) const {
-  if (strokes.empty()) {
-    return;
-  }
-  Box all = bounds(strokes.front(), width);
-  for (const Stroke& stroke : strokes) {
-    const Box one = bounds(stroke, width);
-    all = {std::min(all.x1, one.x1), std::min(all.y1, one.y1), std::max(all.x2, one.x2),
-           std::max(all.y2, one.y2)};
-  }
-  const Rect area = touched(all, size());
-  std::vector<float> ink(static_cast<std::size_t>(area.width) * area.height);
-  const auto ink_at = [&](int x, int y) -> float& {
-    return ink[static_cast<std::size_t>(y - area.y) * area.width + (x - area.x)];
-  };
-  for (const Stroke& stroke : strokes) {
-    const Rect near = touched(bounds(stroke, width), size());
-    for (int y = near.y; y < near.y + near.height; ++y) {
-      for (int x = near.x; x < near.x + near.width; ++x) {
-        const float depth = width / 2 - distance(stroke, center_of(x, y));
-        ink_at(x, y) = std::max(ink_at(x, y), coverage(depth));
-      }
-    }
-  }
-  for (int y = area.y; y < area.y + area.height; ++y) {
-    for (int x = area.x; x < area.x + area.width; ++x) {
-      blend(x, y, color, ink_at(x, y));
+void Canvas::stamp(const Rect& area, std::span<const std::uint8_t> mask, Color color) const {
+  const int right = std::min(area.x + area.width, size().width);
+  const int bottom = std::min(area.y + area.height, size().height);
+  for (int y = std::max(area.y, 0); y < bottom; ++y) {
+    const std::span row = mask.subspan(static_cast<std::size_t>(y - area.y) * area.width);
+    for (int x = std::max(area.x, 0); x < right; ++x) {
+      blend(x, y, color, row[x - area.x] / 255.F);
     }
   }
 }

@@ -17,11 +17,6 @@ struct Point {
   float y = 0;
 };
 
-struct Stroke {
-  Point from;
-  Point to;
-};
-
 /// Paints anti-aliased shapes on a u8 rgb image, and leaves out what falls outside it.
 /// Coordinates must be finite.
 class Canvas {
@@ -42,8 +37,8 @@ class Canvas {
   void fill(const Box& box, float radius, Color color, float opacity = 1) const;
   /// The outermost `width` pixels of such a box.
   void outline(const Box& box, float radius, float width, Color color, float opacity = 1) const;
-  /// Straight lines from a round pen. Where they meet, they are painted once.
-  void trace(std::span<const Stroke> strokes, float width, Color color) const;
+  /// Paints each pixel of `area` as much as its byte says. `mask` has them row by row.
+  void stamp(const Rect& area, std::span<const std::uint8_t> mask, Color color) const;
 
  private:
   Image image_;

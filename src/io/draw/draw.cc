@@ -51,20 +51,26 @@ struct Style {
   float row_height = font.height() + 2 * padding;
 };
 
-/// A class's name in the font's characters, cut short if it is wider than `room`.
+/// A class's name, cut short if it is wider than `room`, or its number if that cannot be drawn.
 std::string caption(int class_id, std::string_view label, const Font& font, float room) {
-  std::string name = fold_to_ascii(label).value_or("");
+  std::string name = font.drawable(label).value_or("");
   if (name.empty()) {
     return fmt::format("#{}", class_id);
   }
-  if (font.width(name) > room) {
-    name.resize(std::min<std::size_t>(name.size(), 256));
-    while (name.size() > 1 && font.width(name + "..") > room) {
-      name.pop_back();
-    }
-    name += "..";
+  if (font.width(name) <= room) {
+    return name;
   }
-  return name;
+  std::size_t kept = 0;
+  for (std::size_t end = 1; end <= std::min<std::size_t>(name.size(), 256); ++end) {
+    const bool splits_character = (name[end] & 0xc0) == 0x80;
+    if (!splits_character) {
+      if (kept > 0 && font.width(name.substr(0, end) + "..") > room) {
+        break;
+      }
+      kept = end;
+    }
+  }
+  return name.substr(0, kept) + "..";
 }
 
 bool overlap(const Box& a, const Box& b) {
