@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from tools.builds import NO_CUDA, Tree
-from tools.environments import prefix, site_packages
+from tools.environments import site_packages
 from tools.shell import ROOT, announce
 
 
@@ -12,7 +12,6 @@ def check_sdks() -> None:
     folders = {
         "CUDA": wheels / "nvidia" / "cu13",
         "NVML": wheels / "nvidia" / "cu13",
-        "OPENCL": prefix("sdks"),
         "ASCEND": wheels / "torch_npu",
     }
     options = [f"-DFOVEAL_CHECK_{name}_SDK={folder}" for name, folder in folders.items()]

@@ -1,3 +1,6 @@
+# Only the headers: the library is loaded on demand.
+find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
+
 # The driver compiles the kernels from one text, which the library carries.
 set(text "")
 foreach(name IN ITEMS dialect jobs samples frames fused colors warp filters list all)
@@ -15,4 +18,4 @@ inline constexpr std::string_view kKernelSource = R"cl(@text@)cl";
 
 target_sources(foveal_ops PRIVATE api.cc program.cc queue.cc)
 target_include_directories(foveal_ops SYSTEM PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
-foveal_check_sdk(opencl CL/cl.h)
+target_include_directories(foveal_ops SYSTEM PUBLIC "${OPENCL_INCLUDE_DIR}")

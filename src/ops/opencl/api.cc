@@ -6,14 +6,14 @@ namespace foveal::ops::opencl {
 namespace {
 
 /// Of those that a user can meet.
-std::string_view meaning(Status status) {
+std::string_view meaning(cl_int status) {
   switch (status) {
-    case -2: return ": the device is not available";
-    case -3: return ": the driver has no compiler";
-    case -4: return ": the device is out of memory";
-    case -5: return ": the device is out of resources, or was reset";
-    case -6: return ": the host is out of memory";
-    case -61: return ": the image is larger than the device's largest buffer";
+    case CL_DEVICE_NOT_AVAILABLE: return ": the device is not available";
+    case CL_COMPILER_NOT_AVAILABLE: return ": the driver has no compiler";
+    case CL_MEM_OBJECT_ALLOCATION_FAILURE: return ": the device is out of memory";
+    case CL_OUT_OF_RESOURCES: return ": the device is out of resources, or was reset";
+    case CL_OUT_OF_HOST_MEMORY: return ": the host is out of memory";
+    case CL_INVALID_BUFFER_SIZE: return ": the image is larger than the device's largest buffer";
     default: return "";
   }
 }
@@ -21,8 +21,7 @@ std::string_view meaning(Status status) {
 }  // namespace
 
 Api::Api(const SharedLibrary& library) {
-#define FOVEAL_FIND(member, name) \
-  member = library.function<std::remove_pointer_t<decltype(member)>>(#name);
+#define FOVEAL_FIND(name) name = library.function<decltype(::name)>(#name);
   FOVEAL_FOR_EACH_OPENCL_CALL(FOVEAL_FIND)
 #undef FOVEAL_FIND
 }
@@ -41,8 +40,8 @@ const Api& api() {
   return instance;
 }
 
-void check(Status status, std::string_view doing) {
-  if (status != 0) {
+void check(cl_int status, std::string_view doing) {
+  if (status != CL_SUCCESS) {
     fail(ErrorCode::runtime_failed, "OpenCL failed to {}, with error {}{}", doing, status,
          meaning(status));
   }

@@ -33,12 +33,13 @@ std::string read_binary(const fs::path& file) {
   return std::string(all.starts_with(fingerprint(binary)) ? binary : "");
 }
 
-void write_binary(const fs::path& file, Handle program) {
-  std::string binary(ask<std::size_t>(api().program_info, program, Info::binary_sizes), '\0');
+void write_binary(const fs::path& file, cl_program program) {
+  std::string binary(ask<std::size_t>(api().clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES),
+                     '\0');
   char* data = binary.data();
-  check(
-      api().program_info(program, Info::binaries, sizeof(data), static_cast<void*>(&data), nullptr),
-      "give its binary");
+  check(api().clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof(data),
+                               static_cast<void*>(&data), nullptr),
+        "give its binary");
   std::error_code error;
   fs::create_directories(file.parent_path(), error);
   const fs::path partial = fmt::format("{}.{}", file.string(), getpid());
@@ -54,42 +55,48 @@ void write_binary(const fs::path& file, Handle program) {
 }
 
 /// Null if the driver does not take it.
-Owned from_binary(Handle context, Handle device, const std::string& binary, const char* options) {
-  const char* data = binary.data();
+Owned<cl_program> from_binary(cl_context context, cl_device_id device, const std::string& binary,
+                              const char* options) {
+  const auto* data = reinterpret_cast<const unsigned char*>(binary.data());
   const std::size_t size = binary.size();
-  Owned program(api().program_from_binary(context, 1, &device, &size, &data, nullptr, nullptr),
-                api().release_program);
-  if (program && api().build_program(program.get(), 1, &device, options, nullptr, nullptr) != 0) {
+  Owned<cl_program> program(
+      api().clCreateProgramWithBinary(context, 1, &device, &size, &data, nullptr, nullptr),
+      api().clReleaseProgram);
+  if (program &&
+      api().clBuildProgram(program.get(), 1, &device, options, nullptr, nullptr) != CL_SUCCESS) {
     program.reset();
   }
   return program;
 }
 
-Owned from_source(Handle context, Handle device, const char* options) {
+Owned<cl_program> from_source(cl_context context, cl_device_id device, const char* options) {
   const char* text = kKernelSource.data();
   const std::size_t size = kKernelSource.size();
-  Owned program(create("take the kernels", api().program_from_source, context, 1, &text, &size),
-                api().release_program);
-  if (const Status status =
-          api().build_program(program.get(), 1, &device, options, nullptr, nullptr);
-      status != 0) {
-    fail(ErrorCode::device_missing, "{} cannot compile Foveal's kernels (OpenCL error {}): {}",
-         ask<std::string>(api().device_info, device, Info::device_name), status,
-         ask<std::string>(api().build_info, program.get(), device, Info::build_log));
+  Owned<cl_program> program(
+      create("take the kernels", api().clCreateProgramWithSource, context, 1, &text, &size),
+      api().clReleaseProgram);
+  if (const cl_int status =
+          api().clBuildProgram(program.get(), 1, &device, options, nullptr, nullptr);
+      status != CL_SUCCESS) {
+    fail(
+        ErrorCode::device_missing, "{} cannot compile Foveal's kernels (OpenCL error {}): {}",
+        ask<std::string>(api().clGetDeviceInfo, device, CL_DEVICE_NAME), status,
+        ask<std::string>(api().clGetProgramBuildInfo, program.get(), device, CL_PROGRAM_BUILD_LOG));
   }
   return program;
 }
 
 }  // namespace
 
-Owned build_kernels(Handle context, Handle device) {
-  const bool divides_exactly = (ask<Flags>(api().device_info, device, Info::single_fp_config) &
-                                kCorrectlyRoundedDivision) != 0;
+Owned<cl_program> build_kernels(cl_context context, cl_device_id device) {
+  const bool divides_exactly =
+      (ask<cl_device_fp_config>(api().clGetDeviceInfo, device, CL_DEVICE_SINGLE_FP_CONFIG) &
+       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
   const char* const options =
       divides_exactly ? "-cl-std=CL1.2 -cl-fp32-correctly-rounded-divide-sqrt" : "-cl-std=CL1.2";
   std::string identity = fmt::format("{}{}", kKernelSource, options);
-  for (const Info info : {Info::device_name, Info::device_version, Info::driver_version}) {
-    identity += ask<std::string>(api().device_info, device, info);
+  for (const cl_device_info info : {CL_DEVICE_NAME, CL_DEVICE_VERSION, CL_DRIVER_VERSION}) {
+    identity += ask<std::string>(api().clGetDeviceInfo, device, info);
   }
   const fs::path folder = cache_folder();
   if (folder.empty()) {
@@ -97,11 +104,11 @@ Owned build_kernels(Handle context, Handle device) {
   }
   const fs::path file = folder / fmt::format("opencl-{}.bin", fingerprint(identity));
   if (const std::string binary = read_binary(file); !binary.empty()) {
-    if (Owned program = from_binary(context, device, binary, options)) {
+    if (Owned<cl_program> program = from_binary(context, device, binary, options)) {
       return program;
     }
   }
-  Owned program = from_source(context, device, options);
+  Owned<cl_program> program = from_source(context, device, options);
   write_binary(file, program.get());
   return program;
 }

@@ -6,6 +6,6 @@ namespace foveal::ops::opencl {
 
 /// The kernels, built for a device. The driver's binary is kept in the user's cache folder, since
 /// compiling takes seconds on a board.
-Owned build_kernels(Handle context, Handle device);
+Owned<cl_program> build_kernels(cl_context context, cl_device_id device);
 
 }  // namespace foveal::ops::opencl

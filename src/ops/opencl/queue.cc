@@ -13,10 +13,10 @@ namespace foveal::ops::opencl {
 namespace {
 
 /// Where there is none, the calls that list fail.
-template <class Function, class... Args>
+template <class Handle, class Function, class... Args>
 std::vector<Handle> list(Function function, Args... args) {
-  std::uint32_t count = 0;
-  std::vector<Handle> handles(function(args..., 0, nullptr, &count) == 0 ? count : 0);
+  cl_uint count = 0;
+  std::vector<Handle> handles(function(args..., 0, nullptr, &count) == CL_SUCCESS ? count : 0);
   if (!handles.empty()) {
     check(function(args..., count, handles.data(), nullptr), "list its devices");
   }
@@ -50,12 +50,12 @@ Adapter choose_adapter(int index) {
 struct Context {
   explicit Context(int index)
       : adapter(choose_adapter(index)),
-        handle(create("open the device", api().create_context, nullptr, 1, &adapter.handle, nullptr,
-                      nullptr),
-               api().release_context),
+        handle(create("open the device", api().clCreateContext, nullptr, 1, &adapter.handle,
+                      nullptr, nullptr),
+               api().clReleaseContext),
         program(build_kernels(handle.get(), adapter.handle)),
-        shares_memory(
-            ask<std::uint32_t>(api().device_info, adapter.handle, Info::host_unified_memory) != 0) {
+        shares_memory(ask<cl_bool>(api().clGetDeviceInfo, adapter.handle,
+                                   CL_DEVICE_HOST_UNIFIED_MEMORY) != 0) {
     if (adapter.is_cpu) {
       warn_once("opencl on a CPU", fmt::format("the OpenCL device {} is a CPU, on which Foveal's "
                                                "own kernels are faster",
@@ -64,16 +64,16 @@ struct Context {
   }
 
   /// After a reset a context stays useless, so the next queue gets a new one.
-  void check(Status status, std::string_view doing) {
-    if (status != 0) {
+  void check(cl_int status, std::string_view doing) {
+    if (status != CL_SUCCESS) {
       has_failed = true;
     }
     opencl::check(status, doing);
   }
 
   Adapter adapter;
-  Owned handle;
-  Owned program;
+  Owned<cl_context> handle;
+  Owned<cl_program> program;
   bool shares_memory;
   std::atomic<bool> has_failed = false;
 };
@@ -94,40 +94,47 @@ std::shared_ptr<Context> context_for(int index) {
 /// On a SoC the window is the buffer itself, so a frame is copied once.
 class MappedBuffer final : public device::Buffer {
  public:
-  MappedBuffer(Context& context, Handle queue, std::size_t size)
+  MappedBuffer(Context& context, cl_command_queue queue, std::size_t size)
       : context_(context),
         queue_(queue),
-        memory_(create("allocate a buffer", api().create_buffer, context.handle.get(),
-                       kReadWrite | (context.shares_memory ? kAllocateOnHost : 0), size, nullptr),
-                api().release_buffer) {}
+        memory_(create("allocate a buffer", api().clCreateBuffer, context.handle.get(),
+                       CL_MEM_READ_WRITE | (context.shares_memory ? CL_MEM_ALLOC_HOST_PTR : 0),
+                       size, nullptr),
+                api().clReleaseMemObject) {}
 
   [[nodiscard]] void* handle() const override { return memory_.get(); }
-  std::uint8_t* open_to_write(std::size_t size) override { return map(kMapToReplace, size); }
-  const std::uint8_t* open_to_read(std::size_t size) override { return map(kMapToRead, size); }
+  std::uint8_t* open_to_write(std::size_t size) override {
+    return map(CL_MAP_WRITE_INVALIDATE_REGION, size);
+  }
+  const std::uint8_t* open_to_read(std::size_t size) override { return map(CL_MAP_READ, size); }
   void close() override {
-    context_.check(api().unmap(queue_, handle(), window_, 0, nullptr, nullptr), "unmap a buffer");
+    context_.check(
+        api().clEnqueueUnmapMemObject(queue_, memory_.get(), window_, 0, nullptr, nullptr),
+        "unmap a buffer");
   }
 
  private:
-  std::uint8_t* map(Flags access, std::size_t size) {
-    Status status = 0;
-    window_ = api().map_buffer(queue_, handle(), 1, access, 0, size, 0, nullptr, nullptr, &status);
+  std::uint8_t* map(cl_map_flags access, std::size_t size) {
+    cl_int status = CL_SUCCESS;
+    window_ = api().clEnqueueMapBuffer(queue_, memory_.get(), CL_TRUE, access, 0, size, 0, nullptr,
+                                       nullptr, &status);
     context_.check(status, "map a buffer");
     return static_cast<std::uint8_t*>(window_);
   }
 
   Context& context_;
-  Handle queue_;
-  Owned memory_;
+  cl_command_queue queue_;
+  Owned<cl_mem> memory_;
   void* window_ = nullptr;
 };
 
 class CommandQueue final : public device::Queue {
  public:
   explicit CommandQueue(int index)
-      : index_(index), context_(context_for(index)), queue_(nullptr, api().release_queue) {
-    Status status = 0;
-    queue_.reset(api().create_queue(context_->handle.get(), context_->adapter.handle, 0, &status));
+      : index_(index), context_(context_for(index)), queue_(nullptr, api().clReleaseCommandQueue) {
+    cl_int status = CL_SUCCESS;
+    queue_.reset(
+        api().clCreateCommandQueue(context_->handle.get(), context_->adapter.handle, 0, &status));
     context_->check(status, "make a queue");
   }
 
@@ -142,30 +149,31 @@ class CommandQueue final : public device::Queue {
   void launch(const device::Launch& launch) override {
     const Entry& entry = entry_for(launch.kernel);
     const std::array<const void*, 4> buffers{launch.in, launch.out, launch.scratch, launch.tables};
-    const auto set = [&](std::uint32_t index, std::size_t size, const void* value) {
-      context_->check(api().set_argument(entry.kernel.get(), index, size, value),
+    const auto set = [&](cl_uint index, std::size_t size, const void* value) {
+      context_->check(api().clSetKernelArg(entry.kernel.get(), index, size, value),
                       "set a kernel's argument");
     };
-    for (std::uint32_t i = 0; i < buffers.size(); ++i) {
-      set(i, sizeof(Handle), static_cast<const void*>(&buffers[i]));
+    for (cl_uint i = 0; i < buffers.size(); ++i) {
+      set(i, sizeof(cl_mem), static_cast<const void*>(&buffers[i]));
     }
     set(buffers.size(), sizeof(launch.jobs), &launch.jobs);
     std::array<std::size_t, 3> items{};
     std::ranges::transform(launch.items, entry.group, items.begin(), round_up<std::size_t>);
-    Handle event = nullptr;
-    context_->check(api().enqueue_kernel(queue_.get(), entry.kernel.get(), 3, nullptr, items.data(),
-                                         entry.group.data(), 0, nullptr, &event),
-                    "start a kernel");
-    started_.emplace_back(event, api().release_event);
+    cl_event event = nullptr;
+    context_->check(
+        api().clEnqueueNDRangeKernel(queue_.get(), entry.kernel.get(), 3, nullptr, items.data(),
+                                     entry.group.data(), 0, nullptr, &event),
+        "start a kernel");
+    started_.emplace_back(event, api().clReleaseEvent);
   }
 
   void finish() override {
-    Status status = api().finish(queue_.get());
+    cl_int status = api().clFinish(queue_.get());
     // A driver may tell only the event that a kernel was killed, and leave the last frame's output.
-    for (std::size_t i = 0; i < started_.size() && status == 0; ++i) {
-      const Status asked = api().event_info(started_[i].get(), Info::execution_status,
-                                            sizeof(status), &status, nullptr);
-      status = asked != 0 ? asked : std::min(status, 0);
+    for (std::size_t i = 0; i < started_.size() && status == CL_SUCCESS; ++i) {
+      const cl_int asked = api().clGetEventInfo(
+          started_[i].get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status), &status, nullptr);
+      status = asked != CL_SUCCESS ? asked : std::min(status, CL_COMPLETE);
     }
     started_.clear();
     context_->check(status, "finish its work");
@@ -174,18 +182,18 @@ class CommandQueue final : public device::Queue {
  private:
   /// A kernel holds its arguments, so each queue has its own.
   struct Entry {
-    Owned kernel{nullptr, nullptr};
+    Owned<cl_kernel> kernel{nullptr, nullptr};
     std::array<std::size_t, 3> group{};
   };
 
   const Entry& entry_for(device::KernelId id) {
     Entry& entry = entries_[static_cast<std::size_t>(id)];
     if (entry.kernel == nullptr) {
-      Owned kernel(create("find a kernel", api().create_kernel, context_->program.get(),
-                          device::kKernelNames[static_cast<std::size_t>(id)]),
-                   api().release_kernel);
-      const auto most = ask<std::size_t>(api().kernel_info, kernel.get(), context_->adapter.handle,
-                                         Info::work_group_size);
+      Owned<cl_kernel> kernel(create("find a kernel", api().clCreateKernel, context_->program.get(),
+                                     device::kKernelNames[static_cast<std::size_t>(id)]),
+                              api().clReleaseKernel);
+      const auto most = ask<std::size_t>(api().clGetKernelWorkGroupInfo, kernel.get(),
+                                         context_->adapter.handle, CL_KERNEL_WORK_GROUP_SIZE);
       const std::size_t across = std::min<std::size_t>(most, 32);
       entry = {std::move(kernel), {across, std::min<std::size_t>(most / across, 4), 1}};
     }
@@ -194,21 +202,23 @@ class CommandQueue final : public device::Queue {
 
   int index_;
   std::shared_ptr<Context> context_;
-  Owned queue_;
+  Owned<cl_command_queue> queue_;
   std::array<Entry, device::kKernelNames.size()> entries_;
-  std::vector<Owned> started_;
+  std::vector<Owned<cl_event>> started_;
 };
 
 }  // namespace
 
 std::vector<Adapter> list_adapters() {
   std::vector<Adapter> adapters;
-  for (Handle platform : list(api().get_platforms)) {
-    for (Handle device : list(api().get_devices, platform, kAllTypes)) {
-      const auto type = ask<Flags>(api().device_info, device, Info::device_type);
-      adapters.push_back({ask<std::string>(api().device_info, device, Info::device_name),
-                          ask<std::string>(api().device_info, device, Info::device_version),
-                          (type & kCpuType) != 0, (type & kGpuType) != 0, device});
+  for (cl_platform_id platform : list<cl_platform_id>(api().clGetPlatformIDs)) {
+    for (cl_device_id device :
+         list<cl_device_id>(api().clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL)) {
+      const auto type = ask<cl_device_type>(api().clGetDeviceInfo, device, CL_DEVICE_TYPE);
+      adapters.push_back({ask<std::string>(api().clGetDeviceInfo, device, CL_DEVICE_NAME),
+                          ask<std::string>(api().clGetDeviceInfo, device, CL_DEVICE_VERSION),
+                          (type & CL_DEVICE_TYPE_CPU) != 0, (type & CL_DEVICE_TYPE_GPU) != 0,
+                          device});
     }
   }
   std::ranges::stable_partition(adapters, &Adapter::is_gpu);

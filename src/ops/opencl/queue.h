@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "ops/device/queue.h"
+#include "ops/opencl/api.h"
 
 namespace foveal::ops::opencl {
 
@@ -11,7 +12,7 @@ struct Adapter {
   std::string version;
   bool is_cpu = false;
   bool is_gpu = false;
-  void* handle = nullptr;
+  cl_device_id handle = nullptr;
 };
 
 /// Those of all platforms, by their index.
