@@ -44,12 +44,23 @@ def _tool(name: str, section: str) -> Path:
     return Path(shutil.which(name) or prefix(section) / "bin" / name)
 
 
+def _copy_fmt() -> Path:
+    """To where the benchmark looks for it, so that it builds on a machine with no network."""
+    include = ROOT / "build" / "fmt" / "include"
+    shutil.copytree(prefix("build") / "include" / "fmt", include / "fmt", dirs_exist_ok=True)
+    return include
+
+
 def test_cuda() -> None:
     # Whatever the other trees leave out, this one compiles.
     os.environ.pop("FOVEAL_CUDA_ARCHITECTURES", None)
     # The host's speed counts only in the times of a GPU.
     build_type = "Release" if Path("/dev/nvidiactl").exists() else "None"
-    options = ("-Sbench/cuda", f"-DFOVEAL_NVCC={_tool('nvcc', 'cuda')}")
+    options = (
+        "-Sbench/cuda",
+        f"-DFOVEAL_NVCC={_tool('nvcc', 'cuda')}",
+        f"-DFMT_INCLUDE_DIR={_copy_fmt()}",
+    )
     tree = Tree(ROOT / "build" / "cuda-bench", (*options, f"-DCMAKE_BUILD_TYPE={build_type}"))
     tree.configure()
     tree.build()
