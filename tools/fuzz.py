@@ -25,7 +25,8 @@ UNITS = {
     "codecs": "src/io/codecs/*.cc",
     "io": "src/io/depth.cc src/io/file*.cc src/io/image_reader.cc src/io/joined_files.cc"
     " src/io/lookahead.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
-    " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc src/io/video/address.cc",
+    " src/io/raw.cc src/io/read_image.cc src/io/unicode.cc src/io/address.cc"
+    " src/io/draft.cc src/io/video/medium.cc",
     "labels": "src/io/label*.cc",
     "graph": "src/graph/*.cc",
     "elf": "src/bringup/doctor/elf.cc",
@@ -48,6 +49,7 @@ def _build() -> Path:
     clang += ["-fsanitize=fuzzer,address,undefined,float-cast-overflow"]
     options = ["-std=c++20", "-O1", "-gline-tables-only", "-gdwarf-4", "-fno-omit-frame-pointer"]
     options += ["-D_GLIBCXX_ASSERTIONS", "-DFOVEAL_LIBFUZZER", f"-isystem{tools}/include"]
+    options += ["-DFLATBUFFERS_LOCALE_INDEPENDENT=0"]
     options += [f"-I{ROOT / folder}" for folder in ("include", "src", "tests")]
     links = [f"--ld-path={tools}/bin/{target}-ld", f"-L{tools}/lib", f"-Wl,-rpath,{tools}/lib"]
     links += ["-Wl,--wrap=read", *(f"-l{name}" for name in LIBRARIES)]
