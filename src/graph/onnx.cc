@@ -9,17 +9,15 @@
 #include <utility>
 
 #include "core/fail.h"
+#include "graph/onnx_document.h"
 #include "graph/onnx_fields.h"
 #include "graph/proto.h"
-#include "io/bytes.h"
-#include "io/files.h"
 
 namespace foveal {
 namespace {
 
 using proto::Field;
 using proto::find_field;
-using proto::for_each_field;
 using Text = std::string_view;
 
 using TypeCode = std::pair<int, DType>;
@@ -66,81 +64,89 @@ std::optional<float> scalar_of(Text tensor) {
   return values.size() == 1 && dtype != DType::f16 ? std::optional(values[0]) : std::nullopt;
 }
 
-class Reader {
+/// Makes the Graph of a document, which must outlive it.
+class Summarizer {
  public:
-  Graph read(Text model) {
-    const Text main = main_graph(model);
+  Graph summarize(const OnnxDocument& model) {
     note_origin(model);
-    for_each_field(model, [&](const Field& field) { note_model_field(field); });
-    for_each_field(main, [&](const Field& field) { add_graph_field(field); });
-    std::erase_if(graph_.inputs, [&](int input) { return graph_.tensors[input].is_weight; });
+    graph_.nodes.reserve(model.nodes.size());
+    graph_.tensors.reserve(model.nodes.size() + model.weights.size() + model.inputs.size());
+    indices_.reserve(graph_.tensors.capacity());
+    for (const OnnxNode& node : model.nodes) {
+      add_node(node);
+    }
+    for (const OnnxWeight& weight : model.weights) {
+      add_weight(tensor_named(weight.name), weight.is_sparse ? Text() : weight.message.bytes());
+    }
+    for (const OnnxValue& input : model.inputs) {
+      if (const int index = add_value(input); !graph_.tensors[index].is_weight) {
+        graph_.inputs.push_back(index);
+      }
+    }
+    for (const OnnxValue& output : model.outputs) {
+      graph_.outputs.push_back(add_value(output));
+    }
+    for (const OnnxValue& value : model.value_infos) {
+      add_value(value);
+    }
     for (std::size_t i = 0; i < graph_.nodes.size(); ++i) {
       note_quantization(graph_.nodes[i]);
-      add_outer_inputs(node_bytes_[i], graph_.nodes[i], 0);
+      for (const std::string& name : model.nodes[i].captures()) {
+        if (const auto found = indices_.find(name); found != indices_.end()) {
+          graph_.nodes[i].inputs.push_back(found->second);
+        }
+      }
     }
     return std::move(graph_);
   }
 
  private:
-  void note_origin(Text model) {
-    if (const Field version = find_field(model, InModel::ir_version); version.number != 0) {
-      graph_.versions.emplace_back("IR", std::to_string(version.value));
+  void note_origin(const OnnxDocument& model) {
+    if (model.ir_version != 0) {
+      graph_.versions.emplace_back("IR", std::to_string(model.ir_version));
     }
-    if (const Text producer = find_field(model, InModel::producer).bytes; !producer.empty()) {
-      const Text version = find_field(model, InModel::producer_version).bytes;
+    const Text rest = model.rest.bytes();
+    if (const Text producer = find_field(rest, InModel::producer).bytes; !producer.empty()) {
+      const Text version = find_field(rest, InModel::producer_version).bytes;
       graph_.versions.emplace_back(
           "producer", fmt::format("{}{}{}", producer, version.empty() ? "" : " ", version));
     }
-  }
-
-  void note_model_field(const Field& field) {
-    if (field.number == InModel::opset) {
-      const Text domain = find_field(field.bytes, 1).bytes;
-      graph_.versions.emplace_back(
-          is_standard_domain(domain) ? "opset" : fmt::format("opset {}", domain),
-          std::to_string(find_field(field.bytes, 2).value));
-    } else if (field.number == InModel::metadata) {
-      graph_.metadata[std::string(find_field(field.bytes, 1).bytes)] =
-          find_field(field.bytes, 2).bytes;
+    for (const auto& [domain, version] : model.opsets) {
+      graph_.versions.emplace_back(domain.empty() ? "opset" : "opset " + domain,
+                                   std::to_string(version));
+    }
+    for (const auto& [key, value] : model.metadata) {
+      graph_.metadata[key] = value;
     }
   }
 
   int tensor_named(Text name) {
-    const auto [found, is_new] = indices_.emplace(name, graph_.tensors.size());
+    const auto [found, is_new] = indices_.try_emplace(name, graph_.tensors.size());
     if (is_new) {
       graph_.tensors.push_back({std::string(name)});
     }
     return found->second;
   }
 
-  void add_graph_field(const Field& field) {
-    switch (field.number) {
-      case InGraph::node: return add_node(field.bytes);
-      case InGraph::initializer:
-        return add_weight(tensor_named(find_field(field.bytes, InTensor::name).bytes), field.bytes);
-      case InGraph::input: return graph_.inputs.push_back(add_value(field.bytes));
-      case InGraph::output: return graph_.outputs.push_back(add_value(field.bytes));
-      case InGraph::value_info: add_value(field.bytes); return;
-      default: return;
+  std::vector<int> tensors_named(const std::vector<std::string>& names) {
+    std::vector<int> indices;
+    indices.reserve(names.size());
+    for (const std::string& name : names) {
+      if (!name.empty()) {
+        indices.push_back(tensor_named(name));
+      }
     }
+    return indices;
   }
 
-  /// From a ValueInfoProto: a name, and a type whose tensor has an element type and a shape.
-  int add_value(Text value) {
-    const int index = tensor_named(find_field(value, 1).bytes);
+  int add_value(const OnnxValue& value) {
+    const int index = tensor_named(value.name);
     GraphTensor& tensor = graph_.tensors[index];
-    const Text type = find_field(find_field(value, 2).bytes, 1).bytes;
-    if (const Field element = find_field(type, 1); element.number != 0) {
-      tensor.dtype = onnx_dtype(static_cast<std::int64_t>(element.value));
+    if (const std::optional dtype = value.dtype()) {
+      tensor.dtype = dtype;
     }
-    if (const Field shape = find_field(type, 2); shape.number != 0) {
-      Shape& axes = tensor.shape.emplace();
-      for_each_field(shape.bytes, [&](const Field& axis) {
-        const Field length = find_field(axis.bytes, 1);
-        axes.push_back(length.number == 0
-                           ? -1
-                           : std::max(static_cast<std::int64_t>(length.value), std::int64_t{-1}));
-      });
+    if (const std::optional axes = value.axes()) {
+      std::ranges::transform(*axes, std::back_inserter(tensor.shape.emplace()), &OnnxAxis::length);
     }
     return index;
   }
@@ -155,29 +161,14 @@ class Reader {
     }
   }
 
-  void add_node(Text bytes) {
-    GraphNode node;
-    Text domain;
-    for_each_field(bytes, [&](const Field& field) {
-      if ((field.number == InNode::input || field.number == InNode::output) &&
-          !field.bytes.empty()) {
-        (field.number == InNode::input ? node.inputs : node.outputs)
-            .push_back(tensor_named(field.bytes));
-      } else if (field.number == InNode::name) {
-        node.name = field.bytes;
-      } else if (field.number == InNode::type) {
-        node.type = field.bytes;
-      } else if (field.number == InNode::domain) {
-        domain = field.bytes;
-      }
-    });
-    node.type = is_standard_domain(domain) ? node.type : fmt::format("{}.{}", domain, node.type);
+  void add_node(const OnnxNode& from) {
+    const GraphNode& node = graph_.nodes.emplace_back(GraphNode{
+        from.name, is_standard_domain(from.domain) ? from.type : from.domain + '.' + from.type,
+        tensors_named(from.inputs), tensors_named(from.outputs)});
     if (node.type == "Constant" && !node.outputs.empty()) {
-      add_weight(node.outputs[0],
-                 find_field(find_field(bytes, InNode::attribute).bytes, InAttribute::tensor).bytes);
+      const Text attribute = find_field(from.rest.bytes(), InNode::attribute).bytes;
+      add_weight(node.outputs[0], find_field(attribute, InAttribute::tensor).bytes);
     }
-    graph_.nodes.push_back(std::move(node));
-    node_bytes_.push_back(bytes);
   }
 
   void note_quantization(const GraphNode& node) {
@@ -196,69 +187,31 @@ class Reader {
     }
   }
 
-  void add_outer_inputs(Text bytes, GraphNode& outer, int depth) {
-    for_each_field(bytes, [&](const Field& field) {
-      if (field.number == InNode::input && depth > 0 && indices_.contains(field.bytes)) {
-        outer.inputs.push_back(indices_[field.bytes]);
-      } else if (field.number == InNode::attribute && depth < kDeepestGraph) {
-        for_each_field(find_field(field.bytes, InAttribute::graph).bytes, [&](const Field& inner) {
-          if (inner.number == InGraph::node) {
-            add_outer_inputs(inner.bytes, outer, depth + 1);
-          }
-        });
-      }
-    });
-  }
-
   Graph graph_;
   std::unordered_map<Text, int> indices_;
-  std::vector<Text> node_bytes_;
 };
-
-std::string instrument_graph(Text graph, std::span<const std::string> outputs) {
-  std::string changed;
-  int index = 0;
-  for_each_field(graph, [&](const Field& field) {
-    if (field.number != InGraph::node) {
-      changed += field.whole;
-      return;
-    }
-    // Of two names, the later counts.
-    const std::string name = proto::encode(InNode::name, fmt::format("{}{}.", kIndexMark, index++));
-    changed += proto::encode(InGraph::node, std::string(field.bytes) + name);
-  });
-  for (const std::string& output : outputs) {
-    if (output.starts_with(kShapeMark)) {
-      changed += proto::encode(InGraph::node,
-                               proto::encode(InNode::input, output.substr(kShapeMark.size())) +
-                                   proto::encode(InNode::output, output) +
-                                   proto::encode(InNode::type, "Shape"));
-    }
-    changed += proto::encode(InGraph::output, proto::encode(1, output));
-  }
-  return changed;
-}
 
 }  // namespace
 
 Graph read_onnx_graph(const std::filesystem::path& path) {
-  return with_onnx_file(path, [](Text model) { return Reader().read(model); });
+  return with_onnx_file(path, [](const proto::Message& file) {
+    return Summarizer().summarize(OnnxDocument::parse(file));
+  });
 }
 
 std::string instrument_onnx(const std::filesystem::path& path,
                             std::span<const std::string> outputs) {
-  return with_onnx_file(path, [&](Text model) {
-    const Text graph = main_graph(model);
-    std::string changed;
-    for_each_field(model, [&](const Field& field) {
-      if (field.number == InModel::graph) {
-        changed += proto::encode(InModel::graph, instrument_graph(graph, outputs));
-      } else {
-        changed += field.whole;
-      }
-    });
-    return changed;
-  });
+  OnnxDocument model = with_onnx_file(path, OnnxDocument::parse);
+  for (std::size_t i = 0; i < model.nodes.size(); ++i) {
+    model.nodes[i].name = fmt::format("{}{}.", kIndexMark, i);
+  }
+  for (const std::string& output : outputs) {
+    if (output.starts_with(kShapeMark)) {
+      model.nodes.push_back({"Shape", {output.substr(kShapeMark.size())}, {output}});
+    }
+    model.outputs.push_back({output});
+  }
+  return model.encode();
 }
 
 std::string shape_output(std::string_view tensor) { return std::string(kShapeMark).append(tensor); }

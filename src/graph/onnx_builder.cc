@@ -60,12 +60,13 @@ std::string integers_attribute(std::string_view name, const OnnxBuilder::Integer
 
 /// Whether any name has these letters in it, also in a branch or a loop.
 bool mentions(const OnnxDocument& model, std::string_view letters) {
-  const auto has = [&](const std::string& text) { return text.find(letters) != std::string::npos; };
+  const auto has = [&](std::string_view text) { return text.find(letters) != std::string::npos; };
   return std::ranges::any_of(model.inputs, has, &OnnxValue::name) ||
          std::ranges::any_of(model.value_infos, has, &OnnxValue::name) ||
          std::ranges::any_of(model.weights, has, &OnnxWeight::name) ||
          std::ranges::any_of(model.nodes, [&](const OnnxNode& node) {
-           return has(node.name) || has(node.rest) || std::ranges::any_of(node.outputs, has);
+           return has(node.name) || has(node.rest.bytes()) ||
+                  std::ranges::any_of(node.outputs, has);
          });
 }
 
@@ -86,9 +87,10 @@ OnnxBuilder::OnnxBuilder(const OnnxDocument& model) : opset_(model.opset()), pre
 
 Name OnnxBuilder::constant(DType dtype, const Shape& shape, std::string_view bytes) {
   Name name = fmt::format("{}constant_{}", prefix_, weights_.size());
-  weights_.push_back(
-      {name, integer_fields(1, shape) + proto::encode_integer(InTensor::type, onnx_code(dtype)) +
-                 proto::encode(InTensor::name, name) + proto::encode(InTensor::raw, bytes)});
+  weights_.push_back({name, proto::Message(integer_fields(1, shape) +
+                                           proto::encode_integer(InTensor::type, onnx_code(dtype)) +
+                                           proto::encode(InTensor::name, name) +
+                                           proto::encode(InTensor::raw, bytes))});
   std::vector<OnnxAxis> axes(shape.size());
   std::ranges::transform(shape, axes.begin(), [](std::int64_t length) { return OnnxAxis{length}; });
   weight_types_.push_back(OnnxValue::tensor(name, dtype, axes));
@@ -105,7 +107,8 @@ Name OnnxBuilder::integers(const Integers& values) {
 
 Name OnnxBuilder::node(std::string_view type, std::vector<Name> inputs, std::string attributes) {
   Name name = fmt::format("{}{}_{}", prefix_, type, nodes_.size());
-  nodes_.push_back({std::string(type), std::move(inputs), {name}, std::move(attributes), name});
+  nodes_.push_back(
+      {std::string(type), std::move(inputs), {name}, proto::Message(std::move(attributes)), name});
   return name;
 }
 

@@ -1,14 +1,12 @@
 #include "graph/onnx_cut.h"
 
 #include <algorithm>
-#include <functional>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "core/fail.h"
 #include "core/text.h"
-#include "graph/onnx_fields.h"
-#include "graph/proto.h"
 
 namespace foveal {
 namespace {
@@ -17,47 +15,30 @@ using Names = std::set<std::string>;
 /// A flag for each node.
 using Nodes = std::vector<bool>;
 
-/// Adds the domain and the type of a NodeProto, and those in its branches and loops.
-void add_operators(std::string_view node, std::set<std::pair<std::string, std::string>>& used) {
-  used.emplace(proto::find_field(node, InNode::domain).bytes,
-               proto::find_field(node, InNode::type).bytes);
-  const auto each = [](std::string_view message, std::uint64_t number,
-                       const std::function<void(std::string_view)>& visit) {
-    proto::for_each_field(message, [&](const proto::Field& field) {
-      if (field.number == number) {
-        visit(field.bytes);
-      }
-    });
-  };
-  const auto add_graph = [&](std::string_view graph) {
-    each(graph, InGraph::node, [&](std::string_view inner) { add_operators(inner, used); });
-  };
-  each(node, InNode::attribute, [&](std::string_view attribute) {
-    each(attribute, InAttribute::graph, add_graph);
-    each(attribute, InAttribute::graphs, add_graph);
-  });
+using Operators = std::set<std::pair<std::string, std::string>>;
+
+/// Adds the domain and the type of each node, also in its branches and loops.
+void add_operators(const std::vector<OnnxNode>& nodes, Operators& used) {
+  for (const OnnxNode& node : nodes) {
+    used.emplace(node.domain, node.type);
+    for (const OnnxDocument& graph : node.subgraphs()) {
+      add_operators(graph.nodes, used);
+    }
+  }
 }
 
 /// A compiler may refuse a model for a function or a domain that no node uses.
 void keep_used_operators(const OnnxDocument& whole, OnnxDocument& part) {
-  std::set<std::pair<std::string, std::string>> used;
-  for (const OnnxNode& node : part.nodes) {
-    add_operators(proto::encode(InNode::type, node.type) +
-                      proto::encode(InNode::domain, node.domain) + node.rest,
-                  used);
-  }
-  const auto is_called = [&](std::string_view function) {
-    return used.contains({std::string(proto::find_field(function, InFunction::domain).bytes),
-                          std::string(proto::find_field(function, InFunction::name).bytes)});
+  Operators used;
+  add_operators(part.nodes, used);
+  const auto is_called = [&](const OnnxFunction& function) {
+    return used.contains({function.domain, function.name});
   };
   for (std::size_t known = 0; std::exchange(known, used.size()) < used.size();) {
-    for (const std::string& function : whole.functions) {
-      proto::for_each_field(is_called(function) ? function : std::string_view(),
-                            [&](const proto::Field& field) {
-                              if (field.number == InFunction::node) {
-                                add_operators(field.bytes, used);
-                              }
-                            });
+    for (const OnnxFunction& function : whole.functions) {
+      if (is_called(function)) {
+        add_operators(function.nodes, used);
+      }
     }
   }
   std::ranges::copy_if(whole.functions, std::back_inserter(part.functions), is_called);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "graph/onnx.h"
 #include "graph/onnx_fields.h"
@@ -13,6 +14,7 @@ namespace {
 using proto::Field;
 using proto::find_field;
 using proto::for_each_field;
+using proto::Message;
 using Text = std::string_view;
 
 std::string text_in(Text message, std::uint64_t number) {
@@ -22,49 +24,70 @@ std::string text_in(Text message, std::uint64_t number) {
 /// The TypeProto.Tensor among a ValueInfoProto's fields.
 Text tensor_type(Text value) { return find_field(find_field(value, 2).bytes, 1).bytes; }
 
-OnnxValue parse_value(Text message) {
-  OnnxValue value{text_in(message, 1)};
-  for_each_field(
-      message, [&](const Field& field) { value.rest += field.number == 1 ? Text() : field.whole; });
-  // Damage inside it shows now, while the file's name is known.
-  static_cast<void>(value.axes());
-  return value;
+/// The main graph of a whole model.
+Text main_graph(Text model) {
+  Field graph;
+  for_each_field(model, [&](const Field& field) {
+    // A runtime would merge two of them, and so run another graph than either.
+    if (field.number == InModel::graph && std::exchange(graph, field).number != 0) {
+      fail(ErrorCode::bad_model, "it has two graphs, as if two files had been joined");
+    }
+  });
+  // Exporters write the operator sets after the graph, so a file cut between fields lacks them.
+  if (graph.bytes.empty() || find_field(model, InModel::opset).number == 0) {
+    throw proto::Damaged();
+  }
+  return graph.bytes;
 }
 
-OnnxNode parse_node(Text message) {
-  OnnxNode node;
-  for_each_field(message, [&](const Field& field) {
+OnnxValue parse_value(Text message) { return {text_in(message, 1), proto::without(message, {1})}; }
+
+OnnxNode parse_node(const Message& message) {
+  OnnxNode node{.rest = message};
+  for_each_field(message.bytes(), [&](const Field& field) {
     switch (field.number) {
       case InNode::input: node.inputs.emplace_back(field.bytes); break;
       case InNode::output: node.outputs.emplace_back(field.bytes); break;
       case InNode::name: node.name = field.bytes; break;
       case InNode::type: node.type = field.bytes; break;
       case InNode::domain: node.domain = field.bytes; break;
-      default: node.rest += field.whole;
+      default: break;
     }
   });
   return node;
 }
 
+OnnxFunction parse_function(const Message& message) {
+  const Text bytes = message.bytes();
+  OnnxFunction function{
+      text_in(bytes, InFunction::domain), text_in(bytes, InFunction::name), {}, message};
+  for_each_field(bytes, [&](const Field& field) {
+    if (field.number == InFunction::node) {
+      function.nodes.push_back(parse_node(message.part(field.bytes)));
+    }
+  });
+  return function;
+}
+
 void add_to_graph(OnnxDocument& document, const Field& field) {
   const Text bytes = field.bytes;
+  const Message part = document.graph_rest.part(bytes);
   switch (field.number) {
-    case InGraph::node: return document.nodes.push_back(parse_node(bytes));
+    case InGraph::node: return document.nodes.push_back(parse_node(part));
     case InGraph::initializer:
-      return document.weights.push_back({text_in(bytes, InTensor::name), std::string(bytes)});
+      return document.weights.push_back({text_in(bytes, InTensor::name), part});
     case InGraph::sparse_initializer:
       return document.weights.push_back(
-          {text_in(find_field(bytes, 1).bytes, InTensor::name), std::string(bytes), true});
+          {text_in(find_field(bytes, 1).bytes, InTensor::name), part, true});
     case InGraph::input: return document.inputs.push_back(parse_value(bytes));
     case InGraph::output: return document.outputs.push_back(parse_value(bytes));
     case InGraph::value_info: return document.value_infos.push_back(parse_value(bytes));
-    default: document.graph_rest += field.whole;
+    default: return;
   }
 }
 
 void add_to_model(OnnxDocument& document, const Field& field) {
   switch (field.number) {
-    case InModel::graph: break;
     case InModel::ir_version: document.ir_version = static_cast<std::int64_t>(field.value); break;
     case InModel::opset: {
       const Text domain = find_field(field.bytes, 1).bytes;
@@ -75,53 +98,52 @@ void add_to_model(OnnxDocument& document, const Field& field) {
     case InModel::metadata:
       document.metadata.emplace_back(text_in(field.bytes, 1), text_in(field.bytes, 2));
       break;
-    case InModel::function: document.functions.emplace_back(field.bytes); break;
-    default: document.rest += field.whole;
+    case InModel::function:
+      document.functions.push_back(parse_function(document.rest.part(field.bytes)));
+      break;
+    default: break;
   }
 }
 
-std::vector<std::string> reads_of(const OnnxNode& node, int depth);
-
-/// Adds the names that a branch or a loop's body uses and does not define.
-void add_captured(Text graph, int depth, std::vector<std::string>& names) {
-  OnnxDocument inner;
-  for_each_field(graph, [&](const Field& field) { add_to_graph(inner, field); });
-  std::unordered_set<std::string> own;
-  std::vector<std::string> used;
-  for (const OnnxValue& input : inner.inputs) {
-    own.insert(input.name);
-  }
-  for (const OnnxWeight& weight : inner.weights) {
-    own.insert(weight.name);
-  }
-  for (const OnnxNode& node : inner.nodes) {
-    own.insert(node.outputs.begin(), node.outputs.end());
-    std::ranges::move(reads_of(node, depth), std::back_inserter(used));
-  }
-  for (const OnnxValue& output : inner.outputs) {
-    used.push_back(output.name);
-  }
-  std::ranges::copy_if(used, std::back_inserter(names),
-                       [&](const std::string& name) { return !own.contains(name); });
+OnnxDocument parse_graph(const Message& graph) {
+  OnnxDocument document{.graph_rest = graph};
+  for_each_field(graph.bytes(), [&](const Field& field) { add_to_graph(document, field); });
+  return document;
 }
 
-std::vector<std::string> reads_of(const OnnxNode& node, int depth) {
+/// The names that its subgraphs use and do not define.
+std::vector<std::string> captures_of(const OnnxNode& outer, int depth) {
   if (depth > kDeepestGraph) {
     throw proto::Damaged();
   }
-  std::vector<std::string> names = node.inputs;
-  for_each_field(node.rest, [&](const Field& attribute) {
-    if (attribute.number != InNode::attribute) {
-      return;
+  std::vector<std::string> names;
+  for (const OnnxDocument& inner : outer.subgraphs()) {
+    std::unordered_set<Text> own{""};
+    std::vector<std::string> used;
+    for (const OnnxValue& input : inner.inputs) {
+      own.insert(input.name);
     }
-    for_each_field(attribute.bytes, [&](const Field& field) {
-      if (field.number == InAttribute::graph || field.number == InAttribute::graphs) {
-        add_captured(field.bytes, depth + 1, names);
-      }
-    });
-  });
-  std::erase(names, "");
+    for (const OnnxWeight& weight : inner.weights) {
+      own.insert(weight.name);
+    }
+    for (const OnnxNode& node : inner.nodes) {
+      own.insert(node.outputs.begin(), node.outputs.end());
+      used.insert(used.end(), node.inputs.begin(), node.inputs.end());
+      std::ranges::move(captures_of(node, depth + 1), std::back_inserter(used));
+    }
+    std::ranges::transform(inner.outputs, std::back_inserter(used), &OnnxValue::name);
+    std::ranges::copy_if(used, std::back_inserter(names),
+                         [&](const std::string& name) { return !own.contains(name); });
+  }
   return names;
+}
+
+/// Reads all that is otherwise read on use, so that damage shows while the file's name is known.
+void check_graph(const OnnxDocument& graph) {
+  for (const auto* values : {&graph.inputs, &graph.outputs, &graph.value_infos}) {
+    std::ranges::for_each(*values, &OnnxValue::axes);
+  }
+  std::ranges::for_each(graph.nodes, &OnnxNode::captures);
 }
 
 std::string encode_node(const OnnxNode& node) {
@@ -133,7 +155,9 @@ std::string encode_node(const OnnxNode& node) {
     message += proto::encode(InNode::output, output);
   }
   message += node.name.empty() ? "" : proto::encode(InNode::name, node.name);
-  message += proto::encode(InNode::type, node.type) + node.rest;
+  message += proto::encode(InNode::type, node.type);
+  message += proto::without(node.rest.bytes(), {InNode::input, InNode::output, InNode::name,
+                                                InNode::type, InNode::domain});
   return node.domain.empty() ? message : message + proto::encode(InNode::domain, node.domain);
 }
 
@@ -142,10 +166,12 @@ std::string encode_graph(const OnnxDocument& document) {
   for (const OnnxNode& node : document.nodes) {
     graph += proto::encode(InGraph::node, encode_node(node));
   }
-  graph += document.graph_rest;
+  graph += proto::without(document.graph_rest.bytes(),
+                          {InGraph::node, InGraph::initializer, InGraph::sparse_initializer,
+                           InGraph::input, InGraph::output, InGraph::value_info});
   for (const OnnxWeight& weight : document.weights) {
-    graph += weight.is_sparse ? proto::encode(InGraph::sparse_initializer, weight.message)
-                              : proto::encode(InGraph::initializer, weight.message);
+    const int number = weight.is_sparse ? int{InGraph::sparse_initializer} : InGraph::initializer;
+    graph += proto::encode(number, weight.message.bytes());
   }
   const auto add = [&](std::uint64_t number, const std::vector<OnnxValue>& values) {
     for (const OnnxValue& value : values) {
@@ -188,16 +214,43 @@ std::optional<std::vector<OnnxAxis>> OnnxValue::axes() const {
   return axes;
 }
 
-std::vector<std::string> OnnxNode::reads() const { return reads_of(*this, 0); }
+std::vector<OnnxDocument> OnnxNode::subgraphs() const {
+  std::vector<OnnxDocument> graphs;
+  for_each_field(rest.bytes(), [&](const Field& attribute) {
+    for_each_field(
+        attribute.number == InNode::attribute ? attribute.bytes : Text(), [&](const Field& field) {
+          if (field.number == InAttribute::graph || field.number == InAttribute::graphs) {
+            graphs.push_back(parse_graph(rest.part(field.bytes)));
+          }
+        });
+  });
+  return graphs;
+}
+
+std::vector<std::string> OnnxNode::captures() const { return captures_of(*this, 0); }
+
+std::vector<std::string> OnnxNode::reads() const {
+  std::vector<std::string> names = captures();
+  names.insert(names.begin(), inputs.begin(), inputs.end());
+  std::erase(names, "");
+  return names;
+}
+
+OnnxDocument OnnxDocument::parse(const Message& model) {
+  OnnxDocument document = parse_graph(model.part(main_graph(model.bytes())));
+  document.rest = model;
+  for_each_field(model.bytes(), [&](const Field& field) { add_to_model(document, field); });
+  return document;
+}
 
 OnnxDocument OnnxDocument::read(const std::filesystem::path& path) {
-  return with_onnx_file(path, [&](Text model) {
-    OnnxDocument document{path};
-    for_each_field(main_graph(model), [&](const Field& field) { add_to_graph(document, field); });
-    for_each_field(model, [&](const Field& field) { add_to_model(document, field); });
-    check_onnx_nesting(model);
-    for (const OnnxNode& node : document.nodes) {
-      static_cast<void>(node.reads());
+  return with_onnx_file(path, [&](const Message& model) {
+    OnnxDocument document = parse(model);
+    document.source = path;
+    check_onnx_nesting(model.bytes());
+    check_graph(document);
+    for (const OnnxFunction& function : document.functions) {
+      check_graph({.nodes = function.nodes});
     }
     return document;
   });
@@ -209,8 +262,12 @@ std::int64_t OnnxDocument::opset() const {
 }
 
 std::string OnnxDocument::encode() const {
-  std::string model = proto::encode_integer(InModel::ir_version, ir_version) + rest;
-  model += proto::encode(InModel::graph, encode_graph(*this));
+  std::string model = proto::encode_integer(InModel::ir_version, ir_version);
+  model += proto::without(rest.bytes(), {InModel::ir_version, InModel::graph, InModel::opset,
+                                         InModel::metadata, InModel::function});
+  const std::string graph = encode_graph(*this);
+  model += proto::encode_header(InModel::graph, graph.size());
+  const std::size_t graph_start = model.size();
   for (const auto& [domain, version] : opsets) {
     model +=
         proto::encode(InModel::opset, proto::encode(1, domain) + proto::encode_integer(2, version));
@@ -218,10 +275,11 @@ std::string OnnxDocument::encode() const {
   for (const auto& [key, value] : metadata) {
     model += proto::encode(InModel::metadata, proto::encode(1, key) + proto::encode(2, value));
   }
-  for (const std::string& function : functions) {
-    model += proto::encode(InModel::function, function);
+  for (const OnnxFunction& function : functions) {
+    model += proto::encode(InModel::function, function.message.bytes());
   }
-  return model;
+  // Last, so that the weights are copied only once more.
+  return std::move(model.insert(graph_start, graph));
 }
 
 }  // namespace foveal

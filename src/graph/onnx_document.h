@@ -1,7 +1,7 @@
 #pragma once
 
-// An ONNX model in parts that can be edited and written again. What Foveal has no use for stays
-// in the wire format of graph/proto.h, so nothing of it is lost.
+// An ONNX model in parts that can be read, edited and written again. The parts share the file's
+// bytes, so no weight is copied. What Foveal has no use for stays there, and is written from there.
 
 #include <cstdint>
 #include <filesystem>
@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "foveal/tensor.h"
+#include "graph/proto.h"
 
 namespace foveal {
 
@@ -37,28 +38,44 @@ struct OnnxValue {
 struct OnnxWeight {
   std::string name;
   /// The whole TensorProto, with that name in it.
-  std::string message;
+  proto::Message message;
   /// Then it is a SparseTensorProto.
   bool is_sparse = false;
 };
+
+struct OnnxDocument;
 
 struct OnnxNode {
   std::string type;
   /// An optional one that is absent is empty.
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
-  /// The other fields, such as the attributes.
-  std::string rest;
+  /// A NodeProto, for the fields that have no member here, such as the attributes.
+  proto::Message rest;
   std::string name;
   std::string domain;
 
-  /// Its inputs, and what its branches and loops take from the graph around it.
+  /// Its branches and loops' bodies.
+  [[nodiscard]] std::vector<OnnxDocument> subgraphs() const;
+  /// What those take from the graph around it.
+  [[nodiscard]] std::vector<std::string> captures() const;
+  /// Its inputs and its captures.
   [[nodiscard]] std::vector<std::string> reads() const;
+};
+
+struct OnnxFunction {
+  std::string domain;
+  std::string name;
+  std::vector<OnnxNode> nodes;
+  /// The whole FunctionProto, which is what is written.
+  proto::Message message;
 };
 
 struct OnnxDocument {
   /// Leaves external weights where they are. A file that is cut off is `bad_model`.
   static OnnxDocument read(const std::filesystem::path& path);
+  /// For `with_onnx_file`: damage is `proto::Damaged`, and within a part it shows only on use.
+  static OnnxDocument parse(const proto::Message& model);
 
   /// The file that was read, beside which any external weights lie.
   std::filesystem::path source;
@@ -66,10 +83,9 @@ struct OnnxDocument {
   /// By domain; the standard one is "".
   std::vector<std::pair<std::string, std::int64_t>> opsets;
   std::vector<std::pair<std::string, std::string>> metadata;
-  /// FunctionProtos.
-  std::vector<std::string> functions;
-  /// The model's other fields.
-  std::string rest;
+  std::vector<OnnxFunction> functions;
+  /// A ModelProto, for the fields that have no member here.
+  proto::Message rest;
 
   std::vector<OnnxNode> nodes;
   std::vector<OnnxWeight> weights;
@@ -77,8 +93,8 @@ struct OnnxDocument {
   std::vector<OnnxValue> inputs;
   std::vector<OnnxValue> outputs;
   std::vector<OnnxValue> value_infos;
-  /// The graph's other fields.
-  std::string graph_rest;
+  /// Likewise a GraphProto.
+  proto::Message graph_rest;
 
   /// Of the standard operators, or 0.
   [[nodiscard]] std::int64_t opset() const;

@@ -3,8 +3,8 @@
 // The fields' numbers in onnx.proto, and the way into a model's bytes.
 
 #include <filesystem>
+#include <memory>
 #include <string_view>
-#include <utility>
 
 #include "core/fail.h"
 #include "graph/proto.h"
@@ -45,33 +45,17 @@ inline bool is_standard_domain(std::string_view domain) {
   return domain.empty() || domain == "ai.onnx";
 }
 
-/// The main graph of a whole model.
-inline std::string_view main_graph(std::string_view model) {
-  proto::Field graph;
-  proto::for_each_field(model, [&](const proto::Field& field) {
-    // A runtime would merge two of them, and so run another graph than either.
-    if (field.number == InModel::graph && std::exchange(graph, field).number != 0) {
-      fail(ErrorCode::bad_model, "it has two graphs, as if two files had been joined");
-    }
-  });
-  // Exporters write the operator sets after the graph, so a file cut between fields lacks them.
-  if (graph.bytes.empty() || proto::find_field(model, InModel::opset).number == 0) {
-    throw proto::Damaged();
-  }
-  return graph.bytes;
-}
-
 /// Gives `use` the file's bytes, and puts the file's name into its errors.
 template <class Use>
 auto with_onnx_file(const std::filesystem::path& path, const Use& use) {
-  InputFile file(path, ErrorCode::bad_model);
-  const Bytes bytes = file.whole();
+  const auto file = std::make_shared<InputFile>(path, ErrorCode::bad_model);
+  const proto::Message model(file, text_of(file->whole()));
   try {
-    return use(text_of(bytes));
+    return use(model);
   } catch (const proto::Damaged&) {
-    fail(ErrorCode::bad_model, "{}: the file is cut off, or is not an ONNX model", file.name());
+    fail(ErrorCode::bad_model, "{}: the file is cut off, or is not an ONNX model", file->name());
   } catch (const Error& error) {
-    fail(error.code(), "{}: {}", file.name(), error.what());
+    fail(error.code(), "{}: {}", file->name(), error.what());
   }
 }
 

@@ -189,7 +189,8 @@ void check_onnx_nesting(std::string_view model) {
 std::vector<fs::path> OnnxDocument::files() const { return with_weight_files(source, encode()); }
 
 std::vector<fs::path> onnx_files(const fs::path& model) {
-  return with_onnx_file(model, [&](Text bytes) { return with_weight_files(model, bytes); });
+  return with_onnx_file(
+      model, [&](const proto::Message& file) { return with_weight_files(model, file.bytes()); });
 }
 
 void OnnxDocument::write(const fs::path& path) const {

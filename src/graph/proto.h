@@ -5,13 +5,37 @@
 // It does not use libprotobuf: a program that links Foveal often has another release of that,
 // through OpenCV, gRPC or PyTorch, and two in one process abort it at start-up.
 
+#include <algorithm>
 #include <cstdint>
+#include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace foveal::proto {
 
 struct Damaged {};
+
+/// A message's bytes, which never change. Copies and parts share them, and keep them alive.
+class Message {
+ public:
+  Message() = default;
+  Message(std::shared_ptr<const void> owner, std::string_view bytes)
+      : owner_(std::move(owner)), bytes_(bytes) {}
+  explicit Message(std::string bytes) {
+    const auto owner = std::make_shared<const std::string>(std::move(bytes));
+    *this = {owner, *owner};
+  }
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  /// `inner` must lie within `bytes()`.
+  [[nodiscard]] Message part(std::string_view inner) const { return {owner_, inner}; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  std::string_view bytes_;
+};
 
 struct Field {
   std::uint64_t number = 0;
@@ -75,6 +99,15 @@ inline Field find_field(std::string_view message, std::uint64_t number) {
   return found;
 }
 
+/// The message's fields of any other number.
+inline std::string without(std::string_view message, std::initializer_list<std::uint64_t> numbers) {
+  std::string kept;
+  for_each_field(message, [&](const Field& field) {
+    kept += std::ranges::count(numbers, field.number) == 0 ? field.whole : std::string_view();
+  });
+  return kept;
+}
+
 /// Calls `visit` for each integer of a repeated field, packed or not.
 template <class Visit>
 void for_each_integer(const Field& field, const Visit& visit) {
@@ -94,9 +127,13 @@ inline std::string encode_varint(std::uint64_t value) {
   return bytes + static_cast<char>(value);
 }
 
-/// A field that holds a string or a message.
+/// What precedes the bytes of a field that holds a string or a message.
+inline std::string encode_header(std::uint64_t number, std::size_t size) {
+  return encode_varint(number * 8 + 2) + encode_varint(size);
+}
+
 inline std::string encode(std::uint64_t number, std::string_view bytes) {
-  return (encode_varint(number * 8 + 2) + encode_varint(bytes.size())).append(bytes);
+  return encode_header(number, bytes.size()).append(bytes);
 }
 
 inline std::string encode_integer(std::uint64_t number, std::int64_t value) {
