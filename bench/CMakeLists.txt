@@ -3,7 +3,7 @@ find_package(OpenCV 5 REQUIRED COMPONENTS core imgproc dnn)
 add_executable(foveal_bench backends.cc contest.cc filters.cc letterbox.cc main.cc pipeline.cc
                             pixels.cc warps.cc)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
-target_link_libraries(foveal_bench PRIVATE foveal_engine ${OpenCV_LIBS})
+target_link_libraries(foveal_bench PRIVATE foveal_api ${OpenCV_LIBS})
 
 add_library(letterbox_loop MODULE letterbox_loop.cc)
 target_link_libraries(letterbox_loop PRIVATE foveal::foveal)

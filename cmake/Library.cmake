@@ -1,9 +1,9 @@
 # libfoveal, which exports the API of include/foveal/ and nothing else, and how it is installed.
 add_library(foveal SHARED)
-foreach(layer IN ITEMS core ops io graph backends decode pipeline engine)
+foreach(layer IN ITEMS core ops io graph recipe backends results tasks pipeline line engine sinks api)
   target_sources(foveal PRIVATE $<TARGET_OBJECTS:foveal_${layer}>)
 endforeach()
-target_link_libraries(foveal PRIVATE $<BUILD_INTERFACE:foveal_engine>)
+target_link_libraries(foveal PRIVATE $<BUILD_INTERFACE:foveal_api>)
 target_include_directories(foveal
   INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(foveal INTERFACE cxx_std_20)

@@ -9,7 +9,6 @@ nanobind_add_module(foveal_python NB_SUPPRESS_WARNINGS
   binding/results.cc binding/tools.cc binding/convert.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 foveal_join_sources(nanobind-static)
-target_compile_definitions(foveal_python PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_link_libraries(foveal_python PRIVATE foveal_bringup)
 foveal_join_sources(foveal_python)
 foveal_export_only(foveal_python PyInit__core)

@@ -118,6 +118,11 @@ THREADS = Tree(ROOT / "build-threads", (*RELEASE.options, "-DFOVEAL_SANITIZE_THR
 # Never built: they tell clang-tidy how each file is compiled, alone or with its folder.
 LINTED = Tree(ROOT / "build" / "lint", (*RELEASE.options, "-DFOVEAL_UNITY=OFF", NO_CUDA))
 LINTED_JOINED = Tree(ROOT / "build" / "lint-joined", (*RELEASE.options, NO_CUDA))
+# File by file, as CMake builds it for a user. The optimiser would only take time.
+SEPARATE = Tree(
+    ROOT / "build" / "separate",
+    ("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", "-DFOVEAL_UNITY=OFF", NO_CUDA),
+)
 SANITIZED = Tree(
     ROOT / "build" / "sanitized",
     (

@@ -14,8 +14,15 @@ from tools.environments import prefix
 from tools.shell import JOBS, ROOT, announce, call
 
 # A folder of src/ may use only those before it.
-LAYERS = ["core", "ops", "io", "graph", "backends", "decode", "pipeline", "engine", "bringup"]
-LAYERS += ["serve", "cli"]
+LAYERS = ["core", "ops", "io", "graph", "recipe", "backends", "results", "tasks", "pipeline"]
+LAYERS += ["line", "engine", "sources", "sinks", "api", "sensors", "bringup", "serve", "cli"]
+# All that other folders may include of tasks/. None of these tells which task a model has.
+TASKS_INTERFACE = {"tasks/decoding.h", "tasks/metadata.h", "tasks/presets.h"}
+# The only other way to learn it is to read the key.
+TASK_QUERY = re.compile(r'(find_entry\(|\bget\(|[=!]=)[^;"]*"decode\.type"')
+# What answers frames for a user goes through Pipeline and Engine, and so around these.
+FRONT_ENDS = ("src/cli/", "src/serve/", "python/binding/pipeline.", "python/binding/engine.")
+BEHIND_THE_API = ("engine/", "line/", "pipeline/executors/", "api/engine_impl.h")
 SOURCE_FOLDERS = ["include", "src", "python", "tests", "bench", "examples", "tools"]
 COMMON_HEADERS = """algorithm array chrono cmath filesystem fmt/format.h functional map memory mutex
     optional span sstream string thread vector"""
@@ -27,20 +34,32 @@ def _files(*suffixes: str) -> list[Path]:
     return sorted(path.relative_to(ROOT) for path in found if path.suffix in suffixes)
 
 
+def _include_fault(path: Path, bracket: str, header: str) -> str | None:
+    used = header.split("/")[0]
+    if path.parts[0] == "include":
+        standard = bracket == "<" and not {"/", "."} & set(header)
+        return None if standard or used == "foveal" else f"a public header may not include {header}"
+    if path.parts[0] == "src":
+        layer = path.parts[1]
+        if used in LAYERS[LAYERS.index(layer) + 1 :] or used == "..":
+            return f"{layer} may not use {header}"
+    if _is_outside_tasks(path) and used == "tasks" and header not in TASKS_INTERFACE:
+        return f"only tasks/ may know of {header}; ask for a result's fields instead"
+    if str(path).startswith(FRONT_ENDS) and header.startswith(BEHIND_THE_API):
+        return f"a front end uses Pipeline and Engine, and not {header}"
+    return None
+
+
+def _is_outside_tasks(path: Path) -> bool:
+    return path.parts[0] in ("src", "python") and not path.is_relative_to("src/tasks")
+
+
 def layer_faults(path: Path, text: str) -> list[str]:
-    """The includes in one file, given by its path in the project, that break the layout."""
-    faults = []
-    for bracket, header in INCLUDE.findall(text):
-        used = header.split("/")[0]
-        if path.parts[0] == "include":
-            standard = bracket == "<" and not {"/", "."} & set(header)
-            if not standard and used != "foveal":
-                faults.append(f"{path}: a public header may not include {header}")
-        elif path.parts[0] == "src":
-            layer = path.parts[1]
-            if used in LAYERS[LAYERS.index(layer) + 1 :] or used == "..":
-                faults.append(f"{path}: {layer} may not use {header}")
-    return faults
+    """What breaks the layout in one file, which is given by its path in the project."""
+    faults = [_include_fault(path, bracket, header) for bracket, header in INCLUDE.findall(text)]
+    if _is_outside_tasks(path) and TASK_QUERY.search(text):
+        faults.append("only tasks/ may read decode.type; ask for a result's fields instead")
+    return [f"{path}: {fault}" for fault in faults if fault]
 
 
 def _check_layers(files: list[Path]) -> None:

@@ -20,15 +20,15 @@ INPUT_TESTS = [
     "tests/backends/test_npus.py",
     "tests/bringup/test_inspect.py",
     "tests/fuzz",
-    "tests/decode",
+    "tests/tasks",
     "tests/cases/test_answers.py",
     *SERVER_TESTS,
 ]
 LEFT_OUT = [
     # It calls only the Python module.
-    "tests/decode/test_random_heads.py",
+    "tests/tasks/test_random_heads.py",
     # It starts the command for each recipe key of each decoder, which would take five minutes.
-    "tests/decode/test_stated_keys.py",
+    "tests/tasks/test_stated_keys.py",
 ]
 
 

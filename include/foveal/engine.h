@@ -5,28 +5,22 @@
 #include <filesystem>
 #include <functional>
 #include <future>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
+#include "foveal/description.h"
 #include "foveal/image.h"
 #include "foveal/recipe.h"
+#include "foveal/request.h"
 #include "foveal/result.h"
 
 #pragma GCC visibility push(default)
 namespace foveal {
-
-using Outcome = std::variant<Result, Error>;
-
-/// How one request is to be treated.
-struct RequestOptions {
-  /// From the call to the answer, in place of the recipe's engine.deadline_ms. Zero is none.
-  std::optional<std::chrono::duration<double, std::milli>> deadline;
-  /// Goes before the others that wait, and never waits for a batch.
-  bool urgent = false;
-};
 
 enum class Health {
   ok,        ///< The first choice works, and so does each device that shares its load.
@@ -58,6 +52,8 @@ struct RejectsStatus {
 
 struct EngineStatus {
   Health health = Health::ok;
+  /// The same, whatever becomes of rejects.
+  Health device_health = Health::ok;
   /// Requests in the queue, and on a device.
   std::size_t waiting = 0;
   std::size_t running = 0;
@@ -65,6 +61,15 @@ struct EngineStatus {
   RejectsStatus rejects;
   /// It is down, and trying again will not mend that.
   bool needs_restart = false;
+};
+
+/// The recipe's [engine] table, as far as it concerns a caller.
+struct QueueOptions {
+  /// The most requests that wait.
+  std::size_t capacity = 64;
+  WhenFull when_full = WhenFull::wait;
+  /// 0 is none.
+  double deadline_ms = 0;
 };
 
 /// Runs frames for any number of threads, with the queue, the batches, the deadlines and the
@@ -77,8 +82,9 @@ class Engine {
   /// order. It should be quick, and must not drain or destroy the engine.
   using Callback = std::function<void(Outcome)>;
 
-  /// Loads the model and its fallbacks, and warms them up.
-  explicit Engine(const Recipe& recipe);
+  /// Loads the model and its fallbacks, and warms them up. A caller that never has more than
+  /// `max_streams` frames in flight leaves the spare threads to work within each frame.
+  explicit Engine(const Recipe& recipe, int max_streams = std::numeric_limits<int>::max());
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   /// Answers all that it has accepted.
@@ -92,12 +98,25 @@ class Engine {
   std::future<Result> submit(std::filesystem::path image, const RequestOptions& options = {});
   void submit(std::filesystem::path image, Callback callback, const RequestOptions& options = {});
 
+  /// The general form. In a `sequence`, a request that finds no room waits or is answered with an
+  /// error in its turn. The callbacks of all sequences run one at a time, on a thread of their own,
+  /// and may take long: requests then wait, or are dropped, so that memory stays bounded.
+  void submit(Request request, std::function<void(Answer)> callback);
+
+  /// Starts the requests that wait now for their batches to fill.
+  void flush();
   /// Waits until no request is unanswered, and no reject unwritten.
   void drain();
+  /// Waits only for the rejects.
+  void await_rejects();
+  /// From now on `submit` throws, also where it is waiting for room in a sequence.
+  void close();
 
   [[nodiscard]] EngineStatus status() const;
-  /// Class names by class; empty if neither the recipe nor the model has any.
-  [[nodiscard]] const std::vector<std::string>& labels() const;
+  /// Of the first device that loaded.
+  [[nodiscard]] const Description& description() const;
+  [[nodiscard]] const QueueOptions& queue() const;
+  [[nodiscard]] const std::vector<std::string>& labels() const { return description().labels; }
 
  private:
   struct State;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "foveal/columns.h"
+#include "foveal/description.h"
 #include "foveal/device.h"
 #include "foveal/engine.h"
 #include "foveal/error.h"
@@ -9,6 +11,8 @@
 #include "foveal/pipeline.h"
 #include "foveal/preprocess.h"
 #include "foveal/recipe.h"
+#include "foveal/request.h"
 #include "foveal/result.h"
 #include "foveal/simd.h"
 #include "foveal/tensor.h"
+#include "foveal/version.h"

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -38,6 +39,36 @@ Image read_image(const std::filesystem::path& path, const ReadOptions& options =
 /// As read_image, from a file's bytes.
 Image decode_image(std::span<const std::uint8_t> file, const ReadOptions& options = {});
 
+/// An image to run, of which fewer pixels may have been decoded than it has.
+struct Frame {
+  Frame() = default;
+  Frame(Image image) : pixels(std::move(image)), full_size(pixels.size()) {}
+
+  Image pixels;
+  /// The image's size before reduced decoding. Results are given in it.
+  Size full_size;
+  /// Set only where `pixels` is smaller.
+  std::function<Image()> decode_full;
+  /// Milliseconds that went into it before it was submitted. They count as a result's `ms.read`.
+  double read_ms = 0;
+
+  [[nodiscard]] Image full() const { return decode_full ? decode_full() : pixels; }
+};
+
+/// How many times smaller a JPEG of this upright size is to be decoded: 1, 2, 4 or 8.
+using ChooseReduction = std::function<int(Size)>;
+
+/// How a loaded recipe wants its images read.
+struct ReadPlan {
+  ReadOptions options;
+  /// Empty if none is reduced.
+  ChooseReduction choose_reduction;
+};
+
+/// As read_image and decode_image, with reduced decoding.
+Frame read_frame(const std::filesystem::path& path, const ReadPlan& reading);
+Frame decode_frame(std::span<const std::uint8_t> file, const ReadPlan& reading);
+
 /// Writes a u8 rgb, bgr or gray image as PNG or JPEG, by the path's extension. PNG also takes u16
 /// gray.
 void write_image(const std::filesystem::path& path, const ImageView& image);
@@ -49,7 +80,7 @@ void write_npy(const std::filesystem::path& path, const TensorView& tensor);
 /// UTF-8.
 std::vector<std::string> read_labels(const std::filesystem::path& path);
 
-/// An rgb copy of the frame with the result's classes, boxes and mask drawn on it.
+/// An rgb copy of the frame with the result's fields drawn on it.
 Image draw(const ImageView& frame, const Result& result);
 
 }  // namespace foveal

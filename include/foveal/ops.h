@@ -13,7 +13,7 @@
 #include "foveal/tensor.h"
 
 #pragma GCC visibility push(default)
-/// Image operators. docs/operators.md has the types that each takes and how exact it is.
+/// Image operators. docs/reference/cpp.md has the types that each takes and how exact it is.
 ///
 /// Each writes `out`, which has the format and the type of `in`, and its size unless the operator
 /// says otherwise. The two may overlap only where it says so. Wrong arguments are `bad_argument`.

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "foveal/description.h"
 #include "foveal/image.h"
 #include "foveal/recipe.h"
 #include "foveal/result.h"
@@ -13,8 +14,10 @@
 #pragma GCC visibility push(default)
 namespace foveal {
 
-/// Takes one frame at a time to its result, with all of the recipe's threads.
-/// One thread at a time may use a Pipeline.
+/// Takes a frame to its result on the caller's thread, with all of the recipe's threads.
+///
+/// It is thread-safe. Callers share the model, and as many run at once as the box's thread budget
+/// allows beside `run.threads`, or as `run.streams` says. The others wait.
 class Pipeline {
  public:
   /// Loads the model, checks that the recipe fits it, and warms it up.
@@ -28,11 +31,14 @@ class Pipeline {
   /// Reads the image as the recipe's [input] table says.
   Result run(const std::filesystem::path& image);
   /// A result for each box, such as a detector's, in the whole frame's coordinates. The boxes take
-  /// the place of the recipe's region, and go through the model one at a time.
+  /// the place of the recipe's region, and go through the model in batches of `run.batch`.
   std::vector<Result> run(const ImageView& frame, std::span<const Box> boxes);
 
-  /// Class names by class; empty if neither the recipe nor the model has any.
-  [[nodiscard]] const std::vector<std::string>& labels() const;
+  /// A result for each frame, in batches of `run.batch`. An error in one fails the call.
+  std::vector<Result> run_batch(std::span<const Frame> frames);
+
+  [[nodiscard]] const Description& description() const;
+  [[nodiscard]] const std::vector<std::string>& labels() const { return description().labels; }
 
  private:
   struct State;

@@ -87,7 +87,7 @@ struct Step {
   std::optional<float> level;
 };
 
-/// The recipe's [preprocess] table; docs/recipe.md explains each member.
+/// The recipe's [preprocess] table; docs/guides/recipes.md explains each member.
 struct PreprocessOptions {
   /// The tensor's width and height. `Fit::none` and `Fit::short_side` need none.
   Size size;

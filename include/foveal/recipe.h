@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -12,8 +13,8 @@
 #pragma GCC visibility push(default)
 namespace foveal {
 
-/// How to run one model: the keys of docs/recipe.md. A wrong key or value is `bad_recipe`, and the
-/// error says where it stands. Copies are independent.
+/// How to run one model: the keys of docs/reference/keys.md. A wrong key or value is `bad_recipe`,
+/// and the error says where it stands. Copies are independent.
 class Recipe {
  public:
   /// Has no keys.
@@ -28,6 +29,9 @@ class Recipe {
   /// Overrides a key, as `--set key=value` does: `value` is TOML, and a bare word is a string. A
   /// path is relative to the working directory. An error about the key starts with `origin`.
   Recipe& set(std::string_view key, std::string_view value, std::string_view origin = "set");
+
+  /// A key's value as TOML, if the recipe or its preset states it. Fallbacks are left out.
+  [[nodiscard]] std::optional<std::string> get(std::string_view key) const;
 
   /// The keys that count, with absolute paths.
   [[nodiscard]] std::string to_toml() const;

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,6 +28,8 @@ struct Detection {
   float score = 0;
   /// In the frame's pixels, clipped to it or to the recipe's region.
   Box box;
+  /// What else the model gives for this object, by field, such as "keypoints".
+  std::map<std::string, Tensor, std::less<>> attributes;
 };
 
 /// One class that occurs in a mask.
@@ -71,8 +75,27 @@ struct Reject {
   std::string reason;
 };
 
-/// What a model found in one frame. The recipe's decoder says which members are filled.
+/// A list of boxes that was full, and so may have lost some.
+struct FullList {
+  /// No lost box scored more.
+  float score = 0;
+  /// What limited it, such as "decode.max_detections = 300".
+  std::string limit;
+};
+
+/// A part of a result that a recipe fills: "classes", "boxes", "mask", "outputs", or an attribute
+/// of each detection.
+struct FieldInfo {
+  std::string name;
+  /// The field's arrays, where the model decides their types and shapes.
+  std::vector<TensorInfo> arrays;
+};
+
+/// What a model found in one frame.
 struct Result {
+  /// Which of the members below the recipe fills, even if it found nothing in this frame.
+  std::vector<FieldInfo> fields;
+
   /// The frame's size.
   Size size;
   /// Set where a crop kept part of the frame, or of the recipe's region, from the model: the part
@@ -83,6 +106,7 @@ struct Result {
   std::vector<Classification> classes;
   /// Best first.
   std::vector<Detection> detections;
+  std::optional<FullList> full_list;
   /// A grey image of the frame's size that holds each pixel's class: u8, or u16 for more than 255
   /// classes. Pixels that the model did not see hold the type's largest value.
   Image mask;
@@ -104,6 +128,9 @@ struct Result {
   int fallback = 0;
   Timings ms;
 };
+
+/// One line of JSON without its line end, with the members of `foveal run --json`.
+std::string to_json(const Result& result);
 
 }  // namespace foveal
 #pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -18,8 +19,8 @@ enum class DType { f32, f16, u8, i8, u16, i16, i32, i64, f64, boolean };
 std::string_view name(DType type);
 std::size_t size_of(DType type);
 
-/// Where the bytes behind a view are. A dma-buf must also be mapped at the view's pointer.
-enum class Memory { host, dma_buf, cuda };
+/// Where the bytes behind a view are.
+enum class Memory { host, cuda };
 
 /// The order of an image tensor's axes: batch, channels, height and width.
 enum class Layout { nchw, nhwc };
@@ -33,6 +34,17 @@ struct Quantization {
 };
 
 using Shape = std::vector<std::int64_t>;
+
+/// A tensor that a model takes or gives.
+struct TensorInfo {
+  std::string name;
+  DType dtype = DType::f32;
+  /// A dynamic axis is -1.
+  Shape shape;
+  /// These two are set only where the runtime knows them.
+  std::optional<Layout> layout;
+  std::optional<Quantization> quantization;
+};
 
 /// An array in memory that somebody else owns.
 struct TensorView {

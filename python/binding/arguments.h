@@ -11,7 +11,7 @@
 #include "core/fail.h"
 #include "foveal/ops.h"
 #include "images.h"
-#include "pipeline/values.h"
+#include "recipe/values.h"
 
 namespace foveal::python {
 

@@ -44,29 +44,4 @@ nb::object to_exception(const Error& error);
 nb::str to_str(std::string_view text);
 nb::list to_strs(const std::vector<std::string>& texts);
 
-/// Lends each concurrent caller a worker of its own, and keeps it for the next.
-template <class Worker>
-class Pool {
- public:
-  /// `arguments` make another worker if all are busy.
-  template <class... Arguments>
-  auto borrow(const Arguments&... arguments) {
-    std::unique_ptr<Worker> worker;
-    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
-      worker = std::move(idle_.back());
-      idle_.pop_back();
-    }
-    const auto give_back = [this](Worker* used) {
-      const std::scoped_lock lock(mutex_);
-      idle_.emplace_back(used);
-    };
-    return std::unique_ptr<Worker, decltype(give_back)>(
-        worker ? worker.release() : new Worker(arguments...), give_back);
-  }
-
- private:
-  std::mutex mutex_;
-  std::vector<std::unique_ptr<Worker>> idle_;
-};
-
 }  // namespace foveal::python

@@ -11,9 +11,10 @@
 #include "arrays.h"
 #include "backends/compiled.h"
 #include "bringup/dump/dump.h"
-#include "pipeline/decoding.h"
-#include "pipeline/stages.h"
-#include "pipeline/stream.h"
+#include "line/loaded_recipe.h"
+#include "pipeline/executors/executor.h"
+#include "pipeline/loading/fallbacks.h"
+#include "recipe/stages.h"
 
 namespace foveal::python {
 namespace converting {
@@ -25,21 +26,18 @@ namespace fs = std::filesystem;
 class Original {
  public:
   explicit Original(const Recipe& recipe)
-      : keys_(recipe.keys()), loaded_(open_entries(keys_.main, 1, load_model)) {
-    complete_settings(loaded_);
-  }
+      : keys_(recipe.keys()), loaded_(open_entries(keys_.main, 1, load_model)) {}
 
   /// The members of foveal._convert.job.Facts.
   [[nodiscard]] nb::dict describe() const {
-    const Settings& settings = loaded_.settings;
+    const Resolved& resolved = loaded_.resolved;
     const ModelInfo& model = loaded_.model->info();
     const TensorInfo& input = model.inputs.front();
     // A model that was baked for whole frames takes their bytes.
     const PreprocessOptions options =
-        settings.baked.frame ? PreprocessOptions{.layout = Layout::nhwc} : settings.preprocess;
+        resolved.baked.frame ? PreprocessOptions{.layout = Layout::nhwc} : resolved.preprocess;
     // A first stage does not make what is decoded.
-    const DecodeOptions decode = stages() > 1 ? DecodeOptions() : settings.decode;
-    const bool is_table = decode.layout != OutputLayout::split;
+    const Decoding decoding = stages() > 1 ? Decoding() : resolved.decoding;
     nb::dict facts;
     facts["input"] = to_str(input.name);
     facts["dtype"] = to_str(name(input.dtype));
@@ -52,12 +50,11 @@ class Original {
     facts["std"] = std::vector(options.std.begin(), options.std.end());
     facts["is_quantized"] = options.quantization != Quantization();
     facts["keeps_depth"] = options.keep_depth;
-    facts["takes_frames"] = settings.baked.frame.has_value();
-    facts["is_yolo"] = is_table && decode.type == DecodeType::yolo;
-    facts["joins_boxes"] =
-        is_table && (decode.type == DecodeType::yolo || decode.type == DecodeType::yolox);
-    facts["has_verdicts"] = settings.verdict.enabled;
-    facts["named_outputs"] = to_strs(decode.outputs);
+    facts["takes_frames"] = resolved.baked.frame.has_value();
+    facts["can_split_head"] = decoding.can_split_head;
+    facts["joins_boxes"] = decoding.joins_boxes_and_scores;
+    facts["has_verdicts"] = loaded_.judge != nullptr;
+    facts["named_outputs"] = to_strs(decoding.named_outputs);
     return facts;
   }
 
@@ -109,23 +106,20 @@ class Original {
   /// A compiler drops the metadata and the graph that the preset, the labels, the decoding and what
   /// was baked may come from.
   [[nodiscard]] Recipe::Keys with_implied_keys() const {
-    const Settings& settings = loaded_.settings;
+    const Resolved& resolved = loaded_.resolved;
     Entries entries = with_baked_keys(loaded_.entries, loaded_.model->info());
-    if (!settings.labels.empty() && find_entry(entries, "model.labels") == nullptr) {
-      entries.push_back({.key = "model.labels",
-                         .items = {settings.labels.begin(), settings.labels.end()},
-                         .is_list = true});
+    if (!resolved.decoding.labels.empty() && find_entry(entries, "model.labels") == nullptr) {
+      entries.push_back(
+          {.key = "model.labels",
+           .items = {resolved.decoding.labels.begin(), resolved.decoding.labels.end()},
+           .is_list = true});
     }
-    DecodeOptions decode = settings.decode;
-    // It may also move a map's channels, which their number then tells.
-    if (decode.layout == OutputLayout::nchw || decode.layout == OutputLayout::nhwc) {
-      decode.sources.erase("layout");
-    }
-    return with_settled_keys({std::move(entries), keys_.fallbacks}, decode);
+    return with_settled_keys({std::move(entries), keys_.fallbacks}, resolved.decoding,
+                             /*is_compiled=*/true);
   }
 
   Recipe::Keys keys_;
-  OpenModel loaded_;
+  LoadedRecipe loaded_;
 };
 
 /// Takes u8 NHWC pixels, and has `run` make the outputs.
@@ -180,7 +174,7 @@ ModelLoader loader_for(const Recipe& recipe, nb::handle simulation) {
     const Array array = view_array(example, "an output");
     info.outputs.push_back({nb::cast<std::string>(output), array.dtype, array.shape});
   }
-  return [info, simulation, model = resolve(recipe.keys().main).model](
+  return [info, simulation, model = read_settings(recipe.keys().main).model.path](
              const fs::path& path, const RunOptions& run) -> std::unique_ptr<Model> {
     return path == model ? std::make_unique<SimulatedModel>(info, simulation)
                          : load_model(path, run);
@@ -190,14 +184,12 @@ ModelLoader loader_for(const Recipe& recipe, nb::handle simulation) {
 /// Runs each image, and then calls `done`.
 void feed(const Recipe& recipe, nb::handle simulation, const std::vector<fs::path>& images,
           nb::handle done) {
-  OpenModel opened =
-      open_entries(recipe.keys().main, 1, loader_for(recipe, simulation), models_of(recipe));
-  complete_settings(opened, /*diagnoses=*/true);
-  opened.settings.run.warmup = 0;
-  const LoadedRecipe loaded(std::move(opened));
-  Stream stream(loaded);
+  const LoadedRecipe loaded(
+      open_entries(recipe.keys().main, 1, loader_for(recipe, simulation), models_of(recipe)),
+      /*diagnoses=*/true);
+  const std::unique_ptr<Executor> executor = make_executor(loaded, {.warms_up = false});
   for (const fs::path& image : images) {
-    without_gil([&] { stream.run(read_frame(image, loaded.settings)); });
+    without_gil([&] { executor->run_one(read_frame(image, loaded.resolved.reading)); });
     done();
   }
 }

@@ -9,7 +9,8 @@
 
 #include "arguments.h"
 #include "core/stop.h"
-#include "engine/scheduler.h"
+#include "core/stopwatch.h"
+#include "foveal/engine.h"
 #include "results.h"
 
 namespace foveal::python {
@@ -22,8 +23,7 @@ class Mailbox {
  public:
   struct Letter {
     std::uint64_t id;
-    Outcome outcome;
-    Deadline deadline;
+    Answer answer;
   };
 
   /// Nothing stands for the end.
@@ -61,16 +61,16 @@ class Mailbox {
 /// The mailbox gets its end after the last answer, whichever thread is the last to use the engine.
 struct Running {
   Running(const Recipe& recipe, Mailbox& answers)
-      : mailbox(answers), scheduler(std::make_unique<Scheduler>(recipe, Duty::produce)) {}
+      : mailbox(answers), engine(std::make_unique<Engine>(recipe)) {}
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {
-    scheduler.reset();
+    engine.reset();
     mailbox.post({});
   }
 
   Mailbox& mailbox;
-  std::unique_ptr<Scheduler> scheduler;
+  std::unique_ptr<Engine> engine;
 };
 
 nb::object fault_or_none(const std::string& fault) {
@@ -81,7 +81,8 @@ class NativeEngine {
  public:
   explicit NativeEngine(const Recipe& recipe) {
     without_gil([&] { shared_->running = std::make_shared<Running>(recipe, shared_->mailbox); });
-    settings_ = shared_->running->scheduler->description().settings;
+    description_ = shared_->running->engine->description();
+    queue_ = shared_->running->engine->queue();
   }
   NativeEngine(const NativeEngine&) = delete;
   NativeEngine& operator=(const NativeEngine&) = delete;
@@ -97,28 +98,26 @@ class NativeEngine {
 
   void submit(std::uint64_t id, nb::handle image, Format format, std::optional<double> deadline_ms,
               bool urgent, bool in_callback) {
-    // A warning that is raised must not hide that the job was accepted.
+    // A warning that is raised must not hide that the request was accepted.
     issue_warnings();
     const Clock::time_point arrived = Clock::now();
-    Job job = job_for(image, format, reading_of(settings_));
-    job.arrived = arrived;
-    job.request.deadline =
-        deadline_ms ? decltype(job.request.deadline)(*deadline_ms) : std::nullopt;
-    job.request.urgent = urgent;
-    job.deliver = [&mailbox = shared_->mailbox, id,
-                   deadline = Deadline(job, settings_.engine)](Outcome outcome) {
-      mailbox.post(Mailbox::Letter{id, std::move(outcome), deadline});
-    };
-    const bool may_wait = settings_.engine.when_full == WhenFull::wait && !in_callback;
-    if (!may_wait && settings_.engine.when_full == WhenFull::wait) {
-      job.when_full = WhenFull::refuse;
+    Request request = request_for(image, format, description_);
+    request.options = {.urgent = urgent, .arrived = arrived};
+    if (deadline_ms) {
+      request.options.deadline.emplace(*deadline_ms);
     }
-    use([&](Scheduler& scheduler) {
+    const bool may_wait = queue_.when_full == WhenFull::wait && !in_callback;
+    if (!may_wait && queue_.when_full == WhenFull::wait) {
+      request.options.when_full = WhenFull::refuse;
+    }
+    use([&](Engine& engine) {
       // A callback's own request follows an answer that it took, so it adds nothing to the pile.
       if (!in_callback) {
-        shared_->mailbox.require_room(settings_.engine.queue + kSpareLetters, may_wait);
+        shared_->mailbox.require_room(queue_.capacity + kSpareLetters, may_wait);
       }
-      scheduler.submit(std::move(job));
+      engine.submit(std::move(request), [&mailbox = shared_->mailbox, id](Answer answer) {
+        mailbox.post(Mailbox::Letter{id, std::move(answer)});
+      });
     });
   }
 
@@ -131,19 +130,19 @@ class NativeEngine {
     if (!letter) {
       return nb::none();
     }
-    letter->deadline.enforce(letter->outcome, "behind the callbacks of earlier answers");
-    const auto* error = std::get_if<Error>(&letter->outcome);
+    letter->answer.enforce_deadline("behind the callbacks of earlier answers");
+    const auto* error = std::get_if<Error>(&letter->answer.outcome);
     return nb::make_tuple(letter->id, error != nullptr
                                           ? to_exception(*error)
-                                          : to_python(std::get<Result>(letter->outcome)));
+                                          : to_python(std::get<Result>(letter->answer.outcome)));
   }
 
   void flush() {
-    use([](Scheduler& scheduler) { scheduler.flush(); });
+    use([](Engine& engine) { engine.flush(); });
   }
 
   void await_rejects() {
-    use([](Scheduler& scheduler) { scheduler.await_rejects(); });
+    use([](Engine& engine) { engine.await_rejects(); });
   }
 
   void close() {
@@ -154,7 +153,7 @@ class NativeEngine {
 
   nb::tuple status() {
     EngineStatus now;
-    use([&](const Scheduler& scheduler) { now = scheduler.status(); });
+    use([&](const Engine& engine) { now = engine.status(); });
     nb::list devices;
     for (const DeviceStatus& one : now.devices) {
       devices.append(nb::make_tuple(one.fallback, one.backend, one.device, fault_or_none(one.fault),
@@ -165,16 +164,16 @@ class NativeEngine {
                           nb::make_tuple(saved, lost, fault_or_none(fault)), now.needs_restart);
   }
 
-  [[nodiscard]] nb::list labels() const { return to_strs(settings_.labels); }
+  [[nodiscard]] nb::list labels() const { return to_strs(description_.labels); }
 
  private:
-  void use(const std::function<void(Scheduler&)>& work) {
+  void use(const std::function<void(Engine&)>& work) {
     require(!is_inherited(), "an Engine does not survive a fork; make it in the child process");
     std::shared_ptr held = shared_->running;
     require(held != nullptr, "the Engine is closed");
     const GilReleased released;
     const std::shared_ptr running = std::move(held);
-    work(*running->scheduler);
+    work(*running->engine);
   }
 
   struct Shared {
@@ -185,7 +184,8 @@ class NativeEngine {
 
   pid_t process_ = getpid();
   std::unique_ptr<Shared> shared_ = std::make_unique<Shared>();
-  Settings settings_;
+  Description description_;
+  QueueOptions queue_;
 };
 
 }  // namespace

@@ -36,7 +36,7 @@ nb::object draw_result(nb::handle result, nb::handle image, Format format, const
   const Size size{nb::cast<int>(result.attr("width")), nb::cast<int>(result.attr("height"))};
   require(frame.size() == size, "the result is for an image of {}x{}, not {}x{}", size.width,
           size.height, frame.width, frame.height);
-  const Result findings = findings_of(result);
+  const Result findings = from_python(result);
   Image drawn;
   without_gil([&] { drawn = draw(frame, findings); });
   return to_numpy(drawn);
@@ -63,6 +63,7 @@ void bind_files(nb::module_& module) {
   module.def("read_labels", read_labels, "path"_a,
              "Class names from a file of names, of `id name` lines, or of CSV, JSON or YAML.");
   module.def("draw", draw_result, "result"_a, "image"_a, "format"_a.none(), "recipe"_a.none());
+  module.def("to_json", [](nb::handle result) { return to_json(from_python(result)); }, "result"_a);
   module.def("encode_png", to_png, "rgb"_a);
 }
 

@@ -8,7 +8,8 @@
 #include <cstdlib>
 #include <thread>
 
-#include "engine/scheduler.h"
+#include "core/stop.h"
+#include "core/stopwatch.h"
 
 namespace foveal::python {
 namespace {
@@ -85,7 +86,7 @@ void detain_other_threads() {
   // One that was converting an argument or a result needs the GIL to get out, or to be detained.
   std::this_thread::sleep_for(has_others ? 20ms : 0ms);
   PyEval_RestoreThread(state);
-  if (working > 0 || Scheduler::has_left_a_call_behind()) {
+  if (working > 0 || stop::in_flight().has_hung_call) {
     Py_AtExit(skip_exit_handlers);
   }
 }

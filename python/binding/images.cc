@@ -13,7 +13,6 @@
 #include "io/depth.h"
 #include "io/raw.h"
 #include "ops/cuda/transfer.h"
-#include "pipeline/reading.h"
 
 namespace foveal::python {
 namespace {
@@ -143,7 +142,7 @@ Pixels from_file(const Read& read) {
     Stopwatch stopwatch;
     const Frame frame = read();
     static_cast<Image&>(pixels) = frame.pixels;
-    pixels.whole = frame.size;
+    pixels.full_size = frame.full_size;
     pixels.read_ms = stopwatch.lap();
   });
   return pixels;
@@ -172,11 +171,11 @@ std::optional<Array> as_file_bytes(nb::handle image) {
 std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options,
                                      const ChooseReduction& choose) {
   if (const std::optional path = as_path(image)) {
-    return from_file([&] { return read_frame(*path, options, choose); });
+    return from_file([&] { return read_frame(*path, {options, choose}); });
   }
   if (const std::optional file = as_file_bytes(image)) {
     return from_file(
-        [&] { return decode_frame(elements<const std::uint8_t>(*file), options, choose); });
+        [&] { return decode_frame(elements<const std::uint8_t>(*file), {options, choose}); });
   }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(
@@ -220,6 +219,13 @@ bool Pixels::has_lone_channel() const {
 
 std::optional<int> Pixels::gpu() const { return arrays.empty() ? std::nullopt : arrays[0].gpu; }
 
+Frame Pixels::as_frame() const {
+  Frame frame(*this);
+  frame.full_size = full_size.value_or(size());
+  frame.read_ms = read_ms;
+  return frame;
+}
+
 Pixels on_host(Pixels pixels) {
   if (pixels.memory != Memory::cuda) {
     return pixels;
@@ -238,36 +244,43 @@ void require_reachable(const ImageView& frame, const PreprocessOptions& options)
 
 Pixels frame_of(nb::handle image, Format format) { return from_any(image, format, {}, {}); }
 
+Pixels unchecked_frame_of(nb::handle image, Format format, const ReadOptions& options,
+                          const ChooseReduction& choose) {
+  Pixels pixels = from_any(image, format, options, choose);
+  if (pixels.dtype == DType::u16 && !pixels.arrays.empty() &&
+      (!format || parse_spec(*format).dtype != DType::u16)) {
+    require_stated_depth(options);
+  }
+  return pixels;
+}
+
 Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
                 const ChooseReduction& choose) {
-  Pixels pixels = from_any(image, format, options, choose);
+  Pixels pixels = unchecked_frame_of(image, format, options, choose);
   if (pixels.dtype == DType::u16 && !pixels.arrays.empty()) {
-    if (!format || parse_spec(*format).dtype != DType::u16) {
-      require_stated_depth(options);
-    }
     without_gil([&] { pixels.bits = checked_bits(pixels, options); });
   }
   return pixels;
 }
 
-Job job_for(nb::handle image, Format format, const ReadOptions& options) {
+Request request_for(nb::handle image, Format format, const Description& recipe) {
   if (const std::optional path = format ? std::nullopt : as_path(image)) {
     require_no_secret(Address(*path));
     return {.read = [file = std::filesystem::absolute(*path)](
-                        const Settings& settings) { return read_frame(file, settings); },
-            .source = {*path}};
+                        const ReadPlan& reading) { return read_frame(file, reading); },
+            .origin = {*path}};
   }
   if (const std::optional file = format ? std::nullopt : as_file_bytes(image)) {
     const Bytes bytes = elements<const std::uint8_t>(*file);
-    return {[copy = std::vector(bytes.begin(), bytes.end())](const Settings& settings) {
-      return decode_frame(copy, settings);
+    return {[copy = std::vector(bytes.begin(), bytes.end())](const ReadPlan& reading) {
+      return decode_frame(copy, reading);
     }};
   }
-  const Pixels pixels = frame_of(image, format, options);
+  const Pixels pixels = frame_of(image, format, recipe.reading.options);
   Image copy;
   without_gil([&] { copy = ops::cuda::clone(pixels); });
-  return {[copy](const Settings& settings) {
-    require_reachable(copy, settings.preprocess);
+  return {[copy, preprocess = recipe.preprocess](const ReadPlan&) {
+    require_reachable(copy, preprocess);
     return copy;
   }};
 }

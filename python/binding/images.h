@@ -7,8 +7,10 @@
 #include <vector>
 
 #include "arrays.h"
-#include "engine/job.h"
-#include "io/frame.h"
+#include "foveal/description.h"
+#include "foveal/io.h"
+#include "foveal/preprocess.h"
+#include "foveal/request.h"
 
 namespace foveal::python {
 
@@ -21,12 +23,14 @@ struct Pixels : Image {
   std::vector<Array> arrays;
   double read_ms = 0;
   /// The size of a file's whole image, of which this may be a reduction.
-  std::optional<Size> whole;
+  std::optional<Size> full_size;
 
   /// Whether it is grey in the shape (height, width, 1), which an operator's result keeps.
   [[nodiscard]] bool has_lone_channel() const;
   /// Set for CUDA memory.
   [[nodiscard]] std::optional<int> gpu() const;
+  /// It shares the pixels, which stay valid only while this lives.
+  [[nodiscard]] Frame as_frame() const;
 };
 
 /// From a path, a file's bytes, a Pillow image, an array, or a tuple of planes. A colour array must
@@ -36,15 +40,19 @@ Pixels frame_of(nb::handle image, Format format);
 Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
                 const ChooseReduction& choose = {});
 
+/// For a Pipeline, which itself checks the samples against their depth.
+Pixels unchecked_frame_of(nb::handle image, Format format, const ReadOptions& options,
+                          const ChooseReduction& choose = {});
+
 /// As they are, or a download of those in CUDA memory.
 Pixels on_host(Pixels pixels);
 
 /// Refuses a frame in CUDA memory unless the recipe preprocesses it with CUDA.
 void require_reachable(const ImageView& frame, const PreprocessOptions& options);
 
-/// As frame_of, for an engine. The job holds no Python object: a file is read by a worker, and
+/// As frame_of, for an engine. The request holds no Python object: a file is read by a worker, and
 /// bytes and pixels are copied, on the GPU if they are there.
-Job job_for(nb::handle image, Format format, const ReadOptions& options);
+Request request_for(nb::handle image, Format format, const Description& recipe);
 
 /// As frame_of, where the channels' order does not matter.
 Pixels pixels_of(nb::handle image, const char* name = "image");

@@ -11,6 +11,7 @@
 #include "core/shared_library.h"
 #include "foveal/error.h"
 #include "foveal/simd.h"
+#include "foveal/version.h"
 
 namespace foveal::python {
 namespace {
@@ -88,7 +89,7 @@ NB_MODULE(_core, module) {
   nanobind::register_exception_translator(python::translate);
   set_warning_handler(python::hold_warning);
 
-  module.attr("VERSION") = FOVEAL_VERSION;
+  module.attr("VERSION") = std::string(foveal::version()).c_str();
   module.def("detain_other_threads", python::detain_other_threads);
   module.def("set_package_path", set_package_path, "folders"_a);
   module.def("simd_targets", simd_targets,

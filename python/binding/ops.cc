@@ -7,6 +7,7 @@
 #include "arguments.h"
 #include "core/formats.h"
 #include "cuda_array.h"
+#include "pipeline/preprocessing/keys.h"
 
 namespace foveal::python {
 namespace {

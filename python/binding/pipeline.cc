@@ -1,5 +1,7 @@
 // What the Python classes Recipe, Preprocessor and Pipeline are built on.
 
+#include "foveal/pipeline.h"
+
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
@@ -9,13 +11,17 @@
 #include <algorithm>
 #include <bit>
 
+#include "api/keys.h"
 #include "arguments.h"
+#include "bringup/settled_recipe.h"
+#include "io/files.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
-#include "pipeline/decoding.h"
-#include "pipeline/keys.h"
-#include "pipeline/stream.h"
+#include "pipeline/preprocessing/reading.h"
+#include "pipeline/settings.h"
+#include "recipe/keys.h"
 #include "results.h"
+#include "tasks/decoding.h"
 
 namespace foveal::python {
 namespace {
@@ -46,7 +52,7 @@ void bind_recipe(nb::module_& module) {
       .def("save", &Recipe::save, "path"_a);
   module.def("key_names", [] {
     std::vector<Word> names(all_keys().size());
-    std::ranges::transform(all_keys(), names.begin(), &Key::name);
+    std::ranges::transform(all_keys(), names.begin(), &KeyInfo::name);
     return names;
   });
 }
@@ -103,12 +109,37 @@ void bind_geometry_class(nb::module_& module) {
       });
 }
 
+/// Lends each concurrent caller a worker of its own, and keeps it for the next.
+template <class Worker>
+class Pool {
+ public:
+  /// `arguments` make another worker if all are busy.
+  template <class... Arguments>
+  auto borrow(const Arguments&... arguments) {
+    std::unique_ptr<Worker> worker;
+    if (const std::scoped_lock lock(mutex_); !idle_.empty()) {
+      worker = std::move(idle_.back());
+      idle_.pop_back();
+    }
+    const auto give_back = [this](Worker* used) {
+      const std::scoped_lock lock(mutex_);
+      idle_.emplace_back(used);
+    };
+    return std::unique_ptr<Worker, decltype(give_back)>(
+        worker ? worker.release() : new Worker(arguments...), give_back);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Worker>> idle_;
+};
+
 /// A Preprocessor that any number of threads may call.
 class SharedPreprocessor {
  public:
   SharedPreprocessor(const Recipe& recipe, int threads)
       : reading_(recipe.read_options()),
-        reduce_(resolve(recipe.keys().main).reduce),
+        reduce_(read_settings(recipe.keys().main).input.reduce),
         threads_(threads) {
     without_gil([&] {
       options_ = recipe.preprocess_options();
@@ -155,72 +186,65 @@ class SharedPreprocessor {
   Pool<Preprocessor> workers_;
 };
 
-/// A Pipeline that any number of threads may call. They share the model's weights.
-class SharedPipeline {
+class NativePipeline {
  public:
-  explicit SharedPipeline(const Recipe& recipe) {
-    without_gil([&] {
-      loaded_ = std::make_unique<Loaded>(recipe);
-      loaded_->streams.borrow(loaded_->recipe);
-    });
+  explicit NativePipeline(const Recipe& recipe) {
+    without_gil([&] { pipeline_ = std::make_unique<Pipeline>(recipe); });
   }
-  SharedPipeline(const SharedPipeline&) = delete;
-  SharedPipeline& operator=(const SharedPipeline&) = delete;
+  NativePipeline(const NativePipeline&) = delete;
+  NativePipeline& operator=(const NativePipeline&) = delete;
 
-  ~SharedPipeline() {
+  ~NativePipeline() {
     if (is_inherited()) {
-      std::ignore = loaded_.release();
+      std::ignore = pipeline_.release();
     }
   }
 
   /// A forked child has none of the runtime's threads, and would wait for them for ever.
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
-  nb::object run(handle image, Format format) {
-    const Settings& settings = loaded_->recipe.settings;
-    return result_for(frame_of(image, format, reading_of(settings),
-                               reduction_for(settings.preprocess, settings.reduce)),
-                      nullptr);
+  nb::list run(const nb::list& images, Format format) {
+    const Description& recipe = pipeline_->description();
+    std::vector<Pixels> pixels;
+    std::vector<Frame> frames;
+    for (const handle image : images) {
+      require_reachable(
+          pixels.emplace_back(unchecked_frame_of(image, format, recipe.reading.options,
+                                                 recipe.reading.choose_reduction)),
+          recipe.preprocess);
+      frames.push_back(pixels.back().as_frame());
+    }
+    std::vector<Result> results;
+    without_gil([&] { results = pipeline_->run_batch(frames); });
+    return to_list(results);
   }
 
   nb::list regions(handle image, handle boxes, Format format) {
-    const Pixels frame = frame_of(image, format, reading_of(loaded_->recipe.settings));
-    nb::list results;
-    for (const Box& box : to_boxes(boxes)) {
-      results.append(result_for(frame, &box));
+    const Description& recipe = pipeline_->description();
+    const Pixels frame = unchecked_frame_of(image, format, recipe.reading.options);
+    require_reachable(frame, recipe.preprocess);
+    const std::vector all = to_boxes(boxes);
+    std::vector<Result> results;
+    without_gil([&] { results = pipeline_->run(frame, all); });
+    for (Result& result : results) {
+      result.ms.read = frame.read_ms;
     }
-    return results;
+    return to_list(results);
   }
 
-  [[nodiscard]] nb::list labels() const { return to_strs(loaded_->recipe.settings.labels); }
+  [[nodiscard]] nb::list labels() const { return to_strs(pipeline_->labels()); }
 
  private:
-  nb::object result_for(const Pixels& frame, const Box* box) {
-    const Settings& settings = loaded_->recipe.settings;
-    require_reachable(frame, settings.preprocess);
-    Result result;
-    without_gil([&] {
-      std::unique_lock turn(loaded_->one_at_a_time, std::defer_lock);
-      if (settings.run.cuda.graph) {
-        turn.lock();
-      }
-      result = loaded_->streams.borrow(loaded_->recipe)->run(frame, box, frame.whole);
-    });
-    result.ms.read = frame.read_ms;
-    return to_python(result);
+  static nb::list to_list(const std::vector<Result>& results) {
+    nb::list list;
+    for (const Result& result : results) {
+      list.append(to_python(result));
+    }
+    return list;
   }
 
-  struct Loaded {
-    explicit Loaded(const Recipe& from) : recipe(from, 1) {}
-
-    LoadedRecipe recipe;
-    Pool<Stream> streams;
-    /// A CUDA graph allows one stream.
-    std::mutex one_at_a_time;
-  };
-
   pid_t process_ = getpid();
-  std::unique_ptr<Loaded> loaded_;
+  std::unique_ptr<Pipeline> pipeline_;
 };
 
 }  // namespace
@@ -238,12 +262,12 @@ void bind_pipeline(nb::module_& module) {
            "A batch with an input for each of (n, 4) boxes, and the Geometry of each.")
       .def("geometry", &SharedPreprocessor::geometry, "size"_a,
            "Where an image of (width, height) is placed.");
-  nb::class_<SharedPipeline>(module, "Pipeline")
+  nb::class_<NativePipeline>(module, "Pipeline")
       .def(nb::init<const Recipe&>(), "recipe"_a)
-      .def("run", &SharedPipeline::run, "image"_a.none(), "format"_a.none())
-      .def("regions", &SharedPipeline::regions, "image"_a.none(), "boxes"_a, "format"_a.none())
-      .def("is_inherited", &SharedPipeline::is_inherited)
-      .def("labels", &SharedPipeline::labels);
+      .def("run", &NativePipeline::run, "images"_a, "format"_a.none())
+      .def("regions", &NativePipeline::regions, "image"_a.none(), "boxes"_a, "format"_a.none())
+      .def("is_inherited", &NativePipeline::is_inherited)
+      .def("labels", &NativePipeline::labels);
 }
 
 }  // namespace foveal::python

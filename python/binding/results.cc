@@ -2,9 +2,12 @@
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
 
 #include "cuda_array.h"
 #include "images.h"
+#include "ops/cuda/transfer.h"
+#include "results/field.h"
 
 namespace foveal::python {
 
@@ -16,30 +19,42 @@ nb::object corners_of(const Box& box) { return nb::make_tuple(box.x1, box.y1, bo
 
 Box box_from(nb::handle corners) { return to_boxes(nb::make_tuple(corners)).front(); }
 
+nb::object column_to_python(const nb::module_& types, const Column& column) {
+  const auto& quantization = column.numbers.view().quantization;
+  return types.attr("_Column")(
+      static_cast<int>(column.kind), to_str(column.name), column.field, column.list, column.key,
+      column.dtype ? to_array(column.numbers) : nb::object(to_strs(column.texts)),
+      quantization ? nb::object(nb::make_tuple(quantization->scale, quantization->zero_point))
+                   : nb::none());
+}
+
+Column column_from(nb::handle given) {
+  Column column{.kind = static_cast<Column::Kind>(nb::cast<int>(given.attr("kind"))),
+                .name = nb::cast<std::string>(given.attr("name")),
+                .field = nb::cast<std::string>(given.attr("field"))};
+  const nb::object values = given.attr("values");
+  if (nb::isinstance<nb::list>(values)) {
+    column.texts = nb::cast<std::vector<std::string>>(values);
+    return column;
+  }
+  Array array = view_array(values, "a column");
+  if (const nb::object steps = given.attr("quantization"); !steps.is_none()) {
+    array.quantization = Quantization{nb::cast<float>(steps[0]), nb::cast<int>(steps[1])};
+  }
+  column.dtype = array.dtype;
+  // Nothing reads the values of a raw output, which may be on a GPU.
+  column.numbers =
+      column.kind == Column::Kind::tensor ? Tensor(array, [] {}) : ops::cuda::to_host(array);
+  return column;
+}
+
 }  // namespace
 
 nb::object to_python(const Result& result) {
   const nb::module_ types = nb::module_::import_("foveal.results");
-  nb::list classes;
-  for (const Classification& one : result.classes) {
-    classes.append(types.attr("Classification")(one.class_id, to_str(one.label), one.score));
-  }
-  nb::list detections;
-  for (const Detection& one : result.detections) {
-    detections.append(
-        types.attr("Detection")(one.class_id, to_str(one.label), one.score, corners_of(one.box)));
-  }
-  nb::list segments;
-  for (const Segment& one : result.segments) {
-    segments.append(types.attr("Segment")(one.class_id, to_str(one.label), one.pixels));
-  }
-  const nb::dict outputs;
-  const nb::dict quantization;
-  for (const auto& [output, tensor] : result.outputs) {
-    outputs[to_str(output)] = to_array(tensor);
-    if (const auto& stated = tensor.view().quantization) {
-      quantization[to_str(output)] = nb::make_tuple(stated->scale, stated->zero_point);
-    }
+  nb::list all;
+  for (const Column& column : columns(result)) {
+    all.append(column_to_python(types, column));
   }
   nb::object verdict = nb::none();
   if (result.verdict) {
@@ -52,39 +67,45 @@ nb::object to_python(const Result& result) {
   }
   const Timings& ms = result.ms;
   return types.attr("Result")(
-      "width"_a = result.size.width, "height"_a = result.size.height, "classes"_a = classes,
-      "detections"_a = detections, "segments"_a = segments,
-      "mask"_a = result.mask.width > 0 ? to_numpy(result.mask) : nb::none(), "outputs"_a = outputs,
-      "quantization"_a = quantization, "backend"_a = result.backend, "device"_a = result.device,
-      "verdict"_a = verdict, "reject"_a = reject, "background"_a = result.background,
-      "fallback"_a = result.fallback,
+      "width"_a = result.size.width, "height"_a = result.size.height, "_columns"_a = all,
+      "backend"_a = result.backend, "device"_a = result.device, "verdict"_a = verdict,
+      "reject"_a = reject, "background"_a = result.background, "fallback"_a = result.fallback,
       "seen"_a = result.seen ? corners_of(*result.seen) : nb::none(),
       "ms"_a = types.attr("Timings")(ms.read, ms.preprocess, ms.infer, ms.decode, ms.copy, ms.wait,
                                      ms.upload, ms.download));
 }
 
-Result findings_of(nb::handle result) {
-  const auto id = [](nb::handle one) { return nb::cast<int>(one.attr("class_id")); };
-  const auto label = [](nb::handle one) { return nb::cast<std::string>(one.attr("label")); };
-  const auto score = [](nb::handle one) { return nb::cast<float>(one.attr("score")); };
-  Result found;
-  for (const nb::handle one : result.attr("classes")) {
-    found.classes.push_back({id(one), label(one), score(one)});
+Result from_python(nb::handle given) {
+  const auto text = [](nb::handle from, const char* member) {
+    return nb::cast<std::string>(from.attr(member));
+  };
+  const auto ms = [&](const char* stage) { return nb::cast<double>(given.attr("ms").attr(stage)); };
+  Result result{.size = {nb::cast<int>(given.attr("width")), nb::cast<int>(given.attr("height"))},
+                .background = nb::cast<std::optional<int>>(given.attr("background")),
+                .backend = text(given, "backend"),
+                .device = text(given, "device"),
+                .fallback = nb::cast<int>(given.attr("fallback")),
+                .ms = {ms("read"), ms("preprocess"), ms("infer"), ms("decode"), ms("copy"),
+                       ms("wait"), ms("upload"), ms("download")}};
+  if (const nb::object seen = given.attr("seen"); !seen.is_none()) {
+    result.seen = box_from(seen);
   }
-  for (const nb::handle one : result.attr("detections")) {
-    found.detections.push_back({id(one), label(one), score(one), box_from(one.attr("box"))});
+  if (const nb::object verdict = given.attr("verdict"); !verdict.is_none()) {
+    result.verdict = {nb::cast<bool>(verdict.attr("ok")),
+                      nb::cast<std::vector<std::string>>(verdict.attr("reasons"))};
   }
-  for (const nb::handle one : result.attr("segments")) {
-    found.segments.push_back({id(one), label(one), nb::cast<std::int64_t>(one.attr("pixels"))});
+  if (const nb::object reject = given.attr("reject"); !reject.is_none()) {
+    result.reject = {nb::cast<bool>(reject.attr("saved")), text(reject, "file"),
+                     text(reject, "reason")};
   }
-  if (const nb::object mask = result.attr("mask"); !mask.is_none()) {
-    found.mask = Image::copy_of(pixels_of(mask, "mask"));
+  for (const nb::handle each : given.attr("_columns")) {
+    const Column column = column_from(each);
+    if (!has_field(result.fields, column.field)) {
+      result.fields.push_back({column.field});
+    }
+    field_named(column.field).restore(column, result);
   }
-  if (const nb::object seen = result.attr("seen"); !seen.is_none()) {
-    found.seen = box_from(seen);
-  }
-  found.background = nb::cast<std::optional<int>>(result.attr("background"));
-  return found;
+  return result;
 }
 
 }  // namespace foveal::python

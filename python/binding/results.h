@@ -9,7 +9,7 @@ namespace foveal::python {
 
 nb::object to_python(const Result& result);
 
-/// Only what `draw` reads.
-Result findings_of(nb::handle result);
+/// The way back, which shares no Python memory.
+Result from_python(nb::handle given);
 
 }  // namespace foveal::python

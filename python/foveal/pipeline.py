@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import sys
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from foveal import _core
@@ -22,7 +23,7 @@ def _find_runtimes_on_sys_path() -> None:
 class Pipeline:
     """Loads a model, checks that its recipe fits it, and warms it up.
 
-    It takes what Recipe takes. Any number of threads may call one Pipeline at once. It pickles as
+    It takes what Recipe takes. It is thread-safe, and keeps to the thread budget. It pickles as
     its recipe, so the model's file must be at the same path where it is unpickled.
     """
 
@@ -41,9 +42,15 @@ class Pipeline:
 
     def __call__(self, image: Image, format: str | None = None) -> Result:
         """Takes a path, a file's bytes, a Pillow image, or an array with its `format`."""
-        result = self._loaded().run(image, format)
-        result._shown = _Shown(image, format, self._reading)
-        return result
+        return self.batch([image], format)[0]
+
+    def batch(self, images: Iterable[Image], format: str | None = None) -> list[Result]:
+        """A Result for each image, in batches of `run.batch`. An error in one fails the call."""
+        given = list(images)
+        results = self._loaded().run(given, format)
+        for image, result in zip(given, results, strict=True):
+            result._shown = _Shown(image, format, self._reading)
+        return results
 
     def regions(self, image: Image, boxes: Numbers, format: str | None = None) -> list[Result]:
         """A Result for each of (n, 4) boxes, such as a detector's, in the image's coordinates."""

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from foveal import _core
-from foveal.errors import RecipeError
+from foveal._shortcuts import full_name
 
 if TYPE_CHECKING:
     from foveal._types import Path
@@ -51,7 +51,7 @@ class Recipe:
         # As with --device: no backend runs a model on OpenCL.
         if key == "device" and str(value).startswith("opencl"):
             key = "preprocess.device"
-        self._native = self._native.with_key(_full_name(key), _to_toml(key, value))
+        self._native = self._native.with_key(full_name(key), _to_toml(key, value))
         return self
 
     def save(self, path: Path) -> None:
@@ -66,18 +66,6 @@ class Recipe:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe.parse, (str(self),)
-
-
-def _full_name(key: str) -> str:
-    if key == "device":
-        return "run.device"
-    # These tables' keys are only ever given with their table.
-    apart = ("verdict.", "tile.")
-    names = [n for n in _core.key_names() if n.endswith(f".{key}") and not n.startswith(apart)]
-    if len(names) > 1:
-        choices = [f"{name.split('.')[0]}={{{key!r}: ...}}" for name in names]
-        raise RecipeError(f"{key} is a key of several tables; write {' or '.join(choices)}")
-    return names[0] if names else key
 
 
 def _to_toml(key: str, value: object) -> str:

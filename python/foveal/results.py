@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -38,6 +41,13 @@ class Detection:
     score: float
     box: tuple[float, float, float, float]
     """x1, y1, x2, y2 in the image's pixels."""
+    attributes: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    """What else the model gives for it, as lists. Each is also a member, as in `one.keypoints`."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in vars(self).get("attributes", ()):
+            raise AttributeError(f"this Detection has no {name}")
+        return self.attributes[name]
 
     def __repr__(self) -> str:
         box = ", ".join(f"{side:.1f}" for side in self.box)
@@ -107,24 +117,34 @@ class _Shown(NamedTuple):
     recipe: _core.Recipe | None
 
 
+class _Kind(IntEnum):
+    ROWS = 0
+    IMAGE = 1
+    TENSOR = 2
+
+
+class _Column(NamedTuple):
+    """As the C++ Column."""
+
+    kind: int
+    name: str
+    field: str
+    list: str
+    key: str
+    values: Any
+    quantization: tuple[float, int] | None
+
+
 @dataclass(eq=False)
 class Result:
-    """The recipe's decoder says which members are filled. Lists have the best first.
+    """The columns that a recipe fills, and views of them. Lists have the best first.
 
     A Result refers to the image that it came from, to draw it. A pickled one does not.
     """
 
     width: int
     height: int
-    classes: list[Classification]
-    detections: list[Detection]
-    segments: list[Segment]
-    mask: Array | None
-    """Each pixel's class, or the type's largest value where the model did not see it."""
-    outputs: dict[str, Array]
-    """From the `raw` decoder. With `run.cuda.keep_outputs`, each is a CudaArray."""
-    quantization: dict[str, tuple[float, int]]
-    """The scale and the zero point of those outputs that have them."""
+    _columns: list[_Column]
     backend: str
     device: str
     ms: Timings
@@ -141,28 +161,96 @@ class Result:
     _shown: _Shown | None = field(default=None, init=False)
 
     @property
-    def _scored(self) -> Sequence[Classification | Detection]:
-        return self.detections or self.classes
+    def columns(self) -> dict[str, Any]:
+        """Each array, or list of texts, by its name. Each is also a member, as in `.keypoints`."""
+        return {one.name: self._values(one) for one in self._columns}
+
+    @property
+    def classes(self) -> list[Classification]:
+        return self._classes
+
+    @property
+    def detections(self) -> list[Detection]:
+        return self._detections
+
+    @property
+    def segments(self) -> list[Segment]:
+        return self._segments
 
     @property
     def boxes(self) -> NDArray[np.float32]:
         """(n, 4): x1, y1, x2, y2."""
-        return np.array([one.box for one in self.detections], np.float32).reshape(-1, 4)
+        return np.array(self._of_rows("boxes"), np.float32).reshape(-1, 4)
 
     @property
     def scores(self) -> NDArray[np.float32]:
-        return np.array([one.score for one in self._scored], np.float32)
+        return np.array(self._of_rows("scores"), np.float32)
 
     @property
     def class_ids(self) -> NDArray[np.int64]:
-        return np.array([one.class_id for one in self._scored], np.int64)
+        return np.array(self._of_rows("classes"), np.int64)
 
     @property
     def labels(self) -> list[str]:
-        return [one.label for one in self._scored]
+        return list(self._of_rows("labels"))
+
+    @property
+    def mask(self) -> Array | None:
+        """Each pixel's class, or the type's largest value where the model did not see it."""
+        return next((one.values for one in self._of_kind(_Kind.IMAGE) if one.name == "mask"), None)
+
+    @property
+    def outputs(self) -> dict[str, Array]:
+        """From the `raw` decoder. With `run.cuda.keep_outputs`, each is a CudaArray."""
+        return {one.name: one.values for one in self._of_kind(_Kind.TENSOR)}
+
+    @property
+    def quantization(self) -> dict[str, tuple[float, int]]:
+        """The scale and the zero point of those outputs that have them."""
+        return {one.name: one.quantization for one in self._columns if one.quantization}
+
+    def __getattr__(self, name: str) -> Any:
+        for one in vars(self).get("_columns", ()):
+            if one.name == name and one.kind != _Kind.TENSOR:
+                return self._values(one)
+        raise AttributeError(f"this Result has no {name}")
+
+    @staticmethod
+    def _values(column: _Column) -> object:
+        """The rows are copied, so that all views of them stay alike."""
+        return column.values.copy() if column.kind == _Kind.ROWS else column.values
+
+    def _of_kind(self, kind: _Kind) -> list[_Column]:
+        return [one for one in self._columns if one.kind == kind]
+
+    def _of_rows(self, name: str) -> Sequence[Any]:
+        return next((one.values for one in self._of_kind(_Kind.ROWS) if one.name == name), [])
+
+    def _rows(self, list_name: str) -> list[dict[str, Any]]:
+        own = [one for one in self._of_kind(_Kind.ROWS) if one.list == list_name]
+        values = [
+            one.values if isinstance(one.values, list) else one.values.tolist() for one in own
+        ]
+        keys = [one.key for one in own]
+        return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
+
+    @cached_property
+    def _classes(self) -> list[Classification]:
+        return [Classification(*row.values()) for row in self._rows("classes")]
+
+    @cached_property
+    def _detections(self) -> list[Detection]:
+        return [
+            Detection(row.pop("class"), row.pop("label"), row.pop("score"), (*row.pop("box"),), row)
+            for row in self._rows("detections")
+        ]
+
+    @cached_property
+    def _segments(self) -> list[Segment]:
+        return [Segment(*row.values()) for row in self._rows("segments")]
 
     def draw(self, image: Image | None = None, format: str | None = None) -> Array:
-        """An RGB copy of the image with the classes, the boxes and the mask on it.
+        """An RGB copy of the image with the result's fields on it.
 
         What the model did not see is hatched.
         """
@@ -173,32 +261,12 @@ class Result:
         return _core.draw(self, *self._shown)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain values, with the names of `foveal run --json`. Arrays are left out."""
-
-        def plain(one: Classification | Detection | Segment) -> dict[str, Any]:
-            members = dataclasses.asdict(one)
-            return {"class": members.pop("class_id"), **members}
-
-        verdict = self.verdict
-        reject = dataclasses.asdict(self.reject) if self.reject else {}
-        reject = {key: value for key, value in reject.items() if value != ""}
-        return {
-            "width": self.width,
-            "height": self.height,
-            **({} if self.seen is None else {"seen": list(self.seen)}),
-            "backend": self.backend,
-            "device": self.device,
-            "fallback": self.fallback,
-            **({} if verdict is None else {"verdict": str(verdict), "reasons": [*verdict.reasons]}),
-            **({"reject": reject} if reject else {}),
-            "classes": [plain(one) for one in self.classes],
-            "detections": [{**plain(one), "box": list(one.box)} for one in self.detections],
-            "segments": [plain(one) for one in self.segments],
-            "ms": dataclasses.asdict(self.ms),
-        }
+        """The line of `foveal run --json`, but for its `source`."""
+        plain: dict[str, Any] = json.loads(_core.to_json(self))
+        return plain
 
     def __repr__(self) -> str:
-        found = [repr(one) for one in (*self._scored, *self.segments)]
+        found = [repr(one) for one in (*self.classes, *self.detections, *self.segments)]
         found += [f"{name!r}: {one.dtype} {one.shape}" for name, one in self.outputs.items()]
         if len(found) > _LONGEST_REPR:
             found[_LONGEST_REPR:] = [f"and {len(found) - _LONGEST_REPR} more"]

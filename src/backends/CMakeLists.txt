@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-foveal_layer(backends SOURCES backend.cc compiled.cc model_cache.cc
-             USES graph ops LINKS ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
+foveal_layer(backends SOURCES backend.cc compiled.cc model_cache.cc run_keys.cc
+             USES graph ops recipe LINKS ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
 
 # Each folder with a CMakeLists.txt is a backend, and adds its sources to the layer.
 file(GLOB lists CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */CMakeLists.txt)

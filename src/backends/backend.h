@@ -83,16 +83,6 @@ inline bool is_library_path(std::string_view provider) {
   return provider.find('/') != std::string_view::npos;
 }
 
-struct TensorInfo {
-  std::string name;
-  DType dtype = DType::f32;
-  /// A dynamic axis is -1.
-  Shape shape;
-  /// These two are set only where the runtime knows them.
-  std::optional<Layout> layout;
-  std::optional<Quantization> quantization;
-};
-
 struct ModelInfo {
   /// Without weights that the file lists as inputs.
   std::vector<TensorInfo> inputs;
@@ -188,5 +178,9 @@ std::vector<const Backend*> all_backends();
 
 /// Loads the backend that the options or the file's format call for, and then the model.
 std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options);
+
+/// `load_model`, or a stand-in for it.
+using ModelLoader =
+    std::function<std::unique_ptr<Model>(const std::filesystem::path&, const RunOptions&)>;
 
 }  // namespace foveal

@@ -1,9 +1,8 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-foveal_layer(bringup USES engine LINKS nlohmann_json::nlohmann_json)
-# Little here is hot, and optimising it fully would double its build's time.
-target_compile_options(foveal_bringup PRIVATE $<$<CONFIG:Release>:-O1>)
+foveal_layer(bringup SOURCES recipe_files.cc settled_recipe.cc
+             USES api sensors sources LINKS nlohmann_json::nlohmann_json)
 
-foreach(tool IN ITEMS doctor readings inspect match dump compare eval profile tune check bake split)
+foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check bake split)
   add_subdirectory(${tool})
 endforeach()

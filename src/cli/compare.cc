@@ -125,6 +125,10 @@ void show_totals(const Report& report, Page& page) {
     all.set_aside += one.set_aside;
     lowest(all.box_iou, one.box_iou);
     lowest(all.mask_iou, one.mask_iou);
+    for (const auto& [attribute, similarity] : one.similarities) {
+      double& worst = all.similarities.try_emplace(attribute, 1).first->second;
+      worst = std::min(worst, similarity);
+    }
     all.score_error = std::max(all.score_error, one.score_error);
     all.same_top_class = std::max(all.same_top_class, one.same_top_class);
     same_class += one.same_top_class.value_or(false) ? 1 : 0;
@@ -138,6 +142,10 @@ void show_totals(const Report& report, Page& page) {
                          all.matched, all.missing, all.extra, all.set_aside));
   }
   page.row("boxes", all.box_iou ? fmt::format("IoU {:.3f} at worst", *all.box_iou) : "");
+  for (const auto& [attribute, similarity] : all.similarities) {
+    page.row("",
+             fmt::format("their {} have a similarity of {:.3f} at worst", attribute, similarity));
+  }
   page.row("scores", all.score_error ? fmt::format("{:.3f} apart at worst", *all.score_error) : "");
   page.row("masks", all.mask_iou ? fmt::format("IoU {:.3f} at worst", *all.mask_iou) : "");
 }

@@ -67,8 +67,4 @@ inline Progress progress_bar() {
   return {[](std::size_t done, std::size_t total) { console().progress(done, total); }};
 }
 
-/// Makes a file name or a label safe for a terminal: control characters and bytes that are not
-/// UTF-8 become "\xNN".
-std::string printable(std::string_view text);
-
 }  // namespace foveal::cli

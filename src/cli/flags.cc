@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cli/commands.h"
+#include "foveal/version.h"
 
 namespace foveal::cli {
 namespace {
@@ -87,7 +88,7 @@ void declare(CLI::App& app, const Flags& flags, Secrets& secrets) {
 
 Action parse_command_line(std::span<const Command> commands, int argc, char** argv) {
   CLI::App app("Runs vision models with the preprocessing that they were trained with.", "foveal");
-  app.set_version_flag("--version", "foveal " FOVEAL_VERSION);
+  app.set_version_flag("--version", "foveal " + std::string(version()));
   app.require_subcommand(0, 1);
   Secrets secrets({argv + 1, argv + argc});
   std::map<std::string, Action> actions;

@@ -1,10 +1,11 @@
+#include "api/keys.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/fail.h"
 #include "foveal/simd.h"
 #include "io/json.h"
-#include "pipeline/keys.h"
-#include "pipeline/presets.h"
+#include "recipe/keys.h"
+#include "tasks/presets.h"
 
 namespace foveal::cli {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 int list_keys(bool json) {
   Json all;
   std::string text;
-  for (const Key& key : all_keys()) {
+  for (const KeyInfo& key : all_keys()) {
     all["keys"].push_back({{"name", key.name}, {"expects", key.expects}, {"help", key.help}});
     text += fmt::format("{:<26}{}\n{:<26}{}\n", key.name, key.help, "", key.expects);
   }

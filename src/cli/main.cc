@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/memory_budget.h"
-#include "engine/scheduler.h"
+#include "core/stop.h"
 #include "io/json.h"
 
 namespace foveal::cli {
@@ -21,7 +21,7 @@ constexpr std::array kCommands = std::to_array<Command>({
     {"inspect", "What is this model, and which operators run where?", declare_inspect},
     {"match", "Which preprocessing made this tensor?", declare_match},
     {"dump", "What does each layer hold?", declare_dump},
-    {"compare", "Where do two tensors, dumps or recipes part?", declare_compare},
+    {"compare", "Where do two tensors, dumps or recipes diverge?", declare_compare},
     {"eval", "How accurate is it?", declare_eval},
     {"profile", "Where does the time go?", declare_profile},
     {"tune", "What is the fastest setting that keeps the answers?", declare_tune},
@@ -86,7 +86,7 @@ int exit_status(ErrorCode code) {
 int main(int argc, char** argv) {
   try {
     const int status = foveal::cli::run_main(argc, argv);
-    if (foveal::Scheduler::has_left_a_call_behind()) {
+    if (foveal::stop::in_flight().has_hung_call) {
       std::_Exit(status);
     }
     return status;

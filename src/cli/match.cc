@@ -89,8 +89,8 @@ int run(const Command& command, bool json) {
   match::Options options;
   std::vector<std::filesystem::path> inputs{command.image, command.tensor, flags.path};
   if (!flags.path.empty() || !flags.shortcuts.empty() || !flags.overrides.empty()) {
-    const Settings settings = resolve(options.recipe.emplace(flags.load()).keys().main);
-    inputs.insert(inputs.end(), {settings.model, settings.labels_file});
+    const Settings settings = read_settings(options.recipe.emplace(flags.load()).keys().main);
+    inputs.insert(inputs.end(), {settings.model.path, settings.model.labels_file});
   }
   refuse_to_overwrite(command.output, inputs);
   match::require_replaceable(command.output, options);

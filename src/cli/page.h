@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "cli/console.h"
+#include "io/unicode.h"
 
 namespace foveal::cli {
 

@@ -7,13 +7,15 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "foveal/simd.h"
+#include "io/depth.h"
 #include "io/files.h"
 #include "io/json.h"
 #include "io/raw.h"
+#include "io/unicode.h"
 #include "ops/device/preprocessor.h"
-#include "pipeline/cpu_keys.h"
-#include "pipeline/reading.h"
-#include "pipeline/seen.h"
+#include "pipeline/loading/threads.h"
+#include "pipeline/preprocessing/reading.h"
+#include "pipeline/preprocessing/seen.h"
 
 namespace foveal::cli {
 namespace {
@@ -28,17 +30,17 @@ struct PreprocessCommand {
   int repeat = 0;
 };
 
-Frame read_input(const PreprocessCommand& command, const Settings& settings) {
+Frame read_input(const PreprocessCommand& command, const ReadPlan& reading) {
   if (command.raw.empty()) {
-    return read_frame(command.input, settings);
+    return read_frame(command.input, reading);
   }
-  RawReader reader(command.input, RawFormat::parse(command.raw), settings.input.max_megapixels);
+  RawReader reader(command.input, RawFormat::parse(command.raw), reading.options.max_megapixels);
   const std::optional<Image> first = reader.next();
   if (!first || reader.next()) {
     fail(ErrorCode::bad_image, "{} holds more than one frame of {}; check --raw, or cut one out",
          command.input, command.raw);
   }
-  return with_depth(*first, settings);
+  return with_depth(*first, reading.options);
 }
 
 double median_of(std::vector<double> times) {
@@ -96,9 +98,11 @@ int preprocess(const PreprocessCommand& command, bool json) {
           "--repeat must be from 1 to 10000000, not {}", command.repeat);
   refuse_to_overwrite(command.output, {command.input});
   const Recipe recipe = command.recipe.load();
-  Settings settings = resolve(recipe.keys().main);
-  const PreprocessOptions& options = settings.preprocess = recipe.preprocess_options();
-  const Image frame = read_input(command, settings).pixels;
+  const Settings settings = read_settings(recipe.keys().main);
+  const PreprocessOptions options = recipe.preprocess_options();
+  const Image frame =
+      read_input(command, {recipe.read_options(), reduction_for(options, settings.input.reduce)})
+          .pixels;
 
   const Pinning pinning(cpus_to_pin(settings));
   Preprocessor preprocessor(options, settings.run.threads);

@@ -2,7 +2,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "foveal/simd.h"
-#include "pipeline/presets.h"
+#include "tasks/presets.h"
 
 namespace foveal::cli {
 

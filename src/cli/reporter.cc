@@ -1,22 +1,23 @@
+#include "cli/reporter.h"
+
 #include <algorithm>
 #include <csignal>
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/report.h"
 #include "core/cpus.h"
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/stop.h"
-#include "engine/json.h"
-#include "engine/rejects.h"
 #include "foveal/simd.h"
+#include "sinks/reject_saver.h"
 
 namespace foveal::cli {
 
-Reporter::Reporter(const Description& recipe, const RunInputs& inputs, bool json, bool raw)
+Reporter::Reporter(const Description& recipe, const InputList& inputs, bool json, bool raw)
     : recipe_(recipe), inputs_(inputs), total_(raw || inputs.videos > 0 ? 0 : inputs.all.size()) {
   if (!json) {
-    const auto length = [](const RunInput& input) { return input.shown().size(); };
+    const auto length = [](const InputSpec& input) { return input.shown().size(); };
     const std::size_t longest = length(std::ranges::max(inputs.all, {}, length));
     // Room for "#" and the frame's number.
     const std::size_t number = inputs.are_live ? 8 : 6;
@@ -26,55 +27,55 @@ Reporter::Reporter(const Description& recipe, const RunInputs& inputs, bool json
   console().progress(0, total_);
 }
 
-void Reporter::add(const Source& source, const Outcome& outcome) {
-  print(source, outcome);
-  const auto* error = std::get_if<Error>(&outcome);
+void Reporter::add(const Answer& answer) {
+  print(answer);
+  const auto* error = std::get_if<Error>(&answer.outcome);
   if (error == nullptr) {
-    const std::optional<Verdict>& verdict = std::get<Result>(outcome).verdict;
-    ok_ += verdict && verdict->ok ? 1 : 0;
+    ok_ += answer.is_ok() ? 1 : 0;
   } else if (error->code() == ErrorCode::dropped ||
              (inputs_.are_live && error->code() == ErrorCode::timeout)) {
     ++dropped_;
   } else {
-    console().note(fmt::format("error: {}", naming(source.path, *error).what()));
+    console().note(fmt::format("error: {}", with_source(answer.origin.source, *error).what()));
     status_ = std::max(status_, exit_status(error->code()));
     ++failed_;
   }
-  if (source.output_error) {
-    console().note(fmt::format("error: {}", source.output_error->what()));
-    status_ = std::max(status_, exit_status(source.output_error->code()));
+  if (answer.file_error) {
+    console().note(fmt::format("error: {}", answer.file_error->what()));
+    status_ = std::max(status_, exit_status(answer.file_error->code()));
   }
   // The total counted each file as one image.
-  total_ += total_ > 0 && source.frame > 0U ? 1 : 0;
+  total_ += total_ > 0 && answer.origin.frame > 0U ? 1 : 0;
   console().progress(++done_, total_);
 }
 
-void Reporter::add_outage(const Source& source, const Error& error) {
+void Reporter::add_outage(Answer answer) {
+  const auto& error = std::get<Error>(answer.outcome);
   const Error told(error.code(), fmt::format("{}; reconnecting", error.what()));
-  print(source, told);
+  answer.outcome = told;
+  print(answer);
   warn(told.what());
   ++outages_;
 }
 
 int Reporter::finish(const EngineStatus& status, int decoding_threads) {
-  const Cpus& pinned = recipe_.settings.pinned_cpus;
+  const Cpus& pinned = recipe_.cpus;
   const std::string unprinted =
       unprinted_ > 0 ? fmt::format(", {} not printed", counted(unprinted_, "result")) : "";
   const std::string stopped = stop::cause() != 0 ? ", stopped by " + stop::cause_text() : "";
   console().progress(total_, total_);
-  console().note(fmt::format(
-      "{}{}{}{} ({}, {}, {}{}{})", totals(), rejects_clause(status.rejects), unprinted, stopped,
-      devices(status), simd_target(), counted(recipe_.settings.run.threads, "thread"),
-      pinned.empty() ? "" : " on the CPUs " + cpus_text(pinned),
-      decoding_threads > 0 ? fmt::format(" and {} to decode", decoding_threads) : ""));
+  console().note(
+      fmt::format("{}{}{}{} ({}, {}, {}{}{})", totals(), rejects_clause(status.rejects), unprinted,
+                  stopped, devices(status), simd_target(), counted(recipe_.threads, "thread"),
+                  pinned.empty() ? "" : " on the CPUs " + cpus_text(pinned),
+                  decoding_threads > 0 ? fmt::format(" and {} to decode", decoding_threads) : ""));
   const bool has_lost =
       status.rejects.lost > 0 || (console().has_failed() && !console().is_closed());
   return std::max(status_, has_lost ? exit_status(ErrorCode::bad_file) : 0);
 }
 
-void Reporter::print(const Source& source, const Outcome& outcome) {
-  console().print(table_ ? table_->rows(source, outcome)
-                         : json_line(source, outcome, recipe_.settings));
+void Reporter::print(const Answer& answer) {
+  console().print(table_ ? table_->rows(answer) : to_json(answer) + '\n');
   if (console().has_failed()) {
     ++unprinted_;
     stop::request(console().is_closed() ? SIGPIPE : 0);
@@ -85,7 +86,7 @@ std::string Reporter::totals() {
   std::string text =
       fmt::format("{} in {:.2f} s", counted(done_, inputs_.videos > 0 ? "frame" : "image"),
                   stopwatch_.lap() / 1e3);
-  if (recipe_.settings.verdict.enabled) {
+  if (recipe_.has_verdicts) {
     text += fmt::format(", {} OK, {} NG", ok_, done_ - ok_);
   }
   text += failed_ > 0 ? fmt::format(", {} failed", failed_) : "";

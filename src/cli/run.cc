@@ -9,17 +9,18 @@
 #include "cli/console.h"
 #include "cli/feeder.h"
 #include "cli/video_flags.h"
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stop.h"
-#include "pipeline/cpu_keys.h"
+#include "pipeline/loading/threads.h"
 
 namespace foveal::cli {
 namespace {
 
 /// How long a stop waits for the reading to end. A camera is told that its session is over.
-constexpr std::chrono::milliseconds kFarewell{2'000};
-constexpr std::chrono::milliseconds kMoment{200};
+constexpr std::chrono::milliseconds kLiveStopTimeout{2'000};
+constexpr std::chrono::milliseconds kFileStopTimeout{200};
 
 struct RunCommand {
   RecipeFlags recipe;
@@ -27,34 +28,36 @@ struct RunCommand {
   std::string raw;
   std::string draw;
   std::string output;
-  FeedOptions feed;
+  SourceOptions sources;
 };
 
-FeedOptions checked_feed(const RunCommand& command) {
-  FeedOptions feed = command.feed;
-  feed.raw = command.raw.empty() ? std::nullopt : std::optional(RawFormat::parse(command.raw));
-  video::validate(feed.video);
-  require(feed.frames >= 0, "--frames cannot be {}", feed.frames);
-  require(feed.seconds.value_or(1) > 0, "--seconds must be above 0");
-  require(feed.reconnect.value_or(0) >= 0, "--reconnect must be 0 or more seconds, or inf");
-  return feed;
+SourceOptions checked_sources(const RunCommand& command) {
+  SourceOptions sources = command.sources;
+  sources.raw = command.raw.empty() ? std::nullopt : std::optional(RawFormat::parse(command.raw));
+  video::validate(sources.video);
+  sources.video.stop = &stop::is_requested();
+  require(sources.frames >= 0, "--frames cannot be {}", sources.frames);
+  require(sources.seconds.value_or(1) > 0, "--seconds must be above 0");
+  require(sources.reconnect.value_or(0) >= 0, "--reconnect must be 0 or more seconds, or inf");
+  return sources;
 }
 
 /// Few frames get all the threads among them, and so does each camera's one frame in flight.
-int most_streams(const RunInputs& inputs, const FeedOptions& feed, const RunOptions& run) {
+int max_streams(const InputList& inputs, const SourceOptions& sources, const RunOptions& run) {
   std::error_code unknown;
   const bool has_many_frames =
-      feed.raw ? std::filesystem::file_size(inputs.all.front().shown(), unknown) >
-                     buffer_size(feed.raw->spec, feed.raw->stride, feed.raw->rows)
-               : inputs.videos > 0;
-  const bool is_open = inputs.are_live ? run.streams > 0 : has_many_frames;
-  return is_open ? INT_MAX : static_cast<int>(std::min<std::size_t>(inputs.all.size(), INT_MAX));
+      sources.raw ? std::filesystem::file_size(inputs.all.front().shown(), unknown) >
+                        buffer_size(sources.raw->spec, sources.raw->stride, sources.raw->rows)
+                  : inputs.videos > 0;
+  const bool is_unbounded = inputs.are_live ? run.streams > 0 : has_many_frames;
+  return is_unbounded ? INT_MAX
+                      : static_cast<int>(std::min<std::size_t>(inputs.all.size(), INT_MAX));
 }
 
 /// Each decoder takes a thread from the budget, up to half of it. Of under four threads, the model
 /// cannot spare one for a decoder that mostly waits.
 void leave_threads_for(int decoders, Recipe& recipe) {
-  const int budget = resolve_threads(resolve(recipe.keys().main));
+  const int budget = resolve_threads(read_settings(recipe.keys().main));
   if (decoders > 0 && budget >= 4) {
     recipe.set("run.threads", std::to_string(budget - std::min(decoders, budget / 2)));
   }
@@ -62,16 +65,18 @@ void leave_threads_for(int decoders, Recipe& recipe) {
 
 /// A frame that waits grows old, so the queue holds only enough to ride out a hiccup.
 void shorten_queue(std::size_t sources, const RunOptions& run, Recipe& recipe) {
-  if (find_entry(recipe.keys().main, "engine.queue") == nullptr) {
+  if (!recipe.get("engine.queue")) {
     recipe.set("engine.queue", std::to_string(std::max<std::size_t>(2 * sources, run.batch)));
   }
 }
 
-void hint_at_flags(const Settings& settings, const Saver& saver) {
-  if (settings.labels.empty() && settings.decode.type != DecodeType::raw) {
+void hint_at_flags(const Description& recipe, const FileSaver& saver) {
+  const std::vector<Column> columns = recipe.columns();
+  if (recipe.labels.empty() && std::ranges::count(columns, "label", &Column::key) > 0) {
     console().note("the model names no classes, so they go by number; --labels FILE names them");
   }
-  if (settings.decode.type == DecodeType::segment && saver.folders().empty()) {
+  if (std::ranges::count(columns, Column::Kind::image, &Column::kind) > 0 &&
+      saver.folders().empty()) {
     console().note("--output DIR saves the masks");
   }
 }
@@ -79,23 +84,25 @@ void hint_at_flags(const Settings& settings, const Saver& saver) {
 int run(const RunCommand& command, bool json) {
   stop::take_signals();
   Recipe recipe = command.recipe.load();
-  const FeedOptions feed = checked_feed(command);
-  Saver saver(command.draw, command.output);
-  const RunInputs inputs = find_run_inputs(command.inputs, feed.raw.has_value(), saver);
+  SourceOptions sources = checked_sources(command);
+  FileSaver saver(command.draw, command.output);
+  const InputList inputs = list_inputs(command.inputs, sources.raw.has_value(), saver.folders());
 
-  const RunOptions stated = resolve(recipe.keys().main).run;
+  const RunOptions stated = read_settings(recipe.keys().main).run;
   const int decoders = std::min(inputs.videos, inputs.are_live ? inputs.videos : 1);
   leave_threads_for(decoders, recipe);
   if (inputs.are_live) {
     shorten_queue(inputs.all.size(), stated, recipe);
   }
-  OrderedEngine engine(recipe, most_streams(inputs, feed, stated), Duty::produce);
-  Reporter reporter(engine.description(), inputs, json, feed.raw.has_value());
-  stop::begin_work(describe_in_flight);
+  Engine engine(recipe, max_streams(inputs, sources, stated));
+  sources.reading = engine.description().reading.options;
+  Reporter reporter(engine.description(), inputs, json, sources.raw.has_value());
+  stop::begin_work(stop::describe_in_flight);
   // On a thread of its own, since a read may not return for as long as a pipe's writer likes.
   std::atomic<bool> has_fed_all = false;
   std::future feeding = std::async(std::launch::async, [&] {
-    std::optional failure = error_of([&] { Feeder(engine, saver, reporter, feed).feed(inputs); });
+    std::optional failure =
+        error_of([&] { Feeder(engine, sources, saver, reporter).feed(inputs); });
     has_fed_all = !stop::is_requested();
     stop::request();
     if (failure) {
@@ -106,20 +113,20 @@ int run(const RunCommand& command, bool json) {
   engine.close();
   engine.drain();
   const bool is_interrupted = stop::cause() != 0 || console().has_failed();
-  const bool is_reading =
-      is_interrupted &&
-      feeding.wait_for(inputs.are_live ? kFarewell : kMoment) == std::future_status::timeout;
-  if (!is_reading) {
+  const bool is_feeder_blocked =
+      is_interrupted && feeding.wait_for(inputs.are_live ? kLiveStopTimeout : kFileStopTimeout) ==
+                            std::future_status::timeout;
+  if (!is_feeder_blocked) {
     feeding.get();
   }
-  hint_at_flags(engine.description().settings, saver);
+  hint_at_flags(engine.description(), saver);
   const int status = reporter.finish(engine.status(), decoders);
   // Files that were left out must not look like a run that went well.
   const bool is_cut_short = console().is_closed() || (!inputs.are_live && !has_fed_all);
   if (status == 0 && is_cut_short) {
     stop::die_of(console().is_closed() ? SIGPIPE : stop::cause());
   }
-  if (is_reading) {
+  if (is_feeder_blocked) {
     std::_Exit(status);
   }
   return status;
@@ -129,7 +136,7 @@ int run(const RunCommand& command, bool json) {
 
 Action declare_run(Flags& flags) {
   const auto command = std::make_shared<RunCommand>();
-  FeedOptions& feed = command->feed;
+  SourceOptions& sources = command->sources;
   flags.add_recipe(command->recipe);
   flags.add({"INPUT", "", &command->inputs,
              "Images, folders, - for standard input, videos, rtsp:// addresses or /dev/videoN",
@@ -138,11 +145,11 @@ Action declare_run(Flags& flags) {
   flags.add({"-o,--output", "DIR", &command->output,
              "Save masks as PNG and raw outputs as .npy; default: the --draw folder"});
   flags.add_raw(command->raw);
-  flags.add({"--frames", "N", &feed.frames, "Take at most this many from each file or video"});
-  flags.add({"--seconds", "S", &feed.seconds, "Take at most this much of each video"});
-  flags.add({"--reconnect", "S", &feed.reconnect,
+  flags.add({"--frames", "N", &sources.frames, "Take at most this many from each file or video"});
+  flags.add({"--seconds", "S", &sources.seconds, "Take at most this much of each video"});
+  flags.add({"--reconnect", "S", &sources.reconnect,
              "Try a live source for this long; default: for ever once it has worked"});
-  add_video_flags(flags, feed.video);
+  add_video_flags(flags, sources.video);
   return [command](bool json) { return run(*command, json); };
 }
 

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "io/files.h"
 #include "io/json.h"
+#include "io/unicode.h"
 #include "pipeline/settings.h"
 #include "serve/server.h"
 
@@ -46,7 +47,7 @@ void print_address(const serve::Started& started, bool json) {
 int serve_recipes(const ServeFlags& flags, bool json) {
   serve::Options options = flags.options;
   options.token = token_for(flags);
-  options.threads = resolve(flags.overrides.load().keys().main).run.threads;
+  options.threads = read_settings(flags.overrides.load().keys().main).run.threads;
   options.load = [&flags](const std::string& path) {
     RecipeFlags recipe = flags.overrides;
     recipe.path = path;

@@ -9,7 +9,9 @@
 #include <thread>
 #include <tuple>
 
+#include "core/fail.h"
 #include "core/stopwatch.h"
+#include "core/text.h"
 
 namespace foveal::stop {
 namespace {
@@ -87,6 +89,16 @@ std::string cause_text() {
     case SIGPIPE: return "a closed pipe";
     default: return "the end of the input";
   }
+}
+
+InFlight& in_flight() {
+  static InFlight counts;
+  return counts;
+}
+
+std::string describe_in_flight() {
+  return fmt::format("lost: the answers for {}, and {} not yet saved",
+                     counted(in_flight().frames, "frame"), counted(in_flight().rejects, "reject"));
 }
 
 void die_of(int signal) {

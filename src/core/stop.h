@@ -35,6 +35,18 @@ int cause();
 /// Such as "SIGTERM", or "a closed pipe".
 std::string cause_text();
 
+/// What this process would lose if it ended now, or be held up by.
+struct InFlight {
+  std::atomic<std::size_t> frames = 0;
+  std::atomic<std::size_t> rejects = 0;
+  /// A call has hung and was left behind, so a runtime's exit handlers may wait for ever.
+  std::atomic<bool> has_hung_call = false;
+};
+
+InFlight& in_flight();
+/// For `begin_work`.
+std::string describe_in_flight();
+
 /// Ends the process as that signal would have, so that a shell or a supervisor sees why.
 [[noreturn]] void die_of(int signal);
 

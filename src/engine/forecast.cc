@@ -18,7 +18,7 @@ void Costs::add(std::size_t frames, double ms) {
   estimate.best = std::min(estimate.best, ms);
 }
 
-void Costs::forgive() {
+void Costs::reset_estimate() {
   for (Estimate& estimate : estimates_) {
     estimate.mean = std::min(estimate.mean, estimate.best);
   }

@@ -15,7 +15,7 @@ class Costs {
   void add(std::size_t frames, double ms);
   /// Assumes the best that was ever seen. A device that lost its work by being slow for a while
   /// would otherwise never get the chance to correct that.
-  void forgive();
+  void reset_estimate();
 
   /// The mean and `caution` deviations, scaled from the nearest size that has run; 0 if none has.
   [[nodiscard]] double expect(std::size_t frames, double caution = 0) const;
@@ -38,6 +38,7 @@ struct Lane {
   /// It has no work, and none is booked.
   bool idle = true;
   double free_in_ms = 0;
+  double batch_delay_ms = 0;
 };
 
 struct Booking {

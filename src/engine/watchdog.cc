@@ -1,10 +1,15 @@
 // The thread that keeps time: deadlines, hangs, and devices that may work again.
 
 #include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <thread>
+#include <utility>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/warning_log.h"
-#include "engine/state.h"
+#include "engine/scheduler_impl.h"
 
 namespace foveal::engine {
 namespace {
@@ -18,14 +23,14 @@ constexpr double kHungLoadingMs = 600'000;
 
 }  // namespace
 
-void State::look_again_by(Clock::time_point time) {
+void SchedulerImpl::wake_watchdog_by(Clock::time_point time) {
   if (time < next_look_) {
     next_look_ = time;
     alarm_.notify_one();
   }
 }
 
-void State::watch() {
+void SchedulerImpl::watch() {
   Lock lock(mutex_);
   // The stop takes the thread's handle last of all.
   for (Clock::time_point last = Clock::now(); watchdog_.joinable();) {
@@ -38,139 +43,138 @@ void State::watch() {
       }
       return worker.phase == Worker::Phase::ended;
     });
-    if (duty_ == Duty::produce) {
+    if (mode_ == EngineMode::production) {
       for (Worker& worker : workers_) {
         watch_for_hang(worker, ms_between(last, now));
       }
-      for (Device& device : devices_) {
-        consider_retry(device, now);
+      for (Replica& replica : replicas_) {
+        consider_retry(replica, now);
       }
     }
     last = now;
     dispatch();
-    send_answers(lock);
+    send_failures(lock);
     wait_until(
         alarm_, lock, [this] { return next_look_; }, [this] { return !watchdog_.joinable(); });
   }
 }
 
-void State::expire(Clock::time_point now) {
-  const auto check = [&](const std::shared_ptr<Ticket>& ticket, std::string_view where) {
-    if (ticket->deadline.due <= now) {
-      turn_away(ticket, ticket->deadline.missed(where));
-    } else if (!ticket->is_claimed) {
-      look_again_by(ticket->deadline.due);
-    }
-    return ticket->is_claimed;
-  };
-  std::erase_if(queue_, [&](const auto& ticket) { return check(ticket, "in the queue"); });
+void SchedulerImpl::expire(Clock::time_point now) {
+  for (const auto& ticket : queue_.take_overdue(now)) {
+    fail_request(ticket, ticket->deadline.missed("in the queue"));
+  }
+  wake_watchdog_by(queue_.next_deadline());
   for (const Worker& worker : workers_) {
     for (const auto& ticket : worker.batch) {
-      check(ticket, "while it ran");
+      if (ticket->deadline.due <= now) {
+        fail_request(ticket, ticket->deadline.missed("while it ran"));
+      } else if (!ticket->is_claimed) {
+        wake_watchdog_by(ticket->deadline.due);
+      }
     }
   }
 }
 
-void State::watch_for_hang(Worker& worker, double elapsed_ms) {
-  const bool is_closing = worker.stream == nullptr;
+void SchedulerImpl::watch_for_hang(Worker& worker, double elapsed_ms) {
+  const bool is_closing = worker.executor == nullptr;
   if (worker.phase == Worker::Phase::hung || (worker.batch.empty() && !is_closing)) {
     return;
   }
-  Device& device = worker.device;
-  const double interval_ms = device.watch_interval_ms();
-  look_again_by(after(Clock::now(), interval_ms));
-  const std::uint64_t calls = is_closing ? UINT64_MAX : worker.stream->calls();
-  if (std::exchange(worker.calls, calls) != calls || calls % 2 == 0) {
+  Replica& replica = worker.replica;
+  const double interval_ms = replica.watch_interval_ms();
+  wake_watchdog_by(after(Clock::now(), interval_ms));
+  const std::uint64_t heartbeat = is_closing ? UINT64_MAX : worker.executor->heartbeat();
+  if (std::exchange(worker.heartbeat, heartbeat) != heartbeat || heartbeat % 2 == 0) {
     worker.unchanged_ms = 0;
     return;
   }
   // Time in which the whole process stood still does not count.
   worker.unchanged_ms += std::min(elapsed_ms, 2 * interval_ms);
-  if (worker.unchanged_ms < std::max(device.hang_ms(), is_closing ? kClosingMs : 0)) {
+  if (worker.unchanged_ms < std::max(replica.hang_ms(), is_closing ? kClosingMs : 0)) {
     return;
   }
   const Error hang(ErrorCode::timeout,
                    fmt::format("the {} gave no answer in {:.0f} ms; if the model is only slow, "
                                "raise run.timeout_ms",
-                               device.status.device, device.hang_ms()));
+                               replica.status.device, replica.hang_ms()));
   if (std::exchange(worker.phase, Worker::Phase::hung) == Worker::Phase::serving) {
-    take_out_of_service(device, hang);
+    take_out_of_service(replica, hang);
   }
   for (const auto& ticket : worker.batch) {
-    turn_away(ticket, hang);
+    fail_request(ticket, hang);
   }
   changed_.notify_all();
 }
 
-std::ptrdiff_t State::count_workers(const Device& device, Worker::Phase phase) const {
+std::ptrdiff_t SchedulerImpl::count_workers(const Replica& replica, Worker::Phase phase) const {
   return std::ranges::count_if(workers_, [&](const Worker& worker) {
-    return &worker.device == &device && worker.phase == phase;
+    return &worker.replica == &replica && worker.phase == phase;
   });
 }
 
-bool State::needs_restart(const Device& device) const {
-  const std::ptrdiff_t hung = count_workers(device, Worker::Phase::hung);
+bool SchedulerImpl::needs_restart(const Replica& replica) const {
+  const std::ptrdiff_t hung = count_workers(replica, Worker::Phase::hung);
   const bool is_stuck_loading =
-      device.is_loading && ms_between(device.retry_at, Clock::now()) > kHungLoadingMs;
+      replica.is_loading && ms_between(replica.retry_at, Clock::now()) > kHungLoadingMs;
   // A call that has hung may be what keeps the device from loading.
-  return device.is_beyond_retry || is_stuck_loading || hung >= kMostHungCalls ||
-         (hung > 0 && device.has_failed_retry);
+  return replica.has_lasting_fault || is_stuck_loading || hung >= kMostHungCalls ||
+         (hung > 0 && replica.has_failed_retry);
 }
 
-void State::consider_retry(Device& device, Clock::time_point now) {
-  if (device.works || device.is_loading || stopping_) {
+void SchedulerImpl::consider_retry(Replica& replica, Clock::time_point now) {
+  if (replica.works || replica.is_loading || stopping_) {
     return;
   }
-  if (now < device.retry_at) {
-    return look_again_by(device.retry_at);
+  if (now < replica.retry_at) {
+    return wake_watchdog_by(replica.retry_at);
   }
   // A runtime may let only one model have the device.
-  if (count_workers(device, Worker::Phase::retired) > 0 ||
-      count_workers(device, Worker::Phase::hung) >= kMostHungCalls) {
+  if (count_workers(replica, Worker::Phase::retired) > 0 ||
+      count_workers(replica, Worker::Phase::hung) >= kMostHungCalls) {
     return;
   }
-  if (device.loader.joinable()) {
-    device.loader.join();
+  if (replica.loader.joinable()) {
+    replica.loader.join();
   }
   const std::optional error = error_of([&] {
-    device.loader = std::thread([state = shared_from_this(), &device] { state->retry(device); });
+    replica.loader = std::thread([impl = shared_from_this(), &replica] { impl->retry(replica); });
   });
-  device.is_loading = !error;
+  replica.is_loading = !error;
   if (error) {
-    device.leave_service(*error);
-    look_again_by(device.retry_at);
+    replica.leave_service(*error);
+    wake_watchdog_by(replica.retry_at);
   }
 }
 
-void State::retry(Device& device) {
-  Warmed warmed;
+void SchedulerImpl::retry(Replica& replica) {
+  WarmReplica warmed;
   std::optional error = error_of([&] {
     // The model's own warnings would come again at each try.
     const WarningLog quiet(true);
-    warmed = device.reload();
+    warmed = replica.reload();
   });
   Lock lock(mutex_);
   if (!error && !stopping_) {
-    error = error_of([&] { employ(device, std::move(warmed)); });
+    error = error_of([&] { start_workers(replica, std::move(warmed)); });
   }
   if (stopping_) {
     lock.unlock();
-    warmed.streams.clear();
+    warmed.executors.clear();
     warmed.recipe.reset();
     lock.lock();
   } else if (error) {
-    if (error->code() == ErrorCode::bad_model && device.status.fault != error->what()) {
-      warn_later(fmt::format("{} stays out of service: {}", device.title(), error->what()));
+    if (error->code() == ErrorCode::bad_model && replica.status.fault != error->what()) {
+      warn_later(fmt::format("{} stays out of service: {}", replica.title(), error->what()));
     }
-    device.fail_retry(*error);
+    replica.fail_retry(*error);
   } else {
-    warn_later(fmt::format("{} ({} on {}) is back in service", device.title(),
-                           device.status.backend, device.status.device));
+    warn_later(fmt::format("{} ({} on {}) is back in service", replica.title(),
+                           replica.status.backend, replica.status.device));
     dispatch();
-    send_answers(lock);
+    send_failures(lock);
   }
-  device.is_loading = false;
-  look_again_by(Clock::now());
+  replica.is_loading = false;
+  wake_watchdog_by(Clock::now());
   changed_.notify_all();
 }
 

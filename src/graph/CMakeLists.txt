@@ -11,7 +11,5 @@ target_include_directories(foveal_graph SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DI
                                                        "${XXHASH_INCLUDE_DIR}")
 # Otherwise its headers need its library, to parse numbers in a locale that we never ask for.
 target_compile_definitions(foveal_graph PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
-# Nothing here is hot, and optimising it fully would double its build's time.
-target_compile_options(foveal_graph PRIVATE $<$<CONFIG:Release>:-O1>)
 # At -Og, GCC cannot inline what xxHash would force it to.
 target_compile_definitions(foveal_graph PRIVATE $<$<CONFIG:Debug>:XXH_NO_INLINE_HINTS=1>)

@@ -16,11 +16,11 @@ foveal_layer(io
     codecs/bmp.cc codecs/codec.cc codecs/jpeg.cc codecs/jpeg_contents.cc codecs/png.cc
     codecs/png_contents.cc codecs/pnm.cc codecs/tiff.cc codecs/tiff_contents.cc codecs/tiff_file.cc
     codecs/webp.cc depth.cc draft.cc
-    draw/canvas.cc draw/draw.cc draw/font.cc
+    draw/canvas.cc draw/font.cc
     draw/bitmap_font.cc draw/glyph_cache.cc draw/system_fonts.cc
     file_types.cc files.cc folders.cc image_reader.cc joined_files.cc label_table.cc labels.cc
     labels_csv.cc labels_json.cc labels_yaml.cc lookahead.cc memory_file.cc npy.cc orientation.cc
-    raw.cc read_image.cc unicode.cc video/live.cc video/medium.cc video/reader.cc write_image.cc
+    raw.cc read_image.cc unicode.cc video/medium.cc video/reader.cc write_image.cc
   USES core ops
   LINKS JPEG::JPEG PNG::PNG TIFF::TIFF WebP::webpdemux ZLIB::ZLIB nlohmann_json::nlohmann_json
         yaml-cpp::yaml-cpp ${CMAKE_DL_LIBS})

@@ -4,7 +4,7 @@
 #include <new>
 
 #include "core/memory_budget.h"
-#include "io/frame.h"
+#include "foveal/io.h"
 #include "io/joined_files.h"
 
 namespace foveal {

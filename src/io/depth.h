@@ -18,4 +18,12 @@ int checked_bits(const ImageView& frame, const ReadOptions& options);
 /// Applies `bits` and `keep_depth` to a file's u16 image.
 Image apply_depth(const Decoded& decoded, const ReadOptions& options);
 
+/// The frame with the depth that the options state. Throws `bad_image` if that does not fit it, or
+/// if a verdict needs a depth that nothing states.
+template <class Pixels>
+Pixels with_depth(Pixels frame, const ReadOptions& options) {
+  frame.bits = checked_bits(frame, options);
+  return frame;
+}
+
 }  // namespace foveal

@@ -57,7 +57,7 @@ ImageReader::Decode ImageReader::next_or_throw() {
   if (std::error_code absent; !has_several_ && file->bytes.size() > kLargestHeld && path_ != "-" &&
                               std::filesystem::is_regular_file(path_, absent)) {
     return [path = path_, options = options_](const ChooseReduction& choose) {
-      return read_frame(path, options, choose);
+      return read_frame(path, {options, choose});
     };
   }
   return [stored = *std::move(file), options = options_](const ChooseReduction& choose) {

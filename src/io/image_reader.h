@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "io/frame.h"
+#include "foveal/io.h"
 #include "io/joined_files.h"
 
 namespace foveal {

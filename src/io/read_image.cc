@@ -2,10 +2,10 @@
 
 #include "core/fail.h"
 #include "core/memory.h"
+#include "foveal/io.h"
 #include "io/decode_file.h"
 #include "io/depth.h"
 #include "io/files.h"
-#include "io/frame.h"
 #include "io/orientation.h"
 
 namespace foveal {
@@ -20,12 +20,12 @@ Frame reduced_jpeg(Bytes file, const ReadOptions& options, const ChooseReduction
         return choose(whole);
       });
   Frame frame = apply_options(decoded, options);
-  if (std::exchange(frame.size, whole) != whole) {
+  if (std::exchange(frame.full_size, whole) != whole) {
     const std::shared_ptr<void> storage = allocate_shared_bytes(file.size());
     const Bytes copy(
         static_cast<std::uint8_t*>(std::memcpy(storage.get(), file.data(), file.size())),
         file.size());
-    frame.decode_whole = [storage, copy, options] {
+    frame.decode_full = [storage, copy, options] {
       return unless_out_of_memory(
           [&] { return apply_options(decode_jpeg(copy, options.max_megapixels), options); });
     };
@@ -66,25 +66,24 @@ Frame decode_file(const StoredFile& file, const ReadOptions& options,
   return apply_options(file.type->decode(file.bytes, options.max_megapixels), options);
 }
 
-Frame decode_frame(Bytes file, const ReadOptions& options, const ChooseReduction& choose) {
-  return only_frame(Lookahead(file), options, choose);
+Frame decode_frame(Bytes file, const ReadPlan& reading) {
+  return only_frame(Lookahead(file), reading.options, reading.choose_reduction);
 }
 
-Frame read_frame(const std::filesystem::path& path, const ReadOptions& options,
-                 const ChooseReduction& choose) {
+Frame read_frame(const std::filesystem::path& path, const ReadPlan& reading) {
   try {
-    return only_frame(Lookahead(path), options, choose);
+    return only_frame(Lookahead(path), reading.options, reading.choose_reduction);
   } catch (const Error& error) {
     throw placed(error, input_name(path), input_name(path));
   }
 }
 
 Image decode_image(std::span<const std::uint8_t> file, const ReadOptions& options) {
-  return decode_frame(file, options, {}).pixels;
+  return decode_frame(file, {options}).pixels;
 }
 
 Image read_image(const std::filesystem::path& path, const ReadOptions& options) {
-  return read_frame(path, options, {}).pixels;
+  return read_frame(path, {options}).pixels;
 }
 
 }  // namespace foveal

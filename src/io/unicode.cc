@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <iterator>
 
+#include "core/fail.h"
+
 namespace foveal {
 
 std::optional<std::u32string> decode_utf8(std::string_view text) {
@@ -37,6 +39,27 @@ std::string normalize_text(std::string_view text) {
     }
   }
   return clean;
+}
+
+std::string printable(std::string_view text) {
+  const std::optional characters = decode_utf8(text);
+  const auto is_control = [](char32_t c) { return c < 0x20 || (c >= 0x7f && c < 0xa0); };
+  std::string safe;
+  if (!characters) {
+    for (const unsigned char byte : text) {
+      safe += byte >= 0x7f || is_control(byte) ? fmt::format("\\x{:02x}", byte)
+                                               : std::string(1, static_cast<char>(byte));
+    }
+    return safe;
+  }
+  for (const char32_t character : *characters) {
+    if (is_control(character)) {
+      safe += fmt::format("\\x{:02x}", static_cast<unsigned>(character));
+    } else {
+      append_utf8(safe, character);
+    }
+  }
+  return safe;
 }
 
 }  // namespace foveal

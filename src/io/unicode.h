@@ -21,4 +21,8 @@ std::optional<std::size_t> first_foreign_line(std::string_view bytes);
 /// With "\n" line ends and no byte order mark.
 std::string normalize_text(std::string_view text);
 
+/// Makes a file name or a label safe for a terminal: control characters and bytes that are not
+/// UTF-8 become "\xNN".
+std::string printable(std::string_view text);
+
 }  // namespace foveal

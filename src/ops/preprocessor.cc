@@ -2,7 +2,7 @@
 
 #include "core/fail.h"
 #include "core/formats.h"
-#include "core/recent.h"
+#include "core/lru_cache.h"
 #include "core/threads.h"
 #include "foveal/preprocess.h"
 #include "foveal/simd.h"
@@ -49,7 +49,7 @@ struct Preprocessor::State {
   PreprocessOptions options;
   int threads;
   /// Enough for a few cameras that take turns, while a folder of ever new sizes costs no memory.
-  Recent<Prepared, 4> plans;
+  LruCache<Prepared, 4> plans;
 
   std::unique_ptr<ops::device::Queue> queue;
   std::optional<ops::device::Preprocessor> on_device;

@@ -1,14 +1,12 @@
-find_package(tomlplusplus 3.3 REQUIRED)
-
 foveal_layer(pipeline
-  SOURCES baked.cc baked_frames.cc cpu_keys.cc cuda_keys.cc device_feed.cc
-          batch_proof.cc decoding.cc entry.cc keys.cc line_keys.cc loaded.cc model_input.cc
-          pipeline.cc presets.cc reading.cc recipe.cc recipe_text.cc settings.cc steps.cc stream.cc
-          stream_calls.cc tile_boxes.cc tile_merge.cc tiles.cc metadata.cc model_source.cc values.cc verdict.cc
-          verdict_checks.cc
-          decode_keys.cc input_keys.cc preprocess_keys.cc
-          handover.cc input_range.cc recipe_files.cc stage_links.cc staged_model.cc stages.cc
-  USES backends decode io ops
-  LINKS tomlplusplus::tomlplusplus)
-# A frame's time is in the layers below, and optimising this fully would double its build's time.
-target_compile_options(foveal_pipeline PRIVATE $<$<CONFIG:Release>:-O1>)
+  SOURCES loaded_model.cc settings.cc
+          executors/batch_proof.cc executors/device_binder.cc executors/executor.cc
+          executors/image_binder.cc executors/model_executor.cc executors/model_runner.cc
+          executors/tile_executor.cc
+          loading/cuda_defaults.cc loading/fallbacks.cc loading/input_range.cc
+          loading/model_source.cc loading/open_model.cc loading/threads.cc
+          preprocessing/baked.cc preprocessing/baked_frames.cc preprocessing/keys.cc
+          preprocessing/model_input.cc preprocessing/reading.cc preprocessing/resolve.cc
+          preprocessing/steps.cc preprocessing/tiling.cc
+          stages/handover.cc stages/stage_links.cc stages/staged_model.cc stages/stages.cc
+  USES tasks)

@@ -17,12 +17,9 @@ foveal_layer(serve
   SOURCES body.cc catalog.cc connection.cc document.cc http.cc inference.cc listener.cc message.cc
           metrics.cc outputs.cc protocol.cc request.cc route.cc sensors.cc served_model.cc
           server.cc service.cc
-  USES bringup
+  USES api sensors
   LINKS Threads::Threads nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(foveal_serve PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(foveal_serve SYSTEM PRIVATE "${HTTPLIB_INCLUDE_DIR}")
-target_compile_definitions(foveal_serve PRIVATE
-  FOVEAL_VERSION="${PROJECT_VERSION}" CPPHTTPLIB_ZLIB_SUPPORT)
-# A request's time is in the decoder and the model.
-target_compile_options(foveal_serve PRIVATE $<$<CONFIG:Release>:-O1>)
+target_compile_definitions(foveal_serve PRIVATE CPPHTTPLIB_ZLIB_SUPPORT)
 set_source_files_properties(http.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -3,9 +3,10 @@
 #include <filesystem>
 #include <utility>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "io/unicode.h"
-#include "pipeline/cpu_keys.h"
+#include "pipeline/loading/threads.h"
 
 namespace foveal::serve {
 namespace {
@@ -13,20 +14,22 @@ namespace {
 Recipe recipe_to_serve(const Options& options, int index) {
   Recipe recipe = options.load(options.recipes[index]);
   const auto set_default = [&](std::string_view key, std::string_view value) {
-    if (find_entry(recipe.keys().main, key) == nullptr) {
+    if (!recipe.get(key)) {
       recipe.set(key, value, "the server");
     }
   };
   set_default("engine.when_full", "refuse");
   set_default("input.max_megapixels", "100");
-  if (Settings own = resolve(recipe.keys().main); options.threads > 0 || own.run.threads == 0) {
+  if (Settings own = read_settings(recipe.keys().main);
+      options.threads > 0 || own.run.threads == 0) {
     own.run.threads = options.threads;
     std::vector<Settings> served(options.recipes.size(), own);
     for (std::size_t other = 0; other < served.size(); ++other) {
       // One that cannot be read is not this model's fault, and counts as being on its CPUs.
       if (std::cmp_not_equal(other, index)) {
-        error_of(
-            [&] { served[other] = resolve(options.load(options.recipes[other]).keys().main); });
+        error_of([&] {
+          served[other] = read_settings(options.load(options.recipes[other]).keys().main);
+        });
       }
     }
     const int share = share_of_threads(served, index);
@@ -56,7 +59,7 @@ std::list<ServedModel> load_models(const Options& options, Metrics& metrics) {
   for (int index = 0; const std::string& name : names_of(options.recipes)) {
     const auto load = [&options, index] { return recipe_to_serve(options, index); };
     if (const std::optional error = error_of([&] { models.emplace_back(name, load, metrics); })) {
-      throw options.recipes.size() > 1 ? naming(options.recipes[index], *error) : *error;
+      throw options.recipes.size() > 1 ? with_source(options.recipes[index], *error) : *error;
     }
     ++index;
   }

@@ -4,13 +4,14 @@
 #include <charconv>
 #include <numeric>
 
+#include "core/errors.h"
 #include "core/fail.h"
+#include "core/stopwatch.h"
 #include "core/text.h"
-#include "engine/json.h"
 #include "io/address.h"
 #include "io/base64.h"
 #include "io/codecs/codec.h"
-#include "pipeline/reading.h"
+#include "results/field.h"
 #include "serve/outputs.h"
 #include "serve/protocol.h"
 
@@ -32,28 +33,26 @@ bool flag_in(std::string_view text, std::string_view what) {
   return text != "0" && text != "false";
 }
 
-/// `owner` keeps the file, and its part of the budget. `source` hears what became of a reject.
-Job image_job(std::string_view file, std::shared_ptr<const void> owner, const Head& head,
-              Source& source) {
-  source.is_remote = true;
+/// `owner` keeps the file, and its part of the budget.
+Request image_request(std::string_view file, std::shared_ptr<const void> owner, const Head& head,
+                      std::string name) {
   return {.read =
-              [file, owner = std::move(owner), budget = head.budget](const Settings& settings) {
+              [file, owner = std::move(owner), budget = head.budget](const ReadPlan& reading) {
                 const BudgetScope scope(budget);
-                return decode_frame(bytes_of(file), settings);
+                return decode_frame(bytes_of(file), reading);
               },
-          .source = source,
-          .note_reject = [&source](const Reject& reject) { source.reject = reject; }};
+          .origin = {.source = std::move(name), .is_remote = true}};
 }
 
-/// The image files of one request, which its jobs may outlive.
+/// The image files of one HTTP request, which a worker may still be reading when that ends.
 struct Files {
   MemoryLease lease;
   std::vector<std::string> images;
 };
 
-Source source_in(const Head& head) {
+std::string name_in(const Head& head) {
   const auto name = head.query.find("name");
-  return {name != head.query.end() ? masking_urls(name->second) : "image"};
+  return name != head.query.end() ? masking_urls(name->second) : "image";
 }
 
 /// The plain route's query.
@@ -98,68 +97,69 @@ Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_dep
   files->lease.resize(std::transform_reduce(files->images.begin(), files->images.end(),
                                             std::size_t{0}, std::plus(), std::ranges::size));
 
-  const std::shared_ptr scheduler = model.scheduler();
-  if (const std::size_t most = scheduler->description().settings.engine.queue;
-      files->images.size() > most) {
+  const std::shared_ptr engine = model.engine();
+  if (const std::size_t most = engine->queue().capacity; files->images.size() > most) {
     throw Refusal(413, fmt::format("the request has {} images, and the queue holds {} "
                                    "(engine.queue)",
                                    files->images.size(), most));
   }
-  std::vector<Source> sources(files->images.size());
-  std::vector<Job> jobs;
-  for (std::size_t i = 0; i < sources.size(); ++i) {
-    sources[i].path = fmt::format("{:.200}-{}", masking_urls(request.id.value_or("image")), i);
-    jobs.push_back(image_job(files->images[i], files, head, sources[i]));
+  std::vector<Request> requests;
+  for (const std::string& image : files->images) {
+    requests.push_back(image_request(
+        image, files, head,
+        fmt::format("{:.200}-{}", masking_urls(request.id.value_or("image")), requests.size())));
   }
   files.reset();
-  if (jobs.empty()) {
-    jobs.push_back({.tensors = request.tensors});
+  if (requests.empty()) {
+    requests.push_back({.tensors = request.tensors});
   }
-  for (Job& job : jobs) {
-    job.request = request.options;
-    job.arrived = arrived;
+  for (Request& each : requests) {
+    each.options = request.options;
+    each.options.arrived = arrived;
   }
-  const Answers answers = model.run(*scheduler, std::move(jobs), head);
-  return infer_reply(model.name(), scheduler->description(), request, sources, answers.outcomes);
+  const Answers answers = model.run(*engine, std::move(requests), head);
+  return infer_reply(model.name(), engine->description(), request, answers.each);
 }
 
 Reply answer_run(ServedModel& model, const Head& head, Body body) {
   const RunQuery query = query_in(head);
-  Source source = source_in(head);
+  const Clock::time_point arrived = Clock::now();
   const auto lease = std::make_shared<MemoryLease>(head.budget);
   const auto as_url = [&](std::string_view type, const std::vector<std::uint8_t>& file) {
-    // Its text stands in the source, the JSON, the reply and the bytes that are sent.
+    // Its text stands in the answer, the JSON, the reply and the bytes that are sent.
     constexpr std::size_t kCopies = 4;
     lease->resize(lease->size() + kCopies * file.size() / 3 * 4);
     return fmt::format("data:image/{};base64,{}", type, base64(file));
   };
-  std::vector<Job> jobs;
   const std::string_view file = body.text();
-  Job& job =
-      jobs.emplace_back(image_job(file, std::make_shared<Body>(std::move(body)), head, source));
-  job.request = query.options;
-  // The job is answered only after this has run, or in place of it.
-  job.finish = [&](const Frame& frame, const Result& result) {
+  std::vector<Request> requests;
+  Request& request = requests.emplace_back(
+      image_request(file, std::make_shared<Body>(std::move(body)), head, name_in(head)));
+  request.options = query.options;
+  request.options.arrived = arrived;
+  // The request is answered only after this has run, or in place of it.
+  request.save = [&](const Frame& frame, Answer& answer) {
     const BudgetScope scope(head.budget);
-    source.output_error = error_of([&] {
-      if (query.mask && result.mask.width > 0) {
-        source.mask = as_url("png", encode_png(result.mask));
+    const auto& result = std::get<Result>(answer.outcome);
+    answer.file_error = error_of([&] {
+      for (const Column& column : query.mask ? columns(result) : std::vector<Column>()) {
+        answer.files.push_back(
+            column.kind == Column::Kind::image ? as_url("png", encode_png(image_of(column))) : "");
       }
       if (query.draw) {
-        source.drawing = as_url("jpeg", encode_jpeg(draw(frame.whole(), result)));
+        answer.drawing = as_url("jpeg", encode_jpeg(draw(frame.full(), result)));
       }
     });
   };
-  const std::shared_ptr scheduler = model.scheduler();
-  const Answers answers = model.run(*scheduler, std::move(jobs), head);
-  const auto* error = std::get_if<Error>(answers.outcomes.data());
+  const Answers answers = model.run(*model.engine(), std::move(requests), head);
+  const auto* error = std::get_if<Error>(&answers.each.front().outcome);
   return {.status = error != nullptr ? http_status(*error) : 200,
-          .body = json_line(source, answers.outcomes.front(), scheduler->description().settings),
+          .body = to_json(answers.each.front()) + '\n',
           .lease = lease};
 }
 
-Reply run_error_reply(const Head& head, const Error& error, const Settings& settings) {
-  return {http_status(error), json_line(source_in(head), error, settings)};
+Reply run_error_reply(const Head& head, const Error& error, const Description& recipe) {
+  return {http_status(error), to_json(refused(recipe, {name_in(head)}, error)) + '\n'};
 }
 
 }  // namespace foveal::serve

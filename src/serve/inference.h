@@ -14,6 +14,6 @@ Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_dep
 Reply answer_run(ServedModel& model, const Head& head, Body body);
 
 /// An error as `foveal run --json` prints it.
-Reply run_error_reply(const Head& head, const Error& error, const Settings& settings);
+Reply run_error_reply(const Head& head, const Error& error, const Description& recipe);
 
 }  // namespace foveal::serve

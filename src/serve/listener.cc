@@ -13,8 +13,9 @@
 #include <system_error>
 #include <thread>
 
+#include "core/errors.h"
 #include "core/fail.h"
-#include "engine/job.h"
+#include "core/stopwatch.h"
 #include "serve/message.h"
 
 namespace foveal::serve {

@@ -1,8 +1,7 @@
 #include "serve/message.h"
 
-#include "engine/json.h"
-#include "engine/rejects.h"
 #include "io/json.h"
+#include "results/json.h"
 
 namespace foveal::serve {
 
@@ -26,13 +25,21 @@ int http_status(const Error& error) {
   return 500;
 }
 
-Reply error_reply(const Error& error, const Settings& settings, const Source& source) {
+Reply error_reply(const Error& error, const Description& recipe) {
+  Reply reply = error_reply(refused(recipe, {}, error));
+  // An answer does not keep a Refusal's own status.
+  reply.status = http_status(error);
+  return reply;
+}
+
+Reply error_reply(const Answer& failed) {
+  const auto& error = std::get<Error>(failed.outcome);
   Json body{{"error", error.what()}, {"code", name(error.code())}};
-  if (settings.verdict.enabled) {
+  if (failed.has_verdicts) {
     body["verdict"] = "NG";
   }
-  if (saves_rejects(settings)) {
-    body["reject"] = json_of(fate_of(source));
+  if (const std::optional fate = failed.reject_status()) {
+    body["reject"] = json_of(*fate);
   }
   return {http_status(error), json_text(body) + '\n'};
 }

@@ -10,7 +10,8 @@
 #include <utility>
 #include <vector>
 
-#include "engine/job.h"
+#include "foveal/description.h"
+#include "foveal/request.h"
 #include "serve/body.h"
 
 namespace foveal::serve {
@@ -58,7 +59,14 @@ int http_status(const Error& error);
 
 /// As the protocol has it: the message under "error", and beside that its "code". Under verdicts it
 /// is an NG.
-Reply error_reply(const Error& error, const Settings& settings = {}, const Source& source = {});
+Reply error_reply(const Error& error, const Description& recipe = {});
+/// The same for an answer that is an error, with its verdict and its reject.
+Reply error_reply(const Answer& failed);
+
+/// The answer for a request that no engine has accepted.
+inline Answer refused(const Description& recipe, Origin origin, const Error& error) {
+  return {std::move(origin), error, recipe.has_verdicts, recipe.saves_rejects};
+}
 
 /// What is to become of a request whose head has arrived.
 struct Plan {

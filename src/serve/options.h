@@ -9,7 +9,7 @@
 
 namespace foveal::serve {
 
-/// docs/serve.md explains each member.
+/// docs/guides/serving.md explains each member.
 struct Options {
   /// Each is served under its file's stem.
   std::vector<std::string> recipes;

@@ -2,12 +2,17 @@
 
 // A pipeline's results as tensors.
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
-#include "engine/scheduler.h"
+#include "foveal/description.h"
+#include "foveal/request.h"
+#include "foveal/tensor.h"
 
 namespace foveal::serve {
 
@@ -28,11 +33,9 @@ struct OutputKind {
   std::string_view datatype;
   /// A dynamic axis is -1.
   Shape shape;
-  std::function<Output(std::span<const Outcome>)> make;
+  std::function<Output(std::span<const Answer>)> make;
 };
 
-/// The arguments must outlive them.
-std::vector<OutputKind> pipeline_outputs(const Description& description,
-                                         std::span<const Source> sources);
+std::vector<OutputKind> pipeline_outputs(const Description& description);
 
 }  // namespace foveal::serve

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/half.h"
 #include "core/text.h"
+#include "foveal/version.h"
 #include "io/json.h"
 #include "serve/datatypes.h"
 #include "serve/outputs.h"
@@ -119,7 +120,7 @@ std::vector<OutputKind> model_outputs(const Result& result) {
   std::vector<OutputKind> kinds;
   kinds.reserve(result.outputs.size());
   for (const NamedTensor& output : result.outputs) {
-    kinds.push_back({.name = output.name, .make = [&output](std::span<const Outcome>) {
+    kinds.push_back({.name = output.name, .make = [&output](std::span<const Answer>) {
                        return Output{output.tensor, output.tensor.view().quantization};
                      }});
   }
@@ -130,7 +131,7 @@ std::vector<OutputKind> model_outputs(const Result& result) {
 
 Reply server_metadata() {
   const Json body{{"name", "foveal"},
-                  {"version", FOVEAL_VERSION},
+                  {"version", version()},
                   {"extensions", Json::array({"binary_tensor_data", "schedule_policy"})}};
   return {.body = json_text(body) + '\n'};
 }
@@ -142,26 +143,24 @@ Reply model_metadata(const std::string& name, const Description& description) {
   const Json body{{"name", name},
                   {"versions", Json::array({kModelVersion})},
                   {"platform", description.backend},
-                  {"inputs", as_array(description.model.inputs, tensor_metadata)},
-                  {"outputs", as_array(description.model.outputs, tensor_metadata)},
+                  {"inputs", as_array(description.inputs, tensor_metadata)},
+                  {"outputs", as_array(description.outputs, tensor_metadata)},
                   {"pipeline",
                    {{"inputs", Json::array({tensor_json(kImageInput, kBytes, {-1})})},
-                    {"outputs", as_array(pipeline_outputs(description, {}), kind_metadata)}}}};
+                    {"outputs", as_array(pipeline_outputs(description), kind_metadata)}}}};
   return {.body = json_text(body) + '\n'};
 }
 
 Reply infer_reply(const std::string& name, const Description& description,
-                  const InferRequest& request, std::span<const Source> sources,
-                  std::span<const Outcome> outcomes) {
+                  const InferRequest& request, std::span<const Answer> answers) {
   const auto good = std::ranges::find_if(
-      outcomes, [](const Outcome& outcome) { return std::holds_alternative<Result>(outcome); });
-  if (good == outcomes.end()) {
-    return error_reply(std::get<Error>(outcomes.front()), description.settings,
-                       sources.empty() ? Source() : sources.front());
+      answers, [](const Answer& answer) { return std::holds_alternative<Result>(answer.outcome); });
+  if (good == answers.end()) {
+    return error_reply(answers.front());
   }
-  const auto& result = std::get<Result>(*good);
+  const auto& result = std::get<Result>(good->outcome);
   const std::vector kinds =
-      request.tensors.empty() ? pipeline_outputs(description, sources) : model_outputs(result);
+      request.tensors.empty() ? pipeline_outputs(description) : model_outputs(result);
   std::vector<WantedOutput> wanted = request.outputs;
   std::vector<std::string_view> names;
   for (const OutputKind& kind : kinds) {
@@ -175,7 +174,7 @@ Reply infer_reply(const std::string& name, const Description& description,
   if (request.id) {
     head["id"] = *request.id;
   }
-  if (outcomes.size() == 1) {
+  if (answers.size() == 1) {
     head["parameters"] = {
         {"backend", result.backend}, {"device", result.device}, {"fallback", result.fallback}};
   }
@@ -186,7 +185,7 @@ Reply infer_reply(const std::string& name, const Description& description,
     require(kind != kinds.end(), "there is no output '{:.100}'; choose from {}", output.name,
             alternatives(names));
     reply.body += &output == wanted.data() ? "" : ",";
-    const Output made = kind->make(outcomes);
+    const Output made = kind->make(answers);
     reply.lease->resize(kReplyCopies *
                         (reply.body.size() + binary.size() + most_bytes(made, output)));
     append_output(made, output, reply.body, binary);

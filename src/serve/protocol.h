@@ -5,7 +5,6 @@
 #include <span>
 #include <string>
 
-#include "engine/scheduler.h"
 #include "serve/message.h"
 #include "serve/request.h"
 
@@ -17,11 +16,10 @@ inline constexpr std::string_view kModelVersion = "1";
 Reply server_metadata();
 Reply model_metadata(const std::string& name, const Description& description);
 
-/// `outcomes` has one for each image, or one for the tensors. If none is a result, the reply is the
+/// `answers` has one for each image, or one for the tensors. If none is a result, the reply is the
 /// first's error. Throws `bad_argument` if an output is wanted that there is not. The reply draws
 /// on the budget of this thread's scope.
 Reply infer_reply(const std::string& name, const Description& description,
-                  const InferRequest& request, std::span<const Source> sources,
-                  std::span<const Outcome> outcomes);
+                  const InferRequest& request, std::span<const Answer> answers);
 
 }  // namespace foveal::serve

@@ -8,29 +8,29 @@ namespace {
 struct Pattern {
   /// A star is a model's name, and a hash its version.
   std::string_view path;
-  Task task;
+  Endpoint endpoint;
   std::string_view label;
 };
 
 constexpr std::array kPatterns = std::to_array<Pattern>({
-    {"/run", Task::run, "run"},
-    {"/run/*", Task::run, "run"},
-    {"/v2/models/*/infer", Task::infer, "infer"},
-    {"/v2/models/*/versions/#/infer", Task::infer, "infer"},
-    {"/v2/health/live", Task::live, "health"},
-    {"/v2/health/ready", Task::ready, "health"},
-    {"/v2/models/*/ready", Task::ready, "health"},
-    {"/v2/models/*/versions/#/ready", Task::ready, "health"},
-    {"/v2", Task::server, "metadata"},
-    {"/v2/models", Task::models, "metadata"},
-    {"/v2/models/*", Task::model, "metadata"},
-    {"/v2/models/*/versions/#", Task::model, "metadata"},
-    {"/metrics", Task::metrics, "metrics"},
-    {"", Task::page, "page"},
+    {"/run", Endpoint::run, "run"},
+    {"/run/*", Endpoint::run, "run"},
+    {"/v2/models/*/infer", Endpoint::infer, "infer"},
+    {"/v2/models/*/versions/#/infer", Endpoint::infer, "infer"},
+    {"/v2/health/live", Endpoint::live, "health"},
+    {"/v2/health/ready", Endpoint::ready, "health"},
+    {"/v2/models/*/ready", Endpoint::ready, "health"},
+    {"/v2/models/*/versions/#/ready", Endpoint::ready, "health"},
+    {"/v2", Endpoint::server, "metadata"},
+    {"/v2/models", Endpoint::models, "metadata"},
+    {"/v2/models/*", Endpoint::model, "metadata"},
+    {"/v2/models/*/versions/#", Endpoint::model, "metadata"},
+    {"/metrics", Endpoint::metrics, "metrics"},
+    {"", Endpoint::page, "page"},
 });
 
 std::optional<Route> match(const Pattern& pattern, std::string_view path) {
-  Route found{pattern.task, pattern.label};
+  Route found{pattern.endpoint, pattern.label};
   for (const char wanted : pattern.path) {
     const bool is_wild = wanted == '*' || wanted == '#';
     const std::string_view part = path.substr(0, is_wild ? path.find('/') : 1);
@@ -50,7 +50,7 @@ std::optional<Route> match(const Pattern& pattern, std::string_view path) {
 Route route_of(std::string_view path, std::list<ServedModel>& models) {
   for (const Pattern& pattern : kPatterns) {
     if (std::optional route = match(pattern, path)) {
-      const bool takes_only_one = route->task == Task::run && models.size() == 1;
+      const bool takes_only_one = route->endpoint == Endpoint::run && models.size() == 1;
       for (ServedModel& model : models) {
         if (route->name ? route->name == model.name() : takes_only_one) {
           route->model = &model;

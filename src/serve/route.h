@@ -4,16 +4,17 @@
 #include <optional>
 #include <string>
 
+#include "core/stopwatch.h"
 #include "serve/protocol.h"
 #include "serve/served_model.h"
 
 namespace foveal::serve {
 
-enum class Task { none, page, live, ready, metrics, server, models, model, infer, run };
+enum class Endpoint { none, page, live, ready, metrics, server, models, model, infer, run };
 
 /// Where a request's path leads.
 struct Route {
-  Task task = Task::none;
+  Endpoint endpoint = Endpoint::none;
   /// For the metrics.
   std::string_view label = "none";
   /// A model, as the path names it.
@@ -23,7 +24,9 @@ struct Route {
   ServedModel* model = nullptr;
   Clock::time_point began = Clock::now();
 
-  [[nodiscard]] bool runs_model() const { return task == Task::run || task == Task::infer; }
+  [[nodiscard]] bool runs_model() const {
+    return endpoint == Endpoint::run || endpoint == Endpoint::infer;
+  }
   [[nodiscard]] const char* method() const { return runs_model() ? "POST" : "GET"; }
 };
 

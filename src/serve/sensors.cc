@@ -31,8 +31,8 @@ constexpr Metric kSensorGaps{"foveal_sensor_gaps", "gauge",
 
 }  // namespace
 
-void report_sensors(const readings::Readings& readings, Metrics& snapshot) {
-  for (const readings::Sensor& sensor : readings.sensors) {
+void report_sensors(const sensors::Readings& readings, Metrics& snapshot) {
+  for (const sensors::Sensor& sensor : readings.sensors) {
     const auto add = [&](const Metric& metric, double value) {
       snapshot.add(metric, {{"source", sensor.source}, {"sensor", sensor.name}}, value);
     };
@@ -46,7 +46,7 @@ void report_sensors(const readings::Readings& readings, Metrics& snapshot) {
     add(kThrottling, sensor.throttling.empty() ? 0 : 1);
     snapshot.add(kSensorGaps, {{"source", sensor.source}}, 0);
   }
-  for (const readings::Gap& gap : readings.gaps) {
+  for (const sensors::Gap& gap : readings.gaps) {
     snapshot.add(kSensorGaps, {{"source", gap.source}});
     warn_once("readings of " + gap.source,
               fmt::format("/metrics lacks readings of {}: {}", gap.source, gap.message));

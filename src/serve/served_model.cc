@@ -5,10 +5,11 @@
 #include <condition_variable>
 #include <thread>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/text.h"
-#include "engine/rejects.h"
+#include "sinks/reject_saver.h"
 
 namespace foveal::serve {
 namespace {
@@ -36,9 +37,10 @@ constexpr std::chrono::milliseconds kLookForClientEvery{500};
 std::size_t bytes_held_by(const Outcome& outcome) {
   std::size_t bytes = 0;
   if (const auto* result = std::get_if<Result>(&outcome)) {
-    bytes = result->mask.width > 0 ? buffer_size(result->mask) : 0;
-    for (const auto& [name, tensor] : result->outputs) {
-      bytes += tensor.view().element_count() * size_of(tensor.dtype());
+    for (const Column& column : columns(*result)) {
+      const bool is_large = column.kind != Column::Kind::rows;
+      bytes +=
+          is_large ? column.numbers.view().element_count() * size_of(column.numbers.dtype()) : 0;
     }
   }
   return bytes;
@@ -49,23 +51,25 @@ void add_counts(const RejectsStatus& more, RejectsStatus& sum) {
   sum.lost += more.lost;
 }
 
-/// What a request shares with its jobs, which may outlive it.
+/// What a request shares with its answers, which may outlive it.
 struct Pending {
-  void settle(std::size_t index, Outcome outcome) {
+  void settle(std::size_t index, Answer answer) {
     const std::scoped_lock lock(mutex);
     const std::optional error =
-        error_of([&] { lease.resize(lease.size() + bytes_held_by(outcome)); });
-    outcomes[index] = error ? *error : std::move(outcome);
+        error_of([&] { lease.resize(lease.size() + bytes_held_by(answer.outcome)); });
+    if (error) {
+      answer.outcome = *error;
+    }
+    answers[index] = std::move(answer);
     ++settled;
     changed.notify_one();
   }
 
   std::mutex mutex;
   std::condition_variable changed;
-  std::vector<Outcome> outcomes;
+  std::vector<Answer> answers;
   MemoryLease lease;
   std::size_t settled = 0;
-  std::atomic<bool> is_abandoned = false;
 };
 
 }  // namespace
@@ -74,51 +78,49 @@ ServedModel::ServedModel(std::string name, std::function<Recipe()> load, Metrics
     : name_(std::move(name)),
       load_(std::move(load)),
       metrics_(metrics),
-      scheduler_(std::make_shared<Scheduler>(load_(), Duty::produce)) {
+      engine_(std::make_shared<Engine>(load_())) {
   // A rate misses the first event of a counter that was not there at 0.
   for (const char* outcome : {"ok", "failed"}) {
     metrics_.add(kReloads, {{"model", name_}, {"outcome", outcome}}, 0);
   }
 }
 
-std::shared_ptr<Scheduler> ServedModel::scheduler() const {
+std::shared_ptr<Engine> ServedModel::engine() const {
   const std::scoped_lock lock(mutex_);
-  return scheduler_;
+  return engine_;
 }
 
-Answers ServedModel::run(Scheduler& scheduler, std::vector<Job> jobs, const Head& head) {
+Answers ServedModel::run(Engine& engine, std::vector<Request> requests, const Head& head) {
   const auto pending = std::make_shared<Pending>();
-  pending->outcomes.resize(jobs.size());
+  pending->answers.resize(requests.size());
   pending->lease = MemoryLease(head.budget);
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    Job& job = jobs[i];
-    job.deliver = [pending, i](Outcome outcome) { pending->settle(i, std::move(outcome)); };
-    if (job.read) {
-      job.read = [pending, read = std::move(job.read)](const Settings& settings) {
-        if (pending->is_abandoned) {
-          fail(ErrorCode::dropped, "the client hung up while its image waited");
-        }
-        return read(settings);
-      };
-    }
-    if (const std::optional error = error_of([&] { scheduler.submit(std::move(job)); })) {
-      pending->settle(i, *error);
+  std::stop_source hang_up;
+  for (std::size_t i = 0; i < requests.size(); ++i) {
+    const Origin origin = requests[i].origin;
+    requests[i].options.cancel = hang_up.get_token();
+    const auto settle = [pending, i](Answer answer) { pending->settle(i, std::move(answer)); };
+    if (const std::optional error =
+            error_of([&] { engine.submit(std::move(requests[i]), settle); })) {
+      settle(refused(engine.description(), origin, *error));
     }
   }
   std::unique_lock lock(pending->mutex);
   while (!pending->changed.wait_for(lock, kLookForClientEvery,
-                                    [&] { return pending->settled == jobs.size(); })) {
-    pending->is_abandoned = head.is_abandoned();
+                                    [&] { return pending->settled == requests.size(); })) {
+    if (head.is_abandoned()) {
+      hang_up.request_stop();
+    }
   }
-  for (const Outcome& outcome : pending->outcomes) {
-    count(outcome);
+  for (const Answer& answer : pending->answers) {
+    count(answer);
   }
-  return {std::move(pending->outcomes), std::move(pending->lease)};
+  return {std::move(pending->answers), std::move(pending->lease)};
 }
 
-void ServedModel::count(const Outcome& outcome) {
+void ServedModel::count(const Answer& answer) {
   ++frames_;
-  ok_ += is_rejected(outcome) ? 0 : 1;
+  ok_ += answer.is_ok() ? 1 : 0;
+  const Outcome& outcome = answer.outcome;
   if (const auto* error = std::get_if<Error>(&outcome)) {
     ++failed_;
     return metrics_.add(kFrames, {{"model", name_}, {"outcome", foveal::name(error->code())}});
@@ -145,11 +147,11 @@ void ServedModel::count(const Outcome& outcome) {
 }
 
 void ServedModel::reload() {
-  std::shared_ptr<Scheduler> other;
+  std::shared_ptr<Engine> other;
   const std::optional error = error_of([&] {
-    other = std::make_shared<Scheduler>(load_(), Duty::produce);
+    other = std::make_shared<Engine>(load_());
     // A fallback must not hide that the new first choice does not load.
-    if (other->device_health() > scheduler()->device_health()) {
+    if (other->status().device_health > engine()->status().device_health) {
       for (const DeviceStatus& device : other->status().devices) {
         if (!device.fault.empty()) {
           throw Error(ErrorCode::runtime_failed, device.fault);
@@ -159,7 +161,7 @@ void ServedModel::reload() {
   });
   if (!error) {
     const std::scoped_lock lock(mutex_);
-    scheduler_.swap(other);
+    engine_.swap(other);
     retiring_ = other;
     for (std::size_t i = 0; const DeviceStatus& device : other->status().devices) {
       past_outages_.resize(std::max(past_outages_.size(), i + 1));
@@ -181,11 +183,11 @@ void ServedModel::reload() {
 
 void ServedModel::drain() {
   std::unique_lock lock(mutex_);
-  const std::array schedulers{retiring_, scheduler_};
+  const std::array engines{retiring_, engine_};
   lock.unlock();
-  for (const std::shared_ptr<Scheduler>& scheduler : schedulers) {
-    if (scheduler) {
-      scheduler->drain();
+  for (const std::shared_ptr<Engine>& engine : engines) {
+    if (engine) {
+      engine->drain();
     }
   }
 }
@@ -193,14 +195,14 @@ void ServedModel::drain() {
 RejectsStatus ServedModel::rejects() const {
   const std::scoped_lock lock(mutex_);
   RejectsStatus sum = past_rejects_;
-  add_counts(scheduler_->status().rejects, sum);
+  add_counts(engine_->status().rejects, sum);
   add_counts(retiring_ ? retiring_->status().rejects : RejectsStatus(), sum);
   return sum;
 }
 
 std::string ServedModel::summary() const {
   std::string text = fmt::format("{}: {}", name_, counted(frames_, "frame"));
-  if (scheduler()->description().settings.verdict.enabled) {
+  if (engine()->description().has_verdicts) {
     text += fmt::format(", {} OK, {} NG", ok_.load(), frames_ - ok_);
   }
   text += failed_ > 0 ? fmt::format(", {} failed", failed_.load()) : "";
@@ -212,14 +214,14 @@ void ServedModel::report(Metrics& snapshot) const {
   snapshot.add(kRejects, {{"model", name_}, {"outcome", "saved"}}, all.saved);
   snapshot.add(kRejects, {{"model", name_}, {"outcome", "lost"}}, all.lost);
   const std::scoped_lock lock(mutex_);
-  const EngineStatus status = scheduler_->status();
+  const EngineStatus status = engine_->status();
   for (const Health health : {Health::ok, Health::degraded, Health::down}) {
     snapshot.add(kHealth, {{"model", name_}, {"state", foveal::name(health)}},
                  health == status.health ? 1 : 0);
   }
   snapshot.add(kWaiting, {{"model", name_}}, status.waiting);
   snapshot.add(kRunning, {{"model", name_}}, status.running);
-  snapshot.add(kCapacity, {{"model", name_}}, scheduler_->description().settings.engine.queue);
+  snapshot.add(kCapacity, {{"model", name_}}, engine_->queue().capacity);
   for (const DeviceStatus& device : status.devices) {
     const std::string fallback = std::to_string(device.fallback);
     snapshot.add(kDeviceUp,

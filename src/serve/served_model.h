@@ -7,15 +7,15 @@
 #include <string>
 #include <vector>
 
-#include "engine/scheduler.h"
+#include "foveal/engine.h"
 #include "serve/message.h"
 #include "serve/metrics.h"
 
 namespace foveal::serve {
 
 struct Answers {
-  std::vector<Outcome> outcomes;
-  /// For their masks and raw outputs.
+  std::vector<Answer> each;
+  /// For their images and tensors.
   MemoryLease lease;
 };
 
@@ -27,11 +27,11 @@ class ServedModel {
 
   [[nodiscard]] const std::string& name() const { return name_; }
   /// A request keeps one from its submission to its reply, so that a reload cannot come between.
-  [[nodiscard]] std::shared_ptr<Scheduler> scheduler() const;
+  [[nodiscard]] std::shared_ptr<Engine> engine() const;
 
-  /// Runs the jobs and waits for them all. A refusal is that job's outcome. Once the client has
-  /// hung up, the images that still wait are skipped.
-  Answers run(Scheduler& scheduler, std::vector<Job> jobs, const Head& head);
+  /// Runs the requests and waits for them all. A refusal is that request's answer. Once the client
+  /// has hung up, the images that still wait are skipped.
+  Answers run(Engine& engine, std::vector<Request> requests, const Head& head);
 
   /// Loads and warms the recipe beside the old one, which then answers what it has accepted. If
   /// this throws, nothing has changed. One thread at a time.
@@ -47,17 +47,17 @@ class ServedModel {
   [[nodiscard]] std::string summary() const;
 
  private:
-  void count(const Outcome& outcome);
+  void count(const Answer& answer);
 
   std::string name_;
   std::function<Recipe()> load_;
   Metrics& metrics_;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<Scheduler> scheduler_;
+  std::shared_ptr<Engine> engine_;
   /// The one before it, until that has answered and saved all that it had.
-  std::shared_ptr<Scheduler> retiring_;
-  /// Those of the schedulers before these; the outages by device.
+  std::shared_ptr<Engine> retiring_;
+  /// Those of the engines before these; the outages by device.
   std::vector<std::uint64_t> past_outages_;
   RejectsStatus past_rejects_;
   std::atomic<std::size_t> frames_ = 0;

@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <future>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/stop.h"
 #include "core/threads.h"
@@ -111,7 +112,7 @@ int serve(const Options& options, const std::function<void(const Started&)>& ann
   for (const ServedModel& model : service.models()) {
     started.models.push_back(model.name());
   }
-  stop::begin_work(describe_in_flight);
+  stop::begin_work(stop::describe_in_flight);
   announce(started);
 
   const Planner planner = [&](const Head& head) { return service.plan(head); };

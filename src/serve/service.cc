@@ -52,12 +52,12 @@ Json device_json(const DeviceStatus& device) {
 }
 
 Reply refusal(const Route& route, const Head& head, const Error& error) {
-  const Settings none;
-  const std::shared_ptr scheduler =
-      route.runs_model() && route.model != nullptr ? route.model->scheduler() : nullptr;
-  const Settings& settings = scheduler ? scheduler->description().settings : none;
-  Reply reply = route.task == Task::run ? run_error_reply(head, error, settings)
-                                        : error_reply(error, settings);
+  const Description none;
+  const std::shared_ptr engine =
+      route.runs_model() && route.model != nullptr ? route.model->engine() : nullptr;
+  const Description& recipe = engine ? engine->description() : none;
+  Reply reply = route.endpoint == Endpoint::run ? run_error_reply(head, error, recipe)
+                                                : error_reply(error, recipe);
   if (reply.status == 401) {
     reply.headers.emplace_back("WWW-Authenticate", "Bearer");
   } else if (reply.status == 405) {
@@ -116,7 +116,7 @@ Plan Service::plan(const Head& head) {
   const auto answer = [this, route, head, refuse, admission](Body body) {
     try {
       return recorded(
-          route, route.task == Task::run
+          route, route.endpoint == Endpoint::run
                      ? answer_run(*route.model, head, std::move(body))
                      : answer_infer(*route.model, head, std::move(body), options_.max_json_depth));
     } catch (const Error& error) {
@@ -149,12 +149,12 @@ void Service::require_allowed(const Route& route, const Head& head) const {
   if (options_.token.empty()) {
     require_no_other_site(head);
   }
-  const bool is_open =
-      route.task == Task::page || route.task == Task::live || route.task == Task::ready;
+  const bool is_open = route.endpoint == Endpoint::page || route.endpoint == Endpoint::live ||
+                       route.endpoint == Endpoint::ready;
   if (!is_open && !is_authorized(head)) {
     throw Refusal(401, "this needs the server's token, as 'Authorization: Bearer TOKEN'");
   }
-  if (route.task == Task::none) {
+  if (route.endpoint == Endpoint::none) {
     throw Refusal(404, fmt::format("there is nothing at '{:.200}'", head.path));
   }
   if ((head.method == "HEAD" ? "GET" : head.method) != route.method()) {
@@ -188,14 +188,15 @@ bool Service::is_draining() const {
 
 Reply Service::describe(const Route& route, const Head& head) const {
   const auto name_of = [](const ServedModel& model) { return model.name(); };
-  switch (route.task) {
-    case Task::live: return liveness();
-    case Task::ready: return readiness(route.model, is_authorized(head));
-    case Task::metrics: return metrics_reply();
-    case Task::server: return server_metadata();
-    case Task::models: return {.body = json_text({{"models", as_array(models_, name_of)}}) + '\n'};
-    case Task::model:
-      return model_metadata(route.model->name(), route.model->scheduler()->description());
+  switch (route.endpoint) {
+    case Endpoint::live: return liveness();
+    case Endpoint::ready: return readiness(route.model, is_authorized(head));
+    case Endpoint::metrics: return metrics_reply();
+    case Endpoint::server: return server_metadata();
+    case Endpoint::models:
+      return {.body = json_text({{"models", as_array(models_, name_of)}}) + '\n'};
+    case Endpoint::model:
+      return model_metadata(route.model->name(), route.model->engine()->description());
     default: break;
   }
   return {.body = std::string(kPage),
@@ -207,7 +208,7 @@ Reply Service::describe(const Route& route, const Head& head) const {
 
 Reply Service::liveness() const {
   const bool live = std::ranges::none_of(
-      models_, [](const ServedModel& model) { return model.scheduler()->status().needs_restart; });
+      models_, [](const ServedModel& model) { return model.engine()->status().needs_restart; });
   Json body{{"live", live}};
   if (!live) {
     body["error"] = "a model is down, and only a restart can bring it back";
@@ -220,7 +221,7 @@ Reply Service::readiness(const ServedModel* only, bool with_devices) const {
   Json details = Json::array();
   for (const ServedModel& model : models_) {
     if (only == nullptr || only == &model) {
-      const EngineStatus status = model.scheduler()->status();
+      const EngineStatus status = model.engine()->status();
       const RejectsStatus rejects = model.rejects();
       worst = std::max(worst, status.health);
       details.push_back({{"name", model.name()},

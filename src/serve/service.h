@@ -4,7 +4,7 @@
 #include <list>
 #include <mutex>
 
-#include "bringup/readings/monitor.h"
+#include "sensors/monitor.h"
 #include "serve/message.h"
 #include "serve/options.h"
 #include "serve/route.h"
@@ -45,7 +45,7 @@ class Service {
   bool is_loopback_;
   std::list<ServedModel> models_;
   /// A scrape waits so long for a source, and then goes without it.
-  mutable readings::Monitor monitor_{{.patience_ms = 500}};
+  mutable sensors::Monitor monitor_{{.patience_ms = 500}};
 
   mutable std::mutex mutex_;
   std::condition_variable finished_;

@@ -476,7 +476,7 @@ def test_python_says_what_a_crop_saw(edge_defect):
     recipe, image = edge_defect
     result = package.Pipeline(recipe, fit="crop")(image)
     assert_allclose(result.seen, SEEN, atol=0.01)
-    assert result.to_dict()["seen"] == list(result.seen)
+    assert result.to_dict()["seen"] == [round(side, 2) for side in result.seen]
     assert "seen: only (13.7, 0.0, 50.3, 36.0)" in repr(result)
     assert package.Pipeline(recipe)(image).seen is None
 

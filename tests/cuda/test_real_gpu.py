@@ -1,4 +1,4 @@
-"""A real GPU, beside PyTorch and ONNX Runtime's own Python. docs/cuda.md says how to run these."""
+"""A real GPU, beside PyTorch and ONNX Runtime's own Python. See CONTRIBUTING.md."""
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path

@@ -1,22 +1,20 @@
-#include "engine/rejects.h"
-
 #include <thread>
 
 #include "io/files.h"
 #include "io/folders.h"
+#include "sinks/reject_saver.h"
 #include "support/support.h"
 
 namespace foveal {
 namespace {
 
-TEST(Rejects, TwoThatShareAFolderSaveCopiesOfWhatManyThreadsReject) {
+TEST(RejectSaver, TwoThatShareAFolderSaveCopiesOfWhatManyThreadsReject) {
   constexpr int kThreads = 4;
   constexpr int kFrames = 25;
   const ScratchFolder scratch;
-  const Settings settings{.verdict = {.enabled = true},
-                          .rejects = {.folder = scratch.path(), .when_slow = WhenSlow::wait}};
+  const RejectOptions options{.folder = scratch.path(), .when_slow = WhenSlow::wait};
   {
-    std::array both{Rejects(settings), Rejects(settings)};
+    std::array both{RejectSaver(options), RejectSaver(options)};
     std::vector<std::jthread> cameras(kThreads);
     for (int camera = 0; camera < kThreads; ++camera) {
       cameras[camera] = std::jthread([&both, camera] {
@@ -24,7 +22,7 @@ TEST(Rejects, TwoThatShareAFolderSaveCopiesOfWhatManyThreadsReject) {
         for (int i = 0; i < kFrames; ++i) {
           *buffer.row(0) = camera * kFrames + i;
           both[i % 2].save(
-              {.borrows_pixels = true}, buffer, Result{.verdict = Verdict()}, {},
+              buffer, {.outcome = Result{.verdict = Verdict()}}, {}, /*is_borrowed=*/true,
               [](const Reject& reject) { EXPECT_TRUE(reject.saved) << reject.reason; });
         }
       });

@@ -2,8 +2,9 @@
 
 #include <random>
 
-#include "engine/device.h"
-#include "engine/ordered_engine.h"
+#include "api/engine_impl.h"
+#include "core/errors.h"
+#include "engine/replica.h"
 #include "engine/test_backend.h"
 #include "support/support.h"
 
@@ -12,40 +13,46 @@ namespace {
 
 using namespace std::chrono_literals;
 using testing::ElementsAre;
-using Answer = std::future<std::string>;
+using Summary = std::future<std::string>;
 
 /// Far beyond any test's run.
 constexpr const char* kNever = "3600000";
+
+Request live_frame(const std::string& camera, int value) {
+  return {.read = [value](const ReadPlan&) { return frame_of(value); },
+          .options = {.when_full = WhenFull::drop_oldest},
+          .sequence = camera};
+}
 
 class Scheduling : public testing::Test {
  protected:
   void start(const std::vector<std::pair<std::string, std::string>>& keys = {},
              const std::optional<std::string>& fallback = {}) {
-    scheduler = std::make_unique<Scheduler>(TestBox::recipe(keys, fallback), Duty::produce, 4,
-                                            box.loader());
+    scheduler = std::make_unique<EngineImpl>(TestBox::recipe(keys, fallback), 4,
+                                             EngineMode::production, box.loader());
   }
 
   /// A second answer would throw, and so bring a warning.
-  Answer send(Job job) {
+  Summary send(Request request) {
     const auto promise = std::make_shared<std::promise<std::string>>();
-    job.deliver = [promise](const Outcome& outcome) { promise->set_value(summary(outcome)); };
-    Answer answer = promise->get_future();
-    scheduler->submit(std::move(job));
+    Summary answer = promise->get_future();
+    scheduler->submit(std::move(request),
+                      [promise](const Answer& one) { promise->set_value(summary(one.outcome)); });
     return answer;
   }
 
-  Answer send(int value, const RequestOptions& request = {}) {
-    return send({.read = [value](const Settings&) { return frame_of(value); }, .request = request});
+  Summary send(int value, const RequestOptions& request = {}) {
+    return send({.read = [value](const ReadPlan&) { return frame_of(value); }, .options = request});
   }
 
   /// Keeps the npu at the gate with a frame of this value.
-  Answer occupy(int value) {
+  Summary occupy(int value) {
     npu->on_run = [held = gate, value](const Call& call) {
       if (call.values[0] == value) {
         held->pass();
       }
     };
-    Answer answer = send(value);
+    Summary answer = send(value);
     gate->wait_for_arrivals(1);
     return answer;
   }
@@ -64,7 +71,7 @@ class Scheduling : public testing::Test {
   std::shared_ptr<TestDevice> cpu = box.cpu;
   Warnings warnings;
   std::shared_ptr<Gate> gate = std::make_shared<Gate>();
-  std::unique_ptr<Scheduler> scheduler;
+  std::unique_ptr<EngineImpl> scheduler;
 };
 
 TEST_F(Scheduling, AFullQueueRefusesButLetsUrgentFramesInAndFirst) {
@@ -81,10 +88,10 @@ TEST_F(Scheduling, AFullQueueRefusesButLetsUrgentFramesInAndFirst) {
 
 TEST_F(Scheduling, AFullQueueDropsTheOldestThatMayBeDropped) {
   start({{"engine.queue", "3"}, {"engine.when_full", "drop-oldest"}});
-  std::array answers{
-      occupy(1),
-      send({.read = [](const Settings&) { return frame_of(2); }, .when_full = WhenFull::wait}),
-      send(3), send(4), send(5)};
+  std::array answers{occupy(1),
+                     send({.read = [](const ReadPlan&) { return frame_of(2); },
+                           .options = {.when_full = WhenFull::wait}}),
+                     send(3), send(4), send(5)};
   EXPECT_EQ(answers[2].get(), "dropped");
   gate->open();
   EXPECT_EQ(answers[1].get(), "npu 2");
@@ -96,7 +103,7 @@ TEST_F(Scheduling, AFullQueueMakesACallerWaitUpToItsDeadline) {
   start({{"engine.queue", "1"}});
   const std::array answers{occupy(1), send(2)};
   EXPECT_FAILS(send(3, {5ms}), busy, "full");
-  Answer third = std::async(std::launch::async, [&] { return send(3).get(); });
+  Summary third = std::async(std::launch::async, [&] { return send(3).get(); });
   EXPECT_EQ(third.wait_for(20ms), std::future_status::timeout);
   gate->open();
   EXPECT_EQ(third.get(), "npu 3");
@@ -121,7 +128,7 @@ TEST_F(Scheduling, ARequestThatWouldMissItsDeadlineIsRefused) {
   scheduler->drain();
   const std::array ahead{occupy(2), send(3), send(4)};
   EXPECT_FAILS(send(5, {60ms}), busy, "deadline is in 60 ms");
-  Answer patient = send(6, {1h});
+  Summary patient = send(6, {1h});
   gate->open();
   EXPECT_EQ(patient.get(), "npu 6");
 }
@@ -131,13 +138,13 @@ TEST_F(Scheduling, ABatchWaitsUntilItIsFullButAnUrgentFrameDoesNot) {
   ASSERT_EQ(scheduler->description().batch, 3);
   std::vector<std::size_t> sizes;
   npu->on_run = [&](const Call& call) { sizes.push_back(call.values.size()); };
-  std::array answers{send(1), send(2), Answer(), Answer()};
+  std::array answers{send(1), send(2), Summary(), Summary()};
   EXPECT_EQ(send(9, {.urgent = true}).get(), "npu 9");
   answers[2] = send(3);
   EXPECT_EQ(answers[2].get(), "npu 3");
   EXPECT_EQ(answers[0].get(), "npu 1");
-  Answer flushed = send(8);
-  scheduler->flush();
+  Summary flushed = send(8);
+  scheduler->scheduler().flush();
   EXPECT_EQ(flushed.get(), "npu 8");
   answers[3] = send(4);
   scheduler.reset();
@@ -161,7 +168,7 @@ TEST_F(Scheduling, ABadImageFailsNeitherItsBatchNorItsDevice) {
       die();
     }
   };
-  std::array answers{send(1), send({[](const Settings&) { return decode_image({}); }}), send(13),
+  std::array answers{send(1), send({[](const ReadPlan&) { return decode_image({}); }}), send(13),
                      send(4)};
   EXPECT_EQ(answers[0].get(), "npu 1");
   EXPECT_EQ(answers[1].get(), "bad-image");
@@ -177,7 +184,7 @@ TEST_F(Scheduling, ADeadDevicesWorkMovesToTheFallback) {
     }
   };
   start({}, "");
-  std::vector<Answer> answers;
+  std::vector<Summary> answers;
   for (int i = 1; i <= 20; ++i) {
     answers.push_back(send(i));
   }
@@ -270,9 +277,9 @@ TEST_F(Scheduling, ADeviceThatAHungCallKeepsFromLoadingAsksForARestart) {
 
 TEST_F(Scheduling, ADeadlineCountsFromTheArrival) {
   start({{"engine.deadline_ms", "60000"}});
-  const auto read = [](const Settings&) { return frame_of(1); };
-  EXPECT_EQ(send({.read = read, .arrived = Clock::now() - 61s}).get(), "timeout");
-  EXPECT_EQ(send({.read = read, .arrived = Clock::now() - 1s}).get(), "npu 1");
+  const auto read = [](const ReadPlan&) { return frame_of(1); };
+  EXPECT_EQ(send({.read = read, .options = {.arrived = Clock::now() - 61s}}).get(), "timeout");
+  EXPECT_EQ(send({.read = read, .options = {.arrived = Clock::now() - 1s}}).get(), "npu 1");
 }
 
 TEST_F(Scheduling, RunningOutOfMemoryIsNotTheFramesFault) {
@@ -283,7 +290,7 @@ TEST_F(Scheduling, RunningOutOfMemoryIsNotTheFramesFault) {
   };
   start();
   EXPECT_EQ(send(7).get(), "busy");
-  EXPECT_EQ(send({[](const Settings&) -> Frame { throw std::bad_alloc(); }}).get(), "busy");
+  EXPECT_EQ(send({[](const ReadPlan&) -> Frame { throw std::bad_alloc(); }}).get(), "busy");
   EXPECT_EQ(health(), Health::ok);
 }
 
@@ -291,16 +298,15 @@ TEST_F(Scheduling, LiveFramesAreDroppedWhileTheirResultsAreNotTaken) {
   constexpr int kFrames = 500;
   int results = 0;
   int answers = 0;
-  OrderedEngine engine(TestBox::recipe({{"engine.queue", "1"}}), 1, Duty::produce, box.loader());
-  engine.post([held = gate] { held->pass(); });
+  EngineImpl engine(TestBox::recipe({{"engine.queue", "1"}}), 1, EngineMode::production,
+                    box.loader());
+  engine.submit({.failure = Error(ErrorCode::dropped, ""), .sequence = "camera"},
+                [held = gate](const Answer&) { held->pass(); });
   for (int i = 0; i < kFrames; ++i) {
-    engine.submit({.read = [](const Settings&) { return frame_of(1); },
-                   .deliver =
-                       [&](const Outcome& one) {
-                         ++answers;
-                         results += std::holds_alternative<Result>(one) ? 1 : 0;
-                       },
-                   .when_full = WhenFull::drop_oldest});
+    engine.submit(live_frame("camera", 1), [&](const Answer& one) {
+      ++answers;
+      results += std::holds_alternative<Result>(one.outcome) ? 1 : 0;
+    });
     EXPECT_TRUE(eventually([&] { return engine.status().waiting == 0; }));
   }
   gate->open();
@@ -314,14 +320,12 @@ TEST_F(Scheduling, ACallbackThatAlwaysSubmitsDoesNotNestWhenAllIsDown) {
   start({{"engine.retry_ms", kNever}});
   std::atomic<int> left = 100;
   std::function<void()> submit = [&] {
-    scheduler->submit({[](const Settings&) { return frame_of(1); },
-                       {},
-                       [&](const Outcome&) {
-                         thread_local int depth = 0;
-                         EXPECT_EQ(++depth, 1);
-                         --left > 0 ? submit() : void();
-                         --depth;
-                       }});
+    scheduler->submit({[](const ReadPlan&) { return frame_of(1); }}, [&](const Answer&) {
+      thread_local int depth = 0;
+      EXPECT_EQ(++depth, 1);
+      --left > 0 ? submit() : void();
+      --depth;
+    });
   };
   submit();
   scheduler->drain();
@@ -347,10 +351,11 @@ TEST_F(Scheduling, AHungCallTimesOutAndKeepsItsBuffers) {
   start({{"run.timeout_ms", "300"}, {"engine.retry_ms", "1"}}, "run.timeout_ms = 0");
   const auto released = std::make_shared<std::atomic<bool>>(false);
   const Image third = frame_of(3);
-  std::array answers{send(1), send(2),
-                     send({[image = Image(third, [third, released] { *released = true; })](
-                               const Settings&) { return image; }}),
-                     send(4)};
+  std::array answers{
+      send(1), send(2),
+      send(Request{.read = [image = Image(third, [third, released] { *released = true; })](
+                               const ReadPlan&) { return Frame{image}; }}),
+      send(4)};
   EXPECT_EQ(answers[1].get(), "npu 2");
   EXPECT_EQ(answers[2].get(), "timeout");
   EXPECT_EQ(answers[3].get(), "cpu 4");
@@ -366,7 +371,7 @@ TEST_F(Scheduling, AHungCallTimesOutAndKeepsItsBuffers) {
 
 TEST_F(Scheduling, ASlowReadIsNoHang) {
   start({{"run.timeout_ms", "200"}});
-  const auto read = [](const Settings&) {
+  const auto read = [](const ReadPlan&) {
     std::this_thread::sleep_for(400ms);
     return frame_of(1);
   };
@@ -403,15 +408,13 @@ TEST_F(Scheduling, TheModelsOwnInputsGiveItsOutputs) {
 
 TEST_F(Scheduling, ACallbackMaySubmitButNeverWaitsForItsOwnEngine) {
   start({{"engine.queue", "1"}});
-  std::promise<Answer> next;
-  scheduler->submit({[](const Settings&) { return frame_of(1); },
-                     {},
-                     [&](const Outcome&) {
-                       Answer answer = send(2);
-                       EXPECT_FAILS(send(3), busy, "full");
-                       EXPECT_FAILS(scheduler->drain(), bad_argument, "cannot wait");
-                       next.set_value(std::move(answer));
-                     }});
+  std::promise<Summary> next;
+  scheduler->submit({[](const ReadPlan&) { return frame_of(1); }}, [&](const Answer&) {
+    Summary answer = send(2);
+    EXPECT_FAILS(send(3), busy, "full");
+    EXPECT_FAILS(scheduler->drain(), bad_argument, "cannot wait");
+    next.set_value(std::move(answer));
+  });
   EXPECT_EQ(next.get_future().get().get(), "npu 2");
 }
 
@@ -433,7 +436,7 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
          {"engine.retry_ms", "1"},
          {"engine.max_retry_ms", "1"}},
         "run.share = true\nrun.timeout_ms = 0");
-  std::vector<std::vector<std::pair<int, Answer>>> accepted(kCallers);
+  std::vector<std::vector<std::pair<int, Summary>>> accepted(kCallers);
   std::vector<std::thread> callers;
   callers.reserve(kCallers);
   for (auto& mine : accepted) {
@@ -442,10 +445,10 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
         const int value = i % 250;
         error_of([&] {
           mine.emplace_back(
-              value, send({.read = [value](const Settings&) { return frame_of(value); },
-                           .request = {random() % 8 == 0 ? 1ms : 0ms, random() % 10 == 0},
-                           .when_full = random() % 8 == 0 ? static_cast<WhenFull>(random() % 3)
-                                                          : WhenFull::wait}));
+              value, send({.read = [value](const ReadPlan&) { return frame_of(value); },
+                           .options = {random() % 8 == 0 ? 1ms : 0ms, random() % 10 == 0,
+                                       random() % 8 == 0 ? static_cast<WhenFull>(random() % 3)
+                                                         : WhenFull::wait}}));
         });
       }
     });
@@ -468,11 +471,11 @@ TEST_F(Scheduling, AnswersEachOnceThroughFaultsHangsAndAStop) {
 TEST_F(Scheduling, LiveFramesAreDroppedWithoutWaitingAndStillComeInOrder) {
   npu->on_run = [held = gate](const Call&) { held->pass(); };
   std::vector<std::string> delivered;
-  OrderedEngine engine(TestBox::recipe({{"engine.queue", "1"}}), 1, Duty::produce, box.loader());
+  EngineImpl engine(TestBox::recipe({{"engine.queue", "1"}}), 1, EngineMode::production,
+                    box.loader());
   for (int i = 0; i < 50; ++i) {
-    engine.submit({.read = [i](const Settings&) { return frame_of(i); },
-                   .deliver = [&](const Outcome& one) { delivered.push_back(summary(one)); },
-                   .when_full = WhenFull::drop_oldest});
+    engine.submit(live_frame("camera", i),
+                  [&](const Answer& one) { delivered.push_back(summary(one.outcome)); });
   }
   gate->open();
   engine.drain();
@@ -480,6 +483,71 @@ TEST_F(Scheduling, LiveFramesAreDroppedWithoutWaitingAndStillComeInOrder) {
   expected.front() = "npu 0";
   expected.back() = "npu 49";
   EXPECT_EQ(delivered, expected);
+}
+
+TEST_F(Scheduling, OneCameraDoesNotHoldUpAnother) {
+  start({{"run.threads", "2"}});
+  npu->on_run = [held = gate](const Call& call) { call.values[0] == 1 ? held->pass() : void(); };
+  Summary stuck = send(live_frame("top", 1));
+  gate->wait_for_arrivals(1);
+  Summary behind = send(live_frame("top", 2));
+  EXPECT_EQ(send(live_frame("side", 3)).get(), "npu 3");
+  EXPECT_EQ(behind.wait_for(0s), std::future_status::timeout);
+  gate->open();
+  EXPECT_EQ(behind.get(), "npu 2");
+  EXPECT_EQ(stuck.wait_for(0s), std::future_status::ready);
+}
+
+TEST_F(Scheduling, AVerdictAndTheSinksDoNotWaitForASlowFrameBeforeThem) {
+  start({{"run.threads", "2"},
+         {"decode", "{type = 'classify', activation = 'none'}"},
+         {"model.labels", "['level']"},
+         {"verdict", "{max_score = 0.5, allow_blank = true}"}});
+  npu->on_run = [held = gate](const Call& call) { call.values[0] == 1 ? held->pass() : void(); };
+  std::atomic<int> saved = 0;
+  std::vector<Summary> answers;
+  for (const int value : {1, 0}) {
+    Request request = live_frame("top", value);
+    request.save = [&, value](const Frame&, const Answer& answer) {
+      EXPECT_EQ(answer.is_ok(), value == 0);
+      ++saved;
+    };
+    answers.push_back(send(std::move(request)));
+  }
+  EXPECT_TRUE(eventually([&] { return saved == 1; }));
+  EXPECT_EQ(answers[1].wait_for(0s), std::future_status::timeout);
+  gate->open();
+  scheduler->drain();
+  EXPECT_EQ(saved, 2);
+}
+
+TEST_F(Scheduling, ARequestThatIsCancelledWhileItWaitsIsNotRun) {
+  start();
+  std::stop_source cancel;
+  std::array answers{occupy(1), send(2, {.cancel = cancel.get_token()}), send(3)};
+  cancel.request_stop();
+  gate->open();
+  EXPECT_EQ(answers[1].get(), "dropped");
+  EXPECT_EQ(answers[2].get(), "npu 3");
+  EXPECT_EQ(npu->calls, 2);
+}
+
+TEST_F(Scheduling, ClosingRefusesAlsoWhatWaitsForRoomInASequence) {
+  start();
+  npu->on_run = [held = gate](const Call&) { held->pass(); };
+  std::vector<Summary> accepted;
+  std::future feeding = std::async(std::launch::async, [&] {
+    for (;;) {
+      accepted.push_back(
+          send({.read = [](const ReadPlan&) { return frame_of(1); }, .sequence = "files"}));
+    }
+  });
+  EXPECT_TRUE(eventually([&] { return scheduler->status().waiting == 3; }));
+  scheduler->close();
+  EXPECT_FAILS(feeding.get(), bad_argument, "closed");
+  gate->open();
+  ASSERT_EQ(accepted.size(), 4);
+  EXPECT_EQ(accepted.back().get(), "npu 1");
 }
 
 TEST(Forecast, SendsEachWhereItFinishesFirst) {
@@ -506,16 +574,16 @@ TEST(Forecast, SendsEachWhereItFinishesFirst) {
 
   gpu.add(1, 1000);
   EXPECT_EQ(lane_for(0, 1), 1);
-  gpu.forgive();
+  gpu.reset_estimate();
   EXPECT_EQ(lane_for(0, 1), 0);
 }
 
-TEST(Device, WaitsTwiceAsLongAfterEachFailedTry) {
-  engine::Device device({TestBox::recipe({{"engine.max_retry_ms", "5000"}}).keys().main});
+TEST(Replica, WaitsTwiceAsLongAfterEachFailedTry) {
+  engine::Replica device({TestBox::recipe({{"engine.max_retry_ms", "5000"}}).keys().main});
   std::vector<double> pauses;
   for (int i = 0; i < 5; ++i) {
     device.leave_service({ErrorCode::runtime_failed, "dead"});
-    pauses.push_back(device.pause_ms);
+    pauses.push_back(device.backoff_ms);
   }
   EXPECT_THAT(pauses, ElementsAre(1000, 2000, 4000, 5000, 5000));
 }

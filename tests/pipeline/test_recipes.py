@@ -122,7 +122,6 @@ def test_a_preset_is_only_its_keys(tmp_path):
 
 
 def test_the_manual_has_every_key_and_no_other():
-    pages = [(ROOT / "docs" / page).read_text() for page in ("recipe.md", "decoding.md")]
-    manual = pages[0].split("## Keys")[1] + pages[1].split("## Keys")[1].split("\n## ")[0]
+    manual = (ROOT / "docs" / "reference" / "keys.md").read_text()
     documented = set(re.findall(r"^\| `([a-z_.]+)` \|", manual, re.MULTILINE))
     assert documented == {key["name"] for key in json.loads(foveal("keys", "--json").out)["keys"]}

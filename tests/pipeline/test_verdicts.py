@@ -165,7 +165,9 @@ def test_rules_need_labels_a_decoder_and_enough_classes(tmp_path, finder):
     keys = {"verdict.classes.crack.max_score": 0.5, "decode.top_k": 1}
     foveal("run", colour_classifier(tmp_path), image, keys=keys).assert_refused(2, "decode.top_k")
     add(finder, RULES)
-    foveal("run", finder, image, keys={"decode.type": "raw"}).assert_refused(2, "is raw")
+    foveal("run", finder, image, keys={"decode.type": "raw"}).assert_refused(
+        2, "no rule for the outputs"
+    )
     finder.write_text(re.sub("model.labels.*", "", finder.read_text()))
     foveal("run", finder, image).assert_refused(2, "rectangles.toml:", "set model.labels")
 

@@ -27,7 +27,7 @@ BOXES = torch.tensor([[3, 4, 50, 40], [5, 5, 52, 41], [60, 10, 120, 60.5]])
 FEATURES = torch.from_numpy(BGR / np.float32(255)).permute(2, 0, 1).contiguous()
 GRID = torch.from_numpy(np.stack([MAP_X, MAP_Y], -1)[None] / 40 - 1)
 
-# The operator, its arguments, what the peer gives, and the tolerance of docs/operators.md.
+# The operator, its arguments, what the peer gives, and the tolerance of docs/reference/cpp.md.
 CASES = [
     ("cvt_color", (BGR, "bgr", "gray"), cv2.cvtColor(BGR, cv2.COLOR_BGR2GRAY), 0),
     ("cvt_color", (BGR, "bgr", "hsv"), cv2.cvtColor(BGR, cv2.COLOR_BGR2HSV), 0),

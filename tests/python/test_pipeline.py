@@ -20,6 +20,7 @@ from torchvision import transforms
 
 import foveal
 import harness
+from foveal._shortcuts import SHORTCUTS
 from harness import DATA, EXAMPLE, constant_model, echo_model, needs_data, noise, results
 
 RECIPE = EXAMPLE / "recipe.toml"
@@ -356,3 +357,9 @@ def test_a_geometry_pickles():
     np.testing.assert_array_equal(
         restored.to_frame([[1, 2, 30, 40]]), geometry.to_frame([[1, 2, 30, 40]])
     )
+
+
+def test_each_shortcut_is_a_key():
+    listed = {line.split()[0] for line in harness.foveal("keys").out.splitlines() if line.strip()}
+    assert set(SHORTCUTS.values()) <= listed
+    assert SHORTCUTS["iou"] == "decode.iou"

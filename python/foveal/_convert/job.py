@@ -44,7 +44,7 @@ class Facts:
     keeps_depth: bool
     #: It was baked for whole frames.
     takes_frames: bool
-    is_yolo: bool
+    can_split_head: bool
     #: One output holds both boxes and scores.
     joins_boxes: bool
     has_verdicts: bool

@@ -32,7 +32,7 @@ WIDER = {"rockchip": "f16", "ethos-u": "int16"}
 
 @dataclass(frozen=True)
 class Plan:
-    """docs/convert.md explains each member."""
+    """docs/guides/npus.md explains each member."""
 
     target: str
     calibrate: Sequence[Path] = ()

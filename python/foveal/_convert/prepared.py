@@ -59,7 +59,7 @@ def prepare(job: Job, compiler: str) -> Prepared:
         _refuse_custom_operators(model.graph, compiler)
         onnx_form.fix_input(model, job.facts)
         model = float_model.prepare(model, job.scratch)
-        may_split = job.facts.is_yolo and job.plan.head in ("auto", "split")
+        may_split = job.facts.can_split_head and job.plan.head in ("auto", "split")
         split_at = yolo_head.split(model, shape) if may_split else []
         outputs = onnx_form.evaluate(model, np.full(shape, 0.5, np.float32))
         onnx_form.set_outputs(model.graph, outputs)

@@ -19,7 +19,7 @@ _INT8_ONLY = ("calibration", "percentile", "limit", "per_tensor", "symmetric", "
 
 @dataclass(frozen=True)
 class Plan:
-    """docs/quantize.md explains each member."""
+    """docs/guides/exporting.md explains each member."""
 
     to: str = "int8"
     head: str = "auto"

@@ -7,14 +7,16 @@
 #include "bringup/bake/baked_recipe.h"
 #include "bringup/bake/deviation.h"
 #include "bringup/bake/front.h"
+#include "bringup/recipe_files.h"
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/tensors.h"
 #include "io/codecs/codec.h"
-#include "pipeline/metadata.h"
-#include "pipeline/model_input.h"
-#include "pipeline/recipe_files.h"
+#include "pipeline/loaded_model.h"
+#include "pipeline/preprocessing/model_input.h"
+#include "pipeline/preprocessing/resolve.h"
 #include "pipeline/settings.h"
+#include "tasks/metadata.h"
 
 namespace foveal::bake {
 namespace {
@@ -41,13 +43,13 @@ std::optional<RawFormat> frames_to_take(const Options& options, const Settings& 
 }
 
 OnnxDocument read_original(const Settings& settings) {
-  if (settings.model.empty()) {
+  if (settings.model.path.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
   }
   if (settings.preprocess.keep_depth) {
     fail(ErrorCode::bad_recipe, "preprocess.keep_depth cannot be baked: a baked model takes bytes");
   }
-  const std::string path = settings.model;
+  const std::string path = settings.model.path;
   if (const ModelFormat format = detect_model_format(path); format != ModelFormat::onnx) {
     fail(ErrorCode::bad_model, "only an ONNX model can be baked, and {} is {}", path, name(format));
   }
@@ -94,7 +96,7 @@ void refuse_to_replace_recipe(const fs::path& file, const fs::path& model) {
   }
   fs::path named;
   try {
-    named = resolve(Recipe::load(file).keys().main).model;
+    named = read_settings(Recipe::load(file).keys().main).model.path;
   } catch (const Error&) {
     named.clear();
   }
@@ -109,7 +111,7 @@ class Baker {
   Baker(const Recipe& recipe, const Options& options)
       : options_(options),
         keys_(recipe.keys()),
-        settings_(resolve(keys_.main)),
+        settings_(read_settings(keys_.main)),
         frames_(frames_to_take(options, settings_)),
         document_(read_original(settings_)),
         info_(info_of(document_)),
@@ -118,7 +120,7 @@ class Baker {
     add_ultralytics_defaults(info_, keys_.main);
     preprocess_ = resolve_preprocess(keys_.main, &info_);
     preprocess_.device = {};
-    resolve_labels(settings_, info_);
+    resolve_labels(settings_.model, info_);
   }
 
   Report run(const Progress& progress) {
@@ -136,7 +138,7 @@ class Baker {
                     .inputs = {input},
                     .outputs = {*old_value}};
     graph_.prepend_to(trial_.front);
-    trial_.reading = settings_.input;
+    trial_.reading = settings_.read_options(/*is_judged=*/false);
     report_.deviation = measure_deviation(trial_, options_.inputs, progress);
 
     report_.input = info_of(input);
@@ -170,7 +172,7 @@ class Baker {
     const PreprocessOptions& p = preprocess_;
     if (p.dtype == DType::u8 && p.layout == Layout::nhwc &&
         ops::tabulate_elements(p) == ops::tabulate_elements(ops::as_pixels(p, p.dtype, p.layout))) {
-      fail(ErrorCode::bad_model, "{} takes u8 NHWC pixels already", settings_.model.string());
+      fail(ErrorCode::bad_model, "{} takes u8 NHWC pixels already", settings_.model.path.string());
     }
     if (!options_.raw.empty()) {
       report_.notes.emplace_back("with --normalize-only any frame will do, so --raw is not used");
@@ -209,7 +211,7 @@ class Baker {
       return;
     }
     const auto model = load_model(
-        settings_.model, {.custom_ops = settings_.run.custom_ops, .threads = 1, .streams = 1});
+        settings_.model.path, {.custom_ops = settings_.run.custom_ops, .threads = 1, .streams = 1});
     const std::array axes = ops::shape_for(plan.options, plan.geometry.tensor);
     const Shape shape(axes.begin(), axes.end());
     try {

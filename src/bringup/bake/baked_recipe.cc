@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
+#include "api/keys.h"
 #include "ops/plan.h"
-#include "pipeline/loaded.h"
-#include "pipeline/recipe_text.h"
-#include "pipeline/stages.h"
+#include "pipeline/loading/fallbacks.h"
+#include "recipe/parser.h"
+#include "recipe/stages.h"
+#include "recipe/writer.h"
 
 namespace foveal::bake {
 namespace {
@@ -47,9 +49,10 @@ Change for_whole_frames(const Settings& stated, const PreprocessOptions& preproc
 }
 
 Change for_pixels(const Settings& stated) {
-  return {{"preprocess.layout", "preprocess.dtype", "preprocess.scale", "preprocess.zero_point"},
-          keys_in("preprocess.quantize = 'pixels'"),
-          stated.quantize_pixels ? Entries() : keys_in("preprocess.quantize = 'values'")};
+  return {
+      {"preprocess.layout", "preprocess.dtype", "preprocess.scale", "preprocess.zero_point"},
+      keys_in("preprocess.quantize = 'pixels'"),
+      stated.preprocess.quantize_pixels ? Entries() : keys_in("preprocess.quantize = 'values'")};
 }
 
 std::string note_of_normalization(const PreprocessOptions& stated, Channels channels) {
@@ -69,7 +72,7 @@ bool needs_unbaked_model(const Entry& entry) {
 BakedRecipe rewrite_recipe(Recipe::Keys original, const std::filesystem::path& model,
                            const PreprocessOptions& preprocess, const BakedOptions& baked) {
   Entries& main = original.main;
-  const Settings stated = resolve(main);
+  const Settings stated = read_settings(main);
   const Change change =
       baked.frame ? for_whole_frames(stated, preprocess, baked, *baked.frame) : for_pixels(stated);
 
@@ -99,7 +102,7 @@ BakedRecipe rewrite_recipe(Recipe::Keys original, const std::filesystem::path& m
 
   Entries noted = main;
   std::erase_if(noted, [](const Entry& entry) { return !shapes_pixels(entry.key); });
-  result.note = baked.frame ? write_recipe({noted}, {})
+  result.note = baked.frame ? write_recipe({noted}, all_keys(), {})
                             : note_of_normalization(stated.preprocess, preprocess.channels);
   result.recipe = Recipe(std::move(original));
   return result;

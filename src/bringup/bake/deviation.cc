@@ -8,8 +8,8 @@
 #include "foveal/ops.h"
 #include "io/file_types.h"
 #include "io/folders.h"
-#include "pipeline/baked.h"
-#include "pipeline/model_input.h"
+#include "pipeline/preprocessing/baked.h"
+#include "pipeline/preprocessing/model_input.h"
 
 namespace foveal::bake {
 namespace {

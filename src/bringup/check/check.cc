@@ -10,6 +10,7 @@
 
 #include "backends/tflite/interpreted.h"
 #include "bringup/compare/verdict.h"
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -19,9 +20,13 @@
 #include "io/files.h"
 #include "io/folders.h"
 #include "io/raw.h"
-#include "pipeline/seen.h"
-#include "pipeline/stages.h"
-#include "pipeline/stream.h"
+#include "pipeline/executors/executor.h"
+#include "pipeline/loading/fallbacks.h"
+#include "pipeline/preprocessing/reading.h"
+#include "pipeline/preprocessing/seen.h"
+#include "pipeline/preprocessing/tiling.h"
+#include "recipe/stages.h"
+#include "sources/source.h"
 
 namespace foveal::check {
 namespace {
@@ -58,20 +63,19 @@ bool is_uncompiled(const std::filesystem::path& model) {
 }
 
 bool found_something(const Result& result) {
-  return !result.detections.empty() || !result.classes.empty() || !result.segments.empty() ||
-         !result.outputs.empty();
+  return std::ranges::any_of(columns(result), &Column::rows);
 }
 
 /// Headerless frames as PNG files with the pixels that the preprocessor sees, for the tools that
 /// read images. A verdict may flip on any frame, so a recipe with rules gets them all.
-std::vector<std::string> save_frames(const Options& options, const Settings& settings,
+std::vector<std::string> save_frames(const Options& options, const ReadOptions& reading,
                                      const std::filesystem::path& folder) {
-  const std::size_t most = settings.verdict.enabled ? SIZE_MAX : kMostFrames;
+  const std::size_t most = reading.is_judged ? SIZE_MAX : kMostFrames;
   const RawFormat format = RawFormat::parse(options.timing.raw);
   std::vector<std::string> files;
   // Standard input could not be read again for the timing.
   for (const std::filesystem::path path : list_images(options.inputs, {true})) {
-    RawReader reader(path, format, settings.input.max_megapixels);
+    RawReader reader(path, format, reading.max_megapixels);
     for (std::optional<Image> frame; files.size() < most && (frame = reader.next());) {
       files.push_back(folder / fmt::format("{}-{}.png", path.stem().string(), files.size()));
       write_image(files.back(), seen_by_model(*frame, {.fit = Fit::none}));
@@ -126,7 +130,7 @@ class Checklist {
                 .time = fmt::format("{:%F %R} UTC", std::chrono::system_clock::now()),
                 .recipe = recipe} {
     if (report_.title.empty()) {
-      report_.title = resolve(recipe.keys().main).model.filename();
+      report_.title = read_settings(recipe.keys().main).model.path.filename();
     }
   }
 
@@ -195,11 +199,12 @@ class Checklist {
   }
 
   void load_model(Step& step) {
-    engine_ = std::make_unique<OrderedEngine>(
-        first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)));
+    engine_ = std::make_unique<EngineImpl>(
+        first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)),
+        EngineMode::measurement);
     const LoadedRecipe& loaded = engine_->recipe();
     step = {step.name, Status::pass,
-            fmt::format("{} loads in {} on the {}", loaded.settings.model.filename().string(),
+            fmt::format("{} loads in {} on the {}", loaded.resolved.model.filename().string(),
                         loaded.model->backend(), loaded.model->device())};
   }
 
@@ -237,26 +242,26 @@ class Checklist {
     std::vector<Error> errors;
     std::size_t with_findings = 0;
     // Going first, it delivers what is left while these lists live.
-    const std::unique_ptr<OrderedEngine> engine = std::move(engine_);
-    const Settings& settings = engine->recipe().settings;
+    const std::unique_ptr<EngineImpl> engine = std::move(engine_);
+    const Resolved& resolved = engine->recipe().resolved;
     for (const std::string& path : images_) {
       part_(&path - images_.data(), images_.size());
-      engine->submit({[&path](const Settings& loaded) { return read_frame(path, loaded); },
-                      {},
-                      [&, &image = path](const Outcome& outcome) {
-                        if (const auto* result = std::get_if<Result>(&outcome)) {
-                          sound.push_back(image);
-                          if (results.size() < kMostRerun) {
-                            results.push_back(*result);
-                          } else if (result->verdict) {
-                            results.push_back({.verdict = result->verdict});
-                          }
-                          hidden.consider(image, *result, settings.preprocess.region);
-                          with_findings += found_something(*result) ? 1 : 0;
-                        } else {
-                          errors.push_back(naming(image, std::get<Error>(outcome)));
-                        }
-                      }});
+      const auto read = [&path](const ReadPlan& reading) { return read_frame(path, reading); };
+      engine->submit(stored_request({path}, read), [&, &image = path](const Answer& answer) {
+        const Outcome& outcome = answer.outcome;
+        if (const auto* result = std::get_if<Result>(&outcome)) {
+          sound.push_back(image);
+          if (results.size() < kMostRerun) {
+            results.push_back(*result);
+          } else if (result->verdict) {
+            results.push_back({.verdict = result->verdict});
+          }
+          hidden.consider(image, *result, resolved.preprocess.region);
+          with_findings += found_something(*result) ? 1 : 0;
+        } else {
+          errors.push_back(with_source(image, std::get<Error>(outcome)));
+        }
+      });
     }
     engine->drain();
     if (sound.empty()) {
@@ -278,10 +283,10 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
-    hidden.report_to(step, settings.verdict.enabled);
-    look_at(images_.front(), settings);
-    if (engine->batch() > 1 || settings.reduce > 1 ||
-        (settings.tile.enabled && settings.run.batch > 1)) {
+    hidden.report_to(step, engine->description().has_verdicts);
+    look_at(images_.front(), resolved);
+    if (engine->description().batch > 1 || resolved.reduce > 1 ||
+        (resolved.tile.enabled && resolved.run.batch > 1)) {
       judge_shortcuts(engine->recipe(), results, step);
     }
   }
@@ -291,15 +296,15 @@ class Checklist {
   void judge_shortcuts(const LoadedRecipe& loaded, std::span<const Result> results,
                        Step& step) const {
     const compare::Limits limits = compare::limits_for(options_.limits, "unknown");
-    Stream stream(loaded);
-    stream.tiles_at_once = 1;
+    const std::unique_ptr<Executor> executor = make_executor(loaded, {.batches_tiles = false});
     std::size_t differing = 0;
     std::size_t flips = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
-      const Result alone = stream.run(Frame(read_image(images_[i], loaded.settings.input)));
+      const Result alone = loaded.run_and_judge(
+          *executor, Frame(read_image(images_[i], loaded.resolved.reading.options)));
       const compare::Agreement one =
           compare::agreement(i < kMostRerun ? alone : Result{.verdict = alone.verdict}, results[i],
-                             loaded.settings.decode.threshold(), limits.answers);
+                             loaded.resolved.decoding.reporting.threshold, limits.answers);
       differing += one.pass ? 0 : 1;
       flips += one.changes_verdict ? 1 : 0;
       if (!one.pass && step.details.size() < kMostDetails) {
@@ -319,16 +324,17 @@ class Checklist {
     }
   }
 
-  void look_at(const std::string& path, Settings settings) {
-    const Frame frame = read_frame(path, settings);
-    settings.preprocess = for_first_tile(settings, frame.size);
-    Preprocessor preprocessor(settings.preprocess);
+  void look_at(const std::string& path, const Resolved& resolved) {
+    const Frame frame = read_frame(path, resolved.reading);
+    const PreprocessOptions options = for_first_tile(resolved, frame.full_size);
+    Preprocessor preprocessor(options);
     const Tensor tensor = preprocessor.run(frame.pixels);
     const auto [low, high] = std::ranges::minmax(tensor.to_floats());
     report_.seen = {path,
-                    settings,
-                    seen_by_model(frame.pixels, settings.preprocess),
-                    for_whole_frame(preprocessor.geometry(frame.pixels.size()), frame.size),
+                    resolved.reading.options,
+                    options,
+                    seen_by_model(frame.pixels, options),
+                    at_full_size(preprocessor.geometry(frame.pixels.size()), frame.full_size),
                     tensor.dtype(),
                     tensor.shape(),
                     low,
@@ -351,7 +357,7 @@ class Checklist {
     }
     for (std::size_t i = 0; i < keys.fallbacks.size(); ++i) {
       const Entries entries = with_fallback(keys.main, keys.fallbacks[i]);
-      if (is_uncompiled(resolve(entries).model)) {
+      if (is_uncompiled(read_settings(entries).model.path)) {
         return std::pair(from_entries(entries), fmt::format("fallback {}", i + 1));
       }
     }
@@ -368,8 +374,8 @@ class Checklist {
               {"Give the model that this one was made from as --reference."}};
       return;
     }
-    if (const Entry* reduce = find_entry(first_choice_.keys().main, "input.reduce")) {
-      other->first.set(reduce->key, reduce->text, "the reference takes it too");
+    if (const std::optional reduce = first_choice_.get("input.reduce")) {
+      other->first.set("input.reduce", *reduce, "the reference takes it too");
     }
     const compare::Report& answers = report_.answers.emplace(
         compare::compare(other->first, first_choice_, images_, options_.limits, part_));
@@ -428,7 +434,7 @@ class Checklist {
                         ? fmt::format(", and the least is {}", *options_.min_accuracy)
                         : "; no --min-accuracy was given";
     for (const eval::Failure& failure : accuracy.failures | std::views::take(kMostDetails)) {
-      step.details.emplace_back(naming(failure.source, failure.error).what());
+      step.details.emplace_back(with_source(failure.source, failure.error).what());
     }
     if (!accuracy.passes() || options_.min_accuracy) {
       step.status = accuracy.passes() ? Status::pass : Status::fail;
@@ -466,7 +472,7 @@ class Checklist {
   Recipe first_choice_;
   /// After their step, those that ran.
   std::vector<std::string> images_;
-  std::unique_ptr<OrderedEngine> engine_;
+  std::unique_ptr<EngineImpl> engine_;
   Report report_;
 };
 
@@ -520,7 +526,7 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   std::vector<std::string> images =
       options.timing.raw.empty()
           ? list_images(options.inputs)
-          : save_frames(options, resolve(recipe.keys().main), scratch.emplace().path());
+          : save_frames(options, recipe.read_options(), scratch.emplace().path());
   Report report = Checklist(recipe, std::move(images), options, progress).run();
   if (!options.report.empty()) {
     write_file(options.report, bytes_of(to_html(report)));

@@ -49,7 +49,8 @@ std::string_view name(Step::Status status);
 /// The first image as the model gets it.
 struct Seen {
   std::string source;
-  Settings settings;
+  ReadOptions reading;
+  PreprocessOptions preprocess;
   Image pixels;
   Geometry geometry;
   /// Of the tensor, with the lowest and the highest of its values.

@@ -7,7 +7,7 @@
 #include "core/tensors.h"
 #include "core/text.h"
 #include "ops/plan.h"
-#include "pipeline/seen.h"
+#include "pipeline/preprocessing/seen.h"
 
 namespace foveal::check {
 namespace {
@@ -146,7 +146,7 @@ Html layers_section(const compare::Report& answers) {
 }
 
 Html seen_section(const Seen& seen) {
-  const PreprocessOptions& options = seen.settings.preprocess;
+  const PreprocessOptions& options = seen.preprocess;
   const Geometry& geometry = seen.geometry;
   const auto each = [](const std::array<float, 3>& values) {
     return fmt::format("{}, {}, {}", values[0], values[1], values[2]);
@@ -165,7 +165,7 @@ Html seen_section(const Seen& seen) {
   Html body = html(R"(<div class="pair"><figure>{}</figure><dl>{}</dl></div>)",
                    picture(seen.pixels, kPictureSide, "The model's input"), facts);
   if (const std::optional part = part_seen(geometry)) {
-    ReadOptions reading = seen.settings.input;
+    ReadOptions reading = seen.reading;
     reading.keep_depth = false;
     body +=
         html(R"(<div class="pair"><figure>{}<figcaption>It saw only {}, and not what is hatched.)"
@@ -240,7 +240,7 @@ std::string to_html(const Report& report) {
   }
   if (report.seen) {
     body += seen_section(*report.seen);
-    body += report.answers ? images_section(*report.answers, report.seen->settings.input) : Html();
+    body += report.answers ? images_section(*report.answers, report.seen->reading) : Html();
   }
   body += box_section(report.box);
   body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.recipe.to_toml()));

@@ -1,2 +1,2 @@
-target_sources(foveal_bringup PRIVATE agreement.cc causes.cc compare.cc difference.cc json.cc
+target_sources(foveal_bringup PRIVATE causes.cc compare.cc json.cc
                                       layer_pairs.cc verdict.cc)

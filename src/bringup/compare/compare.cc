@@ -9,10 +9,13 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "foveal/columns.h"
 #include "io/bytes.h"
 #include "io/files.h"
 #include "io/folders.h"
-#include "pipeline/settings.h"
+#include "line/verdict_keys.h"
+#include "recipe/entry.h"
+#include "results/field.h"
 
 namespace foveal::compare {
 namespace {
@@ -34,7 +37,7 @@ bool has_rules(const Recipe& recipe) { return has_table(recipe.keys().main, "ver
 
 bool turns_rules_off(const Subject& subject) {
   const auto* recipe = std::get_if<Recipe>(&subject);
-  return recipe != nullptr && has_rules(*recipe) && !resolve(recipe->keys().main).verdict.enabled;
+  return recipe != nullptr && has_rules(*recipe) && !read_verdict(recipe->keys().main).enabled;
 }
 
 /// A recipe with no [verdict] is judged by the other's, so that a flip shows.
@@ -69,6 +72,18 @@ std::string moved_label(const std::vector<std::string>& a, const std::vector<std
     }
   }
   return "";
+}
+
+/// Of the classes that a result has, by their number.
+std::map<int, std::string> labels_found(const Result& result) {
+  const std::vector<Column> all = columns(result);
+  const auto classes = std::ranges::find(all, "class", &Column::key);
+  std::map<int, std::string> labels;
+  for (std::size_t row = 0; const std::string& label :
+                            classes != all.end() ? row_labels(all) : std::vector<std::string>()) {
+    labels.emplace(static_cast<const std::int32_t*>(classes->numbers.view().data)[row++], label);
+  }
+  return labels;
 }
 
 class Comparison {
@@ -134,22 +149,17 @@ class Comparison {
 
   /// Answers are compared by class number, so other names for the same numbers only bring a doubt.
   void doubt_labels(const Result& a, const Result& b) {
-    const auto look = [&](const auto& of_a, const auto& of_b) {
-      for (const auto& one : of_a) {
-        const auto other =
-            std::ranges::find(of_b, one.class_id, [](const auto& item) { return item.class_id; });
-        const std::string number = std::to_string(one.class_id);
-        if (!labels_differ_ && other != of_b.end() && other->label != one.label &&
-            one.label != number && other->label != number) {
-          labels_differ_ = true;
-          doubt(fmt::format("the labels differ: class {} is '{}' in A and '{}' in B", number,
-                            one.label, other->label));
-        }
+    const std::map<int, std::string> of_b = labels_found(b);
+    for (const auto& [class_id, label] : labels_found(a)) {
+      const auto other = of_b.find(class_id);
+      const std::string number = std::to_string(class_id);
+      if (!labels_differ_ && other != of_b.end() && other->second != label && label != number &&
+          other->second != number) {
+        labels_differ_ = true;
+        doubt(fmt::format("the labels differ: class {} is '{}' in A and '{}' in B", number, label,
+                          other->second));
       }
-    };
-    look(a.classes, b.classes);
-    look(a.detections, b.detections);
-    look(a.segments, b.segments);
+    }
   }
 
   /// By file name, since two dumps may come from two boxes.

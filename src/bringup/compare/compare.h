@@ -9,14 +9,14 @@
 #include <variant>
 #include <vector>
 
-#include "bringup/compare/agreement.h"
 #include "bringup/progress.h"
 #include "foveal/recipe.h"
+#include "results/agreement.h"
 
 namespace foveal::compare {
 
-/// A limit that is unset follows from the precision of the two sides; docs/compare.md has the
-/// table.
+/// A limit that is unset follows from the precision of the two sides; docs/guides/accuracy.md has
+/// the table.
 struct Options {
   /// "f32", "f16" or "int8". Empty: the coarser of what the two sides compute in.
   std::string precision;

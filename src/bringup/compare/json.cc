@@ -1,8 +1,7 @@
 #include "io/json.h"
 
 #include "bringup/compare/compare.h"
-
-#include "bringup/dump/json.h"
+#include "results/json.h"
 
 namespace foveal::compare {
 namespace {
@@ -69,11 +68,14 @@ Json describe_image(const ImageReport& image) {
             {"box_iou", or_null(found.box_iou)},
             {"score_error", or_null(found.score_error)},
             {"mask_iou", or_null(found.mask_iou)}};
+  for (const auto& [attribute, similarity] : found.similarities) {
+    json[attribute + "_similarity"] = similarity;
+  }
   if (image.a) {
-    json["a"] = dump::json_of(*image.a);
+    json["a"] = exact_json_of(*image.a);
   }
   if (image.b) {
-    json["b"] = dump::json_of(*image.b);
+    json["b"] = exact_json_of(*image.b);
   }
   return json;
 }

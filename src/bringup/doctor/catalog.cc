@@ -4,9 +4,9 @@
 
 #include "backends/backend.h"
 #include "backends/tflite/delegates.h"
-#include "bringup/readings/sources.h"
 #include "io/video/reader.h"
 #include "ops/opencl/api.h"
+#include "sensors/sources.h"
 
 namespace foveal::doctor {
 namespace {
@@ -80,7 +80,7 @@ std::vector<Wanted> other_libraries() {
        .function = "clGetPlatformIDs"},
       {.name = "nvml",
        .kind = Kind::delegate,
-       .spec = readings::nvml_spec(),
+       .spec = sensors::nvml_spec(),
        .function = "nvmlInit_v2"},
   };
 }

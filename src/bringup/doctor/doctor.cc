@@ -8,20 +8,19 @@
 #include "bringup/doctor/host.h"
 #include "bringup/doctor/libraries.h"
 #include "bringup/doctor/packages.h"
-#include "bringup/readings/monitor.h"
 #include "core/fail.h"
+#include "sensors/monitor.h"
 
 namespace foveal::doctor {
 namespace {
 
 /// After the libraries' trials, which would show as load.
-readings::Readings take_readings(const Sysroot& root, const Options& options,
-                                 const Report& report) {
+sensors::Readings take_readings(const Sysroot& root, const Options& options, const Report& report) {
   const Library* nvml = report.library("nvml");
-  readings::Monitor monitor({.root = options.sysroot,
-                             .loads_nvml = nvml != nullptr && nvml->state >= Library::State::loads,
-                             .runs_tools = root.is_live(),
-                             .patience_ms = 1e3 * std::min(options.timeout_seconds, 10.0)});
+  sensors::Monitor monitor({.root = options.sysroot,
+                            .loads_nvml = nvml != nullptr && nvml->state >= Library::State::loads,
+                            .runs_tools = root.is_live(),
+                            .patience_ms = 1e3 * std::min(options.timeout_seconds, 10.0)});
   if (root.is_live()) {
     // The CPUs' load is the difference between two counts.
     std::this_thread::sleep_for(std::chrono::milliseconds(100));

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "bringup/readings/readings.h"
+#include "sensors/readings.h"
 
 namespace foveal::doctor {
 
@@ -122,7 +122,7 @@ struct Report {
   std::vector<Accelerator> accelerators;
   std::vector<Library> libraries;
   std::vector<Package> packages;
-  readings::Readings readings;
+  sensors::Readings readings;
   /// Problems first.
   std::vector<Finding> findings;
 

@@ -1,4 +1,5 @@
-#include "bringup/readings/json.h"
+#include "sensors/json.h"
+
 #include "bringup/doctor/doctor.h"
 
 namespace foveal::doctor {

@@ -11,13 +11,13 @@
 #include <cstring>
 
 #include "backends/backend.h"
-#include "bringup/doctor/child.h"
 #include "bringup/doctor/sysroot.h"
 #include "bringup/doctor/tiny_models.h"
 #include "core/fail.h"
 #include "core/own_files.h"
 #include "ops/opencl/api.h"
 #include "ops/opencl/queue.h"
+#include "sensors/child.h"
 
 namespace foveal::doctor {
 namespace {

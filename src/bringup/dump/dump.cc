@@ -316,7 +316,7 @@ Report dump(const Recipe& recipe, const std::vector<std::string>& inputs, const 
 }
 
 std::vector<Layer> list_layers(const Recipe& recipe, const Options& options) {
-  const fs::path model = resolve(recipe.keys().main).model;
+  const fs::path model = read_settings(recipe.keys().main).model.path;
   if (model.empty()) {
     fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
   }

@@ -8,11 +8,14 @@
 #include <utility>
 
 #include "bringup/dump/dump.h"
-#include "bringup/dump/json.h"
 #include "bringup/dump/runtime_files.h"
+#include "core/errors.h"
 #include "core/fail.h"
+#include "foveal/columns.h"
 #include "io/files.h"
 #include "io/npy.h"
+#include "results/field.h"
+#include "results/json.h"
 
 namespace foveal::dump {
 namespace {
@@ -42,7 +45,7 @@ Json describe_image(const ImageFiles& image) {
   if (image.error) {
     json["error"] = json_of(*image.error);
   } else if (image.result) {
-    json["result"] = json_of(*image.result);
+    json["result"] = exact_json_of(*image.result);
     json["result"]["mask"] = or_null(image.mask_file);
   } else {
     json["failure"] = image.failure;
@@ -103,34 +106,6 @@ TensorFile parse_tensor(const Json& json) {
   return tensor;
 }
 
-Json describe_box(const Box& box) { return {box.x1, box.y1, box.x2, box.y2}; }
-
-Box parse_box(const Json& json) { return {json.at(0), json.at(1), json.at(2), json.at(3)}; }
-
-Result parse_result(const Json& json) {
-  Result result{.size = {json.at("width"), json.at("height")}};
-  for (const Json& one : json.at("classes")) {
-    result.classes.push_back({one.at("class"), one.at("label"), one.at("score")});
-  }
-  for (const Json& one : json.at("detections")) {
-    result.detections.push_back(
-        {one.at("class"), one.at("label"), one.at("score"), parse_box(one.at("box"))});
-  }
-  for (const Json& one : json.at("segments")) {
-    result.segments.push_back({one.at("class"), one.at("label"), one.at("pixels")});
-  }
-  for (const Json& one : json.at("outputs")) {
-    result.outputs.push_back({one.get<std::string>()});
-  }
-  if (json.contains("seen")) {
-    result.seen = parse_box(json.at("seen"));
-  }
-  if (json.contains("verdict")) {
-    result.verdict = Verdict{json.at("verdict") == "OK", json.at("reasons")};
-  }
-  return result;
-}
-
 ImageFiles parse_image(const Json& json) {
   ImageFiles image{.source = json.at("source"), .failure = json.value("failure", "")};
   for (const Json& tensor : json.at("tensors")) {
@@ -144,7 +119,7 @@ ImageFiles parse_image(const Json& json) {
   }
   if (json.contains("result")) {
     const Json& mask = json.at("result").at("mask");
-    image.result = parse_result(json.at("result"));
+    image.result = result_from(json.at("result"));
     image.mask_file = mask.is_null() ? "" : own_file(mask);
   }
   return image;
@@ -251,14 +226,10 @@ class StoredDump final : public Source {
       return;
     }
     const fs::path path = index_.folder / files.mask_file;
-    const Tensor mask = read_npy(path);
-    const auto [width, height] = result.size;
-    if (mask.shape() != Shape{height, width} ||
-        (mask.dtype() != DType::u8 && mask.dtype() != DType::u16)) {
-      fail(ErrorCode::bad_file, "{} is no mask of {}x{}", path.string(), width, height);
+    const Column mask{.kind = Column::Kind::image, .name = "mask", .numbers = read_npy(path)};
+    if (const std::optional error = error_of([&] { field_named("mask").restore(mask, result); })) {
+      fail(ErrorCode::bad_file, "{}: {}", path.string(), error->what());
     }
-    result.mask = Image({PixelFormat::gray, width, height, mask.dtype()});
-    std::memcpy(result.mask.row(0), mask.bytes().data(), mask.bytes().size());
   }
 
   Report index_;
@@ -269,33 +240,6 @@ class StoredDump final : public Source {
 
 std::string_view name(Kind kind) {
   return std::to_array({"input", "layer", "output"})[static_cast<int>(kind)];
-}
-
-Json json_of(const Result& result) {
-  const auto entry = [](const auto& one, const char* key, auto value) {
-    return Json{{"class", one.class_id}, {"label", one.label}, {key, value}};
-  };
-  const auto classified = [&](const Classification& one) { return entry(one, "score", one.score); };
-  const auto segment = [&](const Segment& one) { return entry(one, "pixels", one.pixels); };
-  const auto detection = [&](const Detection& one) {
-    Json json = entry(one, "score", one.score);
-    json["box"] = describe_box(one.box);
-    return json;
-  };
-  Json json{{"width", result.size.width},
-            {"height", result.size.height},
-            {"classes", as_array(result.classes, classified)},
-            {"detections", as_array(result.detections, detection)},
-            {"segments", as_array(result.segments, segment)},
-            {"outputs", as_array(result.outputs, [](const NamedTensor& one) { return one.name; })}};
-  if (result.seen) {
-    json["seen"] = describe_box(*result.seen);
-  }
-  if (result.verdict) {
-    json["verdict"] = result.verdict->ok ? "OK" : "NG";
-    json["reasons"] = result.verdict->reasons;
-  }
-  return json;
 }
 
 std::string to_json(const Report& report) {

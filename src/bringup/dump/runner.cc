@@ -1,14 +1,17 @@
 #include <algorithm>
 #include <cstring>
 
-#include "bringup/compare/agreement.h"
 #include "bringup/dump/source.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "graph/onnx.h"
+#include "line/loaded_recipe.h"
 #include "ops/cuda/transfer.h"
-#include "pipeline/staged_model.h"
-#include "pipeline/stream.h"
+#include "pipeline/executors/executor.h"
+#include "pipeline/loading/fallbacks.h"
+#include "pipeline/stages/staged_model.h"
+#include "recipe/parser.h"
+#include "recipe/stages.h"
 
 namespace foveal::dump {
 namespace {
@@ -36,7 +39,7 @@ NamedTensor record(const TensorInfo& tensor, const TensorView& view, const Model
                                   is_known ? listed->quantization : std::nullopt)};
 }
 
-/// Copies what goes into a model and what comes out, so that a Stream runs as it always does.
+/// Copies what goes into a model and what comes out, so that an executor runs as it always does.
 class Recorder final : public Model {
  public:
   Recorder(std::shared_ptr<Model> model, const Graph& graph, Capture& capture)
@@ -87,22 +90,11 @@ class Recorder final : public Model {
 };
 
 /// Outputs are dumped and compared even where nothing says what they mean.
-OpenModel open_complete(const Recipe& recipe, const ModelLoader& load) {
+OpenModel open_for_dump(const Recipe& recipe, const ModelLoader& load) {
   OpenModel opened = load ? open_entries(entries_of(recipe, 0), 1, load, models_of(recipe))
                           : open_model(recipe, 1);
-  const bool is_stated = opened.model->info().detects ||
-                         find_entry(opened.entries, "preset") != nullptr ||
-                         find_entry(opened.entries, "decode.type") != nullptr;
-  if (!is_stated) {
+  if (!opened.model->info().detects && !names_decoder(opened.entries)) {
     opened.entries.push_back(parse_override("decode.type", "raw", "the default", false).front());
-  }
-  complete_settings(opened, /*diagnoses=*/true);
-  // Each session must be one that records.
-  opened.spare->session.reset();
-  opened.settings.run.warmup = 0;
-  if (opened.settings.tile.enabled) {
-    opened.settings.run.batch = 1;
-    warn_once("first tile", "the tensors are of each image's first tile, and the answers of all");
   }
   return opened;
 }
@@ -149,34 +141,37 @@ class Exposed {
 
 class Runner final : public Source {
  public:
-  Runner(const Recipe& recipe, const ModelLoader& load)
-      : recipe_(open_complete(recipe, load)), format_(detect_model_format(settings().model)) {
-    graph_ = read_graph(settings().model);
+  explicit Runner(OpenModel opened)
+      : graph_(read_graph(model_files(opened.entries).front())),
+        recipe_(recording(std::move(opened)), /*diagnoses=*/true),
+        format_(detect_model_format(resolved().model)),
+        executor_(make_executor(recipe_, {.warms_up = false, .batches_tiles = false})) {
+    if (resolved().tile.enabled) {
+      warn_once("first tile", "the tensors are of each image's first tile, and the answers of all");
+    }
     layers = list_layers(graph_);
     has_runtime_dump = format_ == ModelFormat::ascend;
     // They are the first stage's, whose outputs are not the model's.
     for (Layer& layer : layers) {
       layer.is_output = layer.is_output && count_stages(recipe_.entries) < 2;
     }
-    recipe_.model = std::make_unique<Recorder>(std::move(recipe_.model), graph_, capture_);
-    stream_ = std::make_unique<Stream>(recipe_);
     const Model& model = *recipe_.model;
-    about = {.model = settings().model.string(),
+    about = {.model = resolved().model.string(),
              .backend = model.backend(),
              .device = model.device(),
              .precision = precision_of(graph_, model),
-             .reduce = settings().reduce,
-             .threshold = settings().decode.threshold(),
-             .ranks_outputs = settings().decode.has_ranked_rows(),
-             .is_baked = settings().baked.frame.has_value(),
-             .labels = settings().labels};
+             .reduce = resolved().reduce,
+             .threshold = resolved().decoding.reporting.threshold,
+             .ranks_outputs = resolved().decoding.has_ranked_rows,
+             .is_baked = resolved().baked.frame.has_value(),
+             .labels = resolved().decoding.labels};
   }
 
   Capture capture(std::size_t image) override {
     capture_ = {};
-    const Frame frame = read_frame(images[image], settings());
+    const Frame frame = read_frame(images[image], resolved().reading);
     try {
-      capture_.result = stream_->run(frame);
+      capture_.result = recipe_.run_and_judge(*executor_, frame);
     } catch (const Error& error) {
       // With outputs, it is the decoder that has refused them.
       if (capture_.outputs.empty()) {
@@ -189,8 +184,8 @@ class Runner final : public Source {
 
   void measure(std::span<Layer> chosen, const Tensor& input) override {
     // Few ONNX files give the shapes between their nodes, so it asks the model, on the CPU.
-    RunOptions run{.custom_ops = settings().run.custom_ops,
-                   .threads = settings().run.threads,
+    RunOptions run{.custom_ops = resolved().run.custom_ops,
+                   .threads = resolved().run.threads,
                    .streams = 1,
                    .optimization = Optimization::none};
     std::vector<Layer*> asked;
@@ -203,7 +198,7 @@ class Runner final : public Source {
       layer.bytes = bytes_of(layer, shape.value_or(Shape()), input);
     }
     if (!asked.empty()) {
-      Exposed shapes(load_model(settings().model, run));
+      Exposed shapes(load_model(resolved().model, run));
       const std::span<const TensorView> answers = shapes.run(input).last(asked.size());
       for (std::size_t i = 0; i < asked.size(); ++i) {
         const auto* axes = static_cast<const std::int64_t*>(answers[i].data);
@@ -215,9 +210,9 @@ class Runner final : public Source {
   void expose(std::span<const Layer> group) override {
     exposed_.reset();
     group_ = group;
-    Settings exposing = settings();
+    RunOptions exposing = resolved().run;
     for (const Layer& layer : group) {
-      exposing.run.extra_outputs.push_back(layer.source.name);
+      exposing.extra_outputs.push_back(layer.source.name);
     }
     exposed_ = std::make_unique<Exposed>(load_stages(recipe_.entries, exposing));
   }
@@ -235,14 +230,19 @@ class Runner final : public Source {
   }
 
   void let_runtime_dump(const Tensor& input, const std::filesystem::path& folder) override {
-    RunOptions run = settings().run;
+    RunOptions run = resolved().run;
     run.options["dump"] = folder;
     run.streams = 1;
-    Exposed(load_model(settings().model, run)).run(input);
+    Exposed(load_model(resolved().model, run)).run(input);
   }
 
  private:
-  [[nodiscard]] const Settings& settings() const { return recipe_.settings; }
+  [[nodiscard]] const Resolved& resolved() const { return recipe_.resolved; }
+
+  OpenModel recording(OpenModel opened) {
+    opened.model = std::make_shared<Recorder>(std::move(opened.model), graph_, capture_);
+    return opened;
+  }
 
   /// A dynamic axis is taken to be as long as the input's.
   static double bytes_of(const Layer& layer, const Shape& shape, const Tensor& input) {
@@ -260,7 +260,7 @@ class Runner final : public Source {
   Capture capture_;
   LoadedRecipe recipe_;
   ModelFormat format_;
-  std::unique_ptr<Stream> stream_;
+  std::unique_ptr<Executor> executor_;
   std::span<const Layer> group_;
   std::unique_ptr<Exposed> exposed_;
 };
@@ -269,7 +269,7 @@ class Runner final : public Source {
 
 std::unique_ptr<Source> open_runner(const Recipe& recipe, std::vector<std::string> images,
                                     const ModelLoader& load) {
-  auto runner = std::make_unique<Runner>(recipe, load);
+  auto runner = std::make_unique<Runner>(open_for_dump(recipe, load));
   runner->images = std::move(images);
   return runner;
 }

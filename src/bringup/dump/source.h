@@ -7,10 +7,10 @@
 #include <memory>
 #include <optional>
 
+#include "backends/backend.h"
 #include "bringup/dump/layers.h"
 #include "foveal/recipe.h"
 #include "foveal/result.h"
-#include "pipeline/loaded.h"
 
 namespace foveal::dump {
 

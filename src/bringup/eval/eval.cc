@@ -4,11 +4,20 @@
 #include <atomic>
 #include <climits>
 
+#include "api/engine_impl.h"
+#include "api/keys.h"
 #include "bringup/eval/tally.h"
 #include "core/fail.h"
 #include "core/text.h"
-#include "engine/ordered_engine.h"
-#include "pipeline/recipe_text.h"
+#include "engine/scheduler.h"
+#include "foveal/request.h"
+#include "line/loaded_recipe.h"
+#include "pipeline/loading/open_model.h"
+#include "pipeline/settings.h"
+#include "recipe/writer.h"
+#include "results/field.h"
+#include "sources/source.h"
+#include "tasks/decoding.h"
 
 namespace foveal::eval {
 namespace {
@@ -19,42 +28,51 @@ namespace fs = std::filesystem;
 struct Subject {
   /// Without fallbacks, whose keys would override those that are set for the evaluation.
   Recipe recipe;
-  Settings settings;
+  ModelSettings model;
+  Decoding decoding;
+  /// Or else it classifies.
+  bool detects;
 };
 
 Subject look_at(const Recipe& recipe) {
-  const LoadedRecipe loaded(recipe, 1);
-  const DecodeType type = loaded.settings.decode.type;
-  if (type == DecodeType::segment || type == DecodeType::raw) {
-    fail(ErrorCode::bad_recipe, "eval measures classifiers and detectors, and decode.type is {}",
-         type == DecodeType::raw ? "raw" : "segment");
+  const LoadedRecipe loaded(open_model(recipe, 1));
+  const Decoding& decoding = loaded.resolved.decoding;
+  for (const FieldInfo& field : decoding.fields) {
+    if (field.name != "classes" && field.name != "boxes") {
+      fail(ErrorCode::bad_recipe,
+           "eval measures classifiers and detectors, and has no metric for this model's {}",
+           field.name);
+    }
   }
+  const bool detects = has_field(decoding.fields, "boxes");
   const auto is_one_value = [](const TensorInfo& output) {
     return !output.shape.empty() && output.shape.back() == 1 && std::ranges::max(output.shape) == 1;
   };
-  if (type == DecodeType::classify && loaded.settings.labels.size() != 2 &&
+  if (!detects && decoding.labels.size() != 2 &&
       std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
     fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
   }
-  return {
-      recipe.keys().fallbacks.empty() ? recipe : Recipe::parse(write_recipe({loaded.entries}, {})),
-      loaded.settings};
+  return {recipe.keys().fallbacks.empty()
+              ? recipe
+              : Recipe::parse(write_recipe({loaded.entries}, all_keys(), {})),
+          read_settings(loaded.entries).model, decoding, detects};
 }
 
-std::optional<Thresholds> thresholds_of(const DecodeOptions& decode, const Options& options) {
+std::optional<Thresholds> thresholds_of(const Subject& subject, const Options& options) {
   require(options.score >= 0 && options.score <= 1, "--score goes from 0 to 1, and is {}",
           options.score);
-  if (decode.type == DecodeType::classify) {
+  if (!subject.detects) {
     return std::nullopt;
   }
-  const float floor = decode.facts.score_floor.value_or(0);
+  const Reporting& reporting = subject.decoding.reporting;
+  const float floor = reporting.score_floor.value_or(0);
   if (options.score < floor) {
     warn(fmt::format(
         "the model's own suppression drops every score up to {}, so mAP counts from there and is "
         "lower than in training; export it without NMS for that figure",
         floor));
   }
-  return Thresholds{std::max<double>(options.score, floor), decode.threshold()};
+  return Thresholds{std::max<double>(options.score, floor), reporting.threshold};
 }
 
 /// Suppression takes the best box first, so a lower threshold changes none of the boxes above it.
@@ -64,7 +82,7 @@ Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>&
     return recipe.set("decode.score",
                       fmt::to_string(std::min(thresholds->map, thresholds->counts)));
   }
-  if (subject.settings.decode.score) {
+  if (recipe.get("decode.score")) {
     recipe.set("decode.score", "0");
   }
   return recipe.set("decode.top_k", "5");
@@ -97,12 +115,12 @@ Dataset read_boxes(const fs::path& data, const Options& options, ClassMatcher& c
   return read_coco_labels(files.front(), {}, classes);
 }
 
-Dataset read_dataset(const fs::path& data, const Settings& settings, const Options& options,
+Dataset read_dataset(const fs::path& data, const Subject& subject, const Options& options,
                      Report& report) {
   if (std::error_code absent; !fs::exists(data, absent)) {
     throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
   }
-  ClassMatcher classes(settings.labels, settings.labels_file, options);
+  ClassMatcher classes(subject.decoding.labels, subject.model.labels_file, options);
   require(report.thresholds || (fs::is_directory(data) && options.images.empty()),
           "the model is a classifier, so it needs a folder with a folder for each class");
   Dataset dataset =
@@ -132,13 +150,13 @@ std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<F
   return verdicts;
 }
 
-Frame read_sample(const Sample& sample, const Settings& settings) {
-  Frame frame = read_frame(sample.path, settings);
+Frame read_sample(const Sample& sample, const ReadPlan& reading) {
+  Frame frame = read_frame(sample.path, reading);
   const Size stated = sample.size;
-  if (stated.width > 0 && stated.height > 0 && stated != frame.size) {
+  if (stated.width > 0 && stated.height > 0 && stated != frame.full_size) {
     fail(ErrorCode::bad_image, "{}: it is {}x{}, and its labels are for {}x{}{}", sample.path,
-         frame.size.width, frame.size.height, stated.width, stated.height,
-         stated == Size{frame.size.height, frame.size.width}
+         frame.full_size.width, frame.full_size.height, stated.width, stated.height,
+         stated == Size{frame.full_size.height, frame.full_size.width}
              ? "; see whether input.exif should be the other way"
              : "");
   }
@@ -149,20 +167,20 @@ void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report&
              const Progress& progress) {
   const std::size_t total = dataset.samples.size();
   std::atomic<std::size_t> done = 0;
-  OrderedEngine engine(recipe, static_cast<int>(std::min<std::size_t>(total, INT_MAX)));
+  EngineImpl engine(recipe, static_cast<int>(std::min<std::size_t>(total, INT_MAX)),
+                    EngineMode::measurement);
   report.backend = engine.recipe().model->backend();
   report.device = engine.recipe().model->device();
   progress(0, total);
   for (const Sample& sample : dataset.samples) {
-    engine.submit({.read = [&](const Settings& settings) { return read_sample(sample, settings); },
-                   .deliver =
-                       [&](const Outcome& outcome) {
-                         tally.add(sample, std::get_if<Result>(&outcome));
-                         if (const auto* error = std::get_if<Error>(&outcome)) {
-                           report.failures.push_back({sample.path, *error});
-                         }
-                         ++done;
-                       }});
+    const auto read = [&](const ReadPlan& reading) { return read_sample(sample, reading); };
+    engine.submit(stored_request({sample.path}, read), [&](const Answer& answer) {
+      tally.add(sample, std::get_if<Result>(&answer.outcome));
+      if (const auto* error = std::get_if<Error>(&answer.outcome)) {
+        report.failures.push_back({sample.path, *error});
+      }
+      ++done;
+    });
     progress(done, total);
   }
   engine.drain();
@@ -178,11 +196,10 @@ bool Report::passes() const {
 Report evaluate(const Recipe& recipe, const fs::path& data, const Options& options,
                 const Progress& progress) {
   const Subject subject = look_at(Recipe(recipe).set("verdict.enabled", "false"));
-  Report report{.model = subject.settings.model,
-                .data = data,
-                .thresholds = thresholds_of(subject.settings.decode, options)};
-  const Dataset dataset = read_dataset(data, subject.settings, options, report);
-  Tally tally(dataset, subject.settings.labels, report.thresholds);
+  Report report{
+      .model = subject.model.path, .data = data, .thresholds = thresholds_of(subject, options)};
+  const Dataset dataset = read_dataset(data, subject, options, report);
+  Tally tally(dataset, subject.decoding.labels, report.thresholds);
   // A mistyped floor is refused now, and not after the last image.
   judge(options.floors, tally.figures());
   run_all(with_all_answers(subject, report.thresholds), dataset, tally, report, progress);

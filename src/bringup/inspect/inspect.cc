@@ -7,7 +7,11 @@
 #include "graph/compiled_model.h"
 #include "graph/onnx.h"
 #include "graph/tflite.h"
-#include "pipeline/staged_model.h"
+#include "line/loaded_recipe.h"
+#include "pipeline/loading/open_model.h"
+#include "pipeline/settings.h"
+#include "pipeline/stages/staged_model.h"
+#include "tasks/decoding.h"
 
 namespace foveal::inspect {
 namespace {
@@ -97,7 +101,7 @@ std::map<int, std::int64_t> measure_bytes(const Settings& settings, const Graph&
       run.extra_outputs.push_back(name);
     }
   }
-  const std::unique_ptr<Model> model = load_model(settings.model, run);
+  const std::unique_ptr<Model> model = load_model(settings.model.path, run);
   const std::unique_ptr<Session> session = model->open_session();
   for (std::size_t i = 0; i < model->info().inputs.size(); ++i) {
     const std::optional shape =
@@ -161,7 +165,7 @@ void add_runtime_view(const Model& model, const Settings& settings, Report& repo
 
 /// `model` is null if it did not load.
 Report describe_model(const Model* model, const Settings& settings) {
-  Report report = read_file(settings.model);
+  Report report = read_file(settings.model.path);
   if (model != nullptr) {
     add_runtime_view(*model, settings, report);
   } else if (!report.compiled_for.empty() && !report.graph.nodes.empty()) {
@@ -178,7 +182,7 @@ Report describe_stages(const Model* model, const std::vector<ModelStage>& stages
   const auto* staged = dynamic_cast<const StagedModel*>(model);
   std::vector<Report> reports;
   for (std::size_t i = 0; i < stages.size(); ++i) {
-    settings.model = stages[i].model;
+    settings.model.path = stages[i].model;
     settings.run = stages[i].run;
     reports.push_back(
         describe_model(staged != nullptr ? staged->stages()[i].loaded.get() : nullptr, settings));
@@ -190,14 +194,12 @@ Report describe_stages(const Model* model, const std::vector<ModelStage>& stages
 }
 
 /// A bare model with no metadata has no decoder to tell of.
-void add_decoding(OpenModel& opened, Report& report) {
-  if (find_entry(opened.entries, "preset") == nullptr &&
-      find_entry(opened.entries, "decode.type") == nullptr) {
+void add_decoding(const OpenModel& opened, Report& report) {
+  if (!names_decoder(opened.entries)) {
     return;
   }
   try {
-    complete_settings(opened);
-    report.decoding = list_settled(opened.settings.decode);
+    report.decoding = LoadedRecipe(opened).resolved.decoding.settled;
   } catch (const Error& error) {
     report.question = error;
   }
@@ -222,7 +224,7 @@ Counts count_types(std::vector<std::string> types) {
 }  // namespace
 
 Report inspect(const Recipe& recipe) {
-  const Settings settings = resolve(recipe.keys().main);
+  const Settings settings = read_settings(recipe.keys().main);
   std::optional<OpenModel> opened;
   std::optional<Error> obstacle;
   try {
@@ -230,7 +232,7 @@ Report inspect(const Recipe& recipe) {
   } catch (const Error& error) {
     const bool was_asked =
         names_a_runtime(settings.run) ||
-        std::ranges::any_of(resolve_stages(recipe.keys().main, settings), [](auto& stage) {
+        std::ranges::any_of(resolve_stages(recipe.keys().main, settings.run), [](auto& stage) {
           // A compiled body is described on a PC too, though its head names the CPU.
           return stage.run.device != "cpu" && names_a_runtime(stage.run);
         });
@@ -241,8 +243,10 @@ Report inspect(const Recipe& recipe) {
     obstacle = error;
   }
   const Model* model = opened ? opened->model.get() : nullptr;
-  const Settings& used = opened ? opened->settings : settings;
-  const std::vector stages = resolve_stages(opened ? opened->entries : recipe.keys().main, used);
+  Settings used = opened ? read_settings(opened->entries) : settings;
+  used.run = opened ? opened->run : used.run;
+  const std::vector stages =
+      resolve_stages(opened ? opened->entries : recipe.keys().main, used.run);
   Report report =
       stages.empty() ? describe_model(model, used) : describe_stages(model, stages, used);
   report.obstacle = obstacle;

@@ -12,7 +12,7 @@
 #include "bringup/inspect/suggestion.h"
 #include "foveal/error.h"
 #include "foveal/recipe.h"
-#include "pipeline/decoding.h"
+#include "tasks/decoding.h"
 
 namespace foveal::inspect {
 

@@ -7,8 +7,8 @@
 #include "bringup/match/writing.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
-#include "pipeline/presets.h"
 #include "pipeline/settings.h"
+#include "tasks/presets.h"
 
 namespace foveal::match {
 namespace {
@@ -82,7 +82,7 @@ const Choice& nearest_to(const PreprocessOptions& prior, const std::vector<Choic
 
 /// A preset as it would serve a model that takes what `like` gives.
 PreprocessOptions adapt(const Preset& preset, const PreprocessOptions& like) {
-  const Settings settings = resolve(preset.entries());
+  const Settings settings = read_settings(preset.entries());
   PreprocessOptions options = settings.preprocess;
   options.size = like.size;
   options.stride = like.stride;
@@ -90,7 +90,7 @@ PreprocessOptions adapt(const Preset& preset, const PreprocessOptions& like) {
   options.layout = like.layout;
   options.dtype = like.dtype;
   options.channels = like.channels == Channels::gray ? like.channels : options.channels;
-  return size_of(like.dtype) == 1 && settings.quantize_pixels
+  return size_of(like.dtype) == 1 && settings.preprocess.quantize_pixels
              ? ops::as_pixels(options, like.dtype, like.layout)
              : options;
 }
@@ -233,7 +233,7 @@ Choice choose(const Search& search, const PreprocessOptions* given) {
   const Accuracy reached = accuracy_of(best.options, best.trial->mapping);
   for (const Preset& preset : all_presets()) {
     Choice candidate = best;
-    const Fit fit = resolve(preset.entries()).preprocess.fit;
+    const Fit fit = read_settings(preset.entries()).preprocess.fit;
     const auto like =
         std::ranges::find(choices, fit, [](const auto& one) { return one.options.fit; });
     // A size that evidently follows from the image's is not taken for a preset's stretch.

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
+#include <unordered_set>
 
 #include "ops/fit.h"
 
@@ -39,9 +41,12 @@ bool measure(const Target& target, const std::vector<float>& made, const Mapping
 
 /// Whether a channel has more values than 8-bit pixels and a padding could give.
 bool has_fine_values(const Target& target) {
-  std::vector values(target.row(0, 0), target.row(0, 0) + target.index(1, 0));
-  std::ranges::sort(values);
-  return std::ranges::unique(values).begin() - values.begin() > 257;
+  std::unordered_set<float> values;
+  const std::span channel(target.row(0, 0), target.index(1, 0));
+  return std::ranges::any_of(channel, [&](float value) {
+    values.insert(value);
+    return values.size() > 257;
+  });
 }
 
 bool is_gray_picture(const ImageView& image) {

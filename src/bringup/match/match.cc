@@ -11,8 +11,10 @@
 #include "core/formats.h"
 #include "core/text.h"
 #include "io/files.h"
-#include "pipeline/loaded.h"
-#include "pipeline/model_input.h"
+#include "pipeline/loading/open_model.h"
+#include "pipeline/preprocessing/model_input.h"
+#include "pipeline/preprocessing/resolve.h"
+#include "pipeline/settings.h"
 
 namespace foveal::match {
 namespace {
@@ -38,7 +40,7 @@ Given read_given(const Recipe& recipe) {
       warn(fmt::format("going on without the recipe's model, because {}", error.what()));
     }
   }
-  given.settings = resolve(entries);
+  given.settings = read_settings(entries);
   if (std::ranges::any_of(entries, [](const Entry& entry) {
         return entry.key == "preset" || entry.key.starts_with("preprocess.");
       })) {
@@ -163,8 +165,8 @@ std::vector<Difference> differences_from(const Given& given, const PreprocessOpt
   if (given.settings.input.exif != exif) {
     list.push_back({"input.exif", fmt::to_string(!exif), fmt::to_string(exif)});
   }
-  if (given.settings.reduce > 1) {
-    list.push_back({"input.reduce", fmt::to_string(given.settings.reduce), "1"});
+  if (given.settings.input.reduce > 1) {
+    list.push_back({"input.reduce", fmt::to_string(given.settings.input.reduce), "1"});
   }
   std::ranges::copy(differences(stated, found), std::back_inserter(list));
   return list;

@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "bringup/match/levels.h"
-#include "pipeline/tiles.h"
+#include "results/tile_grid.h"
 
 namespace foveal::match {
 namespace {

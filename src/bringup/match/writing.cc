@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
+#include "api/keys.h"
 #include "bringup/match/fits.h"
 #include "bringup/match/match.h"
 #include "bringup/match/normalization.h"
 #include "core/fail.h"
 #include "ops/fit.h"
 #include "ops/resize_plan.h"
-#include "pipeline/recipe_text.h"
 #include "pipeline/settings.h"
-#include "pipeline/values.h"
+#include "recipe/values.h"
+#include "recipe/writer.h"
 
 namespace foveal::match {
 namespace {
@@ -203,7 +204,7 @@ Recipe rewrite(Recipe::Keys keys, std::span<const Setting> settings,
   std::erase_if(keys.main, [&](const Entry& entry) {
     return is_about_pixels(entry.key) && std::ranges::count(kept, entry.key) == 0;
   });
-  Recipe recipe = Recipe::parse(write_recipe(keys, {}));
+  Recipe recipe = Recipe::parse(write_recipe(keys, all_keys(), {}));
   for (const auto& [key, value] : settings) {
     if (std::ranges::count(kept, key) == 0) {
       recipe.set(key, value, "match");
@@ -215,12 +216,12 @@ Recipe rewrite(Recipe::Keys keys, std::span<const Setting> settings,
 void require_replaceable(const std::filesystem::path& output, const Options& options) {
   std::filesystem::path named;
   try {
-    named = resolve(Recipe::load(output).keys().main).model;
+    named = read_settings(Recipe::load(output).keys().main).model.path;
   } catch (const Error&) {
     return;
   }
   const std::filesystem::path kept =
-      options.recipe ? resolve(options.recipe->keys().main).model : "";
+      options.recipe ? read_settings(options.recipe->keys().main).model.path : "";
   // What is no recipe loads as a bare model.
   const bool names_none = named.empty() || named == output;
   require(names_none || (!kept.empty() && weakly_canonical(named) == weakly_canonical(kept)),

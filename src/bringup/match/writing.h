@@ -3,7 +3,7 @@
 // From options back to a recipe's keys.
 
 #include "bringup/match/match.h"
-#include "pipeline/entry.h"
+#include "recipe/entry.h"
 
 namespace foveal::match {
 

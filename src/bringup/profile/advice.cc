@@ -15,13 +15,13 @@ using Advice = std::vector<std::string>;
 /// A stage below this share is not worth a word, unless it is the largest.
 constexpr double kNotableShare = 0.25;
 
-void on_read(const Report& report, const Settings& settings, Advice& advice) {
+void on_read(const Report& report, const Resolved& resolved, Advice& advice) {
   if (report.has_video) {
     advice.emplace_back(
         "A video decodes on one thread. Ask for a smaller stream, in 8-bit 4:2:0 and upright.");
     return;
   }
-  if (settings.reduce == 1 && !settings.tile.enabled && !settings.baked.frame) {
+  if (resolved.reduce == 1 && !resolved.tile.enabled && !resolved.baked.frame) {
     advice.emplace_back(
         "Decode large JPEGs smaller with input.reduce = 8; `foveal tune` checks that the answers "
         "hold.");
@@ -29,23 +29,23 @@ void on_read(const Report& report, const Settings& settings, Advice& advice) {
   advice.emplace_back("A camera's frames need no decoding. Time those with --raw.");
 }
 
-void on_preprocess(const Report& report, const Settings& settings, Advice& advice) {
-  if (settings.baked.frame) {
+void on_preprocess(const Report& report, const Resolved& resolved, Advice& advice) {
+  if (resolved.baked.frame) {
     advice.push_back(fmt::format("Frames of {} are only copied; any others are converted.",
-                                 raw_text(*settings.baked.frame)));
+                                 raw_text(*resolved.baked.frame)));
     return;
   }
   advice.emplace_back(
-      settings.preprocess.steps.empty()
+      resolved.preprocess.steps.empty()
           ? "Give smaller frames, or only the part that matters with preprocess.region."
           : "preprocess.steps run at the frame's size; narrow it with preprocess.region.");
-  if (report.device != "cpu" && settings.preprocess.device == Device()) {
+  if (report.device != "cpu" && resolved.preprocess.device == Device()) {
     advice.emplace_back(
         "preprocess.device moves it to a GPU, and `foveal bake` into an ONNX model.");
   }
 }
 
-void on_infer(const Report& report, const Settings& settings, Advice& advice) {
+void on_infer(const Report& report, const Resolved& resolved, Advice& advice) {
   if (report.device != "cpu") {
     advice.emplace_back(
         "`foveal inspect` shows which operators fall back to the CPU, and where to split them "
@@ -57,20 +57,20 @@ void on_infer(const Report& report, const Settings& settings, Advice& advice) {
   } else {
     advice.emplace_back("Try a smaller input, or an accelerator that `foveal doctor` lists.");
   }
-  const Pinning pinning(settings.pinned_cpus);
+  const Pinning pinning(resolved.pinned_cpus);
   if (report.device == "cpu" && report.threads < thread_budget()) {
     advice.push_back(
         fmt::format("run.threads is {}, and this box allows {}.", report.threads, thread_budget()));
   }
-  if (settings.run.optimization != Optimization::all) {
+  if (resolved.run.optimization != Optimization::all) {
     advice.emplace_back("Set run.optimization = \"all\".");
   }
 }
 
-void on_stage(std::string_view stage, const Report& report, const Settings& settings,
+void on_stage(std::string_view stage, const Report& report, const Resolved& resolved,
               Advice& advice) {
   if (stage == "read") {
-    on_read(report, settings, advice);
+    on_read(report, resolved, advice);
   } else if (stage == "upload") {
     advice.emplace_back(
         "Send fewer bytes: NV12 has half those of BGR, and only preprocess.region is sent.");
@@ -78,14 +78,14 @@ void on_stage(std::string_view stage, const Report& report, const Settings& sett
     advice.emplace_back(
         "The tensor comes back for a model elsewhere. `foveal tune` tries the other placements.");
   } else if (stage == "preprocess" || stage == "kernel") {
-    on_preprocess(report, settings, advice);
+    on_preprocess(report, resolved, advice);
   } else if (stage == "copy") {
     advice.emplace_back(
         "Compile the model with 8-bit inputs and outputs, so that fewer bytes move; `foveal "
         "convert` and `foveal bake` give it an 8-bit input.");
   } else if (stage == "infer") {
-    on_infer(report, settings, advice);
-  } else if (settings.decode.type == DecodeType::segment) {
+    on_infer(report, resolved, advice);
+  } else if (has_field(resolved.decoding.fields, "mask")) {
     advice.emplace_back("The mask has the frame's size, so smaller frames decode faster.");
   } else {
     advice.emplace_back("Raise decode.score, or leave outputs out with decode.outputs.");
@@ -94,7 +94,7 @@ void on_stage(std::string_view stage, const Report& report, const Settings& sett
 
 }  // namespace
 
-void advise(Report& report, const Settings& settings) {
+void advise(Report& report, const Resolved& resolved) {
   std::vector<Stage> stages = report.stages;
   std::ranges::sort(stages, std::greater(), &Stage::share);
   report.bottleneck = stages.front().name;
@@ -116,7 +116,7 @@ void advise(Report& report, const Settings& settings) {
   }
   for (const Stage& stage : stages) {
     if (stage.share >= kNotableShare || &stage == &stages.front()) {
-      on_stage(stage.name, report, settings, advice);
+      on_stage(stage.name, report, resolved, advice);
     }
   }
   if (report.options.rate == 0 && !report.is_live && report.streams == 1 && report.threads > 1 &&

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "bringup/profile/profile.h"
-#include "bringup/readings/json.h"
+#include "sensors/json.h"
 
 namespace foveal::profile {
 namespace {

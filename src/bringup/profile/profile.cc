@@ -5,13 +5,13 @@
 #include <cmath>
 #include <map>
 
-#include "bringup/readings/monitor.h"
 #include "core/cpus.h"
 #include "core/fail.h"
 #include "io/bytes.h"
 #include "io/files.h"
-#include "pipeline/staged_model.h"
-#include "pipeline/stream.h"
+#include "pipeline/executors/executor.h"
+#include "pipeline/stages/staged_model.h"
+#include "sensors/monitor.h"
 
 namespace foveal::profile {
 namespace {
@@ -93,8 +93,8 @@ std::vector<Part> take_parts(const Model& model, std::size_t frames) {
 }
 
 /// Sensors and tools take CPU time and drivers' locks, so no frame beside them is timed.
-readings::Readings read_at_work(readings::Monitor& monitor, OrderedEngine& engine,
-                                std::span<const Input> inputs, double rate) {
+sensors::Readings read_at_work(sensors::Monitor& monitor, EngineImpl& engine,
+                               std::span<const Input> inputs, double rate) {
   monitor.ask();
   try {
     drive(engine, inputs, {.frames = SIZE_MAX, .rate = rate, .ends_by = [&](Clock::time_point due) {
@@ -107,11 +107,11 @@ readings::Readings read_at_work(readings::Monitor& monitor, OrderedEngine& engin
   return monitor.latest();
 }
 
-void warn_of_throttling(const readings::Readings& readings) {
+void warn_of_throttling(const sensors::Readings& readings) {
   constexpr int kMostNamed = 3;
   std::string causes;
   int count = 0;
-  for (const readings::Sensor& sensor : readings.sensors) {
+  for (const sensors::Sensor& sensor : readings.sensors) {
     if (!sensor.throttling.empty() && ++count <= kMostNamed) {
       causes += fmt::format("{}{}: {}", count > 1 ? "; " : "", sensor.name, sensor.throttling);
     }
@@ -122,29 +122,29 @@ void warn_of_throttling(const readings::Readings& readings) {
   }
 }
 
-/// Returns the keys that ran and their complete settings, without the model.
-OpenModel measure(Recipe recipe, std::span<const Input> inputs, const Progress& progress,
-                  Report& report) {
-  const int most_streams = resolve(recipe.keys().main).run.streams > 0 ? INT_MAX : 1;
+/// Returns the recipe as it ran, without its model.
+LoadedModel measure(Recipe recipe, std::span<const Input> inputs, const Progress& progress,
+                    Report& report) {
+  const int max_streams = read_settings(recipe.keys().main).run.streams > 0 ? INT_MAX : 1;
   std::vector<std::vector<Span>> recorded;
   Stopwatch stopwatch;
-  OrderedEngine engine(recipe.set("run.warmup", "0"), most_streams);
+  EngineImpl engine(recipe.set("run.warmup", "0"), max_streams, EngineMode::measurement);
   report.load_ms = stopwatch.lap();
-  const Settings& settings = engine.recipe().settings;
+  const Resolved& resolved = engine.recipe().resolved;
   report.backend = engine.recipe().model->backend();
   report.device = engine.recipe().model->device();
-  report.preprocess_device = name(settings.preprocess.device);
-  report.threads = settings.run.threads;
-  report.streams = settings.run.streams;
-  report.batch = static_cast<int>(engine.batch());
+  report.preprocess_device = name(resolved.preprocess.device);
+  report.threads = resolved.run.threads;
+  report.streams = resolved.run.streams;
+  report.batch = static_cast<int>(engine.description().batch);
 
   report.first_run_ms = drive(engine, inputs, {}).front().latency_ms();
-  readings::Monitor monitor;
+  sensors::Monitor monitor;
   const Samples warm = drive(engine, inputs, {kWarmUpFrames * report.streams * report.batch});
   report.tight_infer_ms = distribution(warm, [](const Sample& one) { return one.ms.infer; }).p50;
 
   take_parts(*engine.recipe().model, warm.size());
-  engine.record(recorded);
+  engine.scheduler().trace(recorded);
   Pace pace = pace_of(report.options, warm.wall_ms() / warm.size());
   pace.stop = report.options.video.stop;
   const Samples& samples = report.samples = drive(engine, inputs, pace, progress);
@@ -158,7 +158,7 @@ OpenModel measure(Recipe recipe, std::span<const Input> inputs, const Progress& 
   if (!report.was_stopped) {
     report.readings = read_at_work(monitor, engine, inputs, report.options.rate);
   }
-  report.stages = stages_of(samples, settings.preprocess.device != Device());
+  report.stages = stages_of(samples, resolved.preprocess.device != Device());
   report.wait =
       distribution(samples, [](const Sample& one) { return ms_between(one.due, one.begin); });
   report.latency = distribution(samples, &Sample::latency_ms);
@@ -170,7 +170,7 @@ OpenModel measure(Recipe recipe, std::span<const Input> inputs, const Progress& 
   if (!report.options.trace.empty()) {
     write_file(report.options.trace, bytes_of(to_trace(samples, inputs, spans)));
   }
-  return {engine.recipe().entries, settings};
+  return {.entries = engine.recipe().entries, .resolved = resolved};
 }
 
 /// `nodes` ran over so many frames. With `by_name`, those that have none are left out.
@@ -198,20 +198,21 @@ std::vector<OperatorTime> tally(std::span<const PlacedNode> nodes, int frames, b
 }
 
 /// Timing slows a runtime down, so the model is loaded again for it.
-void time_operators(const OpenModel& measured, const Input& input, Report& report) {
-  Settings settings = measured.settings;
-  settings.run.time_operators = true;
-  settings.run.threads = settings.run.threads / settings.run.streams;
-  settings.run.streams = 1;
-  const Pinning pinning(settings.pinned_cpus);
-  const LoadedRecipe loaded({{}, settings, load_stages(measured.entries, settings)});
-  Stream stream(loaded);
-  const Frame frame = input.read(settings);
+void time_operators(const LoadedModel& measured, const Input& input, Report& report) {
+  Resolved resolved = measured.resolved;
+  resolved.run.time_operators = true;
+  resolved.run.threads = resolved.run.threads / resolved.run.streams;
+  resolved.run.streams = 1;
+  const Pinning pinning(resolved.pinned_cpus);
+  const LoadedModel loaded{.model = load_stages(measured.entries, resolved.run),
+                           .resolved = resolved};
+  const std::unique_ptr<Executor> executor = make_executor(loaded);
+  const Frame frame = input.read(resolved.reading);
   const int frames = std::clamp<double>(500 / report.tight_infer_ms, 1, 10);
   for (int i = 0; i <= frames; ++i) {
-    stream.run(frame);
+    executor->run_one(frame);
   }
-  std::vector<PlacedNode> nodes = stream.session().operator_times();
+  std::vector<PlacedNode> nodes = executor->operator_times();
   // The first run is slower.
   nodes.erase(nodes.begin(), nodes.begin() + std::ssize(nodes) / (frames + 1));
   const bool from_placement = nodes.empty();
@@ -248,14 +249,14 @@ void validate(const Options& options) {
 
 Report profile(const Recipe& recipe, const Options& options, const Progress& progress) {
   validate(options);
-  refuse_to_overwrite(options.trace, {resolve(recipe.keys().main).labels_file});
+  refuse_to_overwrite(options.trace, {read_settings(recipe.keys().main).model.labels_file});
   const std::vector<Input> inputs =
       open_with_videos(options.inputs, options.raw, recipe.read_options(), options.video);
   Report report{options, std::ranges::any_of(inputs, &Input::is_video),
                 inputs.front().await != nullptr};
   require(!report.is_live || options.rate == 0,
           "a live source sets its own pace; leave the rate out");
-  const OpenModel measured = measure(recipe, inputs, progress, report);
+  const LoadedModel measured = measure(recipe, inputs, progress, report);
   try {
     if (!report.was_stopped) {
       time_operators(measured, inputs.front(), report);
@@ -264,7 +265,7 @@ Report profile(const Recipe& recipe, const Options& options, const Progress& pro
     warn(fmt::format("the operators could not be timed: {}", error.what()));
   }
   warn_of_throttling(report.readings);
-  advise(report, measured.settings);
+  advise(report, measured.resolved);
   return report;
 }
 

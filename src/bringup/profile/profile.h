@@ -9,7 +9,10 @@
 #include <vector>
 
 #include "bringup/profile/workload.h"
-#include "bringup/readings/readings.h"
+#include "foveal/recipe.h"
+#include "pipeline/loaded_model.h"
+#include "recipe/entry.h"
+#include "sensors/readings.h"
 
 namespace foveal::profile {
 
@@ -91,7 +94,7 @@ struct Report {
   double tight_infer_ms = 0;
   std::int64_t peak_bytes = 0;
   /// Taken straight after the timed frames, while further ones kept the box at work.
-  readings::Readings readings;
+  sensors::Readings readings;
 
   /// The slowest first, from a run of their own. Empty where the runtime does not tell.
   std::vector<OperatorTime> types;
@@ -129,7 +132,7 @@ std::string to_json(const Report& report);
 // For this folder's own use.
 
 /// Sets the bottleneck and the advice.
-void advise(Report& report, const Settings& settings);
+void advise(Report& report, const Resolved& resolved);
 
 /// Chrome's trace event format: a track for each stream's `spans`, and each frame's way.
 std::string to_trace(const Samples& samples, std::span<const Input> inputs,

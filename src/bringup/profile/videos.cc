@@ -46,7 +46,7 @@ class Loop {
 Input open_video(const Address& address, video::Medium medium, const video::Options& options,
                  const ReadOptions& reading) {
   const auto loop = std::make_shared<Loop>(address, medium, options, reading);
-  Input input{address.shown(), [loop](const Settings&) { return loop->next().upright(); }, true};
+  Input input{address.shown(), [loop](const ReadPlan&) { return loop->next().upright(); }, true};
   if (video::is_live(medium)) {
     input.await = [loop] { return loop->next(); };
   }

@@ -4,12 +4,14 @@
 #include <atomic>
 #include <numeric>
 
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
 #include "io/depth.h"
 #include "io/folders.h"
 #include "io/raw.h"
+#include "sources/source.h"
 
 namespace foveal::profile {
 namespace {
@@ -25,7 +27,7 @@ std::vector<Input> load_raw(const std::vector<std::string>& files, const RawForm
     RawReader reader(file, format, options.max_megapixels);
     for (std::optional<Image> frame; inputs.size() < most && (frame = reader.next());) {
       frame->bits = checked_bits(*frame, options);
-      inputs.push_back({file, [image = *frame](const Settings&) { return image; }});
+      inputs.push_back({file, [image = *frame](const ReadPlan&) { return image; }});
     }
   }
   return inputs;
@@ -39,11 +41,11 @@ Frame await_frame(const Input& input, Sample& sample) {
   return frame.upright();
 }
 
-/// Hands frames to an engine, and waits for them before it goes.
+/// Hands frames to an engine, and waits for them before it goes. They are in no sequence, so that
+/// no frame's time includes another's.
 class Feeder {
  public:
-  Feeder(OrderedEngine& engine, std::vector<Result>* results)
-      : engine_(engine), results_(results) {}
+  Feeder(EngineImpl& engine, std::vector<Result>* results) : engine_(engine), results_(results) {}
   Feeder(const Feeder&) = delete;
   Feeder& operator=(const Feeder&) = delete;
   ~Feeder() { engine_.drain(); }
@@ -51,44 +53,68 @@ class Feeder {
   [[nodiscard]] bool has_failed() const { return has_failed_; }
 
   void submit(const Input& input, std::size_t index, std::optional<Clock::time_point> due) {
+    await_room();
+    const std::size_t number = samples_.size();
     Sample* sample = &samples_.emplace_back(Sample{index});
-    engine_.submit({[&input, sample, due](const Settings& settings) -> Frame {
-                      sample->begin = Clock::now();
-                      sample->due = due.value_or(sample->begin);
-                      return input.await ? await_frame(input, *sample) : input.read(settings);
-                    },
-                    [sample](const Frame&, const Result& result) {
-                      sample->end = Clock::now();
-                      sample->ms = result.ms;
-                      sample->ms.read -= sample->idle_ms;
-                    },
-                    [this, &input](const Outcome& outcome) { deliver(input, outcome); }});
+    Request request = stored_request({}, [&input, sample, due](const ReadPlan& reading) -> Frame {
+      sample->begin = Clock::now();
+      sample->due = due.value_or(sample->begin);
+      return input.await ? await_frame(input, *sample) : input.read(reading);
+    });
+    request.sequence.clear();
+    engine_.submit(std::move(request), [this, &input, sample, number](Answer answer) {
+      take(input, number, *sample, std::move(answer.outcome));
+    });
   }
 
   Samples finish(const Pace& pace) {
     engine_.drain();
-    if (error_ && !pace.is_stopped()) {
-      throw Error(*error_);
+    if (!errors_.empty() && !pace.is_stopped()) {
+      throw Error(errors_.begin()->second);
     }
     std::erase_if(samples_, [](const Sample& one) { return one.end == Clock::time_point(); });
     return std::move(samples_);
   }
 
  private:
-  void deliver(const Input& input, const Outcome& outcome) {
-    const auto* error = std::get_if<Error>(&outcome);
-    if (error == nullptr && results_ != nullptr) {
-      results_->push_back(std::get<Result>(outcome));
-    } else if (error != nullptr && !has_failed_.exchange(true)) {
-      error_ = naming(input.name, *error);
-    }
+  /// Enough to keep the workers busy, and so few that a run ends soon after its time.
+  void await_room() {
+    constexpr std::size_t kBatchesForEachWorker = 4;
+    const Description& recipe = engine_.description();
+    std::unique_lock lock(mutex_);
+    answered_.wait(
+        lock, [&] { return unanswered_ < kBatchesForEachWorker * recipe.streams * recipe.batch; });
+    ++unanswered_;
   }
 
-  OrderedEngine& engine_;
+  void take(const Input& input, std::size_t number, Sample& sample, Outcome outcome) {
+    const Clock::time_point now = Clock::now();
+    const std::scoped_lock lock(mutex_);
+    if (auto* result = std::get_if<Result>(&outcome)) {
+      sample.end = now;
+      sample.ms = result->ms;
+      sample.ms.read -= sample.idle_ms;
+      if (results_ != nullptr) {
+        results_->resize(std::max(results_->size(), number + 1));
+        (*results_)[number] = std::move(*result);
+      }
+    } else {
+      errors_.emplace(number, with_source(input.name, std::get<Error>(outcome)));
+      has_failed_ = true;
+    }
+    --unanswered_;
+    answered_.notify_one();
+  }
+
+  EngineImpl& engine_;
   std::vector<Result>* results_;
   Samples samples_;
+  std::mutex mutex_;
+  std::condition_variable answered_;
+  std::size_t unanswered_ = 0;
+  /// By the frame's number.
+  std::map<std::size_t, Error> errors_;
   std::atomic<bool> has_failed_ = false;
-  std::optional<Error> error_;
 };
 
 }  // namespace
@@ -101,8 +127,7 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
   }
   std::vector<Input> inputs;
   for (const std::string& path : list_images(paths)) {
-    inputs.push_back(
-        {path, [path](const Settings& settings) { return read_frame(path, settings); }});
+    inputs.push_back({path, [path](const ReadPlan& reading) { return read_frame(path, reading); }});
   }
   return inputs;
 }
@@ -112,7 +137,7 @@ double Samples::wall_ms() const {
                     std::ranges::max(*this, {}, &Sample::end).end);
 }
 
-Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& pace,
+Samples drive(EngineImpl& engine, std::span<const Input> inputs, const Pace& pace,
               const Progress& progress, std::vector<Result>* results) {
   constexpr std::size_t kPercent = 100;
   constexpr double kLookForStopMs = 100;

@@ -6,15 +6,15 @@
 #include <string>
 #include <vector>
 
+#include "api/engine_impl.h"
 #include "bringup/progress.h"
-#include "engine/ordered_engine.h"
 #include "io/video/reader.h"
 
 namespace foveal::profile {
 
 struct Input {
   std::string name;
-  decltype(Job::read) read;
+  std::function<Frame(const ReadPlan&)> read;
   bool is_video = false;
   /// Set for a live source, so that the wait for its frame can be told from the work.
   std::function<video::VideoFrame()> await;
@@ -64,8 +64,8 @@ struct Samples : std::deque<Sample> {
   [[nodiscard]] double wall_ms() const;
 };
 
-/// Throws the first error of any frame. `results`, if given, gets each frame's.
-Samples drive(OrderedEngine& engine, std::span<const Input> inputs, const Pace& pace,
+/// Throws the first error of any frame. `results`, if given, gets each frame's, in order.
+Samples drive(EngineImpl& engine, std::span<const Input> inputs, const Pace& pace,
               const Progress& progress = {}, std::vector<Result>* results = nullptr);
 
 /// In milliseconds. A percentile is the smallest value that so many are at or below.

@@ -5,14 +5,15 @@
 #include <algorithm>
 
 #include "bringup/inspect/inspect.h"
+#include "bringup/recipe_files.h"
+#include "bringup/settled_recipe.h"
 #include "bringup/split/cut_types.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "io/files.h"
-#include "pipeline/decoding.h"
-#include "pipeline/loaded.h"
-#include "pipeline/recipe_files.h"
-#include "pipeline/stages.h"
+#include "pipeline/loading/fallbacks.h"
+#include "recipe/stages.h"
+#include "tasks/decoding.h"
 
 namespace foveal::split {
 namespace {
@@ -128,12 +129,12 @@ Recipe staged(const Recipe& recipe, const std::vector<Part>& parts) {
 }  // namespace
 
 Report split(const Recipe& recipe, const Options& options) {
-  const Settings settings = resolve(recipe.keys().main);
-  require_whole_onnx(recipe.keys().main, settings.model);
-  const OnnxDocument whole = OnnxDocument::read(settings.model);
-  Report report{settings.model, options.output, options.at};
+  const Settings settings = read_settings(recipe.keys().main);
+  require_whole_onnx(recipe.keys().main, settings.model.path);
+  const OnnxDocument whole = OnnxDocument::read(settings.model.path);
+  Report report{settings.model.path, options.output, options.at};
   if (report.recipe.empty()) {
-    report.recipe = settings.model.stem().native() + "-split.toml";
+    report.recipe = settings.model.path.stem().native() + "-split.toml";
     // Its user may since have named a compiled model in it.
     require(!fs::exists(report.recipe), "{} exists; to replace it, name it as the output",
             report.recipe.string());

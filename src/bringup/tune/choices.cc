@@ -7,8 +7,10 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "ops/opencl/queue.h"
-#include "pipeline/device_feed.h"
-#include "pipeline/model_input.h"
+#include "pipeline/loading/fallbacks.h"
+#include "pipeline/preprocessing/model_input.h"
+#include "pipeline/preprocessing/reading.h"
+#include "pipeline/preprocessing/resolve.h"
 
 namespace foveal::tune {
 namespace {
@@ -17,14 +19,14 @@ std::string in_quotes(std::string_view word) { return fmt::format("\"{}\"", word
 
 /// Each that decodes some input smaller than the one before it does.
 std::vector<Keys> reductions(const Situation& now) {
-  const Settings& settings = now.engine.recipe().settings;
-  const PreprocessOptions& options = settings.preprocess;
+  const Resolved& resolved = now.engine.recipe().resolved;
+  const PreprocessOptions& options = resolved.preprocess;
   std::vector<Keys> choices;
-  if (options.region != Rect{} || !options.steps.empty() || settings.tile.enabled ||
-      settings.baked.frame) {
+  if (options.region != Rect{} || !options.steps.empty() || resolved.tile.enabled ||
+      resolved.baked.frame) {
     return choices;
   }
-  for (int most = 2 * settings.reduce; most <= 8; most *= 2) {
+  for (int most = 2 * resolved.reduce; most <= 8; most *= 2) {
     const ChooseReduction choose = reduction_for(options, most);
     if (choose && std::ranges::count(now.jpegs, most, choose) > 0) {
       choices.push_back({{"input.reduce", std::to_string(most)}});
@@ -35,8 +37,8 @@ std::vector<Keys> reductions(const Situation& now) {
 
 std::vector<Keys> backends_and_providers(const Situation& now) {
   const LoadedRecipe& recipe = now.engine.recipe();
-  const RunOptions& run = recipe.settings.run;
-  const ModelFormat format = detect_model_format(recipe.settings.model);
+  const RunOptions& run = recipe.resolved.run;
+  const ModelFormat format = detect_model_format(recipe.resolved.model);
   std::vector<Keys> choices;
   // Options belong to their provider.
   if (!run.options.empty()) {
@@ -90,14 +92,14 @@ std::vector<Device> preprocessing_devices(int cuda_index) {
 }
 
 std::vector<Keys> placements(const Situation& now) {
-  const Settings& settings = now.engine.recipe().settings;
+  const Resolved& resolved = now.engine.recipe().resolved;
   std::vector<Keys> choices;
-  if (settings.baked.frame) {
+  if (resolved.baked.frame) {
     return choices;
   }
   const bool is_on_cuda = now.engine.recipe().model->device().starts_with("cuda");
-  for (const Device device : preprocessing_devices(is_on_cuda ? settings.run.device_index : 0)) {
-    if (device != settings.preprocess.device) {
+  for (const Device device : preprocessing_devices(is_on_cuda ? resolved.run.device_index : 0)) {
+    if (device != resolved.preprocess.device) {
       choices.push_back({{"preprocess.device", in_quotes(name(device))}});
     }
   }
@@ -105,7 +107,7 @@ std::vector<Keys> placements(const Situation& now) {
 }
 
 std::vector<Keys> threads_and_streams(const Situation& now) {
-  const RunOptions& run = now.engine.recipe().settings.run;
+  const RunOptions& run = now.engine.recipe().resolved.run;
   const int all = now.most_threads;
   std::set<std::pair<int, int>, std::greater<>> pairs;
   for (const int threads : {all, all / 2, all / 4, 1}) {
@@ -126,12 +128,13 @@ std::vector<Keys> threads_and_streams(const Situation& now) {
 }
 
 std::vector<Keys> batches(const Situation& now) {
-  const Settings& settings = now.engine.recipe().settings;
+  const Resolved& resolved = now.engine.recipe().resolved;
   const std::optional fixed = fixed_batch(image_input(now.engine.recipe().model->info()));
   std::vector<Keys> choices;
   for (const std::size_t batch : fixed ? std::vector{*fixed} : Shape{1, 2, 4, 8, 16}) {
-    if (settings.tile.enabled ? std::cmp_not_equal(batch, settings.run.batch)
-                              : now.goal == Goal::throughput && batch != now.engine.batch()) {
+    if (resolved.tile.enabled
+            ? std::cmp_not_equal(batch, resolved.run.batch)
+            : now.goal == Goal::throughput && batch != now.engine.description().batch) {
       choices.push_back({{"run.batch", std::to_string(batch)}});
     }
   }
@@ -140,7 +143,7 @@ std::vector<Keys> batches(const Situation& now) {
 
 /// Only ONNX Runtime has the choice, and only with threads of its own.
 std::vector<Keys> spinning(const Situation& now) {
-  const RunOptions& run = now.engine.recipe().settings.run;
+  const RunOptions& run = now.engine.recipe().resolved.run;
   std::vector<Keys> choices;
   for (const auto& [word, value] : {std::pair("always", Spinning::always),
                                     {"during-run", Spinning::during_run},
@@ -155,14 +158,14 @@ std::vector<Keys> spinning(const Situation& now) {
 
 /// A tile for each thread, and one for all. With several streams, the preprocessor has one thread.
 std::vector<Keys> tiles(const Situation& now) {
-  const Settings& settings = now.engine.recipe().settings;
-  const int height = settings.preprocess.size.height;
-  if (settings.run.streams > 1 || settings.run.threads == 1 || height == 0 ||
-      settings.baked.frame || settings.preprocess.device != Device()) {
+  const Resolved& resolved = now.engine.recipe().resolved;
+  const int height = resolved.preprocess.size.height;
+  if (resolved.run.streams > 1 || resolved.run.threads == 1 || height == 0 ||
+      resolved.baked.frame || resolved.preprocess.device != Device()) {
     return {};
   }
   // A letterbox fills only a part of the rows.
-  const int least = std::max(height / (4 * settings.run.threads), 1);
+  const int least = std::max(height / (4 * resolved.run.threads), 1);
   return {Keys{{"preprocess.tile_rows", std::to_string(least)}},
           Keys{{"preprocess.tile_rows", std::to_string(height)}}};
 }

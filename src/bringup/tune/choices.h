@@ -11,7 +11,7 @@ namespace foveal::tune {
 /// What the choices depend on.
 struct Situation {
   /// The best so far.
-  const OrderedEngine& engine;
+  const EngineImpl& engine;
   Goal goal;
   /// Those of the recipe as it was given.
   int most_threads;

@@ -10,6 +10,8 @@
 #include "core/fail.h"
 #include "core/warning_log.h"
 #include "io/files.h"
+#include "pipeline/loading/fallbacks.h"
+#include "recipe/parser.h"
 
 namespace foveal::tune {
 namespace {
@@ -91,7 +93,7 @@ class Search {
     show_progress();
     best_ = load({});
     expected_ = answers(*best_);
-    if (best_->recipe().settings.verdict.enabled && inputs_.size() > checked_.size()) {
+    if (best_->description().has_verdicts && inputs_.size() > checked_.size()) {
       verdicts_ = all_verdicts(*best_);
     }
     if (std::ranges::none_of(expected_, [&](const Result& result) {
@@ -102,7 +104,7 @@ class Search {
   }
 
   Report run() {
-    const int most_threads = best_->recipe().settings.run.threads;
+    const int most_threads = best_->recipe().resolved.run.threads;
     const std::vector<Size> jpegs = jpeg_sizes();
     Report report{.goal = options_.goal, .images = checked_.size()};
     for (const ListChoices list : all_dimensions()) {
@@ -138,23 +140,24 @@ class Search {
       return 8;
     };
     for (const Input& input : options_.raw.empty() ? timed_ : std::vector<Input>()) {
-      read_frame(input.name, best_->recipe().settings.input, note);
+      read_frame(input.name, {best_->description().reading.options, note});
     }
     return sizes;
   }
 
-  [[nodiscard]] std::unique_ptr<OrderedEngine> load(const Keys& keys) const {
-    return std::make_unique<OrderedEngine>(with_keys(first_choice_, keys),
-                                           options_.goal == Goal::latency ? 1 : INT_MAX);
+  [[nodiscard]] std::unique_ptr<EngineImpl> load(const Keys& keys) const {
+    return std::make_unique<EngineImpl>(with_keys(first_choice_, keys),
+                                        options_.goal == Goal::latency ? 1 : INT_MAX,
+                                        EngineMode::measurement);
   }
 
-  std::vector<Result> answers(OrderedEngine& engine) const {
+  std::vector<Result> answers(EngineImpl& engine) const {
     std::vector<Result> results;
     profile::drive(engine, checked_, {checked_.size()}, {}, &results);
     return results;
   }
 
-  std::vector<bool> all_verdicts(OrderedEngine& engine) const {
+  std::vector<bool> all_verdicts(EngineImpl& engine) const {
     std::vector<bool> verdicts;
     // A few at a time, since a result may hold a mask of the frame's size.
     while (verdicts.size() < inputs_.size()) {
@@ -170,7 +173,7 @@ class Search {
   }
 
   /// The first of all the inputs whose verdict flips, or nothing.
-  std::string first_flip(OrderedEngine& engine) const {
+  std::string first_flip(EngineImpl& engine) const {
     if (verdicts_.empty()) {
       return "";
     }
@@ -182,12 +185,12 @@ class Search {
   }
 
   [[nodiscard]] compare::Agreement agreement(const Result& expected, const Result& result) const {
-    return compare::agreement(expected, result, best_->recipe().settings.decode.threshold(),
-                              limits_.answers);
+    return compare::agreement(
+        expected, result, best_->recipe().resolved.decoding.reporting.threshold, limits_.answers);
   }
 
   /// How the first image that differs does so, or nothing if enough agree and no verdict changes.
-  std::string difference(OrderedEngine& engine) const {
+  std::string difference(EngineImpl& engine) const {
     const std::vector<Result> results = answers(engine);
     std::string first;
     std::size_t agreeing = 0;
@@ -205,10 +208,11 @@ class Search {
   }
 
   /// Adds a turn to `all`, and returns the milliseconds that the goal counts.
-  double cost(OrderedEngine& engine, double seconds, Samples& all, double& wall_ms) const {
+  double cost(EngineImpl& engine, double seconds, Samples& all, double& wall_ms) const {
     // Enough that the idle streams at the end hardly count.
-    const std::size_t streams = engine.recipe().settings.run.streams;
-    const std::size_t frames = streams * engine.batch() > 1 ? 4 * streams * engine.batch() : 2;
+    const std::size_t streams = engine.recipe().resolved.run.streams;
+    const std::size_t frames =
+        streams * engine.description().batch > 1 ? 4 * streams * engine.description().batch : 2;
     const Samples turn = profile::drive(engine, timed_, {frames, seconds, 0, true});
     all.insert(all.end(), turn.begin(), turn.end());
     wall_ms += turn.wall_ms();
@@ -225,7 +229,7 @@ class Search {
 
   /// In turns, so that a drift in the machine's speed falls on both. It stops early for a second
   /// that is slower than `hopeless`.
-  [[nodiscard]] Race race(const std::array<OrderedEngine*, 2>& engines, int rounds, double seconds,
+  [[nodiscard]] Race race(const std::array<EngineImpl*, 2>& engines, int rounds, double seconds,
                           double hopeless) const {
     std::array<Samples, 2> samples;
     std::array<double, 2> wall_ms{};
@@ -240,7 +244,7 @@ class Search {
     std::ranges::sort(ratios);
     Race race{ratios[ratios.size() / 2]};
     for (std::size_t i = 0; i < 2; ++i) {
-      race.speeds[i] = {engines[i]->recipe().settings.run.streams,
+      race.speeds[i] = {engines[i]->recipe().resolved.run.streams,
                         1e3 * samples[i].size() / wall_ms[i],
                         distribution(samples[i], &profile::Sample::latency_ms)};
     }
@@ -250,10 +254,10 @@ class Search {
   void judge(const Keys& keys, Trial& trial) {
     constexpr double kHopeless = 0.8;
     const WarningLog warnings(/*quiet=*/true);
-    std::unique_ptr<OrderedEngine> candidate = load(keys);
+    std::unique_ptr<EngineImpl> candidate = load(keys);
     const bool failed_proof =
         trial.keys.front().first == "run.batch" &&
-        std::cmp_not_equal(candidate->batch(), candidate->recipe().settings.run.batch);
+        std::cmp_not_equal(candidate->description().batch, candidate->recipe().resolved.run.batch);
     trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
     if (!trial.reason.empty()) {
       trial.verdict = Trial::Verdict::rejected;
@@ -292,7 +296,7 @@ class Search {
   /// The best of many trials was partly lucky, so its figure comes from new measurements.
   void confirm(Report& report) const {
     const WarningLog repeats(/*quiet=*/true);
-    const std::unique_ptr<OrderedEngine> given = load({});
+    const std::unique_ptr<EngineImpl> given = load({});
     answers(*given);
     const double seconds = options_.seconds * (1 - kSearchShare) / (4 * kLastRounds);
     const Race last = race({given.get(), best_.get()}, kLastRounds, seconds, 0);
@@ -313,7 +317,7 @@ class Search {
   std::vector<Input> inputs_;
   std::vector<Input> checked_;
   std::vector<Input> timed_;
-  std::unique_ptr<OrderedEngine> best_;
+  std::unique_ptr<EngineImpl> best_;
   std::vector<std::string> best_warnings_;
   std::vector<Result> expected_;
   /// Whether each of `inputs_` is OK as the recipe was given, if `expected_` does not tell them

@@ -52,6 +52,25 @@ void Canvas::outline(const Box& box, float radius, float width, Color color, flo
   }
 }
 
+void Canvas::line(Point from, Point to, float width, Color color) const {
+  const Point step{to.x - from.x, to.y - from.y};
+  const float squared_length = std::max(step.x * step.x + step.y * step.y, 1e-6F);
+  const Rect area = touched({std::min(from.x, to.x) - width, std::min(from.y, to.y) - width,
+                             std::max(from.x, to.x) + width, std::max(from.y, to.y) + width},
+                            size());
+  for (int y = area.y; y < area.y + area.height; ++y) {
+    for (int x = area.x; x < area.x + area.width; ++x) {
+      const Point offset{center_of(x, y).x - from.x, center_of(x, y).y - from.y};
+      const float along =
+          std::clamp((offset.x * step.x + offset.y * step.y) / squared_length, 0.F, 1.F);
+      const Point across{offset.x - along * step.x, offset.y - along * step.y};
+      if (std::abs(across.x) + std::abs(across.y) < width + 1) {
+        blend(x, y, color, coverage(width / 2 - std::hypot(across.x, across.y)));
+      }
+    }
+  }
+}
+
 void Canvas::stamp(const Rect& area, std::span<const std::uint8_t> mask, Color color) const {
   const int right = std::min(area.x + area.width, size().width);
   const int bottom = std::min(area.y + area.height, size().height);

@@ -37,6 +37,8 @@ class Canvas {
   void fill(const Box& box, float radius, Color color, float opacity = 1) const;
   /// The outermost `width` pixels of such a box.
   void outline(const Box& box, float radius, float width, Color color, float opacity = 1) const;
+  /// A line with round ends, which is a dot if they are one point.
+  void line(Point from, Point to, float width, Color color) const;
   /// Paints each pixel of `area` as much as its byte says. `mask` has them row by row.
   void stamp(const Rect& area, std::span<const std::uint8_t> mask, Color color) const;
 

@@ -23,7 +23,7 @@ std::string how_to_build() {
     return "build Foveal where pkg-config finds FFmpeg 5.1 or later, as `./dev build` does";
   }
   return fmt::format(
-      "install FFmpeg's development files and run `c++ -std=c++20 -O1 -shared -fPIC '{}'/*.cc -o "
+      "install FFmpeg's development files and run `c++ -std=c++20 -O2 -shared -fPIC '{}'/*.cc -o "
       "'{}' $(pkg-config --cflags --libs libavformat libavcodec libavutil libswscale)`",
       source.string(), (own_folder() / kModuleFile).string());
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/recent.h"
+#include "core/lru_cache.h"
 #include "foveal/simd.h"
 #include "ops/cpu/bands.h"
 #include "ops/cpu/float_resize.h"
@@ -56,7 +56,7 @@ struct FloatChain {
 
 template <class Chain>
 Chain& chain_for(const Job& job) {
-  thread_local Recent<Chain, 8> chains;
+  thread_local LruCache<Chain, 8> chains;
   return chains.get(job);
 }
 

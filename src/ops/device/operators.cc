@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <list>
 
+#include "core/lru_cache.h"
 #include "core/memory.h"
-#include "core/recent.h"
 #include "foveal/error.h"
 #include "ops/device/fused.h"
 #include "ops/sample/elements.h"
@@ -111,7 +111,7 @@ void run(Device device, const ImageView& in, const MutableImageView& out,
 }
 
 void resize(const Call& call, Resize mode) {
-  thread_local Recent<ResizeTables, 8> tables;
+  thread_local LruCache<ResizeTables, 8> tables;
   PixelPlan& plan = tables.get({mode, call.in.size(), call.out.size()}).plan;
   plan.frame = call.in;
   plan.color = {call.out.format};

@@ -31,8 +31,6 @@ endif()
 
 add_library(foveal_video MODULE av.cc decoder.cc demuxer.cc presenter.cc)
 target_link_libraries(foveal_video PRIVATE ${ffmpeg} Threads::Threads ${CMAKE_DL_LIBS})
-# The work is all FFmpeg's.
-target_compile_options(foveal_video PRIVATE $<$<CONFIG:Release>:-O1>)
 set_target_properties(foveal_video PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FOVEAL_PRIVATE_DIR}"
   INSTALL_RPATH_USE_LINK_PATH ON)

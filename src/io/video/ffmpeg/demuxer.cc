@@ -93,10 +93,10 @@ Demuxer::Demuxer(const Request& request, Owned<AVDictionary>& options)
 
 Demuxer::~Demuxer() {
   // A camera allows few sessions, so it gets a moment to hear that this one is over.
-  constexpr double kFarewellSeconds = 0.5;
+  constexpr double kLiveStopTimeoutSeconds = 0.5;
   const Listener quiet;
   is_closing_ = true;
-  wait_at_most(kFarewellSeconds);
+  wait_at_most(kLiveStopTimeoutSeconds);
   format_.reset();
 }
 

@@ -1,0 +1,5 @@
+foveal_layer(api
+  SOURCES engine_impl.cc engine.cc keys.cc pipeline.cc recipe.cc version.cc
+  USES sinks
+  LINKS Threads::Threads)
+target_compile_definitions(foveal_api PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")

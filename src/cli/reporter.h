@@ -1,0 +1,50 @@
+#pragma once
+
+// How `foveal run` prints.
+
+#include <cstddef>
+#include <optional>
+#include <string>
+
+#include "core/stopwatch.h"
+#include "foveal/description.h"
+#include "foveal/engine.h"
+#include "foveal/request.h"
+#include "sinks/result_table.h"
+#include "sources/inputs.h"
+
+namespace foveal::cli {
+
+/// Prints answers as they are delivered, and keeps the totals. It takes one call at a time.
+class Reporter {
+ public:
+  Reporter(const Description& recipe, const InputList& inputs, bool json, bool raw);
+
+  void add(const Answer& answer);
+  /// A live source has gone, and is being tried again.
+  void add_outage(Answer answer);
+
+  /// Prints the summary, and returns the exit status.
+  int finish(const EngineStatus& status, int decoding_threads);
+
+ private:
+  void print(const Answer& answer);
+  [[nodiscard]] std::string totals();
+  [[nodiscard]] std::string devices(const EngineStatus& status) const;
+
+  const Description& recipe_;
+  const InputList& inputs_;
+  std::optional<ResultTable> table_;
+  Stopwatch stopwatch_;
+  /// 0 where it is not known.
+  std::size_t total_;
+  std::size_t done_ = 0;
+  std::size_t ok_ = 0;
+  std::size_t failed_ = 0;
+  std::size_t dropped_ = 0;
+  std::size_t outages_ = 0;
+  std::size_t unprinted_ = 0;
+  int status_ = 0;
+};
+
+}  // namespace foveal::cli

@@ -1,0 +1,150 @@
+// The rules that bound how much of each class a frame has.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <ranges>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "line/rules.h"
+
+namespace foveal {
+namespace {
+
+std::string in_words(const Bounds& bounds) {
+  if (bounds.least == bounds.most) {
+    return bounds.most == 0 ? "none" : fmt::format("exactly {}", bounds.most);
+  }
+  if (bounds.least == 0) {
+    return fmt::format("at most {}", bounds.most);
+  }
+  return std::isinf(bounds.most) ? fmt::format("at least {}", bounds.least)
+                                 : fmt::format("{} to {}", bounds.least, bounds.most);
+}
+
+class AmountRules final : public Rules {
+ public:
+  AmountRules(const Field& field, const Measure& amount, const Decoding& decoding)
+      : Rules(field, decoding), amount_(amount) {}
+
+  [[nodiscard]] std::vector<std::string_view> words() const override {
+    std::vector<std::string_view> all;
+    std::ranges::transform(field_.measures(), std::back_inserter(all), &Measure::rule);
+    return all;
+  }
+
+  void check(const Entry& entry, const VerdictOptions& stated) const override {
+    const std::string_view rule = last_word(entry.key);
+    const Bounds bounds = rules_set_by(entry, stated).get(rule).value_or(Bounds());
+    if (rule == "min_score") {
+      require_reported(entry, bounds.least);
+    } else if (rule == amount_.rule) {
+      check_bounds(entry, bounds);
+    }
+  }
+
+  void add_defaults(VerdictOptions& options) const override {
+    if (reporting_.background && reporting_.reports_background) {
+      options.classes[background_label(labels_, reporting_)].try_emplace(std::string(amount_.rule),
+                                                                         Bounds{0, INFINITY});
+    }
+  }
+
+  [[nodiscard]] bool can_fire(const std::string& label,
+                              const VerdictOptions& options) const override {
+    const Bounds bounds = bounds_in(options.rules_for(label));
+    return bounds.least > 0 || std::isfinite(bounds.most);
+  }
+
+  [[nodiscard]] std::string_view remedy() const override { return "give some class a limit"; }
+
+  void judge(const Result& result, const VerdictOptions& options,
+             std::vector<std::string>& reasons) const override {
+    const std::size_t before = reasons.size();
+    for (const auto& [label, amount] : amounts_in(result, options)) {
+      if (const Bounds bounds = bounds_in(options.rules_for(label));
+          amount < bounds.least || amount > bounds.most) {
+        reasons.push_back(
+            fmt::format("{}: {} {}, expected {}", label, amount, amount_.unit, in_words(bounds)));
+      }
+    }
+    const std::optional<FullList>& full = result.full_list;
+    if (reasons.size() == before && full && could_reject(options, full->score)) {
+      reasons.push_back(
+          fmt::format("the list of boxes is full at {}, and may hide a fault", full->limit));
+    }
+  }
+
+ private:
+  /// With no rule, a good frame has none.
+  [[nodiscard]] Bounds bounds_in(const ClassRules& rules) const {
+    return rules.get(amount_.rule).value_or(Bounds());
+  }
+
+  void check_bounds(const Entry& entry, const Bounds& bounds) const {
+    if (bounds.least > 0 && labels_.empty()) {
+      entry.reject("asks for some of every class, but the model has no labels; set model.labels");
+    }
+    const double needed = std::isfinite(bounds.most) ? bounds.most + 1 : bounds.least;
+    if (amount_.use == Measure::Use::count && needed > reporting_.max_rows) {
+      entry.reject(
+          fmt::format("= {} cannot be judged from at most {} boxes; raise "
+                      "decode.max_detections to {} or more",
+                      entry.text, reporting_.max_rows, needed));
+    }
+  }
+
+  [[nodiscard]] bool counts(const Result& result, std::size_t row, const ClassRules& rules) const {
+    return std::ranges::all_of(field_.measures(), [&](const Measure& measure) {
+      const std::optional bounds =
+          measure.use == Measure::Use::filter ? rules.get(measure.rule) : std::nullopt;
+      return !bounds || measure.of(result, row) >= bounds->least;
+    });
+  }
+
+  /// Of each label that was found or is asked for.
+  [[nodiscard]] std::map<std::string, std::int64_t> amounts_in(
+      const Result& result, const VerdictOptions& options) const {
+    std::map<std::string, std::int64_t> found;
+    for (const auto& [label, rules] : options.classes) {
+      if (bounds_in(rules).least > 0) {
+        found.emplace(label, 0);
+      }
+    }
+    std::vector<Column> columns;
+    field_.add_columns(result, {}, columns);
+    for (std::size_t row = 0; const std::string& label : row_labels(columns)) {
+      found[label] +=
+          counts(result, row, options.rules_for(label)) ? std::llround(amount_.of(result, row)) : 0;
+      ++row;
+    }
+    return found;
+  }
+
+  /// Whether a row that scores no more than this could be one too many.
+  [[nodiscard]] bool could_reject(const VerdictOptions& options, float score) const {
+    const auto limits = [&](const ClassRules& rules) {
+      return std::isfinite(bounds_in(rules).most) &&
+             rules.get("min_score").value_or(Bounds()).least <= score;
+    };
+    return limits(options.usual) ||
+           std::ranges::any_of(std::views::values(options.classes), limits);
+  }
+
+  const Measure& amount_;
+};
+
+}  // namespace
+
+std::unique_ptr<Rules> make_amount_rules(const Field& field, const Measure& amount,
+                                         const Decoding& decoding) {
+  return std::make_unique<AmountRules>(field, amount, decoding);
+}
+
+}  // namespace foveal

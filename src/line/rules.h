@@ -1,0 +1,80 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "line/verdict_keys.h"
+#include "tasks/decoding.h"
+
+namespace foveal {
+
+/// The rules for one field. They hold nothing of a recipe's [verdict] table, which each call gets.
+class Rules {
+ public:
+  Rules(const Field& field, const Decoding& decoding)
+      : field_(field), labels_(decoding.labels), reporting_(decoding.reporting) {}
+  Rules(const Rules&) = delete;
+  Rules& operator=(const Rules&) = delete;
+  virtual ~Rules() = default;
+
+  /// The last words of its keys.
+  [[nodiscard]] virtual std::vector<std::string_view> words() const = 0;
+  /// Throws `bad_recipe` for one of its keys that could never fire or never be met.
+  virtual void check(const Entry& entry, const VerdictOptions& stated) const = 0;
+  /// Adds the rules that no key states.
+  virtual void add_defaults(VerdictOptions& /*options*/) const {}
+
+  /// Whether some frame could break the rules of this label.
+  [[nodiscard]] virtual bool can_fire(const std::string& label,
+                                      const VerdictOptions& options) const = 0;
+  /// What to do where none can.
+  [[nodiscard]] virtual std::string_view remedy() const = 0;
+
+  /// Appends a sentence for each rule that the result breaks.
+  virtual void judge(const Result& result, const VerdictOptions& options,
+                     std::vector<std::string>& reasons) const = 0;
+
+ protected:
+  /// Throws `bad_recipe` if no such score is ever reported.
+  void require_reported(const Entry& entry, double score) const {
+    if (score < reporting_.threshold) {
+      entry.reject(fmt::format(
+          "= {} is below decode.score = {}, and no such score is reported; lower decode.score",
+          entry.text, reporting_.threshold));
+    }
+  }
+
+  const Field& field_;
+  const std::vector<std::string> labels_;
+  const Reporting reporting_;
+};
+
+/// For a field with a count or a sum: how much of each class a good frame has.
+std::unique_ptr<Rules> make_amount_rules(const Field& field, const Measure& amount,
+                                         const Decoding& decoding);
+
+/// For a classifier's ranking: which class must be the best.
+std::unique_ptr<Rules> make_ranking_rules(const Field& field, const Decoding& decoding);
+
+/// That of the class which stands for nothing, if there is one.
+inline std::string background_label(const std::vector<std::string>& labels,
+                                    const Reporting& reporting) {
+  const std::optional<int> id = reporting.background;
+  if (!id) {
+    return "";
+  }
+  return *id < std::ssize(labels) ? labels[*id] : std::to_string(*id);
+}
+
+/// The rules in which an entry has set its value.
+inline const ClassRules& rules_set_by(const Entry& entry, const VerdictOptions& stated) {
+  const std::optional label = label_in(entry.key);
+  return label ? stated.classes.at(*label) : stated.usual;
+}
+
+}  // namespace foveal

@@ -1,0 +1,121 @@
+#include "pipeline/loaded_model.h"
+
+#include <optional>
+#include <utility>
+
+#include "core/fail.h"
+#include "io/labels.h"
+#include "ops/cuda/transfer.h"
+#include "ops/fit.h"
+#include "pipeline/executors/model_runner.h"
+#include "pipeline/preprocessing/reading.h"
+#include "pipeline/preprocessing/resolve.h"
+#include "pipeline/preprocessing/tiling.h"
+#include "pipeline/stages/stages.h"
+
+namespace foveal {
+namespace {
+
+/// Runs made-up frames through a model, in a session that the first executor can then have.
+class Prober {
+ public:
+  Prober(const Model& model, Resolved so_far) : model_(model), on_cpu_(std::move(so_far)) {
+    on_cpu_.preprocess.device = {};
+  }
+
+  Probe run(unsigned number) {
+    ModelRunner& runner = runner_ ? *runner_ : runner_.emplace(model_, on_cpu_, nullptr);
+    try {
+      const auto outputs = runner.row_of(runner.run_test_frames({&number, 1}), 0);
+      Probe probe{runner.geometries().front().tensor};
+      for (const TensorView& output : outputs) {
+        probe.outputs.push_back(ops::cuda::to_host(output));
+      }
+      return probe;
+    } catch (const Error&) {
+      runner_.reset();
+      throw;
+    }
+  }
+
+  std::unique_ptr<Session> release_session() {
+    return runner_ ? runner_->release_session() : nullptr;
+  }
+
+ private:
+  const Model& model_;
+  Resolved on_cpu_;
+  std::optional<ModelRunner> runner_;
+};
+
+bool keeps_outputs_on_device(const OpenModel& opened) {
+  const std::vector stages = resolve_stages(opened.entries, opened.run);
+  return (stages.empty() ? opened.run : stages.back().run).cuda.keep_outputs;
+}
+
+Decoding resolve_decoding(const OpenModel& opened, const Settings& settings, const Resolved& so_far,
+                          const Purpose& purpose, Prober& prober) {
+  const ModelSource& source = *opened.source;
+  const PreprocessOptions& preprocess = so_far.preprocess;
+  const bool states_channels = settings.preprocess.states_any(settings.preprocess.channels);
+  return settle_decoding(opened.entries, resolve_labels(settings.model, source.info()),
+                         {.model = source.info(),
+                          .format = source.format(),
+                          .input = ops::follows_frame(preprocess.fit) ? Size{} : preprocess.size,
+                          .assumes_bgr = preprocess.channels == Channels::bgr &&
+                                         !so_far.baked.frame && !states_channels,
+                          .is_judged = purpose.is_judged,
+                          .limits_scores = purpose.limits_scores,
+                          .allows_coarse_scores = purpose.allows_coarse_scores,
+                          .keeps_outputs = keeps_outputs_on_device(opened),
+                          .origin = [&](std::size_t output) { return source.origin(output); },
+                          .is_origin_borrowed = source.is_borrowed(),
+                          .run_probe = [&](int number) { return prober.run(number); }});
+}
+
+}  // namespace
+
+LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
+  const Settings settings = read_settings(opened.entries);
+  const ModelInfo& info = opened.model->info();
+  Resolved resolved;
+  resolved.model = settings.model.path;
+  resolved.reduce = settings.input.reduce;
+  resolved.preprocess = resolve_preprocess(opened.entries, &info);
+  resolved.baked = resolve_baked(opened.entries, info);
+  resolved.run = opened.run;
+  resolved.pinned_cpus = opened.pinned_cpus;
+  resolved.preprocess.device = place_preprocessing(
+      settings, resolved.preprocess, resolved.baked.frame.has_value(), opened.model->device());
+  resolved.reading.options = settings.read_options(purpose.is_judged);
+  resolved.reading.choose_reduction = reduction_for(resolved.preprocess, resolved.reduce);
+
+  Prober prober(*opened.model, resolved);
+  resolved.decoding = resolve_decoding(opened, settings, resolved, purpose, prober);
+  if (resolved.decoding.mixes_batch && std::exchange(resolved.run.batch, 1) > 1) {
+    warn("batching is turned off, because the model's list of boxes has no axis for the batch");
+  }
+  resolved.tile = resolve_tiles(settings.tile, resolved);
+
+  LoadedModel loaded{opened.entries, opened.model, opened.fallback, std::move(resolved)};
+  loaded.shared->spare_session = prober.release_session();
+  return loaded;
+}
+
+std::vector<std::string> resolve_labels(const ModelSettings& settings, const ModelInfo& model) {
+  if (!settings.labels_file.empty()) {
+    return read_labels(settings.labels_file);
+  }
+  if (!settings.labels.empty()) {
+    return settings.labels;
+  }
+  for (const char* key : {"names", "id2label", "labels", "classes"}) {
+    if (const auto found = model.metadata.find(key); found != model.metadata.end()) {
+      return parse_labels(found->second,
+                          fmt::format("{} (metadata '{}')", settings.path.string(), key));
+    }
+  }
+  return {};
+}
+
+}  // namespace foveal

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "pipeline/loading/open_model.h"
+#include "pipeline/settings.h"
+#include "tasks/decoding.h"
+
+namespace foveal {
+
+/// What a recipe's keys come to for one model.
+struct Resolved {
+  std::filesystem::path model;
+  ReadPlan reading;
+  /// `input.reduce`.
+  int reduce = 1;
+  PreprocessOptions preprocess;
+  BakedOptions baked;
+  TileOptions tile;
+  Decoding decoding;
+  RunOptions run;
+  Cpus pinned_cpus;
+};
+
+/// A model and its resolved recipe, which any number of executors share.
+struct LoadedModel {
+  /// What its executors pass on to each other.
+  struct Shared {
+    std::mutex mutex;
+    /// That of the probe runs, until an executor takes it.
+    std::unique_ptr<Session> spare_session;
+    /// The outcome of the batch proof, which one executor runs for all. It is 0 until then.
+    int verified_batch = 0;
+  };
+
+  const Entries entries;
+  const std::shared_ptr<Model> model;
+  /// As in a Result.
+  const int fallback = 0;
+  const Resolved resolved;
+  std::unique_ptr<Shared> shared = std::make_unique<Shared>();
+};
+
+/// What the results are for.
+struct Purpose {
+  /// These three are as in Evidence.
+  bool is_judged = false;
+  bool limits_scores = false;
+  bool allows_coarse_scores = false;
+};
+
+/// Adds what the model fixes to the recipe's keys, and checks them.
+LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose);
+
+/// The recipe's labels, or else the model's own, or none.
+std::vector<std::string> resolve_labels(const ModelSettings& settings, const ModelInfo& model);
+
+}  // namespace foveal

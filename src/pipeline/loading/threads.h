@@ -1,0 +1,31 @@
+#pragma once
+
+// The CPUs and the threads that a recipe gets.
+
+#include <span>
+#include <string>
+
+#include "core/cpus.h"
+#include "pipeline/settings.h"
+#include "recipe/table.h"
+
+namespace foveal {
+
+struct CpuSettings {
+  std::string cpus = "big";
+};
+
+const Table<CpuSettings>& cpu_table();
+
+/// What `run.cpus` comes to on this machine: the CPUs for a Pinning, which are none where all are
+/// alike and wanted. Throws for a CPU that this thread is not allowed.
+Cpus cpus_to_pin(const Settings& settings);
+
+/// `run.threads`, or for 0 the budget on those CPUs.
+int resolve_threads(const Settings& settings);
+
+/// The part of its threads that `sharing[index]` gets. Where `run.threads` is 0, only those that
+/// compute on some of its CPUs count.
+int share_of_threads(std::span<const Settings> sharing, std::size_t index);
+
+}  // namespace foveal

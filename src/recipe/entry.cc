@@ -1,0 +1,35 @@
+#include "recipe/entry.h"
+
+#include <algorithm>
+
+#include "core/fail.h"
+
+namespace foveal {
+
+void Entry::reject(std::string_view problem) const {
+  fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, problem);
+}
+
+const Entry* find_entry(const Entries& entries, std::string_view key) {
+  const auto found = std::ranges::find(entries.rbegin(), entries.rend(), key, &Entry::key);
+  return found == entries.rend() ? nullptr : &*found;
+}
+
+bool has_table(const Entries& entries, std::string_view table) {
+  return std::ranges::any_of(entries, [&](const Entry& entry) {
+    return entry.key.starts_with(table) && entry.key[table.size()] == '.';
+  });
+}
+
+std::vector<const Entry*> entries_in(const Entries& entries, std::string_view table) {
+  std::vector<const Entry*> counting;
+  for (const Entry& entry : entries) {
+    if (entry.key.starts_with(table) && entry.key[table.size()] == '.' &&
+        find_entry(entries, entry.key) == &entry) {
+      counting.push_back(&entry);
+    }
+  }
+  return counting;
+}
+
+}  // namespace foveal

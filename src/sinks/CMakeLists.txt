@@ -1,0 +1,7 @@
+find_package(nlohmann_json 3.11 REQUIRED)
+
+foveal_layer(sinks
+  SOURCES file_saver.cc json_line.cc reject_folder.cc reject_keys.cc reject_ledger.cc
+          reject_saver.cc result_table.cc
+  USES engine
+  LINKS Threads::Threads nlohmann_json::nlohmann_json)

@@ -1,0 +1,100 @@
+#include "sinks/result_table.h"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/fail.h"
+#include "core/tensors.h"
+#include "io/unicode.h"
+#include "pipeline/preprocessing/seen.h"
+#include "results/field.h"
+
+namespace foveal {
+namespace {
+
+constexpr std::string_view kNothing = "(nothing)";
+constexpr std::size_t kWidestLabel = 32;
+
+std::string cells_of(const Result& result, std::size_t row) {
+  std::string text;
+  for (const FieldInfo& field : result.fields) {
+    text += (text.empty() ? "" : "  ") + field_named(field.name).cells(result, row);
+  }
+  return text;
+}
+
+}  // namespace
+
+ResultTable::ResultTable(const Description& recipe, std::size_t longest_source, bool has_times)
+    : has_times_(has_times),
+      has_verdicts_(recipe.has_verdicts),
+      source_width_(std::max<std::size_t>(longest_source, 5)),
+      label_width_(kNothing.size()) {
+  const auto make_room = [&](const std::string& label) {
+    label_width_ = std::max(label_width_, std::min(label.size(), kWidestLabel));
+  };
+  const std::vector<Column> columns = recipe.columns();
+  if (columns.front().kind == Column::Kind::tensor) {
+    label_heading_ = "OUTPUT";
+    std::ranges::for_each(columns, make_room, &Column::name);
+  } else {
+    std::ranges::for_each(recipe.labels, make_room);
+  }
+  for (const FieldInfo& field : recipe.fields) {
+    field_headings_ += (field_headings_.empty() ? "" : "  ") + field_named(field.name).heading();
+  }
+}
+
+std::string ResultTable::heading() const {
+  return row(lead("IMAGE", "TIME", "VERDICT"), label_heading_, field_headings_);
+}
+
+std::string ResultTable::rows(const Answer& answer) const {
+  const Origin& origin = answer.origin;
+  const auto* result = std::get_if<Result>(&answer.outcome);
+  const Verdict verdict = result != nullptr ? result->verdict.value_or(Verdict()) : Verdict();
+  std::string first =
+      lead(origin.frame ? fmt::format("{}#{}", origin.source, *origin.frame) : origin.source,
+           origin.time ? fmt::format("{:.3f}", *origin.time) : "", verdict.ok ? "OK" : "NG");
+  const std::optional fate = answer.reject_status();
+  const std::string unsaved = fate && !fate->saved ? row(lead(), "(unsaved)", fate->reason) : "";
+  if (result == nullptr) {
+    const ErrorCode code = std::get<Error>(answer.outcome).code();
+    const bool is_missed = code == ErrorCode::dropped || code == ErrorCode::timeout;
+    return row(first, fmt::format("({})", is_missed ? name(code) : "error")) + unsaved;
+  }
+  std::string text;
+  for (std::size_t index = 0; std::string& label : row_labels(columns(*result))) {
+    // ImageNet's labels go on with synonyms.
+    if (label.size() > kWidestLabel) {
+      label.resize(std::min(label.size(), label.find(", ")));
+    }
+    text += row(std::exchange(first, lead()), label, cells_of(*result, index++));
+  }
+  text = text.empty() ? row(first, kNothing) : text;
+  if (result->seen) {
+    text += row(lead(), "(seen)", "only " + describe_seen(*result->seen, result->size));
+  }
+  for (const std::string& reason : verdict.reasons) {
+    text += row(lead("", "", "because"), reason);
+  }
+  return text + unsaved;
+}
+
+std::string ResultTable::lead(std::string_view source, std::string_view time,
+                              std::string_view verdict) const {
+  return fmt::format("{:<{}}{}{}", printable(source), source_width_,
+                     has_times_ ? fmt::format("  {:>9}", time) : "",
+                     has_verdicts_ ? fmt::format("  {:<7}", verdict) : "");
+}
+
+std::string ResultTable::row(std::string_view lead, std::string_view label,
+                             std::string_view rest) const {
+  return fmt::format("{}  {:<{}}{}\n", lead, printable(label), rest.empty() ? 0 : label_width_ + 2,
+                     rest);
+}
+
+}  // namespace foveal

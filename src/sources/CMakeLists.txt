@@ -1,0 +1,3 @@
+foveal_layer(sources
+  SOURCES inputs.cc live_reader.cc source.cc video_source.cc
+  USES io)

@@ -1,0 +1,16 @@
+#pragma once
+
+// The keys that a model's metadata implies. They rank above a preset's, and below the recipe's.
+
+#include "backends/backend.h"
+#include "recipe/entry.h"
+
+namespace foveal {
+
+/// Adds the preset, the fit and the task of an Ultralytics export.
+void add_ultralytics_defaults(const ModelInfo& model, Entries& entries);
+
+/// Adds the normalisation of a TFLite model, unless the recipe states one.
+void add_tflite_defaults(const ModelInfo& model, Entries& entries);
+
+}  // namespace foveal

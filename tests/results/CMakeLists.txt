@@ -1,0 +1,1 @@
+foveal_test(results draw_test.cc font_test.cc)
