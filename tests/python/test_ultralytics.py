@@ -89,6 +89,33 @@ def test_a_detector(yolo, images, architecture, options, size):
         assert errors.max(axis=2).min(axis=0).max() <= 1
 
 
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [
+        ("yolo11n-pose", {}),
+        ("yolo11n-pose", {"nms": True}),
+        ("yolov8n-pose", {"dynamic": True}),
+        ("yolov8n-pose", {"dynamic": True, "nms": True}),
+        ("yolo26n-pose", {}),
+        ("yolo26n-pose", {"nms": False}),
+    ],
+    ids=str,
+)
+def test_a_pose_model(yolo, images, architecture, options):
+    path, theirs = yolo(architecture, **options)
+    for wide in images:
+        [own] = theirs(wide, imgsz=320, verbose=False)
+        expected = torch.cat([own.boxes.data, own.keypoints.data.flatten(1)], 1).numpy()
+        found = results(path, wide)[0]["detections"]
+        assert len(found) == len(expected) > 0
+        rows = [
+            [*one["box"], one["score"], one["class"], *np.ravel(one["keypoints"])] for one in found
+        ]
+        limits = [0.5, 0.5, 0.5, 0.5, 0.002, 0.5, *[0.5, 0.5, 0.002] * 17]
+        errors = np.abs(np.array(rows)[:, None] - expected) / limits
+        assert errors.max(axis=2).min(axis=0).max() <= 1
+
+
 def test_the_threshold_in_an_export_with_nms_is_read_from_its_graph(yolo):
     path, _ = yolo("yolo11n", nms=True, conf=0.4, max_det=50)
     decoding = foveal.inspect(path)["decoding"]

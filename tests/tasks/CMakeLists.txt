@@ -1,0 +1,1 @@
+foveal_test(tasks decoders_test.cc)

@@ -1,0 +1,261 @@
+"""What every task owes its users. Each has a model here that finds one thing in any frame."""
+
+import json
+import pickle
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import foveal as library
+from harness import ROOT, constant_model, foveal, results, save_noise
+from servers import Server, findings, image_input
+
+SIDE = 64
+# From one tile to the next.
+STEP = 60
+BOX = {"class": 1, "label": "bolt", "score": 0.75, "box": [16, 16, 48, 40]}
+
+
+@dataclass
+class Case:
+    #: The model's outputs, and those of one that answers otherwise.
+    outputs: dict
+    others: dict
+    #: What its line of JSON holds.
+    expected: dict
+    #: Its row of the table, after the image's name.
+    row: str
+    #: The server's tensors, and Python's columns.
+    columns: set
+    keys: dict = field(default_factory=dict)
+    #: Rules that it breaks, and rules that it keeps. None if it cannot be judged.
+    rules: tuple | None = ({"verdict.count": 0}, {"verdict.classes.bolt.count": 1})
+    has_tiles: bool = True
+    draws: bool = True
+
+
+def planted(shape, index, values):
+    output = np.zeros(shape, np.float32)
+    output[index] = values
+    return output
+
+
+def detector(outputs_for, **keys):
+    return Case(
+        outputs_for(0.75),
+        outputs_for(0.5),
+        {"detections": [BOX]},
+        "bolt 0.750 16.0 16.0 48.0 40.0",
+        {"classes", "labels", "scores", "boxes"},
+        {f"decode.{key}": value for key, value in keys.items()},
+    )
+
+
+def yolo(score):
+    return {"out": planted((1, 6, 84), np.s_[0, :, 7], [32, 28, 32, 24, 0, score])}
+
+
+def yolox(score):
+    # The cell of stride 8 in column 4 and row 3.
+    return {"out": planted((1, 84, 7), (0, 28), [0, 0.5, np.log(4), np.log(3), 1, 0, score])}
+
+
+def ssd(score):
+    return {
+        "boxes": np.float32([[[0.25, 0.25, 0.625, 0.75], [0, 0, 0, 0]]]),
+        "classes": np.float32([[1, 0]]),
+        "scores": np.float32([[score, 0]]),
+        "count": np.float32([1]),
+    }
+
+
+def detr(score):
+    return {
+        "logits": np.log(np.float32([[[0.1, score, 0.9 - score], [0.01, 0.01, 0.98]]])),
+        "pred_boxes": np.float32([[[0.5, 0.4375, 0.5, 0.375], [0.5, 0.5, 0.1, 0.1]]]),
+    }
+
+
+def boxes_scores(score):
+    return {
+        "scores": np.float32([[[0, score], [0, 0], [0, 0]]]),
+        "boxes": np.float32([[[0.25, 0.25, 0.75, 0.625]] * 3]),
+    }
+
+
+def pose(x):
+    values = [32, 28, 32, 24, 0, 0.75, x, 20, 0.875, 40, 30, 0.25]
+    return {"out": planted((1, 12, 84), np.s_[0, :, 7], values)}
+
+
+def mask(rows):
+    return {"out": planted((1, SIDE, SIDE), np.s_[0, 8 : 8 + rows, 8:24], 1).astype(np.int64)}
+
+
+CASES = {
+    "yolo": detector(yolo),
+    "yolox": detector(yolox),
+    "ssd": detector(ssd),
+    "detr": detector(detr, activation="softmax"),
+    "boxes-scores": detector(boxes_scores, background="none", activation="none"),
+    "pose": Case(
+        pose(24),
+        pose(30),
+        {"detections": [BOX | {"keypoints": [[24, 20, 0.875], [40, 30, 0.25]]}]},
+        "bolt 0.750 16.0 16.0 48.0 40.0 1 of 2",
+        {"classes", "labels", "scores", "boxes", "keypoints"},
+        {"decode.keypoints": [2, 3]},
+    ),
+    "classify": Case(
+        {"out": np.float32([[0.25, 0.75]])},
+        {"out": np.float32([[0.75, 0.25]])},
+        {"classes": [{"class": 1, "label": "bolt", "score": 0.75}]},
+        "bolt 0.750",
+        {"classes", "labels", "scores"},
+        {"decode.activation": "none", "decode.top_k": 1},
+        rules=({"verdict.accept": ["nut"]}, {"verdict.accept": ["bolt"]}),
+        has_tiles=False,
+    ),
+    "segment": Case(
+        mask(16),
+        mask(48),
+        {
+            "segments": [
+                {"class": 0, "label": "nut", "pixels": 3840},
+                {"class": 1, "label": "bolt", "pixels": 256},
+            ]
+        },
+        "bolt 256",
+        {"classes", "labels", "pixels", "mask"},
+        {"decode.background": 0},
+        rules=({"verdict.pixels": [0, 255]}, {"verdict.pixels": [0, 256]}),
+    ),
+    "raw": Case(
+        {"out": np.float32([[1, 2]])},
+        {"out": np.float32([[2, -1]])},
+        {"outputs": [{"name": "out", "dtype": "f32", "shape": [1, 2]}]},
+        "out f32 [1,2]",
+        {"out"},
+        rules=None,
+        has_tiles=False,
+        draws=False,
+    ),
+}
+
+
+def write_recipe(folder, task, outputs):
+    folder.mkdir()
+    constant_model(folder, SIDE, **outputs)
+    keys = {
+        "model.path": "constant.onnx",
+        "model.labels": ["nut", "bolt"],
+        "preprocess.fit": "stretch",
+        "decode.type": task,
+    }
+    lines = [f"{key} = {json.dumps(value)}\n" for key, value in (keys | CASES[task].keys).items()]
+    (folder / "recipe.toml").write_text("".join(lines))
+    return folder / "recipe.toml"
+
+
+@pytest.fixture(params=CASES)
+def task(request):
+    return request.param
+
+
+@pytest.fixture
+def case(task):
+    return CASES[task]
+
+
+@pytest.fixture
+def recipe(tmp_path, task, case):
+    return write_recipe(tmp_path / "a", task, case.outputs)
+
+
+@pytest.fixture
+def image(tmp_path):
+    return save_noise(tmp_path / "part.png", SIDE, SIDE)
+
+
+def assert_holds(line, expected):
+    for name, rows in expected.items():
+        assert [{key: row[key] for key in rows[0]} for row in line[name]] == rows
+
+
+def test_every_task_has_a_case():
+    folders = [path.parent.name for path in ROOT.glob("src/tasks/*/task.cc")]
+    assert sorted(CASES) == sorted(name.replace("_", "-") for name in folders)
+
+
+def test_json_and_the_table(recipe, image, case):
+    assert_holds(*results(recipe, image), case.expected)
+    assert case.row in " ".join(foveal("run", recipe, image).out.split())
+
+
+def test_python_gives_the_commands_answer_and_drawing(recipe, image, case, tmp_path):
+    [line] = results(recipe, image)
+    pipeline = library.Pipeline(recipe)
+    answers = [pipeline(image), *pipeline.batch([image, image])]
+    with library.Engine(recipe) as engine:
+        answers.append(engine.submit(image).result())
+    for answer in [*answers, pickle.loads(pickle.dumps(answers[0]))]:
+        assert findings(answer.to_dict()) == findings(line)
+        assert set(answer.columns) == case.columns
+    drawn = answers[0].draw()
+    assert (drawn != np.asarray(Image.open(image))).any() == case.draws
+    if case.draws:
+        saved = results(recipe, image, "--draw", tmp_path / "drawn")[0]["drawing"]
+        np.testing.assert_array_equal(Image.open(saved), drawn)
+
+
+def test_the_server_gives_the_same_json_and_columns(recipe, image, case):
+    [line] = results(recipe, image)
+    columns = library.Pipeline(recipe)(image).columns
+    with Server(recipe) as server:
+        assert findings(server.ask("/run", image.read_bytes()).json) == findings(line)
+        reply = server.triton().infer("recipe", [image_input(image.read_bytes())])
+    for name in case.columns:
+        served = reply.as_numpy(name)[0]
+        served = served.astype(str) if name == "labels" else served
+        np.testing.assert_array_equal(served, np.asarray(columns[name]).reshape(served.shape))
+
+
+def test_compare_passes_the_same_answers_and_no_others(recipe, image, task, case, tmp_path):
+    other = write_recipe(tmp_path / "b", task, case.others)
+    assert foveal("dump", recipe, image, "-o", tmp_path / "dump").status == 0
+    for reference in (recipe, tmp_path / "dump"):
+        assert foveal("compare", reference, recipe, image).status == 0
+        assert foveal("compare", reference, other, image).status == 1
+
+
+def test_tiles_are_merged_or_refused(recipe, case, tmp_path):
+    wide = save_noise(tmp_path / "wide.png", SIDE + STEP, SIDE)
+    keys = {"tile.size": SIDE, "tile.overlap": SIDE - STEP}
+    done = foveal("run", recipe, wide, "--json", keys=keys)
+    if not case.has_tiles:
+        done.assert_refused(2, "[tile] cannot go with")
+        return
+    [(name, rows)] = case.expected.items()
+    assert_holds(done.lines[0], {name: doubled(rows)})
+
+
+def doubled(rows):
+    """What two tiles side by side find, if each finds `rows`."""
+    if "pixels" in rows[0]:
+        pixels = 2 * rows[1]["pixels"]
+        return [rows[0] | {"pixels": (SIDE + STEP) * SIDE - pixels}, rows[1] | {"pixels": pixels}]
+    shifts = {"box": [STEP, 0, STEP, 0], "keypoints": [STEP, 0, 0]}
+    return rows + [
+        row | {key: np.add(row[key], shifts[key]).tolist() for key in shifts.keys() & row.keys()}
+        for row in rows
+    ]
+
+
+def test_a_verdict_follows_its_rules_or_is_refused(recipe, image, case):
+    if case.rules is None:
+        foveal("run", recipe, image, keys={"verdict.min_score": 0.5}).assert_refused(2, "verdict")
+        return
+    lines = [foveal("run", recipe, image, "--json", keys=keys).lines[0] for keys in case.rules]
+    assert [line["verdict"] for line in lines] == ["NG", "OK"]
