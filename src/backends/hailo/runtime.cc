@@ -71,7 +71,7 @@ void check(Status status, std::string_view call) {
     case Status::unsupported_hef:
       fail(ErrorCode::runtime_missing,
            "HailoRT {} is too old for it, or much too new; use the release that goes with its "
-           "EngineImpl Compiler",
+           "Dataflow Compiler",
            version());
     case Status::bad_hef:
     case Status::corrupt_hef:
