@@ -158,6 +158,10 @@ void show_answers(const Report& report, bool all, Page& page) {
   page.heading("Answers", fmt::format("the same on {} of {}", order.size() - differing,
                                       counted(order.size(), "image")));
   show_totals(report, page);
+  if (const compare::Loss loss = report.loss(); loss.changed > 0) {
+    page.row("loss", fmt::format("{:.4f}, the mean change of {}", loss.mean(),
+                                 counted(loss.answers, "answer")));
+  }
   for (const std::size_t i :
        std::span(order).first(all ? differing : std::min(differing, kMostImages))) {
     const compare::ImageReport& image = report.images[i];

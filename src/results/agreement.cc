@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "results/field.h"
 
@@ -16,6 +17,10 @@ void AnswerCheck::note(double size, bool is_fault, std::string text) {
   }
 }
 
+void AnswerCheck::weigh(double change) {
+  figures.loss += {std::isnan(change) ? 1 : std::clamp(change, 0.0, 1.0), 1};
+}
+
 void AnswerCheck::note_scores(const std::string& label, double a, double b) {
   const double error = std::abs(a - b);
   figures.score_error = std::max(figures.score_error.value_or(0), error);
@@ -24,6 +29,8 @@ void AnswerCheck::note_scores(const std::string& label, double a, double b) {
 }
 
 void AnswerCheck::note_unmatched(const std::string& label, double score, bool is_in_a) {
+  // On the other side, its score has fallen at least to the threshold.
+  weigh(score - threshold_);
   if (!sets_aside(score)) {
     ++(is_in_a ? figures.missing : figures.extra);
     note(score, true, fmt::format("B {} {} {:.2f}", is_in_a ? "misses" : "adds", label, score));
@@ -31,8 +38,9 @@ void AnswerCheck::note_unmatched(const std::string& label, double score, bool is
 }
 
 bool AnswerCheck::sets_aside(double score) {
-  figures.set_aside += score <= doubtful_ ? 1 : 0;
-  return score <= doubtful_;
+  const bool is_doubtful = score <= threshold_ + limits.margin;
+  figures.set_aside += is_doubtful ? 1 : 0;
+  return is_doubtful;
 }
 
 Agreement AnswerCheck::finish() {

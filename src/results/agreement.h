@@ -2,6 +2,7 @@
 
 // Whether two results of one image give the same answer.
 
+#include <algorithm>
 #include <map>
 #include <optional>
 #include <string>
@@ -25,6 +26,19 @@ struct AnswerLimits {
   TensorLimits tensors;
 };
 
+/// How much answers have changed on average, where one that is wholly different counts as 1.
+struct Loss {
+  double changed = 0;
+  int answers = 0;
+
+  Loss& operator+=(const Loss& other) {
+    changed += other.changed;
+    answers += other.answers;
+    return *this;
+  }
+  [[nodiscard]] double mean() const { return changed / std::max(answers, 1); }
+};
+
 struct Agreement {
   bool pass = true;
   /// What differs, such as "B misses cat 0.79". Empty if it passes.
@@ -36,6 +50,7 @@ struct Agreement {
   /// To rank images by: 0 for the very same answer, below 1 for a pass, 1 to 2 for a failure, and 2
   /// for either of the two above.
   double disagreement = 0;
+  Loss loss;
 
   /// Objects that both found, only A, only B, and that lie too near the threshold to count.
   int matched = 0;
@@ -62,10 +77,12 @@ struct Agreement {
 class AnswerCheck {
  public:
   AnswerCheck(double threshold, const AnswerLimits& its_limits)
-      : limits(its_limits), doubtful_(threshold + limits.margin) {}
+      : limits(its_limits), threshold_(threshold) {}
 
   /// `size` is from 0 to 1. `text` is kept for a fault.
   void note(double size, bool is_fault, std::string text);
+  /// Counts one answer towards the loss, whether or not it is set aside.
+  void weigh(double change);
   void note_scores(const std::string& label, double a, double b);
   /// For a class or an object that only one side has.
   void note_unmatched(const std::string& label, double score, bool is_in_a);
@@ -78,7 +95,7 @@ class AnswerCheck {
   Agreement figures;
 
  private:
-  double doubtful_;
+  double threshold_;
   std::vector<std::string> faults_;
 };
 

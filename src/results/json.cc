@@ -11,10 +11,10 @@
 namespace foveal {
 namespace {
 
-enum class Precision { rounded, exact };
+enum class Digits { rounded, exact };
 
 /// The element of a column of rows at this address.
-Json element_json(const Column& column, const std::byte* address, Precision precision) {
+Json element_json(const Column& column, const std::byte* address, Digits digits) {
   if (column.dtype == DType::i32) {
     return *reinterpret_cast<const std::int32_t*>(address);
   }
@@ -22,19 +22,18 @@ Json element_json(const Column& column, const std::byte* address, Precision prec
     return *reinterpret_cast<const std::int64_t*>(address);
   }
   const float value = *reinterpret_cast<const float*>(address);
-  return precision == Precision::exact ? value : rounded(value, column.decimals);
+  return digits == Digits::exact ? value : rounded(value, column.decimals);
 }
 
 /// Nested lists, from `axis` on.
-Json values_json(const Column& column, std::size_t axis, const std::byte* first,
-                 Precision precision) {
+Json values_json(const Column& column, std::size_t axis, const std::byte* first, Digits digits) {
   const TensorView& view = column.numbers.view();
   if (axis == view.shape.size()) {
-    return element_json(column, first, precision);
+    return element_json(column, first, digits);
   }
   Json list = Json::array();
   for (std::int64_t i = 0; i < view.shape[axis]; ++i) {
-    list.push_back(values_json(column, axis + 1, first + i * view.strides[axis], precision));
+    list.push_back(values_json(column, axis + 1, first + i * view.strides[axis], digits));
   }
   return list;
 }
@@ -43,8 +42,8 @@ Json& list_in(Json& json, const std::string& name) {
   return *json.emplace(name, Json::array()).first;
 }
 
-void add_rows(const Column& column, Precision precision, Json& json) {
-  Json values = column.dtype ? values_json(column, 0, column.numbers.bytes().data(), precision)
+void add_rows(const Column& column, Digits digits, Json& json) {
+  Json values = column.dtype ? values_json(column, 0, column.numbers.bytes().data(), digits)
                              : Json(column.texts);
   Json& list = list_in(json, column.list);
   for (std::size_t row = 0; row < values.size(); ++row) {
@@ -145,7 +144,7 @@ void add_result(const Result& result, std::span<const std::string> files, Json& 
   for (std::size_t i = 0; const Column& column : columns(result)) {
     const std::string file = i < files.size() ? files[i++] : "";
     if (column.kind == Column::Kind::rows) {
-      add_rows(column, Precision::rounded, line);
+      add_rows(column, Digits::rounded, line);
     } else if (column.kind == Column::Kind::tensor) {
       Json& tensor = list_in(line, column.list).emplace_back(tensor_json(column));
       if (!file.empty()) {
@@ -186,7 +185,7 @@ Json exact_json_of(const Result& result) {
   json["outputs"] = as_array(result.outputs, [](const NamedTensor& output) { return output.name; });
   for (const Column& column : columns(result)) {
     if (column.kind == Column::Kind::rows) {
-      add_rows(column, Precision::exact, json);
+      add_rows(column, Digits::exact, json);
     }
   }
   if (const std::optional<Box>& seen = result.seen) {

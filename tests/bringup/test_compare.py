@@ -209,7 +209,7 @@ def test_wrong_usage_is_explained(tmp_path):
 # Answers
 
 
-def answers(folder, a, b, *flags, **keys):
+def compare_outputs(folder, a, b, *flags, **keys):
     """What `compare` makes of two models that give these outputs."""
     models = []
     for name, output in {"a": a, "b": b}.items():
@@ -217,7 +217,11 @@ def answers(folder, a, b, *flags, **keys):
         models.append(constant_model(folder / name, 32, out=np.float32([output])))
     keys = PLAIN | {f"decode.{key}": value for key, value in keys.items()}
     image = save_noise(folder / "noise.png", 32, 32)
-    return compare(*models, image, "--margin=0.1", *flags, keys=keys)["images"][0]
+    return compare(*models, image, "--margin=0.1", *flags, keys=keys)
+
+
+def answers(folder, a, b, *flags, **keys):
+    return compare_outputs(folder, a, b, *flags, **keys)["images"][0]
 
 
 CAT = [0, 0, 20, 20, 0.9, 1]
@@ -252,6 +256,27 @@ def test_a_small_class_counts_in_a_mask_as_much_as_the_background(tmp_path):
     a[1, :4, :4] = b[1, :4, :3] = 1
     found = answers(tmp_path, a, b, type="segment", multi_label=False)
     assert (found["pass"], found["mask_iou"]) == (False, 0.75)
+
+
+BOXES = {"type": "yolo", "layout": "end-to-end", "score": 0.25}
+HALF = np.stack([np.zeros((32, 32)), np.repeat([1, -1], 512).reshape(32, 32)])
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "keys", "loss"),
+    [
+        ([CAT], [[0, 0, 20, 20, 0.8, 1]], BOXES, 0.1),
+        ([CAT], [[0, 0, 20, 10, 0.8, 1]], BOXES, 0.25),
+        ([CAT], [CAT, [22, 22, 30, 30, 0.31, 0]], BOXES, 0.06 / 2),
+        ([[0, 0, 20, 20, 0.1, 1]], [[0, 0, 20, 20, 0.2, 1]], BOXES, None),
+        ([0.7, 0.2, 0.1], [0.6, 0.3, 0.1], {"type": "classify"}, 0.1),
+        ([0.48, 0.46, 0.06], [0.46, 0.48, 0.06], {"type": "classify"}, 0.04),
+        (HALF, np.roll(HALF, 2, axis=1), {"type": "segment", "multi_label": False}, 4 / 32),
+        ([3, 4], [3, 4.5], {"type": "raw"}, 0.1),
+    ],
+)
+def test_the_loss_is_the_mean_change_of_an_answer(tmp_path, a, b, keys, loss):
+    assert compare_outputs(tmp_path, a, b, **keys)["loss"] == pytest.approx(loss, abs=1e-6)
 
 
 # Recipes and dumps

@@ -141,6 +141,8 @@ struct Report {
   /// In the order given.
   std::vector<ImageReport> images;
 
+  /// Over all the answers in all the images.
+  [[nodiscard]] Loss loss() const;
   /// Indices into `images`, of those that disagree most first.
   [[nodiscard]] std::vector<std::size_t> worst_images(std::size_t most) const;
 };

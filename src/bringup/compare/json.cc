@@ -98,6 +98,7 @@ std::string to_json(const Report& report) {
   };
   Json json{{"pass", report.pass}};
   add_figures(report.overall, report, json);
+  json["loss"] = report.loss().answers > 0 ? Json(report.loss().mean()) : Json();
   json["reasons"] = report.reasons;
   json["first"] = report.first ? stage(report.stages[*report.first]) : Json();
   json["causes"] = as_array(report.causes, cause);

@@ -295,6 +295,14 @@ std::string Stage::title() const {
   return fmt::format("{} '{}'{}", compare::name(kind), name, type.empty() ? "" : " (" + type + ")");
 }
 
+Loss Report::loss() const {
+  Loss total;
+  for (const ImageReport& image : images) {
+    total += image.agreement.loss;
+  }
+  return total;
+}
+
 std::vector<std::size_t> Report::worst_images(std::size_t most) const {
   std::vector<std::size_t> order(images.size());
   std::iota(order.begin(), order.end(), 0);

@@ -126,6 +126,8 @@ void compare_attributes(const Detection& a, const Detection& b, compare::AnswerC
 }
 
 void compare_pair(const Detection& a, const Detection& b, double iou, compare::AnswerCheck& check) {
+  // A box that is off by 5 % of its size loses about 10 % of its IoU.
+  check.weigh(std::max<double>(std::abs(a.score - b.score), (1 - iou) / 2));
   if (check.sets_aside(std::max(a.score, b.score))) {
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,9 +55,11 @@ class Classes final : public RecordField<Classification> {
     const Classification& of_b = b.classes.front();
     check.figures.same_top_class = of_a.class_id == of_b.class_id;
     if (of_a.class_id == of_b.class_id) {
+      check.weigh(std::abs(of_a.score - of_b.score));
       return check.note_scores(of_a.label, of_a.score, of_b.score);
     }
     const double lead = std::max(lead_over(a, of_b.class_id), lead_over(b, of_a.class_id));
+    check.weigh(lead_over(a, of_b.class_id) + lead_over(b, of_a.class_id));
     check.note(lead, lead > check.limits.margin || check.limits.margin == 0,
                fmt::format("the top class is {} {:.2f} in A and {} {:.2f} in B", of_a.label,
                            of_a.score, of_b.label, of_b.score));

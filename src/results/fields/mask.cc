@@ -7,6 +7,7 @@
 #include <cstring>
 #include <limits>
 #include <map>
+#include <numeric>
 #include <span>
 #include <string>
 #include <string_view>
@@ -125,6 +126,7 @@ void compare_masks(const Result& a, const Result& b, compare::AnswerCheck& check
       ++(in_a == in_b ? shared : either)[in_b];
     }
   }
+  check.weigh(1 - std::reduce(shared.begin(), shared.end(), 0.0) / width / height);
   for (int id = 0; id < std::ssize(shared); ++id) {
     const auto has_it = [&](const Result& side) {
       return std::ranges::count(side.segments, id, &Segment::class_id) > 0;

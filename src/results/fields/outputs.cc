@@ -81,8 +81,9 @@ class Outputs final : public Field {
       check.figures.output_error =
           std::max(check.figures.output_error.value_or(0), difference.relative);
       const std::string breach = difference.breach(check.limits.tensors);
-      check.note(difference.nan + difference.infinite > 0 ? 1 : difference.relative,
-                 !breach.empty(), fmt::format("in '{}', {}", output, breach));
+      const double change = difference.nan + difference.infinite > 0 ? 1 : difference.relative;
+      check.weigh(change);
+      check.note(change, !breach.empty(), fmt::format("in '{}', {}", output, breach));
     }
   }
 
