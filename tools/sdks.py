@@ -13,6 +13,7 @@ def check_sdks() -> None:
         "CUDA": wheels / "nvidia" / "cu13",
         "NVML": wheels / "nvidia" / "cu13",
         "ASCEND": wheels / "torch_npu",
+        "OPENVINO": site_packages("runtimes") / "openvino",
     }
     options = [f"-DFOVEAL_CHECK_{name}_SDK={folder}" for name, folder in folders.items()]
     tree = Tree(ROOT / "build" / "sdks", (*options, NO_CUDA))

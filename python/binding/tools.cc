@@ -150,9 +150,9 @@ void bind_timing(nb::module_& module) {
   });
   module.def("tune", [](const Recipe& recipe, const Paths& inputs, const std::string& raw,
                         std::string_view goal, double seconds, const compare::Options& limits,
-                        const Path& output) {
+                        const Path& output, const std::string& python) {
     const tune::Options options{
-        as_strings(inputs), raw, tune::goal_named(goal), seconds, limits, output};
+        as_strings(inputs), raw, tune::goal_named(goal), seconds, limits, output, python};
     return run_tool(
         [&](const Progress& progress) { return to_json(tune::tune(recipe, options, progress)); });
   });

@@ -173,6 +173,7 @@ def tune(
     limits: Limits,
     output: Path,
     /,
+    python: str,
 ) -> str: ...
 def bake(
     recipe: Recipe, inputs: Sequence[Path], output: Path, raw: str, normalize_only: bool, /

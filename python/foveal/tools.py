@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -203,12 +204,16 @@ def tune(
     seconds: float = 60,
     raw: str = "",
     limits: Mapping[str, object] | None = None,
+    same_model: bool = False,
     **keys: object,
 ) -> Report:
     """The fastest settings that keep the answers. Recipe.parse takes the result's "recipe"."""
     _refuse_to_overwrite(recipe, output)
     native, chosen = _native(recipe, keys), _limits(limits or {})
-    return _report(_core.tune(native, _listed(inputs), raw, goal, seconds, chosen, output or ""))
+    saved_at, python = output or "", "" if same_model else sys.executable
+    return _report(
+        _core.tune(native, _listed(inputs), raw, goal, seconds, chosen, saved_at, python)
+    )
 
 
 @refusing_secrets

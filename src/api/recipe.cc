@@ -35,7 +35,7 @@ namespace fs = std::filesystem;
 /// By its name where that tells, and otherwise by being text.
 bool is_recipe(const fs::path& path) {
   const std::string extension = lowercase(path.extension().string());
-  if (extension == ".toml" || extension == ".onnx") {
+  if (extension == ".toml" || extension == ".onnx" || extension == ".xml") {
     return extension == ".toml";
   }
   std::array<char, 256> head{};

@@ -1,6 +1,8 @@
 #include "backends/backend.h"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -38,18 +40,21 @@ const Backend& named_backend(const std::string& wanted) {
        alternatives(names));
 }
 
-const Backend& choose_backend(const std::filesystem::path& path, const RunOptions& options) {
-  const ModelFormat format = detect_model_format(path);
+const Backend& choose_backend(const std::filesystem::path& path, ModelFormat format,
+                              const RunOptions& options) {
   if (!options.backend.empty()) {
     const Backend& backend = named_backend(options.backend);
-    if (backend.format != format) {
+    if (!backend.reads(format)) {
+      std::vector<std::string_view> formats;
+      std::ranges::transform(backend.formats, std::back_inserter(formats),
+                             [](ModelFormat each) { return name(each); });
       fail(ErrorCode::bad_recipe, "the backend {} runs {} models, but the format of {} is {}",
-           backend.name, name(backend.format), path.string(), name(format));
+           backend.name, alternatives(formats), path.string(), name(format));
     }
     return backend;
   }
   for (const Backend* backend : all_backends()) {
-    if (backend->format == format && (backend->suits == nullptr || backend->suits(path, options))) {
+    if (backend->reads(format) && (backend->suits == nullptr || backend->suits(path, options))) {
       return *backend;
     }
   }
@@ -75,12 +80,23 @@ std::unique_ptr<Model> load_instrumented_tflite(const Backend& backend,
 
 }  // namespace
 
+std::string_view name(Precision precision) {
+  return std::to_array({"f32", "bf16", "f16"})[static_cast<std::size_t>(precision)];
+}
+
 std::unique_ptr<Model> load_model(const std::filesystem::path& path, const RunOptions& options) {
-  const Backend& backend = choose_backend(path, options);
-  if (options.extra_outputs.empty() || backend.format == ModelFormat::onnx) {
+  const ModelFormat format = detect_model_format(path);
+  const Backend& backend = choose_backend(path, format, options);
+  if (options.precision != Precision::f32 && !backend.narrows) {
+    fail(ErrorCode::bad_recipe,
+         "the backend {} cannot take run.precision = \"{}\"; the backend openvino can, and a "
+         "provider or a delegate may have an option for it",
+         backend.name, name(options.precision));
+  }
+  if (options.extra_outputs.empty() || format == ModelFormat::onnx) {
     return backend.load(path, options);
   }
-  require(backend.format == ModelFormat::tflite, "the backend {} cannot expose a model's layers",
+  require(format == ModelFormat::tflite, "the backend {} cannot expose a model's layers",
           backend.name);
   return load_instrumented_tflite(backend, path, options);
 }

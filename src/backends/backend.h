@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -7,6 +8,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/shared_library.h"
@@ -22,6 +24,10 @@ class Queue;
 /// When a runtime's idle threads spin instead of sleeping.
 enum class Spinning { never, during_run, always };
 enum class Optimization { none, basic, extended, all };
+
+/// What a runtime computes a model's f32 operators in.
+enum class Precision { f32, bf16, f16 };
+std::string_view name(Precision precision);
 
 /// How ONNX Runtime's memory on a GPU grows.
 enum class ArenaGrowth { doubling, exact };
@@ -66,6 +72,7 @@ struct RunOptions {
   int batch = 1;
   Spinning spinning = Spinning::during_run;
   Optimization optimization = Optimization::all;
+  Precision precision = Precision::f32;
   int warmup = 1;
   /// The caller will ask for the placement, which may make loading and running slower.
   bool record_placement = false;
@@ -158,10 +165,13 @@ class Model {
   [[nodiscard]] virtual std::vector<PlacedNode> placement() const { return {}; }
 };
 
+/// Keys of a recipe with their values, which are text.
+using RunKeys = std::vector<std::pair<std::string, std::string>>;
+
 /// What each folder of backends/ defines, as `foveal::FOLDER::backend()`.
 struct Backend {
   std::string_view name;
-  ModelFormat format;
+  std::vector<ModelFormat> formats;
   const LibrarySpec& library;
   /// Loads the runtime and returns its version, or "" if it tells none.
   std::string (*version)();
@@ -169,8 +179,14 @@ struct Backend {
   std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
   /// Among the backends for one format, the default is the first that suits. Null always does.
   bool (*suits)(const std::filesystem::path&, const RunOptions&) = nullptr;
-  /// The providers or delegates that are worth trying by name. Null for none.
-  std::vector<std::string_view> (*providers)() = nullptr;
+  /// Settings other than its defaults that may be faster here, the likeliest first. Null for none.
+  std::vector<RunKeys> (*variants)() = nullptr;
+  /// Whether it has any `precision` but f32.
+  bool narrows = false;
+
+  [[nodiscard]] bool reads(ModelFormat format) const {
+    return std::ranges::find(formats, format) != formats.end();
+  }
 };
 
 /// Those in this build.

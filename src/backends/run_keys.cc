@@ -96,6 +96,11 @@ const Table<RunOptions>& run_table() {
                                                     {"extended", Optimization::extended},
                                                     {"all", Optimization::all}},
                                "How far the runtime rewrites the graph."),
+      T::key<&R::precision>(
+          "run.precision",
+          Choice<Precision>{
+              {"f32", Precision::f32}, {"bf16", Precision::bf16}, {"f16", Precision::f16}},
+          "What OpenVINO computes a float model in."),
       T::key<&R::warmup>("run.warmup", whole(0, 1000), "Runs on a blank frame before the first."),
       T::key<&R::cuda, &C::memory_limit_mb>(
           "run.cuda.memory_limit_mb", whole(0, 10'000'000),

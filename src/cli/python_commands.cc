@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "cli/commands.h"
 #include "core/fail.h"
 #include "core/own_files.h"
@@ -11,9 +9,7 @@
 namespace foveal::cli {
 
 void run_in_python(std::span<char*> arguments) {
-  // The package's launcher sets the variable, and ./dev leaves the script.
-  const char* chosen = std::getenv("FOVEAL_PYTHON");
-  std::string python = chosen != nullptr ? chosen : own_folder() / "python";
+  std::string python = package_python();
   std::string flag = "-m";
   std::string module = "foveal";
   std::vector<char*> command{python.data(), flag.data(), module.data()};

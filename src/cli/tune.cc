@@ -1,10 +1,12 @@
 #include "bringup/tune/tune.h"
 
+#include <fmt/ranges.h>
 #include <algorithm>
 
 #include "cli/commands.h"
 #include "cli/compare.h"
 #include "cli/page.h"
+#include "core/own_files.h"
 #include "io/files.h"
 
 namespace foveal::cli {
@@ -21,11 +23,14 @@ std::string list_tuned(const tune::Keys& keys) {
 void show_trial(const tune::Trial& trial, Page& page) {
   using Verdict = tune::Trial::Verdict;
   const std::string keys = list_tuned(trial.keys);
-  if (trial.speedup) {
-    page.row(fmt::format("{:.2f}x", *trial.speedup), keys,
+  const double loss = trial.loss.value_or(0);
+  const std::string cost = loss >= 5e-4 ? fmt::format(", at a loss of {:.3f}", loss) : "";
+  if (trial.verdict == Verdict::rejected) {
+    const std::string gain = trial.speedup ? fmt::format(" would be {:.2f}x", *trial.speedup) : "";
+    page.row("rejected", fmt::format("{}{}{}: {}", keys, gain, cost, trial.reason), Style::yellow);
+  } else if (trial.speedup) {
+    page.row(fmt::format("{:.2f}x", *trial.speedup), keys + cost,
              trial.verdict == Verdict::faster ? Style::green : Style::dim);
-  } else if (trial.verdict == Verdict::rejected) {
-    page.row("rejected", fmt::format("{}: {}", keys, trial.reason), Style::yellow);
   } else if (trial.verdict == Verdict::no_time) {
     page.row("no time", keys, Style::yellow);
   }
@@ -48,6 +53,10 @@ std::string to_text(const tune::Report& report) {
     page.row("", "(A is the recipe as it was given, and B the candidate)");
   }
   page.row("not here", unavailable.empty() ? "" : unavailable + "; --json says why");
+  if (!report.extras.empty()) {
+    page.row("install", fmt::format("`pip install 'foveal[{}]'` would give it more to try",
+                                    fmt::join(report.extras, ",")));
+  }
   page.heading("Measured again",
                report.keys.empty() ? "nothing is faster than the recipe as it is"
                                    : fmt::format("{:.2f}x as fast", report.speedup),
@@ -75,9 +84,12 @@ Action declare_tune(Flags& flags) {
              [options](const std::string& goal) { options->goal = tune::goal_named(goal); },
              "latency or throughput; default: throughput"});
   flags.add({"--seconds", "S", &options->seconds, "The time limit; default: 60"});
+  const auto keeps_model = std::make_shared<bool>();
+  flags.add({"--same-model", "", keeps_model.get(), "Do not try an int8 copy of the model"});
   add_limit_flags(flags, options->limits);
   flags.add_raw(options->raw);
-  return [recipe, options](bool json) {
+  return [recipe, options, keeps_model](bool json) {
+    options->python = *keeps_model ? "" : package_python();
     refuse_to_overwrite(options->output, {recipe->path});
     const tune::Report report = tune::tune(recipe->load(), *options, progress_bar());
     console().print(json ? to_json(report) + '\n' : to_text(report));

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <cstdlib>
 
 namespace foveal {
 namespace {
@@ -35,6 +36,11 @@ fs::path find_own_folder() {
 const fs::path& own_folder() {
   static const fs::path folder = find_own_folder();
   return folder;
+}
+
+std::string package_python() {
+  const char* chosen = std::getenv("FOVEAL_PYTHON");
+  return chosen != nullptr ? chosen : own_folder() / "python";
 }
 
 }  // namespace foveal

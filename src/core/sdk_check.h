@@ -30,6 +30,12 @@ constexpr bool calls_alike(OurResult (* /*ours*/)(Ours...), TheirResult (* /*the
   return passes_alike<OurResult, TheirResult>() && (passes_alike<Ours, Theirs>() && ...);
 }
 
+template <class OurResult, class... Ours, class TheirResult, class... Theirs>
+constexpr bool calls_alike(OurResult (* /*ours*/)(Ours..., ...),
+                           TheirResult (* /*theirs*/)(Theirs..., ...)) {
+  return passes_alike<OurResult, TheirResult>() && (passes_alike<Ours, Theirs>() && ...);
+}
+
 }  // namespace foveal::sdk_check
 
 /// Compares a member of `Api` with one of the maker's functions.

@@ -13,6 +13,10 @@ std::string describe(const Shape& shape);
 
 std::size_t element_count(const Shape& shape);
 
+inline std::size_t byte_count(const TensorView& tensor) {
+  return tensor.element_count() * size_of(tensor.dtype);
+}
+
 /// Between two tensors of one type and shape, whatever their strides.
 void copy_elements(const TensorView& from, const TensorView& to);
 

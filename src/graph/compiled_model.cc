@@ -137,6 +137,7 @@ CompiledModel read_compiled_model(const std::filesystem::path& path, ModelFormat
     case ModelFormat::hailo: check_hef(file); break;
     case ModelFormat::executorch: check_pte(file); break;
     case ModelFormat::onnx:
+    case ModelFormat::openvino:
     case ModelFormat::tflite: break;
   }
   return {};

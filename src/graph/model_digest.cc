@@ -8,13 +8,17 @@
 #include "core/fail.h"
 #include "graph/model_format.h"
 #include "graph/onnx_document.h"
+#include "graph/openvino_ir.h"
 #include "io/files.h"
 
 namespace foveal {
 
 std::string model_digest(const std::filesystem::path& model) {
-  return content_digest(detect_model_format(model) == ModelFormat::onnx ? onnx_files(model)
-                                                                        : std::vector{model});
+  switch (detect_model_format(model)) {
+    case ModelFormat::onnx: return content_digest(onnx_files(model));
+    case ModelFormat::openvino: return content_digest(ir_files(model));
+    default: return content_digest({&model, 1});
+  }
 }
 
 std::string content_digest(std::span<const std::filesystem::path> files, std::string_view text) {

@@ -22,6 +22,8 @@ constexpr std::array kMarks = std::to_array<Mark>({
     {0, "RKNN", ModelFormat::rknn},
     {0, "IMOD", ModelFormat::ascend},
     {0, "\1HEF", ModelFormat::hailo},
+    {0, "<?xml", ModelFormat::openvino},
+    {0, "<net ", ModelFormat::openvino},
 });
 
 constexpr std::array kNoModels = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -38,6 +40,7 @@ std::string_view name(ModelFormat format) {
     case ModelFormat::rknn: return "Rockchip RKNN";
     case ModelFormat::ascend: return "Ascend OM";
     case ModelFormat::hailo: return "Hailo HEF";
+    case ModelFormat::openvino: return "OpenVINO IR";
     case ModelFormat::onnx: break;
   }
   return "ONNX";

@@ -5,7 +5,7 @@
 
 namespace foveal {
 
-enum class ModelFormat { onnx, tflite, executorch, rknn, ascend, hailo };
+enum class ModelFormat { onnx, tflite, executorch, rknn, ascend, hailo, openvino };
 
 /// As messages show it, such as "TFLite".
 std::string_view name(ModelFormat format);

@@ -50,7 +50,8 @@ std::string_view key_within_stage(std::string_view key) {
 
 bool is_first_stage_key(std::string_view key) {
   return key == "model.path" || key == "run.backend" || key == "run.device" ||
-         key == "run.provider" || key.starts_with("run.options.") || key.starts_with("run.cuda.");
+         key == "run.provider" || key == "run.precision" || key.starts_with("run.options.") ||
+         key.starts_with("run.cuda.");
 }
 
 Entries fold_first_stage(Entries entries) {

@@ -34,6 +34,10 @@ CASES = {
     "onnxruntime cuda": lambda folder: Case(
         echo_model(folder, ["n", 3, "h", "w"]), ("--device", "cuda"), on_gpu(folder)
     ),
+    "openvino": lambda _: Case(EXAMPLE / "model.onnx", ("--backend", "openvino")),
+    "openvino dynamic": lambda folder: Case(
+        echo_model(folder, ["n", 3, "h", "w"]), ("--backend", "openvino")
+    ),
     "litert": lambda folder: Case(chain("NEG", "ABS").save(folder / "m.tflite")),
     "tflite": lambda folder: Case(chain("ABS").save(folder / "m.tflite"), ("--backend", "tflite")),
     "tflite delegate": lambda folder: Case(

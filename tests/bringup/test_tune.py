@@ -1,13 +1,31 @@
 """Where a test needs one setting to be faster, it is so several times over."""
 
+import json
+import shutil
+import sys
+
 import numpy as np
 import pytest
 import tomllib
+from onnx import helper, numpy_helper
 from PIL import Image
 
-from harness import DATA, EXAMPLE, constant_model, echo_model, foveal, needs_data, noise, results
+from harness import (
+    DATA,
+    EXAMPLE,
+    constant_model,
+    echo_model,
+    foveal,
+    needs_data,
+    noise,
+    results,
+    save_model,
+    save_noise,
+    tensor_info,
+)
 
 RECIPE, IMAGES = EXAMPLE / "recipe.toml", EXAMPLE / "images"
+BY_THE_BOX = {"run.provider", "run.device", "run.precision"}
 RAW = {"preprocess.fit": "stretch", "decode.type": "raw", "run.threads": 2}
 
 
@@ -50,7 +68,8 @@ def test_a_candidate_with_other_answers_is_rejected(tmp_path):
     model = echo_model(tmp_path, ["n", 3, 32, 32])
     report = tune(tmp_path, model, tmp_path / "noise.jpg", keys=RAW, seconds=8)
     assert verdicts(report, "input.reduce") == dict.fromkeys([2, 4, 8], "rejected")
-    assert "noise.jpg" in report["trials"][0]["reason"]
+    first = report["trials"][0]
+    assert "noise.jpg" in first["reason"] and first["loss"] > 0.1 and first["speedup"] > 0
     assert "reduce" not in report["recipe"]
     assert set(verdicts(report, "run.batch")) == {2, 4, 8, 16}
     assert set(verdicts(report, "run.streams")) == {1}
@@ -59,12 +78,77 @@ def test_a_candidate_with_other_answers_is_rejected(tmp_path):
 def test_what_is_searched_for_latency(tmp_path):
     model = echo_model(tmp_path, ["n", 3, 32, 32])
     report = tune(tmp_path, model, IMAGES / "part-1.jpg", "--for=latency", keys=RAW, seconds=1e-6)
-    assert {key for trial in report["trials"] for key in trial["keys"]} == {
-        *["input.reduce", "run.provider", "run.threads", "run.streams", "run.spinning"],
-        "preprocess.tile_rows",
+    assert {key for trial in report["trials"] for key in trial["keys"]} - BY_THE_BOX == {
+        *["input.reduce", "run.backend", "run.threads", "run.streams", "run.spinning"],
+        *["run.optimization", "run.options.optimization.disable_specified_optimizers"],
+        *["model.path", "preprocess.tile_rows"],
     }
     assert {trial["verdict"] for trial in report["trials"]} == {"no-time"}
     assert (report["keys"], report["speedup"], report["tuned"]) == ({}, 1, report["given"])
+
+
+def test_the_extras_that_are_missing_are_named(tmp_path):
+    for seed in range(12):
+        save_noise(tmp_path / "images" / f"{seed}.png", seed=seed)
+    absent = {"FOVEAL_OPENVINO": "/absent.so", "FOVEAL_PYTHON": "/absent"}
+    arguments = echo_model(tmp_path, [1, 3, 32, 32]), tmp_path / "images", "--for=latency"
+    keys = RAW | {"run.threads": 1}
+    assert tune(tmp_path, *arguments, keys=keys, env=absent, seconds=5)["extras"] == [
+        "openvino",
+        "quantize",
+    ]
+    report = tune(tmp_path, *arguments, "--same-model", keys=keys, env=absent, seconds=5)
+    assert report["extras"] == ["openvino"] and not verdicts(report, "model.path")
+
+
+@pytest.mark.parametrize("reasons", [[], ["the answers differ on 3 of 4 images"]])
+def test_an_int8_copy_is_kept_only_if_it_holds_on_the_images_held_out(tmp_path, reasons):
+    """In place of `quantize`, a script gives a model with the same answers and no work to do."""
+    scores = numpy_helper.from_array(np.float32([[0.9, 0.1]]), "given")
+    heavy = [helper.make_node("Sin", [f"x{i}"], [f"x{i + 1}"]) for i in range(6)]
+    heavy += [
+        helper.make_node("ReduceMax", ["x6"], ["most"], keepdims=0),
+        helper.make_node("Sub", ["most", "most"], ["zero"]),
+        helper.make_node("Add", ["given", "zero"], ["scores"]),
+    ]
+    ends = (
+        [tensor_info("x0", np.float32, [1, 3, 256, 256])],
+        [tensor_info("scores", np.float32, [1, 2])],
+    )
+    save_model(tmp_path / "heavy.onnx", heavy, *ends, [scores])
+    light = constant_model(tmp_path, 256, scores=np.float32([[0.9, 0.1]]))
+    script = tmp_path / "python"
+    said = json.dumps({"comparison": {"reasons": reasons}})
+    script.write_text(f"#!/bin/sh\ncp {light} \"${{5#--output=}}\"\necho '{said}'\n")
+    script.chmod(0o755)
+    for seed in range(12):
+        save_noise(tmp_path / "images" / f"{seed}.png", seed=seed)
+    (tmp_path / "given.toml").write_text(
+        'preset = "tflite"\nmodel.path = "heavy.onnx"\ndecode.activation = "none"\n'
+        "run.threads = 1\n[[fallback]]\ndecode.top_k = 1\n"
+    )
+    env = {"FOVEAL_PYTHON": script, "FOVEAL_OPENVINO": "/absent.so"}
+    report = tune(
+        tmp_path / "out", tmp_path / "given.toml", tmp_path / "images", env=env, seconds=8
+    )
+    assert list(verdicts(report, "model.path").values()) == ["rejected" if reasons else "faster"]
+    tuned = tomllib.loads((tmp_path / "out" / "tuned.toml").read_text())
+    copies = [path.name for path in (tmp_path / "out").glob("*.onnx")]
+    assert copies == ([] if reasons else [tuned["model"]["path"]])
+    assert (tuned["model"] | tuned["fallback"][0].get("model", {}))["path"] == "../heavy.onnx"
+    assert (
+        results(tmp_path / "out" / "tuned.toml", tmp_path / "images")[0]["classes"][0]["score"]
+        == 0.9
+    )
+
+
+def test_quantize_itself_makes_the_copy(tmp_path):
+    for number, image in enumerate(sorted(IMAGES.iterdir()) * 2):
+        shutil.copy(image, tmp_path / f"{number}.jpg")
+    env, flags = {"FOVEAL_PYTHON": sys.executable}, ["--threads=1", "--for=latency"]
+    report = tune(tmp_path / "out", RECIPE, tmp_path, *flags, env=env, seconds=20)
+    [trial] = [trial for trial in report["trials"] if "model.path" in trial["keys"]]
+    assert 0 < trial["loss"] < 0.05 and trial["speedup"] > 0
 
 
 @needs_data

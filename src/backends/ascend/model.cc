@@ -84,7 +84,7 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"ascend", ModelFormat::ascend, library_spec(), version, load};
+  static const Backend instance{"ascend", {ModelFormat::ascend}, library_spec(), version, load};
   return instance;
 }
 

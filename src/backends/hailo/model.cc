@@ -224,8 +224,8 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"hailo", ModelFormat::hailo, library_spec(),
-                                [] { return version(); }, load};
+  static const Backend instance{
+      "hailo", {ModelFormat::hailo}, library_spec(), [] { return version(); }, load};
   return instance;
 }
 

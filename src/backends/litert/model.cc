@@ -360,7 +360,7 @@ bool suits(const fs::path& path, const RunOptions& options) {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"litert", ModelFormat::tflite, library_spec(), version, load,
+  static const Backend instance{"litert", {ModelFormat::tflite}, library_spec(), version, load,
                                 suits};
   return instance;
 }

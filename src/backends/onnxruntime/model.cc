@@ -270,23 +270,35 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   return std::make_unique<OrtModel>(path, options);
 }
 
-/// OpenVINO may also come as a plugin.
-std::vector<std::string_view> providers_to_try() {
-  std::vector<std::string_view> words{"cpu"};
+/// Its providers, and then fewer rewrites of the graph: those that are left out help some models
+/// and releases, and slows others.
+std::vector<RunKeys> variants() {
+  std::vector<RunKeys> found;
   for (const BuiltIn& provider : all_built_ins()) {
-    if (provider.is_available() || provider.word == "openvino") {
-      words.push_back(provider.word);
+    if (provider.is_available()) {
+      found.push_back({{"run.provider", std::string(provider.word)}});
     }
   }
-  return words;
+  found.push_back({{"run.provider", "cpu"}});
+  found.push_back({{"run.options.optimization.disable_specified_optimizers", "QuickGeluFusion"}});
+  found.push_back({{"run.optimization", "extended"}});
+  return found;
 }
 
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{
-      "onnxruntime", ModelFormat::onnx, library_spec(),  [] { return runtime().version; },
-      load,          nullptr,           providers_to_try};
+  static const Backend instance{.name = "onnxruntime",
+                                .formats = {ModelFormat::onnx},
+                                .library = library_spec(),
+                                .version = [] { return runtime().version; },
+                                .load = load,
+                                .suits =
+                                    [](const fs::path&, const RunOptions& run) {
+                                      return run.precision == Precision::f32 ||
+                                             !run.providers.empty();
+                                    },
+                                .variants = variants};
   return instance;
 }
 

@@ -7,6 +7,7 @@
 #include "core/fail.h"
 #include "core/own_files.h"
 #include "core/shared_library.h"
+#include "core/tensors.h"
 #include "core/text.h"
 #include "graph/onnx.h"
 

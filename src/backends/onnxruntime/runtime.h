@@ -89,8 +89,4 @@ TensorView view_of(OrtValue* value);
 /// A value that uses a dense tensor's memory, which is at `place`.
 Owned<OrtValue> value_over(const TensorView& tensor, const OrtMemoryInfo* place);
 
-inline std::size_t byte_count(const TensorView& tensor) {
-  return tensor.element_count() * size_of(tensor.dtype);
-}
-
 }  // namespace foveal::onnxruntime

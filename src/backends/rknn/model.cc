@@ -190,8 +190,8 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
 }  // namespace
 
 const Backend& backend() {
-  static const Backend instance{"rknn", ModelFormat::rknn, library_spec(), [] { return version(); },
-                                load};
+  static const Backend instance{
+      "rknn", {ModelFormat::rknn}, library_spec(), [] { return version(); }, load};
   return instance;
 }
 

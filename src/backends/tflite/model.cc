@@ -55,10 +55,6 @@ void follow(const c::Tensor* tensor, const TensorInfo& info, TensorView& view) {
   }
 }
 
-std::size_t byte_count(const TensorView& view) {
-  return view.element_count() * size_of(view.dtype);
-}
-
 void append_to_log(void* log, const char* format, std::va_list arguments) {
   std::array<char, 1024> line{};
   std::vsnprintf(line.data(), line.size(), format, arguments);
@@ -315,17 +311,19 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   });
 }
 
-std::vector<std::string_view> delegates_to_try() {
-  std::vector<std::string_view> names;
-  std::ranges::transform(known_delegates(), std::back_inserter(names), &KnownDelegate::name);
-  return names;
+std::vector<RunKeys> delegates_to_try() {
+  std::vector<RunKeys> variants;
+  for (const KnownDelegate& delegate : known_delegates()) {
+    variants.push_back({{"run.provider", std::string(delegate.name)}});
+  }
+  return variants;
 }
 
 }  // namespace
 
 const Backend& backend() {
   static const Backend instance{"tflite",
-                                ModelFormat::tflite,
+                                {ModelFormat::tflite},
                                 library_spec(),
                                 [] { return std::string(api().Version()); },
                                 load,

@@ -32,7 +32,7 @@ void tell(std::string_view key, std::string_view value) {
 }
 
 void run_tiny_model(const Backend& backend, const std::string& device) {
-  const std::string bytes = tiny_model(backend.format);
+  const std::string bytes = tiny_model(backend.formats.front());
   if (bytes.empty()) {
     return;
   }

@@ -99,13 +99,14 @@ OpenModel open_for_dump(const Recipe& recipe, const ModelLoader& load) {
   return opened;
 }
 
-std::string precision_of(const Graph& graph, const Model& model) {
+std::string precision_of(const Graph& graph, const Model& model, Precision asked) {
   bool has_integers = model.device().find("npu") != std::string::npos ||
                       std::ranges::any_of(model.info().outputs, [](const auto& output) {
                         return output.quantization.has_value();
                       });
   // A GPU's "float" is often f16 or TF32.
-  bool has_halves = model.device() != "cpu" || model.info().inputs[0].dtype == DType::f16;
+  bool has_halves = asked != Precision::f32 || model.device() != "cpu" ||
+                    model.info().inputs[0].dtype == DType::f16;
   for (const GraphTensor& tensor : graph.tensors) {
     const bool is_narrow = tensor.dtype == DType::i8 || tensor.dtype == DType::u8;
     has_integers = has_integers || tensor.quantization || (tensor.is_weight && is_narrow);
@@ -159,7 +160,7 @@ class Runner final : public Source {
     about = {.model = resolved().model.string(),
              .backend = model.backend(),
              .device = model.device(),
-             .precision = precision_of(graph_, model),
+             .precision = precision_of(graph_, model, resolved().run.precision),
              .reduce = resolved().reduce,
              .threshold = resolved().decoding.reporting.threshold,
              .ranks_outputs = resolved().decoding.has_ranked_rows,

@@ -41,7 +41,9 @@ void on_preprocess(const Report& report, const Resolved& resolved, Advice& advic
           : "preprocess.steps run at the frame's size; narrow it with preprocess.region.");
   if (report.device != "cpu" && resolved.preprocess.device == Device()) {
     advice.emplace_back(
-        "preprocess.device moves it to a GPU, and `foveal bake` into an ONNX model.");
+        "`foveal tune` tells whether it is faster on a GPU, and `foveal bake` moves it into an "
+        "ONNX "
+        "model.");
   }
 }
 
@@ -50,19 +52,17 @@ void on_infer(const Report& report, const Resolved& resolved, Advice& advice) {
     advice.emplace_back(
         "`foveal inspect` shows which operators fall back to the CPU, and where to split them "
         "off.");
-  } else if (report.backend == "onnxruntime") {
-    advice.emplace_back(
-        "Try a smaller input, an accelerator that `foveal doctor` lists, or for a float model "
-        "`foveal quantize`.");
   } else {
-    advice.emplace_back("Try a smaller input, or an accelerator that `foveal doctor` lists.");
+    advice.emplace_back(
+        "`foveal tune` times other runtimes, precisions and int8, and keeps only what is faster. "
+        "Beyond that, it takes a smaller input or an accelerator.");
   }
   const Pinning pinning(resolved.pinned_cpus);
   if (report.device == "cpu" && report.threads < thread_budget()) {
     advice.push_back(
         fmt::format("run.threads is {}, and this box allows {}.", report.threads, thread_budget()));
   }
-  if (resolved.run.optimization != Optimization::all) {
+  if (resolved.run.optimization < Optimization::extended) {
     advice.emplace_back("Set run.optimization = \"all\".");
   }
 }

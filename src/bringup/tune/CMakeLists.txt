@@ -1,1 +1,1 @@
-target_sources(foveal_bringup PRIVATE choices.cc json.cc tune.cc)
+target_sources(foveal_bringup PRIVATE choices.cc int8_copy.cc json.cc keys.cc tune.cc)

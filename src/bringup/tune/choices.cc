@@ -15,11 +15,9 @@
 namespace foveal::tune {
 namespace {
 
-std::string in_quotes(std::string_view word) { return fmt::format("\"{}\"", word); }
-
 /// Each that decodes some input smaller than the one before it does.
 std::vector<Keys> reductions(const Situation& now) {
-  const Resolved& resolved = now.engine.recipe().resolved;
+  const Resolved& resolved = now.engine->recipe().resolved;
   const PreprocessOptions& options = resolved.preprocess;
   std::vector<Keys> choices;
   if (options.region != Rect{} || !options.steps.empty() || resolved.tile.enabled ||
@@ -35,29 +33,49 @@ std::vector<Keys> reductions(const Situation& now) {
   return choices;
 }
 
-std::vector<Keys> backends_and_providers(const Situation& now) {
-  const LoadedRecipe& recipe = now.engine.recipe();
+/// None if its runtime is missing, which the trial of its defaults reports.
+std::vector<RunKeys> variants_of(const Backend& backend) {
+  try {
+    return backend.variants != nullptr ? backend.variants() : std::vector<RunKeys>();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// Whether a backend's variant asks for what runs already, or for a device that the recipe rules
+/// out.
+bool is_pointless(const RunKeys& variant, const LoadedRecipe& recipe) {
   const RunOptions& run = recipe.resolved.run;
+  const std::string provider =
+      run.providers.empty() ? recipe.model->device() : lowercase(run.providers[0]);
+  return std::ranges::any_of(variant, [&](const auto& key) {
+    return (key.first == "run.provider" && key.second == provider) ||
+           (key.first == "run.device" && !run.device.empty() && key.second != run.device);
+  });
+}
+
+std::vector<Keys> backends_and_variants(const Situation& now) {
+  const LoadedRecipe& recipe = now.engine->recipe();
   const ModelFormat format = detect_model_format(recipe.resolved.model);
   std::vector<Keys> choices;
   // Options belong to their provider.
-  if (!run.options.empty()) {
+  if (!recipe.resolved.run.options.empty()) {
     return choices;
   }
-  const std::string in_use =
-      run.providers.empty() ? recipe.model->device() : lowercase(run.providers[0]);
   for (const Backend* backend : all_backends()) {
-    if (backend->format != format) {
+    if (!backend->reads(format)) {
       continue;
     }
     Keys base;
     if (backend->name != recipe.model->backend()) {
       base = choices.emplace_back(Keys{{"run.backend", in_quotes(backend->name)}});
     }
-    for (const std::string_view provider :
-         backend->providers != nullptr ? backend->providers() : std::vector<std::string_view>()) {
-      if (provider != in_use) {
-        choices.emplace_back(base).emplace_back("run.provider", in_quotes(provider));
+    for (const RunKeys& variant : variants_of(*backend)) {
+      if (!is_pointless(variant, recipe)) {
+        Keys& choice = choices.emplace_back(base);
+        for (const auto& [key, value] : variant) {
+          choice.emplace_back(key, in_quotes(value));
+        }
       }
     }
   }
@@ -92,12 +110,12 @@ std::vector<Device> preprocessing_devices(int cuda_index) {
 }
 
 std::vector<Keys> placements(const Situation& now) {
-  const Resolved& resolved = now.engine.recipe().resolved;
+  const Resolved& resolved = now.engine->recipe().resolved;
   std::vector<Keys> choices;
   if (resolved.baked.frame) {
     return choices;
   }
-  const bool is_on_cuda = now.engine.recipe().model->device().starts_with("cuda");
+  const bool is_on_cuda = now.engine->recipe().model->device().starts_with("cuda");
   for (const Device device : preprocessing_devices(is_on_cuda ? resolved.run.device_index : 0)) {
     if (device != resolved.preprocess.device) {
       choices.push_back({{"preprocess.device", in_quotes(name(device))}});
@@ -107,7 +125,7 @@ std::vector<Keys> placements(const Situation& now) {
 }
 
 std::vector<Keys> threads_and_streams(const Situation& now) {
-  const RunOptions& run = now.engine.recipe().resolved.run;
+  const RunOptions& run = now.engine->recipe().resolved.run;
   const int all = now.most_threads;
   std::set<std::pair<int, int>, std::greater<>> pairs;
   for (const int threads : {all, all / 2, all / 4, 1}) {
@@ -128,13 +146,13 @@ std::vector<Keys> threads_and_streams(const Situation& now) {
 }
 
 std::vector<Keys> batches(const Situation& now) {
-  const Resolved& resolved = now.engine.recipe().resolved;
-  const std::optional fixed = fixed_batch(image_input(now.engine.recipe().model->info()));
+  const Resolved& resolved = now.engine->recipe().resolved;
+  const std::optional fixed = fixed_batch(image_input(now.engine->recipe().model->info()));
   std::vector<Keys> choices;
   for (const std::size_t batch : fixed ? std::vector{*fixed} : Shape{1, 2, 4, 8, 16}) {
     if (resolved.tile.enabled
             ? std::cmp_not_equal(batch, resolved.run.batch)
-            : now.goal == Goal::throughput && batch != now.engine.description().batch) {
+            : now.goal == Goal::throughput && batch != now.engine->description().batch) {
       choices.push_back({{"run.batch", std::to_string(batch)}});
     }
   }
@@ -143,12 +161,12 @@ std::vector<Keys> batches(const Situation& now) {
 
 /// Only ONNX Runtime has the choice, and only with threads of its own.
 std::vector<Keys> spinning(const Situation& now) {
-  const RunOptions& run = now.engine.recipe().resolved.run;
+  const RunOptions& run = now.engine->recipe().resolved.run;
   std::vector<Keys> choices;
   for (const auto& [word, value] : {std::pair("always", Spinning::always),
                                     {"during-run", Spinning::during_run},
                                     {"never", Spinning::never}}) {
-    if (now.engine.recipe().model->backend() == "onnxruntime" && run.threads > run.streams &&
+    if (now.engine->recipe().model->backend() == "onnxruntime" && run.threads > run.streams &&
         value != run.spinning) {
       choices.push_back({{"run.spinning", in_quotes(word)}});
     }
@@ -158,7 +176,7 @@ std::vector<Keys> spinning(const Situation& now) {
 
 /// A tile for each thread, and one for all. With several streams, the preprocessor has one thread.
 std::vector<Keys> tiles(const Situation& now) {
-  const Resolved& resolved = now.engine.recipe().resolved;
+  const Resolved& resolved = now.engine->recipe().resolved;
   const int height = resolved.preprocess.size.height;
   if (resolved.run.streams > 1 || resolved.run.threads == 1 || height == 0 ||
       resolved.baked.frame || resolved.preprocess.device != Device()) {
@@ -172,10 +190,13 @@ std::vector<Keys> tiles(const Situation& now) {
 
 }  // namespace
 
-std::span<const ListChoices> all_dimensions() {
-  static constexpr std::array kAll{
-      reductions, backends_and_providers, placements, threads_and_streams, batches, spinning,
-      tiles};
+std::span<const ListChoices> model_dimensions() {
+  static constexpr std::array kAll{reductions, backends_and_variants};
+  return kAll;
+}
+
+std::span<const ListChoices> schedule_dimensions() {
+  static constexpr std::array kAll{placements, threads_and_streams, batches, spinning, tiles};
   return kAll;
 }
 

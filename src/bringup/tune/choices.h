@@ -11,7 +11,7 @@ namespace foveal::tune {
 /// What the choices depend on.
 struct Situation {
   /// The best so far.
-  const EngineImpl& engine;
+  const EngineImpl* engine;
   Goal goal;
   /// Those of the recipe as it was given.
   int most_threads;
@@ -22,7 +22,9 @@ struct Situation {
 /// Alternatives to one of the best's settings, the likeliest first.
 using ListChoices = std::vector<Keys> (*)(const Situation&);
 
-/// In the order to search them, which has the largest gains first.
-std::span<const ListChoices> all_dimensions();
+/// In the order to search them, which has the largest gains first: what is computed, and then where
+/// and when.
+std::span<const ListChoices> model_dimensions();
+std::span<const ListChoices> schedule_dimensions();
 
 }  // namespace foveal::tune

@@ -28,6 +28,7 @@ std::string to_json(const Report& report) {
     return Json{{"keys", describe(one.keys)},
                 {"verdict", name(one.verdict)},
                 {"speedup", one.speedup ? Json(rounded(*one.speedup, 3)) : Json()},
+                {"loss", one.loss ? Json(rounded(*one.loss, 5)) : Json()},
                 {"reason", or_null(one.reason)}};
   };
   return json_text({{"goal", name(report.goal)},
@@ -37,6 +38,7 @@ std::string to_json(const Report& report) {
                     {"tuned", describe(report.tuned)},
                     {"speedup", rounded(report.speedup, 3)},
                     {"keys", describe(report.keys)},
+                    {"extras", report.extras},
                     {"recipe", report.recipe.to_toml()},
                     {"output", or_null(report.output)}});
 }

@@ -3,15 +3,19 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <functional>
+#include <iterator>
 #include <utility>
 
 #include "bringup/compare/verdict.h"
+#include "bringup/settled_recipe.h"
 #include "bringup/tune/choices.h"
+#include "bringup/tune/int8_copy.h"
 #include "core/fail.h"
 #include "core/warning_log.h"
 #include "io/files.h"
-#include "pipeline/loading/fallbacks.h"
-#include "recipe/parser.h"
+#include "pipeline/stages/stages.h"
+#include "recipe/stages.h"
 
 namespace foveal::tune {
 namespace {
@@ -27,6 +31,8 @@ constexpr int kRounds = 3;
 constexpr int kLastRounds = 5;
 /// The share of the time that the search may take.
 constexpr double kSearchShare = 0.8;
+/// That which making an int8 copy may take.
+constexpr double kInt8Share = 0.3;
 
 std::vector<Input> spread(const std::vector<Input>& all, std::size_t most) {
   std::vector<Input> some(std::min(most, all.size()));
@@ -36,48 +42,14 @@ std::vector<Input> spread(const std::vector<Input>& all, std::size_t most) {
   return some;
 }
 
-/// Later keys replace earlier ones of their name.
-Keys merged(Keys keys, const Keys& later) {
-  for (const auto& key : later) {
-    std::erase_if(keys, [&](const auto& earlier) { return earlier.first == key.first; });
-    keys.push_back(key);
-  }
-  return keys;
-}
-
-Recipe with_keys(Recipe recipe, const Keys& keys) {
-  for (const auto& [key, value] : keys) {
-    recipe.set(key, value, "tune");
-  }
-  return recipe;
-}
-
-/// A fallback inherits the main keys, but it was not tuned, and so gets back what it had.
-Recipe tuned_recipe(const Recipe& given, const Keys& keys) {
-  const Entries defaults =
-      parse_recipe(
-          "input.reduce = 1\npreprocess.tile_rows = 0\npreprocess.device = 'auto'\n"
-          "[run]\nbackend = ''\nprovider = ''\nthreads = 0\nstreams = 0\nbatch = 1\nspinning = "
-          "'during-run'",
-          "tune", {})
-          .main;
-  const auto was_tuned = [&](std::string_view key) {
-    return std::ranges::count(keys, key, &Keys::value_type::first) > 0;
-  };
-  Recipe::Keys all = with_keys(given, keys).keys();
-  for (Entries& fallback : all.fallbacks) {
-    // Once it has gained a backend, a fallback no longer inherits the provider or a GPU.
-    const Entries own = fallback;
-    for (const Entry& unset : defaults) {
-      const Entry* had = find_entry(given.keys().main, unset.key);
-      const bool is_stale =
-          was_tuned(unset.key) || (unset.key == "run.provider" && was_tuned("run.backend"));
-      if (is_stale && inherits(own, unset.key) && find_entry(own, unset.key) == nullptr) {
-        fallback.push_back(had != nullptr ? *had : unset);
-      }
+/// The extra of the Python package that a choice needs, if any.
+std::string_view extra_for(const Keys& choice) {
+  for (const std::string_view backend : {"openvino", "litert"}) {
+    if (choice == Keys{{"run.backend", in_quotes(backend)}}) {
+      return backend;
     }
   }
-  return Recipe(std::move(all));
+  return has_key(choice, "model.path") ? "quantize" : "";
 }
 
 class Search {
@@ -104,28 +76,62 @@ class Search {
   }
 
   Report run() {
-    const int most_threads = best_->recipe().resolved.run.threads;
-    const std::vector<Size> jpegs = jpeg_sizes();
-    Report report{.goal = options_.goal, .images = checked_.size()};
-    for (const ListChoices list : all_dimensions()) {
-      // Each replaces the others of its list.
-      const Keys before = report.keys;
-      for (const Keys& choice : list({*best_, options_.goal, most_threads, jpegs})) {
-        Trial& trial = report.trials.emplace_back(Trial{choice});
-        attempt(merged(before, choice), trial);
-        report.keys =
-            trial.verdict == Trial::Verdict::faster ? merged(before, choice) : report.keys;
-      }
-    }
-    confirm(report);
-    if (!report.keys.empty()) {
+    report_ = {.goal = options_.goal, .images = checked_.size()};
+    Situation now{best_.get(), options_.goal, best_->recipe().resolved.run.threads, jpeg_sizes()};
+    search(model_dimensions(), now);
+    try_int8();
+    search(schedule_dimensions(), now);
+    confirm();
+    if (!report_.keys.empty()) {
       std::ranges::for_each(best_warnings_, warn);
     }
+    if (has_key(report_.keys, "model.path")) {
+      const std::filesystem::path kept =
+          std::filesystem::absolute(int8_->keep_beside(options_.output));
+      report_.keys = merged(report_.keys, {{"model.path", in_quotes(kept.string())}});
+    }
     progress_(1, 1);
-    return report;
+    return report_;
   }
 
  private:
+  void search(std::span<const ListChoices> dimensions, Situation& now) {
+    for (const ListChoices list : dimensions) {
+      now.engine = best_.get();
+      // Each replaces the others of its list.
+      const Keys before = report_.keys;
+      for (const Keys& choice : list(now)) {
+        attempt(choice, [&](Trial& trial) { judge(merged(before, choice), trial); });
+      }
+    }
+  }
+
+  /// On the CPU, where ONNX's int8 is at home.
+  void try_int8() {
+    const LoadedRecipe& best = best_->recipe();
+    if (options_.python.empty() || options_.output.empty() || !options_.raw.empty() ||
+        best.model->device() != "cpu" || count_stages(best.entries) > 1 ||
+        best.resolved.baked.frame ||
+        detect_model_format(best.resolved.model) != ModelFormat::onnx) {
+      return;
+    }
+    const double longest = longest_trial_;
+    attempt({{"model.path", in_quotes("an int8 copy")}}, [&](Trial& trial) {
+      require(inputs_.size() >= kFewestForInt8, "int8 needs {} images or more", kFewestForInt8);
+      Int8Order order{.recipe = with_keys(first_choice_, report_.keys),
+                      .python = options_.python,
+                      .seconds = kInt8Share * options_.seconds};
+      std::ranges::transform(spread(inputs_, 3 * kMostChecked), std::back_inserter(order.images),
+                             &Input::name);
+      int8_.emplace(order);
+      settled_ = with_settled_keys(first_choice_);
+      trial.reason = int8_->fault();
+      judge(merged(report_.keys, {{"model.path", in_quotes(int8_->file().string())}}), trial);
+    });
+    // No later trial takes as long.
+    longest_trial_ = longest;
+  }
+
   [[nodiscard]] double elapsed() const { return ms_between(start_, Clock::now()) / 1e3; }
 
   void show_progress() const {
@@ -146,9 +152,9 @@ class Search {
   }
 
   [[nodiscard]] std::unique_ptr<EngineImpl> load(const Keys& keys) const {
-    return std::make_unique<EngineImpl>(with_keys(first_choice_, keys),
-                                        options_.goal == Goal::latency ? 1 : INT_MAX,
-                                        EngineMode::measurement);
+    return std::make_unique<EngineImpl>(
+        with_keys(has_key(keys, "model.path") ? settled_ : first_choice_, keys),
+        options_.goal == Goal::latency ? 1 : INT_MAX, EngineMode::measurement);
   }
 
   std::vector<Result> answers(EngineImpl& engine) const {
@@ -189,22 +195,25 @@ class Search {
         expected, result, best_->recipe().resolved.decoding.reporting.threshold, limits_.answers);
   }
 
-  /// How the first image that differs does so, or nothing if enough agree and no verdict changes.
-  std::string difference(EngineImpl& engine) const {
+  /// Notes the loss, and how the first image differs if too few agree or a verdict changes.
+  void compare_answers(EngineImpl& engine, Trial& trial) const {
     const std::vector<Result> results = answers(engine);
+    compare::Loss loss;
     std::string first;
+    std::string flip;
     std::size_t agreeing = 0;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const compare::Agreement one = agreement(expected_[i], results[i]);
-      if (one.changes_verdict) {
-        return fmt::format("{}: {}", checked_[i].name, one.difference);
-      }
+      loss += one.loss;
       agreeing += one.pass ? 1 : 0;
-      if (!one.pass && first.empty()) {
-        first = fmt::format("{}: {}", checked_[i].name, one.difference);
+      if (std::string& fault = one.changes_verdict ? flip : first; !one.pass && fault.empty()) {
+        fault = fmt::format("{}: {}", checked_[i].name, one.difference);
       }
     }
-    return agreeing >= limits_.min_agreeing * results.size() ? "" : first;
+    trial.loss = loss.mean();
+    if (!flip.empty() || agreeing < limits_.min_agreeing * results.size()) {
+      trial.reason = flip.empty() ? first : flip;
+    }
   }
 
   /// Adds a turn to `all`, and returns the milliseconds that the goal counts.
@@ -251,61 +260,70 @@ class Search {
     return race;
   }
 
+  /// A trial that has a reason already is rejected, but is still measured.
   void judge(const Keys& keys, Trial& trial) {
     constexpr double kHopeless = 0.8;
     const WarningLog warnings(/*quiet=*/true);
     std::unique_ptr<EngineImpl> candidate = load(keys);
-    const bool failed_proof =
-        trial.keys.front().first == "run.batch" &&
-        std::cmp_not_equal(candidate->description().batch, candidate->recipe().resolved.run.batch);
-    trial.reason = failed_proof ? warnings.messages().back() : difference(*candidate);
-    if (!trial.reason.empty()) {
-      trial.verdict = Trial::Verdict::rejected;
+    trial.verdict = Trial::Verdict::rejected;
+    if (has_key(trial.keys, "run.batch") &&
+        std::cmp_not_equal(candidate->description().batch,
+                           candidate->recipe().resolved.run.batch)) {
+      trial.reason = warnings.messages().back();
       return;
     }
-    const double speedup =
-        race({best_.get(), candidate.get()}, kRounds, options_.seconds / 120, kHopeless).speedup;
-    // Only a winner is worth running on every input.
-    trial.reason = speedup >= kLeastGain ? first_flip(*candidate) : "";
-    if (!trial.reason.empty()) {
-      trial.verdict = Trial::Verdict::rejected;
-      return;
-    }
+    compare_answers(*candidate, trial);
+    // One round shows what the user would gain by allowing more.
+    const double speedup = race({best_.get(), candidate.get()}, trial.reason.empty() ? kRounds : 1,
+                                options_.seconds / 120, kHopeless)
+                               .speedup;
     trial.speedup = speedup;
+    // Only a winner is worth running on every input.
+    if (trial.reason.empty() && speedup >= kLeastGain) {
+      trial.reason = first_flip(*candidate);
+    }
+    if (!trial.reason.empty()) {
+      return;
+    }
     trial.verdict = speedup >= kLeastGain ? Trial::Verdict::faster : Trial::Verdict::no_faster;
     if (speedup >= kLeastGain) {
       best_ = std::move(candidate);
       best_warnings_ = warnings.messages();
+      report_.keys = keys;
     }
   }
 
-  void attempt(const Keys& keys, Trial& trial) {
+  void attempt(const Keys& choice, const std::function<void(Trial&)>& work) {
+    Trial& trial = report_.trials.emplace_back(Trial{choice});
     const double begun = elapsed();
     if (begun + longest_trial_ > kSearchShare * options_.seconds) {
       return;
     }
     try {
-      judge(keys, trial);
+      work(trial);
     } catch (const Error& error) {
-      trial.reason = error.what();
-      trial.verdict = Trial::Verdict::unavailable;
+      trial = {.keys = choice, .verdict = Trial::Verdict::unavailable, .reason = error.what()};
+      if (const std::string_view extra = extra_for(choice);
+          error.code() == ErrorCode::runtime_missing && !extra.empty()) {
+        report_.extras.emplace_back(extra);
+      }
     }
     longest_trial_ = std::max(longest_trial_, elapsed() - begun);
   }
 
   /// The best of many trials was partly lucky, so its figure comes from new measurements.
-  void confirm(Report& report) const {
+  void confirm() {
     const WarningLog repeats(/*quiet=*/true);
     const std::unique_ptr<EngineImpl> given = load({});
     answers(*given);
     const double seconds = options_.seconds * (1 - kSearchShare) / (4 * kLastRounds);
     const Race last = race({given.get(), best_.get()}, kLastRounds, seconds, 0);
     if (last.speedup <= 1) {
-      report.keys.clear();
+      report_.keys.clear();
     }
-    report.given = last.speeds[0];
-    report.tuned = last.speeds[report.keys.empty() ? 0 : 1];
-    report.speedup = report.keys.empty() ? 1 : last.speedup;
+    report_.given = last.speeds[0];
+    report_.tuned = last.speeds[report_.keys.empty() ? 0 : 1];
+    report_.speedup = report_.keys.empty() ? 1 : last.speedup;
   }
 
   const Options& options_;
@@ -314,6 +332,9 @@ class Search {
   Clock::time_point start_ = Clock::now();
   /// With no fallbacks, which would stand in for a candidate that does not load.
   Recipe first_choice_;
+  /// The same for the int8 copy, whose graph no longer shows how its outputs are read.
+  Recipe settled_;
+  std::optional<Int8Copy> int8_;
   std::vector<Input> inputs_;
   std::vector<Input> checked_;
   std::vector<Input> timed_;
@@ -324,6 +345,7 @@ class Search {
   /// all.
   std::vector<bool> verdicts_;
   double longest_trial_ = 0;
+  Report report_;
 };
 
 }  // namespace
@@ -349,8 +371,9 @@ Report tune(const Recipe& recipe, const Options& options, const Progress& progre
   }
   Report report = Search(recipe, options, progress).run();
   // It was measured with so many, and `run` and `profile` differ in their default.
-  report.recipe = tuned_recipe(
-      recipe, merged(report.keys, {{"run.streams", std::to_string(report.tuned.streams)}}));
+  report.recipe =
+      tuned_recipe(has_key(report.keys, "model.path") ? with_settled_keys(recipe) : recipe,
+                   merged(report.keys, {{"run.streams", std::to_string(report.tuned.streams)}}));
   report.output = options.output;
   if (!options.output.empty()) {
     report.recipe.save(options.output);

@@ -8,6 +8,7 @@
 
 #include "bringup/compare/compare.h"
 #include "bringup/profile/workload.h"
+#include "bringup/tune/keys.h"
 
 namespace foveal::tune {
 
@@ -28,10 +29,10 @@ struct Options {
   compare::Options limits;
   /// A .toml file for the tuned recipe, if any.
   std::string output;
+  /// The Python that has Foveal's package, to make an int8 copy with. Empty: none is tried. Neither
+  /// is one without an `output` to lie beside.
+  std::string python;
 };
-
-/// Keys with their values as TOML.
-using Keys = std::vector<std::pair<std::string, std::string>>;
 
 struct Trial {
   enum class Verdict { faster, no_faster, rejected, unavailable, no_time };
@@ -41,6 +42,8 @@ struct Trial {
   Verdict verdict = Verdict::no_time;
   /// Beside the best before it.
   std::optional<double> speedup;
+  /// Against the answers of the recipe as it was given, if it ran.
+  std::optional<double> loss;
   /// Why it was rejected or is unavailable.
   std::string reason;
 };
@@ -67,6 +70,8 @@ struct Report {
   Keys keys;
   Recipe recipe;
   std::string output;
+  /// The extras of the Python package that would give this model more to try.
+  std::vector<std::string> extras;
 };
 
 /// Tunes the recipe's first choice, never a fallback, on the device that it names, if any.

@@ -64,10 +64,6 @@ class Recycler {
   std::size_t idle_bytes_ = 0;
 };
 
-std::size_t bytes_in(const TensorView& tensor) {
-  return tensor.element_count() * size_of(tensor.dtype);
-}
-
 struct GpuRows {
   const void* data;
   std::size_t stride;
@@ -99,15 +95,15 @@ void wait_for_copies(const Gpu& gpu) {
 }
 
 GpuRows rows_in(const TensorView& tensor) {
-  const std::size_t size = bytes_in(tensor);
+  const std::size_t size = byte_count(tensor);
   if (tensor.is_dense()) {
     return {tensor.data, size, size, 1};
   }
   TensorView row = tensor;
   row.shape[0] = 1;
-  require(row.is_dense() && std::cmp_greater(tensor.strides[0], bytes_in(row)),
+  require(row.is_dense() && std::cmp_greater(tensor.strides[0], byte_count(row)),
           "to be copied, a tensor in CUDA memory may have gaps only along its first axis");
-  return {tensor.data, static_cast<std::size_t>(tensor.strides[0]), bytes_in(row),
+  return {tensor.data, static_cast<std::size_t>(tensor.strides[0]), byte_count(row),
           static_cast<std::size_t>(tensor.shape[0])};
 }
 
@@ -115,7 +111,7 @@ Tensor copy_tensor(const TensorView& source, Memory to) {
   const Gpu& gpu = Gpu::at(gpu_holding(source));
   const Tensor copy = to == Memory::cuda ? allocate_tensor(gpu.index(), source.dtype, source.shape)
                                          : Tensor(source.dtype, source.shape);
-  if (bytes_in(source) > 0) {
+  if (byte_count(source) > 0) {
     pack_rows(gpu, rows_in(source), copy.view().data, to);
     wait_for_copies(gpu);
   }
@@ -150,7 +146,7 @@ Image copy_image(const ImageView& source, Memory to) {
 
 Tensor allocate_tensor(int gpu, DType dtype, Shape shape) {
   TensorView view = TensorView::dense(nullptr, dtype, std::move(shape));
-  const Recycler::Block block = Recycler::instance().take(gpu, bytes_in(view));
+  const Recycler::Block block = Recycler::instance().take(gpu, byte_count(view));
   view.data = block.memory.get();
   view.memory = Memory::cuda;
   return {std::move(view), [block] { Recycler::instance().give_back(block); }};

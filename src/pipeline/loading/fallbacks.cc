@@ -35,7 +35,8 @@ bool inherits(const Entries& fallback, std::string_view key) {
     return key == table || key.starts_with(table + '.');
   };
   const bool is_the_devices_own = is_under("preprocess.device") || is_under("run.provider") ||
-                                  is_under("run.options") || is_under("run.cuda");
+                                  is_under("run.precision") || is_under("run.options") ||
+                                  is_under("run.cuda");
   return !is_the_devices_own ||
          std::ranges::none_of(fold_first_stage(fallback), [](const Entry& entry) {
            return entry.key == "run.backend" || entry.key == "run.device" ||

@@ -24,7 +24,9 @@ std::string tensor_words(const TensorInfo& tensor) {
   return fmt::format("'{}' {} {}", tensor.name, name(tensor.dtype), describe(tensor.shape));
 }
 
-bool is_onnx_stage(const LoadedStage& stage) { return stage.loaded->backend() == "onnxruntime"; }
+bool is_onnx_stage(const LoadedStage& stage) {
+  return detect_model_format(stage.model) == ModelFormat::onnx;
+}
 
 /// The ways in which `given` can have the shape `wanted`, the plainest first.
 std::vector<Transpose> fitting_turns(const Shape& given, const Shape& wanted) {
@@ -60,7 +62,7 @@ bool can_fill(const TensorInfo& output, const TensorInfo& input) {
          with_other_rank(output.shape, input.shape);
 }
 
-/// ONNX Runtime does not tell it, but the QuantizeLinear or DequantizeLinear in the file does.
+/// No runtime of ONNX tells it, but the QuantizeLinear or DequantizeLinear in the file does.
 std::optional<Quantization> steps_of(const TensorInfo& tensor, const LoadedStage& stage) {
   if (tensor.dtype == DType::f32 || tensor.dtype == DType::f16) {
     return std::nullopt;

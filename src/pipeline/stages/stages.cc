@@ -36,7 +36,7 @@ void assign_to_stage(const Entry& entry, ModelStage& stage) {
   } else {
     entry.reject(
         "is not a key of a stage, which takes model.path, outputs, transpose, and run.backend, "
-        "device, provider, options, cuda, custom_ops and optimization");
+        "device, provider, precision, options, cuda, custom_ops and optimization");
   }
 }
 
@@ -57,6 +57,7 @@ RunOptions shared_by_stages(RunOptions run) {
   run.providers.clear();
   run.options.clear();
   run.cuda = {};
+  run.precision = Precision::f32;
   run.extra_outputs.clear();
   run.input_range = nullptr;
   return run;
