@@ -7,9 +7,7 @@ import contextlib
 import dataclasses
 import json
 import re
-import subprocess
 import sys
-import tempfile
 import warnings
 from pathlib import Path
 
@@ -17,7 +15,7 @@ import foveal
 import foveal_command
 from foveal import _quantize
 from foveal._convert import command as converting
-from foveal._flags import REPEATED, add_precision_flags
+from foveal._flags import REPEATED, add_precision_flags, progress_bar
 from foveal._quantize.plan import CHOICES, Plan
 from foveal._secrets import require_no_secrets
 
@@ -72,6 +70,7 @@ def _quantize_flags(arguments: list[str]) -> argparse.Namespace:
         "calibration": "how the images' ranges become a layer's",
     }
     add_precision_flags(add, Plan, CHOICES, meanings, "f32")
+    add("--allow-slower", action="store_true", help="pass although it is no faster here")
     add("--percentile", metavar="P", type=float, help="of the values to cover; default: 99.999")
     add("--per-tensor", action="store_true", help="one scale for all of a layer's weights")
     add("--symmetric", action="store_true", help="zero points of 0 for the activations too")
@@ -102,35 +101,23 @@ def _recipe_of(flags: argparse.Namespace) -> foveal.Recipe:
     return recipe
 
 
-def _show_progress(done: int, total: int) -> None:
+def _show_progress(step: str, share: float) -> None:
     if sys.stderr.isatty():
-        print(f"\033[K{f'calibrating {done}/{total}' * (done < total)}", end="\r", file=sys.stderr)
+        print(f"\033[K{progress_bar(step, share)}", end="\r", file=sys.stderr)
 
 
 def _quantize_model(arguments: list[str]) -> int:
     flags = _quantize_flags(arguments)
     plan = Plan(**{field.name: vars(flags)[field.name] for field in dataclasses.fields(Plan)})
     recipe = _recipe_of(flags)
-    done = _quantize.write(
-        recipe, flags.inputs, flags.compare_on, flags.output, plan, _show_progress
-    )
-    images = flags.compare_on or flags.inputs
-    if flags.json:
-        done = _quantize.with_comparison(done, recipe, images)
-        print(json.dumps(done.to_dict()))
-        return 0 if done.agrees else 1
-
-    print(done, end="\n\n", flush=True)
-    with tempfile.TemporaryDirectory(prefix="foveal-") as folder:
-        reference = Path(folder) / "float.toml"
-        reference.write_text(str(recipe), encoding="utf-8")
-        native = [sys.executable, "-c", "import foveal_command; foveal_command.main()"]
-        status = subprocess.call([*native, "compare", "--", reference, done.recipe, *images])
-    if status == 1:
-        knobs = "--calibration average, " * (plan.to == "int8")
-        advice = f"try {knobs}--keep-first N or --keep LAYER; `foveal eval` measures the loss"
-        print(f"foveal: the files are written, but {advice}", file=sys.stderr)
-    return status
+    try:
+        done = _quantize.carry_out(
+            recipe, flags.inputs, flags.compare_on, flags.output, plan, _show_progress
+        )
+    finally:
+        _show_progress("", 0)
+    print(json.dumps(done.to_dict()) if flags.json else done)
+    return 0 if done.passes else 1
 
 
 def _convert_model(arguments: list[str]) -> int:

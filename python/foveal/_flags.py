@@ -1,4 +1,4 @@
-"""The flags that `foveal quantize` and `foveal convert` have in common."""
+"""The flags and the progress bar that `foveal quantize` and `foveal convert` have in common."""
 
 from __future__ import annotations
 
@@ -26,5 +26,17 @@ def add_precision_flags(
         **REPEATED,
     )
     add("--keep-first", metavar="N", type=int, default=0, help="and the first N weighted layers")
+    for name, metavar, meaning in (
+        ("max_loss", "SHARE", "the mean change of an answer that is allowed; 1 ends all search"),
+        ("seconds", "S", "the time limit of the search"),
+    ):
+        usual = getattr(defaults, name)
+        flag, meaning = f"--{name.replace('_', '-')}", f"{meaning}; default: {usual}"
+        add(flag, metavar=metavar, type=float, default=usual, help=meaning)
     most = vars(defaults)["limit"]
     add("--limit", metavar="N", type=int, default=most, help="calibrate on at most so many")
+
+
+def progress_bar(step: str, share: float) -> str:
+    """Nothing for no step."""
+    return f"[{'#' * round(20 * share):<20}] {step}" if step else ""

@@ -34,3 +34,13 @@ def import_onnxruntime() -> Any:
     if tuple(map(int, version.split(".")[:2])) < _OLDEST:
         raise _from_native("runtime-missing", f"{needed}: upgrade the {version} that is here")
     return onnxruntime
+
+
+def open_session(model: bytes, *, optimised: bool = True) -> Any:
+    """On the CPU, and quiet."""
+    onnxruntime = import_onnxruntime()
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    if not optimised:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -18,6 +18,7 @@ import npus
 import tflite_models
 from harness import EXAMPLE, Done, results, save_model, save_noise, tensor_info
 from harness import foveal as command
+from outliers import chain_with_an_outlier
 from yolo_heads import assert_same_objects, chain, detector, save_patches
 
 RECIPE = EXAMPLE / "recipe.toml"
@@ -56,7 +57,7 @@ def record(tmp_path, monkeypatch):
 
 def test_the_example_converts_and_its_recipe_falls_back(tmp_path, record):
     output = tmp_path / "new folder" / "parts.rknn"
-    flags = ["--target", "RK3588", "--calibrate", IMAGES, "--limit", "3", "-o", output, "--json"]
+    flags = ["--target", "RK3588", "--calibrate", IMAGES, "--limit", "2", "-o", output, "--json"]
     done = convert_command(RECIPE, *flags, "--option", "optimization_level=2")
     assert done.status == 0, done.err
     [report] = done.lines
@@ -69,7 +70,7 @@ def test_the_example_converts_and_its_recipe_falls_back(tmp_path, record):
     assert json.loads((record / "config.json").read_text())["optimization_level"] == 2
 
     pixels = foveal.Preprocessor(preset="ultralytics", size=320, divisor=1, dtype="u8")
-    expected = np.concatenate([pixels(image) for image in sorted(IMAGES.iterdir())[::2]])
+    expected = np.concatenate([pixels(image) for image in sorted(IMAGES.iterdir())[::4]])
     np.testing.assert_array_equal(np.load(record / "samples.npy"), expected)
     in_f16 = (record / "hybrid.yaml").read_text().split("quantize_parameters")[0]
     assert "output0-rs" in in_f16 and "/stem/" not in in_f16
@@ -97,6 +98,17 @@ def test_a_yolov8_is_cut_and_keeps_what_its_metadata_said(tmp_path, record):
     lines = results(done.recipe, images, keys={"model.path": str(tmp_path / "cut.onnx")})
     assert_same_objects(lines, results(model, images))
     assert {one["label"] for line in lines for one in line["detections"]} == {"a", 'b "', "é"}
+
+
+def test_layers_that_int8_harms_are_held_back_unasked(tmp_path, record):
+    for seed in range(3):
+        save_noise(tmp_path / "images" / f"{seed}.png", seed=seed)
+    model = chain_with_an_outlier(tmp_path, "Abs")
+    asked = {"target": "rk3588", "calibrate": tmp_path / "images", **RAW}
+    done = foveal.convert(model, tmp_path / "m.rknn", **asked)
+    assert done.kept == dict.fromkeys(["second", "active", "depthwise"], "f16")
+    assert (done.calibrated_on, len(done.comparison["images"])) == (2, 1)
+    assert not foveal.convert(model, tmp_path / "m.rknn", max_loss=1, **asked).kept
 
 
 def test_a_missing_onnxruntime_is_named(tmp_path, record, monkeypatch):
@@ -286,7 +298,7 @@ def test_each_translated_tensor_gets_the_precision_of_its_onnx_node(tmp_path):
         "int8",
         "int8",
     ]
-    assert (orders["std"], len(orders["samples"])) == ([255] * 3, 6)
+    assert (orders["std"], len(orders["samples"])) == ([255] * 3, 4)
 
     for said in ("unresolved custom op: ONNX_SIN.", "op=Sin node=sin reason_code=x message=no"):
         answer({"error": said}, {})

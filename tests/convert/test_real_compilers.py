@@ -36,7 +36,7 @@ def test_the_example_agrees_in_int8_only_with_its_decoding_in_f16(tmp_path):
 
 
 @needs_data
-@pytest.mark.parametrize("asked", [{"to": "f16"}, {"keep_first": 3}])
+@pytest.mark.parametrize("asked", [{"to": "f16"}, {}])
 def test_yolox_nano(tmp_path, asked):
     model, images = MODELS / "onnx/yolox_nano.onnx", DATA / "coco/images"
     done = for_rk3588(model, tmp_path, calibrate=images, preset="yolox", **asked)
@@ -125,7 +125,7 @@ def test_the_example_goes_from_onnx_to_an_ethos_u(tmp_path):
 
 
 @needs_data
-@pytest.mark.parametrize("asked", [{"to": "int16"}, {"keep_first": 12}])
+@pytest.mark.parametrize("asked", [{"to": "int16"}, {}])
 def test_yolox_nano_for_an_ethos_u(tmp_path, asked):
     model, images = MODELS / "onnx/yolox_nano.onnx", DATA / "coco/images"
     done = for_imx93(model, tmp_path, calibrate=images, preset="yolox", **asked)

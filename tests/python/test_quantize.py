@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,9 +17,12 @@ import foveal
 from foveal._quantize import float_model
 from harness import DATA, EXAMPLE, Done, needs_data, save_model, save_noise, tensor_info
 from harness import foveal as command
+from outliers import chain_with_an_outlier
+from providers import needs_openvino
 
 RECIPE = EXAMPLE / "recipe.toml"
 IMAGES = EXAMPLE / "images"
+ANY_SPEED = "--allow-slower"
 RAW = {"preprocess": {"fit": "stretch", "divisor": 255}, "decode": {"type": "raw"}}
 
 
@@ -72,7 +76,7 @@ def small_model(folder, batch=1, **saving):
         node("Softmax", ["last"], "bins", axis=1),
         node("Conv", ["bins", "w4"], "distance"),
     ]
-    weights = random_weights(w1=(16, 3, 3, 3), w2=(8, 16, 3, 3), w3=(4, 8, 1, 1), w4=(1, 4, 1, 1))
+    weights = random_weights(w1=(32, 3, 3, 3), w2=(8, 32, 3, 3), w3=(4, 8, 1, 1), w4=(1, 4, 1, 1))
     image = tensor_info("image", np.float32, [batch, 3, 32, 32])
     distance = tensor_info("distance", np.float32, [batch, 1, 28, 28])
     return save_model(folder / "small.onnx", nodes, [image], [distance], weights, **saving)
@@ -87,22 +91,23 @@ def images(tmp_path):
 
 def test_the_example_in_int8_keeps_its_accuracy(tmp_path):
     output = tmp_path / "new" / "parts.onnx"
-    done = command("quantize", RECIPE, IMAGES, "-o", output, "--set", "decode.score=0.5")
+    done = command("quantize", RECIPE, IMAGES, "-o", output, "--set", "decode.score=0.5", ANY_SPEED)
     assert done.status == 0, done.out + done.err
-    assert "minmax over 6 images" in done.out
-    assert "Verdict: pass" in done.out
+    for words in ["minmax over 4 images", "on 2 of 2 images", "13 of 17 convolutions", " ms from "]:
+        assert words in done.out
     assert sorted(path.name for path in output.parent.iterdir()) == ["parts.onnx", "parts.toml"]
     assert output.stat().st_size < 0.4 * (EXAMPLE / "model.onnx").stat().st_size
     assert "score = 0.5" in output.with_suffix(".toml").read_text()
     model = checked(output)
-    # All 17 but the last of each of the three scales.
-    assert len(in_int8(model)) == 14
+    # All 17 but the narrow first, and the last of each of the three scales.
+    assert len(in_int8(model)) == 13
     assert "scratch" in {each.key: each.value for each in model.metadata_props}["names"]
     assert mean_ap(output.with_suffix(".toml")) > mean_ap(RECIPE) - 0.05
 
 
 def test_a_quantised_head_fails_the_comparison(tmp_path):
-    done = quantize_command(RECIPE, IMAGES, "-o", tmp_path / "q.onnx", "--head=none", "--json")
+    flags = ["--head=none", "--max-loss=1", "--symmetric", "--json"]
+    done = quantize_command(RECIPE, IMAGES, "-o", tmp_path / "q.onnx", *flags)
     assert done.status == 1, done.err
     assert (done.lines[0]["pass"], done.lines[0]["kept"]) == (False, [])
     assert len(in_int8(checked(tmp_path / "q.onnx"))) == 17
@@ -132,6 +137,7 @@ def test_f16_halves_the_weights_and_does_not_round_the_head(tmp_path):
     ],
 )
 def test_layers_stay_in_float_as_asked(tmp_path, images, options, converted):
+    options = options | {"max_loss": 1}
     done = foveal.quantize(small_model(tmp_path), images, tmp_path / "q.onnx", **options, **RAW)
     assert in_int8(checked(done.model)) == converted
     assert ({"gate", "silu"} <= set(done.kept)) == ("first" not in converted)
@@ -153,20 +159,29 @@ def test_ranges_come_from_the_recipe_s_preprocessing(tmp_path, options, largest)
         Image.fromarray(image).save(tmp_path / f"{number}.png")
     model = small_model(tmp_path, batch=2, save_as_external_data=True)
     with pytest.warns(foveal.FovealWarning, match="batch"):
-        done = foveal.quantize(model, tmp_path, tmp_path / "q.onnx", std=0.5, **options, **RAW)
+        asked = {"std": 0.5, "compare_on": tmp_path, "max_loss": 1, **options, **RAW}
+        done = foveal.quantize(model, tmp_path, tmp_path / "q.onnx", **asked)
     scale = weights_of(checked(done.model))["image_scale"]
     assert scale * 255 == pytest.approx(largest / 255 / 0.5, rel=0.002)
 
 
 @pytest.mark.parametrize(
-    ("options", "most", "scales"),
-    [({}, 64, 16), ({"weight_bits": 8, "per_tensor": True, "symmetric": True}, 127, 1)],
+    ("options", "scales"),
+    [({}, 32), ({"weight_bits": 8, "per_tensor": True, "symmetric": True}, 1)],
 )
-def test_the_form_of_the_weights_follows_the_options(tmp_path, images, options, most, scales):
+def test_the_form_of_the_weights_follows_the_options(tmp_path, images, options, scales):
+    options = options | {"max_loss": 1}
     done = foveal.quantize(small_model(tmp_path), images, tmp_path / "q.onnx", **options, **RAW)
     weights = weights_of(checked(done.model))
-    assert (np.abs(weights["w1_quantized"]).max(), weights["w1_scale"].size) == (most, scales)
-    assert (weights["image_zero_point"] == 0) == ("symmetric" in options)
+    assert weights["w1_scale"].size == scales
+    # What x86 without VNNI would add up in 16 bits, at worst.
+    rows = np.sort(weights["w1_quantized"].reshape(32, -1).astype(int))
+    pairs = np.maximum(rows[:, -2:].sum(1), -rows[:, :2].sum(1))
+    assert (
+        pairs.max() > 128 if options.get("weight_bits") == 8 else set(pairs) <= {125, 126, 127, 128}
+    )
+    assert weights["image_zero_point"].dtype == (np.int8 if "symmetric" in options else np.uint8)
+    assert (weights["first_zero_point"] == 0) == ("symmetric" in options)
 
 
 @pytest.mark.parametrize("mode", ["linear", "nearest"])
@@ -194,7 +209,70 @@ def test_an_old_model_with_weights_as_inputs_keeps_its_function(tmp_path, images
     np.testing.assert_allclose(after, before, atol=1e-5)
     done = foveal.quantize(tmp_path / "old.onnx", images, tmp_path / "q.onnx", **RAW)
     assert done.agrees
-    assert in_int8(checked(done.model)) == ["first", "out"]
+    assert in_int8(checked(done.model)) == ["out"]
+
+
+def test_the_search_keeps_the_layers_that_int8_harms_and_no_others(tmp_path, images):
+    arguments = chain_with_an_outlier(tmp_path, "Abs"), images, tmp_path / "q.onnx"
+    unaided = foveal.quantize(*arguments, max_loss=1, head="decoding", **RAW)
+    assert unaided.comparison["loss"] > 0.5 and not unaided.agrees
+    steps = []
+    done = foveal.quantize(*arguments, head="decoding", progress=lambda *s: steps.append(s), **RAW)
+    assert sorted(done.sensitive) == ["depthwise", "second"]
+    assert done.agrees and done.comparison["loss"] < 0.04 and not done.is_cut_short
+    assert in_int8(checked(done.model)) == ["first", "fourth", "last"]
+    assert len(steps) > 5 and all(0 <= part <= whole for part, whole in steps)
+
+
+def test_a_search_with_no_time_says_so_and_fails(tmp_path, images):
+    model = chain_with_an_outlier(tmp_path, "Abs")
+    done = foveal.quantize(model, images, tmp_path / "q.onnx", seconds=1e-6, **RAW)
+    assert done.is_cut_short and not done.agrees
+    assert "raise --seconds" in str(done) and "--max-loss is 0.04" in str(done)
+
+
+def test_channels_around_a_depthwise_layer_are_equalised(tmp_path, images):
+    model = chain_with_an_outlier(tmp_path, "Relu")
+    even, uneven = (
+        foveal.quantize(model, images, tmp_path / "q.onnx", max_loss=1, per_tensor=flag, **RAW)
+        for flag in (False, True)
+    )
+    assert even.comparison["loss"] < 0.04 and uneven.comparison["loss"] > 0.1
+
+
+@pytest.mark.parametrize("has_bias", [False, True])
+def test_small_weights_do_not_vanish_in_rounding(tmp_path, images, has_bias):
+    """Each alone rounds to 0. In a grey image, the channels can stand in for each other."""
+    kernel = np.full((32, 3, 7, 7), 0.0035, np.float32)
+    kernel[:, 0, 0, 0] = 1
+    values = {"w": kernel} | ({"b": np.zeros(32, np.float32)} if has_bias else {})
+    for path in [] if has_bias else images.iterdir():
+        Image.open(path).convert("L").save(path)
+    ends = (
+        [tensor_info("image", np.float32, [1, 3, 32, 32])],
+        [tensor_info("out", np.float32, [1, 32, 26, 26])],
+    )
+    weights = [numpy_helper.from_array(array, name) for name, array in values.items()]
+    model = save_model(
+        tmp_path / "m.onnx", [node("Conv", ["image", *values], "out")], *ends, weights
+    )
+    ours, plain = (
+        foveal.quantize(model, images, tmp_path / "q.onnx", head="none", per_tensor=flag, **RAW)
+        for flag in (False, True)
+    )
+    assert ours.comparison["loss"] < 0.15 and plain.comparison["loss"] > 0.4
+
+
+@pytest.mark.parametrize("backend", ["onnxruntime", pytest.param("openvino", marks=needs_openvino)])
+def test_the_runtime_really_runs_them_in_int8_and_judges_by_other_images(tmp_path, backend):
+    done = foveal.quantize(RECIPE, IMAGES, tmp_path / "q.onnx", backend=backend)
+    assert done.agrees and done.speed.backend == backend
+    assert done.speed.int8_convolutions == len(in_int8(checked(done.model))) >= 13
+    assert done.calibrated_on + len(done.comparison["images"]) == len(list(IMAGES.iterdir()))
+
+    slow = replace(done, speed=replace(done.speed, int8_ms=done.speed.float_ms))
+    assert slow.agrees and not slow.passes and "no faster" in str(slow)
+    assert replace(slow, plan=replace(slow.plan, allow_slower=True)).passes
 
 
 @needs_data
@@ -226,6 +304,8 @@ def test_a_failure_or_a_refusal_changes_no_file(tmp_path, images):
         ((recipe, images, tmp_path), {}, foveal.ArgumentError, "ends in .onnx"),
         ((recipe, tmp_path / "none", output), {}, FileNotFoundError, "none"),
         ((recipe, images, output), {"keep": "conv9"}, foveal.ArgumentError, "matches no"),
+        ((recipe, images, output), {"max_loss": 4}, foveal.ArgumentError, "at most 1"),
+        ((recipe, images, output), {"seconds": 0}, foveal.ArgumentError, "above 0"),
         ((recipe, images, output), {"to": "int4"}, foveal.ArgumentError, "int8, f16"),
         ((recipe, images, output), {"to": "f16", "limit": 5}, foveal.ArgumentError, "for int8"),
         ((tmp_path / "q.toml", images, tmp_path / "r.onnx"), {}, foveal.ModelError, "already"),

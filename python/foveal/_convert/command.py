@@ -67,7 +67,7 @@ def run(flags: argparse.Namespace, recipe: Recipe) -> int:
         return BackendError.exit_status
     if done.agrees is False:
         mmse = ", --calibration mmse" * (plan.maker == "rockchip")
-        knobs = f"try --keep-first N, --keep LAYER{mmse} or --to {WIDER[plan.maker]}"
+        knobs = f"try a smaller --max-loss, --keep LAYER{mmse} or --to {WIDER[plan.maker]}"
         advice = knobs if plan.to == "int8" else "--dump DIR lets `foveal compare` tell more"
         print(f"foveal: the files are written, but the answers differ; {advice}", file=sys.stderr)
         return 1

@@ -13,7 +13,7 @@ import numpy as np
 from foveal import _core, read_image, tools
 from foveal._convert.job import Job
 from foveal._convert.prepared import Prepared
-from foveal._files import list_images, spread
+from foveal._files import list_images, split_images, spread
 from foveal.errors import ImageError
 from foveal.recipe import Recipe
 
@@ -50,8 +50,13 @@ def listed(job: Job) -> tuple[list[Path], list[Path]]:
     # One that cannot be read would otherwise show only after minutes of compiling.
     for image in judged:
         read_image(image)
-    # A verdict may flip on any of them.
-    return images, judged or (images if job.facts.has_verdicts else spread(images, _MOST_COMPARED))
+    if judged or asked.to == "f16":
+        # A verdict may flip on any of them.
+        return images, judged or (
+            images if job.facts.has_verdicts else spread(images, _MOST_COMPARED)
+        )
+    seen, held_out = split_images(images)
+    return seen, images if job.facts.has_verdicts else spread(held_out, _MOST_COMPARED)
 
 
 def sample(job: Job, model: Prepared, images: list[Path]) -> list[Path]:

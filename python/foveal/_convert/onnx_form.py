@@ -10,7 +10,7 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from foveal._convert.job import Facts
-from foveal._onnxruntime import import_onnxruntime
+from foveal._onnxruntime import open_session
 from foveal.errors import ModelError
 
 
@@ -51,12 +51,7 @@ def evaluate(model: onnx.ModelProto, tensor: Any, inner: Sequence[str] = ()) -> 
     exposed.CopyFrom(model)
     listed = {value.name for value in model.graph.output}
     exposed.graph.output.extend(onnx.ValueInfoProto(name=one) for one in inner if one not in listed)
-    onnxruntime = import_onnxruntime()
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = 3
-    session = onnxruntime.InferenceSession(
-        exposed.SerializeToString(), options, ["CPUExecutionProvider"]
-    )
+    session = open_session(exposed.SerializeToString())
     values = session.run(None, {model.graph.input[0].name: tensor})
     return dict(zip((value.name for value in exposed.graph.output), values, strict=True))
 

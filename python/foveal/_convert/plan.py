@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from foveal._quantize.plan import Plan as QuantizePlan
 from foveal.errors import ArgumentError, _warn
 
 # Those whose runtime is librknnrt.so, which the backend rknn loads.
@@ -24,7 +25,7 @@ CHOICES = {
     "head": ("auto", "split", "decoding", "convolutions", "none"),
     "calibration": ("minmax", "mmse", "kl"),
 }
-_INT8_ONLY = ("keep", "keep_first", "calibration")
+_INT8_ONLY = ("keep", "keep_first", "max_loss", "seconds", "calibration")
 _QUANTISING = ("to", "head", *_INT8_ONLY, "limit", "compare_on", "dump")
 #: What each NPU computes in where int8 is too coarse.
 WIDER = {"rockchip": "f16", "ethos-u": "int16"}
@@ -41,6 +42,8 @@ class Plan:
     head: str = "auto"
     keep: Sequence[str] = ()
     keep_first: int = 0
+    max_loss: float = QuantizePlan.max_loss
+    seconds: float = QuantizePlan.seconds
     calibration: str = "minmax"
     limit: int = 200
     options: Mapping[str, object] = field(default_factory=dict)
@@ -52,12 +55,21 @@ class Plan:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 raise ArgumentError(f"--{name} is one of {', '.join(choices)}, not {value!r}")
-        if self.keep_first < 0:
-            raise ArgumentError(f"--keep-first counts layers, and cannot be {self.keep_first}")
-        if self.limit < 1:
-            raise ArgumentError(f"--limit must be at least 1, not {self.limit}")
+        self.for_search()
         if self.log and self.log.suffix != ".log":
             raise ArgumentError(f"--log is a file that ends in .log, not {self.log}")
+
+    def for_search(self) -> QuantizePlan:
+        """As a compiler quantises by default. It also checks the members that the two share."""
+        return QuantizePlan(
+            head="none",
+            keep=self.keep,
+            keep_first=self.keep_first,
+            max_loss=self.max_loss,
+            seconds=self.seconds,
+            calibration="minmax",
+            limit=self.limit,
+        )
 
     def require_fit(self, source_format: str) -> None:
         """Refuses what does not apply to the target, or to a model of that format."""

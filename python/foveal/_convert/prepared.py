@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from foveal._convert import onnx_form, rejections, yolo_head
+from foveal._convert import onnx_form, rejections, sensitive, yolo_head
 from foveal._convert.job import RUNTIME_KEYS, Facts, Job
 from foveal._quantize import float_model, keeping, plan
 from foveal.errors import Error, ModelError, RecipeError
@@ -34,7 +34,7 @@ class Prepared:
     outputs: dict[str, Any]
     #: The tensors at which a YOLO's head was cut off.
     split_at: list[str]
-    #: The names of the nodes that --head chooses, and of those that --keep and --keep-first do.
+    #: The names of the nodes that --head chooses, and of the others that stay wider.
     head: list[str]
     chosen: list[str]
 
@@ -49,7 +49,8 @@ class Prepared:
         return (*RUNTIME_KEYS, "run.custom_ops", *_INPUT_KEYS, *head)
 
 
-def prepare(job: Job, compiler: str) -> Prepared:
+def prepare(job: Job, compiler: str, images: list[Path]) -> Prepared:
+    """`images` are those to calibrate on."""
     job.tell("preparing")
     mean, std = _normalisation(job.facts)
     shape = onnx_form.planar_shape(job.facts)
@@ -74,6 +75,9 @@ def prepare(job: Job, compiler: str) -> Prepared:
     file = job.scratch / "model.onnx"
     onnx.save(model, file)
     head, chosen = _held_back(job, model.graph, bool(split_at))
+    if job.plan.to == "int8" and job.plan.max_loss < 1:
+        own = {node.name for node in model.graph.node}
+        chosen += [name for name in sensitive.find(job, images, head + chosen) if name in own]
     return Prepared(model.graph, file, shape, mean, std, outputs, split_at, head, chosen)
 
 
@@ -106,8 +110,7 @@ def _held_back(job: Job, graph: onnx.GraphProto, is_split: bool) -> tuple[list[s
     # Only a table that joins boxes to scores has no scale that suits all of it.
     usual = "decoding" if job.facts.joins_boxes and not is_split else "none"
     head = plan.Plan(head=usual if asked.head in ("auto", "split") else asked.head)
-    named = plan.Plan(head="none", keep=asked.keep, keep_first=asked.keep_first)
-    chosen = keeping.kept_in_float(graph, named)
+    chosen = keeping.kept_in_float(graph, asked.for_search())
     # A compiler may spread a first layer over what comes before it, as with YOLOX's slices.
     before = itertools.takewhile(lambda node: node.name not in chosen, graph.node)
     chosen += [node.name for node in before] if asked.keep_first else []

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from foveal._quantize.plan import size_text
+from foveal._quantize.plan import counted, size_text
 
 _MOST_REASONS = 5
 
@@ -91,11 +91,11 @@ class Converted:
             mean, std = (" ".join(f"{x:g}" for x in values) for values in (self.mean, self.std))
             rows.append(("input", f"pixels; the model takes off {mean} and divides by {std}"))
         if self.calibrated_on:
-            rows.append(("ranges", f"over {_counted(self.calibrated_on, 'input')}"))
+            rows.append(("ranges", f"over {counted(self.calibrated_on, 'input')}"))
         if self.split_at:
             rows.append(("head", f"split into {len(self.split_at)} outputs, which Foveal decodes"))
         for precision, count in Counter(self.kept.values()).items():
-            rows.append((f"in {precision}", _counted(count, "operator")))
+            rows.append((f"in {precision}", counted(count, "operator")))
         return rows
 
     def _placement(self) -> list[tuple[str, str]]:
@@ -115,7 +115,7 @@ class Converted:
         images = found["images"]
         figures = [
             f"{'pass' if self.agrees else 'fail'}: the original's answers on "
-            f"{sum(image['pass'] for image in images)} of {_counted(len(images), 'image')}"
+            f"{sum(image['pass'] for image in images)} of {counted(len(images), 'image')}"
         ]
         if found["cosine"] is not None:
             figures.append(f"cosine {found['cosine']:.6f}")
@@ -131,7 +131,3 @@ class Converted:
             *(("because", reason) for reason in found["reasons"]),
             *(("cause", cause["finding"]) for cause in found["causes"]),
         ]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"

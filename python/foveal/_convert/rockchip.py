@@ -26,7 +26,7 @@ def compile_model(job: Job) -> tuple[Converted, tuple[str, ...]]:
         raise ArgumentError(f"{fixed[0]} comes from the recipe and --target, and is no option")
     rknn_toolkit.find_python(job)
 
-    model = prepare(job, rknn_toolkit.NAME)
+    model = prepare(job, rknn_toolkit.NAME, calibrating)
     samples = images.sample(job, model, calibrating) if asked.to == "int8" else []
     job.tell("compiling")
     with rknn_toolkit.build(job, model.graph, _orders(job, model, samples)) as toolkit:

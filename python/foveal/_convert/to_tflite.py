@@ -33,7 +33,7 @@ def make(job: Job, python: Path, output: Path) -> tuple[dict[str, Any], tuple[st
         )
     _require_interpreter()
     calibrating, judged = images.listed(job)
-    model = prepare(job, _TOOLS["translating"])
+    model = prepare(job, _TOOLS["translating"], calibrating)
     samples = images.sample(job, model, calibrating)
 
     in_f32 = job.scratch / "translated.tflite"

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from foveal import tools
 from foveal._files import as_paths
 from foveal._onnxruntime import import_onnxruntime
-from foveal._quantize.plan import Plan, Quantized
+from foveal._quantize.plan import Plan, Quantized, Show
 from foveal._secrets import refusing_secrets
 from foveal.errors import _from_native
 from foveal.recipe import Recipe
@@ -32,6 +30,9 @@ def quantize(
     head: str = Plan.head,
     keep: str | Sequence[str] = (),
     keep_first: int = 0,
+    max_loss: float = Plan.max_loss,
+    seconds: float = Plan.seconds,
+    allow_slower: bool = False,
     calibration: str = Plan.calibration,
     percentile: float | None = None,
     limit: int = Plan.limit,
@@ -44,15 +45,19 @@ def quantize(
 ) -> Quantized:
     """Writes the model at `output` and a recipe beside it, then compares the two models.
 
-    `inputs` are images and folders of them. int8 is calibrated on up to `limit` of them, and the
-    models are compared on them all unless `compare_on` names others. The files stay whatever the
-    verdict. `keys` are recipe keys, and the other arguments are the flags of `foveal quantize`.
+    `inputs` are images and folders of them. Some are held out to compare the models on, unless
+    `compare_on` names others, and int8 is calibrated on up to `limit` of the rest. The files stay
+    whatever the verdict. `progress` is told how many hundredths of each step are done. `keys` are
+    recipe keys, and the other arguments are the flags of `foveal quantize`.
     """
     plan = Plan(
         to=to,
         head=head,
         keep=[keep] if isinstance(keep, str) else keep,
         keep_first=keep_first,
+        max_loss=max_loss,
+        seconds=seconds,
+        allow_slower=allow_slower,
         calibration=calibration,
         percentile=percentile,
         limit=limit,
@@ -60,29 +65,22 @@ def quantize(
         symmetric=symmetric,
         weight_bits=weight_bits,
     )
-    chosen = Recipe(recipe, **keys)
+
+    def show(_: str, share: float) -> None:
+        if progress:
+            progress(round(100 * share), 100)
+
     others = as_paths(compare_on or [])
-    done = write(chosen, as_paths(inputs), others, Path(output), plan, progress)
-    return with_comparison(done, chosen, others or as_paths(inputs))
+    return carry_out(Recipe(recipe, **keys), as_paths(inputs), others, Path(output), plan, show)
 
 
-def write(
-    recipe: Recipe,
-    inputs: list[Path],
-    compare_on: list[Path],
-    output: Path,
-    plan: Plan,
-    progress: Callable[[int, int], None] | None,
+def carry_out(
+    recipe: Recipe, inputs: list[Path], compare_on: list[Path], output: Path, plan: Plan, show: Show
 ) -> Quantized:
-    """All but the comparison."""
     import_onnxruntime()
     try:
         from foveal._quantize.quantizer import run
     except ModuleNotFoundError as error:
         message = f"quantising needs {error.name}: `pip install 'foveal[quantize]'`"
         raise _from_native("runtime-missing", message) from error
-    return run(recipe, inputs, compare_on, output, plan, progress)
-
-
-def with_comparison(done: Quantized, recipe: Recipe, images: list[Path]) -> Quantized:
-    return dataclasses.replace(done, comparison=tools.compare(recipe, done.recipe, images))
+    return run(recipe, inputs, compare_on, output, plan, show)

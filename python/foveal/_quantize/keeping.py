@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections import defaultdict
 from fnmatch import fnmatchcase
 
 from onnx import GraphProto, NodeProto
 
+from foveal._quantize.layers import WEIGHTED, readers_of
 from foveal._quantize.plan import Plan
 from foveal.errors import ArgumentError
 
-_WEIGHTED = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
 _ACTIVATIONS = {"Relu", "Clip", "LeakyRelu", "PRelu", "Sigmoid", "HardSigmoid", "HardSwish"}
 # A detector's last layers are far below this share of the weights, and a classifier's may be half.
 _LIGHT_SHARE = 0.1
@@ -23,13 +22,21 @@ def kept_in_float(graph: GraphProto, plan: Plan) -> list[str]:
     kept = decoding if plan.head != "none" else []
     if plan.head == "convolutions" or (plan.head == "auto" and _are_light(graph, last_layers)):
         kept += last_layers
-    chosen = [node for node in graph.node if node.op_type in _WEIGHTED][: plan.keep_first]
+    chosen = [node for node in graph.node if node.op_type in WEIGHTED][: plan.keep_first]
     for pattern in plan.keep:
         chosen += _matching(graph, pattern)
     names = {node.name for node in kept + chosen + _activations_of(graph, chosen)}
     if all(node.name in names for node in graph.node):
         raise ArgumentError("--head and --keep leave no operator to convert")
     return [node.name for node in graph.node if node.name in names]
+
+
+def has_narrow_stem(graph: GraphProto) -> bool:
+    """On a CPU, ONNX Runtime takes longer to gather such a layer's pixels than int8 saves."""
+    shapes = {weight.name: weight.dims for weight in graph.initializer}
+    layers = [node for node in graph.node if node.op_type in WEIGHTED]
+    kernel = shapes.get(layers[0].input[1], ()) if len(layers) > 1 else ()
+    return len(kernel) == 4 and kernel[0] < 32 and kernel[1] <= 4
 
 
 def find_head(graph: GraphProto) -> tuple[list[NodeProto], list[NodeProto]]:
@@ -54,7 +61,7 @@ def find_head(graph: GraphProto) -> tuple[list[NodeProto], list[NodeProto]]:
     while wanted:
         if (node := unvisited.pop(wanted.pop(), None)) is None:
             continue
-        if node.op_type in _WEIGHTED and not is_expectation(node):
+        if node.op_type in WEIGHTED and not is_expectation(node):
             last_layers.append(node)
         else:
             decoding.append(node)
@@ -83,10 +90,7 @@ def _matching(graph: GraphProto, pattern: str) -> list[NodeProto]:
 
 def _activations_of(graph: GraphProto, layers: list[NodeProto]) -> list[NodeProto]:
     """A layer's output would be rounded all the same if these were quantised."""
-    readers = defaultdict(list)
-    for node in graph.node:
-        for name in node.input:
-            readers[name].append(node)
+    readers = readers_of(graph)
     found = []
     for layer in layers:
         after = readers[layer.output[0]]

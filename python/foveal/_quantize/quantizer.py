@@ -1,70 +1,135 @@
-"""Checks what is asked, converts the model, and writes it with its recipe."""
+"""Checks what is asked, converts the model, writes it with its recipe, and judges it."""
 
 from __future__ import annotations
 
+import dataclasses
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import onnx
 
-from foveal._files import list_images, require_free, settled, spread, without_fallbacks
-from foveal._quantize import float_model, keeping, to_f16, to_int8
-from foveal._quantize.plan import Plan, Quantized
-from foveal.errors import Error, FileError, ModelError
-from foveal.pipeline import Pipeline, Preprocessor
+from foveal import read_image, tools
+from foveal._files import (
+    list_images,
+    require_free,
+    settled,
+    split_images,
+    spread,
+    without_fallbacks,
+)
+from foveal._quantize import float_model, keeping, speed, to_f16, to_int8
+from foveal._quantize.calibrated import Calibrated
+from foveal._quantize.layers import list_layers
+from foveal._quantize.plan import Plan, Quantized, Show
+from foveal._quantize.search import Clock, Found, Search
+from foveal.errors import Error, FileError, ModelError, _warn
+from foveal.pipeline import Pipeline
 from foveal.recipe import Recipe
-from foveal.tools import inspect
 
 
 def run(
-    recipe: Recipe,
-    inputs: list[Path],
-    compare_on: list[Path],
-    output: Path,
-    plan: Plan,
-    progress: Callable[[int, int], None] | None,
+    recipe: Recipe, inputs: list[Path], compare_on: list[Path], output: Path, plan: Plan, show: Show
 ) -> Quantized:
+    clock = Clock(plan.seconds, show)
     # A fallback may name another model, which would then be compared with itself.
     main = without_fallbacks(recipe)
-    found = inspect(main)
-    source = Path(found["model"])
-    if found["format"].lower() != "onnx":
-        raise ModelError(f"only an ONNX model can be quantised, and {source} is {found['format']}")
+    about = tools.inspect(main)
+    source = Path(about["model"])
+    if about["format"].lower() != "onnx":
+        raise ModelError(f"only an ONNX model can be quantised, and {source} is {about['format']}")
     require_free(output, ".onnx", source, "float model")
-    images = spread(list_images(inputs), plan.limit)
-    if compare_on:
-        list_images(compare_on)
-    # A recipe that does not fit its model is refused now, and not by the comparison.
-    Pipeline(main)
+    seen = list_images(inputs)
+    held_out = list_images(compare_on) if compare_on else []
+    if not held_out:
+        seen, held_out = split_images(seen) if plan.to == "int8" else ([], seen)
+    # A recipe that does not fit its model, or an image that cannot be read, is refused now.
+    has_verdicts = Pipeline(main)(held_out[0]).verdict is not None
+    for image in held_out:
+        read_image(image)
 
     try:
         with tempfile.TemporaryDirectory(prefix="foveal-") as folder:
-            model = float_model.load(source)
-            float_bytes = model.ByteSize()
-            model = float_model.prepare(model, Path(folder))
-            operators = len(model.graph.node)
-            kept = keeping.kept_in_float(model.graph, plan)
+            original = float_model.load(source)
+            float_bytes = original.ByteSize()
+            original = float_model.prepare(original, Path(folder))
+            operators = [node.op_type for node in original.graph.node]
             if plan.to == "f16":
-                model = to_f16.convert(model, kept)
+                kept = keeping.kept_in_float(original.graph, plan)
+                made = _Made(to_f16.convert(original, kept), kept, Found([], plan.calibration), 0)
             else:
-                feed = to_int8.Feed(model, Preprocessor(main), images, progress)
-                model = to_int8.convert(model, kept, feed, plan, Path(folder))
+                made = _in_int8(original, main, about, seen, plan, clock, Path(folder))
     except Error:
         raise
     except Exception as error:  # ONNX and its runtime raise many types, with no common base.
         raise ModelError(f"{source} cannot be made {plan.to}: {error}") from error
-    _save(model, recipe, main, output)
-    return Quantized(
+    _save(made.model, recipe, main, output)
+    done = Quantized(
         model=output,
         recipe=output.with_suffix(".toml"),
-        plan=plan,
+        plan=dataclasses.replace(plan, calibration=made.found.calibration),
         bytes=output.stat().st_size,
         float_bytes=float_bytes,
-        calibrated_on=len(images) if plan.to == "int8" else 0,
-        operators=operators,
-        kept=kept,
+        calibrated_on=made.calibrated_on,
+        operators=len(operators),
+        convolutions=operators.count("Conv"),
+        kept=made.kept,
+        sensitive=made.found.names(original.graph),
+        is_cut_short=made.found.is_cut_short,
     )
+    show("comparing", 0)
+    # A verdict may flip on any image, one that it was calibrated on too.
+    done = _judged(done, main, held_out, seen if has_verdicts else [])
+    if plan.to == "int8" and not (plan.symmetric and about["device"] == "cpu"):
+        show("timing", 0)
+        in_int8 = without_fallbacks(Recipe(done.recipe))
+        done = dataclasses.replace(done, speed=speed.measure(main, in_int8, held_out[0]))
+    return done
+
+
+@dataclasses.dataclass(frozen=True)
+class _Made:
+    model: onnx.ModelProto
+    kept: list[str]
+    found: Found
+    calibrated_on: int
+
+
+def _in_int8(
+    model: onnx.ModelProto,
+    recipe: Recipe,
+    about: dict[str, Any],
+    images: list[Path],
+    plan: Plan,
+    clock: Clock,
+    scratch: Path,
+) -> _Made:
+    graph = model.graph
+    kept = set(keeping.kept_in_float(graph, plan))
+    layers = list_layers(graph, kept)
+    is_plain = (about["backend"], about["device"], plan.symmetric) == ("onnxruntime", "cpu", False)
+    if is_plain and len(layers) > 1 and keeping.has_narrow_stem(graph):
+        layers = list_layers(graph, kept.union(list_layers(graph, set())[0]))
+    form = to_int8.form_for(about["backend"])
+    ranged = Calibrated(model, recipe, spread(images, plan.limit), plan, form, clock, scratch)
+    calibrations = list(ranged.ranges)
+    found = Search(
+        recipe, ranged.images, layers, ranged.convert, calibrations, plan.max_loss, clock, scratch
+    ).run()
+    nodes = {node for layer in layers if layer not in found.kept for node in layer}
+    in_float = [node.name for node in graph.node if node.name not in nodes]
+    return _Made(ranged.convert(nodes, found.calibration), in_float, found, len(ranged.images))
+
+
+def _judged(done: Quantized, main: Recipe, held_out: list[Path], others: list[Path]) -> Quantized:
+    quantised = without_fallbacks(Recipe(done.recipe))
+    comparison = tools.compare(main, quantised, held_out)
+    if comparison["loss"] is None and comparison["pass"]:
+        _warn("nothing is found in the images that it is judged on, so they prove little")
+    others = [image for image in others if image not in held_out]
+    rest = tools.compare(main, quantised, others, layer_images=0)["images"] if others else []
+    flipped = [image["source"] for image in rest if image.get("changes_verdict")]
+    return dataclasses.replace(done, comparison=comparison, flipped=flipped)
 
 
 def _save(model: onnx.ModelProto, recipe: Recipe, main: Recipe, output: Path) -> None:

@@ -1,82 +1,87 @@
-"""Static quantisation to QDQ form, calibrated through the recipe's preprocessing."""
+"""Static quantisation to QDQ form, by ONNX Runtime's quantiser, in the way that a runtime fuses."""
 
 from __future__ import annotations
 
-import contextlib
-import io
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import onnx
 from onnxruntime import quantization
-from onnxruntime.quantization.quant_utils import add_pre_process_metadata
+from onnxruntime.quantization.calibrate import TensorsData
+from onnxruntime.quantization.quant_utils import add_infer_metadata
+from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
+from foveal._quantize.layers import WEIGHTED, Weights
 from foveal._quantize.plan import Plan
-from foveal.pipeline import Preprocessor
+from foveal._quantize.ranges import Ranges
+from foveal._quantize.rounding import Rounded
 
 
-class Feed:
-    """Prepares each image as the calibrator asks for it, so that only one is in memory."""
+@dataclass(frozen=True)
+class Form:
+    """Which tensors are rounded."""
 
-    def __init__(
-        self,
-        model: onnx.ModelProto,
-        preprocessor: Preprocessor,
-        images: list[Path],
-        progress: Callable[[int, int], None] | None,
-    ) -> None:
-        self._input = model.graph.input[0]
-        self._preprocessor = preprocessor
-        self._images = images
-        self._progress = progress
-        self.set_range(0, len(images))
+    types: Collection[str]
+    #: Otherwise only an operator's inputs are.
+    rounds_outputs: bool
+    #: Otherwise it only stands for what a maker's compiler will do, and so improves nothing.
+    is_ours: bool = True
 
-    def __len__(self) -> int:
-        return len(self._images)
 
-    def set_range(self, start_index: int, end_index: int) -> None:
-        self._waiting = iter(range(start_index, end_index))
+#: An integer operator takes and gives integers, as in ONNX Runtime.
+THROUGHOUT = Form(frozenset({*QDQRegistry, *QLinearOpsRegistry}), rounds_outputs=True)
+#: A convolution and its activation give floats, which whatever reads them rounds.
+AT_INPUTS = Form(frozenset({*WEIGHTED, "Add", "MaxPool"}), rounds_outputs=False)
+ON_AN_NPU = Form(THROUGHOUT.types, rounds_outputs=True, is_ours=False)
 
-    def get_next(self) -> dict[str, Any] | None:
-        if (index := next(self._waiting, None)) is None:
-            return None
-        tensor = self._preprocessor(self._images[index])
-        if self._progress:
-            self._progress(index + 1, len(self))
-        axes = self._input.type.tensor_type.shape.dim
-        if len(axes) == 4 and axes[0].dim_value > 1:
-            tensor = np.repeat(tensor, axes[0].dim_value, axis=0)
-        return {self._input.name: tensor[0] if len(axes) == 3 else tensor}
+
+def form_for(backend: str) -> Form:
+    return AT_INPUTS if backend == "openvino" else THROUGHOUT
 
 
 def convert(
-    model: onnx.ModelProto, kept: list[str], feed: Feed, plan: Plan, scratch: Path
+    model: onnx.ModelProto,
+    nodes: Collection[str],
+    ranges: Ranges,
+    rounded: dict[str, Rounded],
+    form: Form,
+    plan: Plan,
 ) -> onnx.ModelProto:
-    add_pre_process_metadata(model)
-    onnx.save(model, scratch / "float.onnx")
-    is_average = plan.calibration == "average"
-    methods = quantization.CalibrationMethod
-    # The calibrator prints as it goes.
-    with contextlib.redirect_stdout(io.StringIO()):
-        quantization.quantize_static(
-            scratch / "float.onnx",
-            scratch / "int8.onnx",
-            feed,
-            per_channel=not plan.per_tensor,
-            reduce_range=plan.weight_bits == 7,
-            nodes_to_exclude=kept,
-            calibrate_method=(
-                methods.Percentile if plan.calibration == "percentile" else methods.MinMax
-            ),
-            extra_options={
-                "ActivationSymmetric": plan.symmetric,
-                "CalibPercentile": plan.percentile or 99.999,
-                "CalibMovingAverage": is_average,
-                # Otherwise a histogram is made only once every image's layers are in memory. An
-                # average keeps two numbers for each, and is a true mean only if taken at once.
-                "CalibStridedMinMax": None if is_average else 1,
-            },
-        )
-    return onnx.load(scratch / "int8.onnx")
+    """A copy with these nodes in int8. `model` has the types of its tensors inferred."""
+    copy = onnx.ModelProto()
+    copy.CopyFrom(model)
+    add_infer_metadata(copy)
+    kinds = quantization.QuantType
+    weights, zero = Weights(copy.graph), np.array(0, np.int8)
+    steps: dict[str, list[dict[str, Any]]] = {}
+    for layer in (rounded[node] for node in nodes if node in rounded):
+        for name, values in layer.weights.items():
+            weights.replace(name, values)
+        steps[layer.kernel] = [
+            {"scale": np.array(step), "zero_point": zero} for step in layer.steps
+        ]
+        steps[layer.kernel][0] |= {"axis": 0, "quant_type": kinds.QInt8}
+    bounds = {name: (np.float32(low), np.float32(high)) for name, (low, high) in ranges.items()}
+    quantiser = quantization.QDQQuantizer(
+        copy,
+        per_channel=not plan.per_tensor,
+        reduce_range=plan.weight_bits == 7,
+        weight_qType=kinds.QInt8,
+        # x86 multiplies unsigned bytes by signed ones.
+        activation_qType=kinds.QInt8 if plan.symmetric else kinds.QUInt8,
+        tensors_range=TensorsData(quantization.CalibrationMethod.MinMax, bounds),
+        nodes_to_quantize=None,
+        nodes_to_exclude={node.name for node in copy.graph.node}.difference(nodes),
+        op_types_to_quantize=list(form.types),
+        extra_options={
+            "TensorQuantOverrides": steps,
+            "ActivationSymmetric": plan.symmetric,
+            "OpTypesToExcludeOutputQuantization": [] if form.rounds_outputs else list(form.types),
+        },
+    )
+    quantiser.quantize_model()
+    quantiser.model.topological_sort()
+    done: onnx.ModelProto = quantiser.model.model
+    return done
