@@ -47,7 +47,6 @@ class Tree:
     def cmake_options(self) -> list[str]:
         tools = prefix("build")
         return [
-            "-DFOVEAL_UNITY=ON",
             *self.options,
             f"-DCMAKE_CXX_COMPILER={self.tool('g++')}",
             f"-DCMAKE_MAKE_PROGRAM={tools}/bin/ninja",
@@ -118,7 +117,7 @@ THREADS = Tree(ROOT / "build-threads", (*RELEASE.options, "-DFOVEAL_SANITIZE_THR
 # Never built: they tell clang-tidy how each file is compiled, alone or with its folder.
 LINTED = Tree(ROOT / "build" / "lint", (*RELEASE.options, "-DFOVEAL_UNITY=OFF", NO_CUDA))
 LINTED_JOINED = Tree(ROOT / "build" / "lint-joined", (*RELEASE.options, NO_CUDA))
-# File by file, as CMake builds it for a user. The optimiser would only take time.
+# File by file, which shows missing includes. The optimiser would only take time.
 SEPARATE = Tree(
     ROOT / "build" / "separate",
     ("-DCMAKE_BUILD_TYPE=Debug", "-DCMAKE_CXX_FLAGS_DEBUG=-O0", "-DFOVEAL_UNITY=OFF", NO_CUDA),
