@@ -14,6 +14,7 @@ from bench import (
     matching,
     operators,
     preprocessing,
+    quantizing,
     rejects,
     running,
     serving,
@@ -23,7 +24,7 @@ from bench import (
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
-NEED_DATA += [serving.serve, serving.overload]
+NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
 NEED_DATA += [running.chain, running.camera, rejects.rejects]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]

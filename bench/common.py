@@ -41,6 +41,12 @@ def one_cpu() -> Iterator[None]:
         os.sched_setaffinity(0, allowed)
 
 
+def has_vnni_and_bf16() -> bool:
+    """Such a CPU is held to higher targets than one with AVX2 alone."""
+    flags = Path("/proc/cpuinfo").read_text()
+    return "vnni" in flags and "bf16" in flags
+
+
 def output_of(*command: str | Path) -> str:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:

@@ -38,6 +38,7 @@ void geometry_suite();
 void warps_suite();
 void filters_suite();
 void copy_suite();
+void peak_suite();
 void executorch_suite(const std::string& model);
 void threads_suite();
 void backend_suite(const std::string& backend, const std::string& name, const std::string& path);

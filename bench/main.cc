@@ -22,6 +22,7 @@ int main(int argc, char** argv) {
         {"warps", warps_suite},
         {"filters", filters_suite},
         {"threads", threads_suite},
+        {"peak", peak_suite},
         {"copy", copy_suite},
         {"backend", [&] { backend_suite(args.at(1), args.at(2), args.at(3)); }},
         {"executorch", [&] { executorch_suite(args.at(1)); }},

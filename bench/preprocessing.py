@@ -14,23 +14,41 @@ from PIL import Image
 from torchvision import transforms
 from torchvision.transforms import v2
 
-from bench.common import FOVEAL, Contest, judge, mean_speedup, native, one_cpu, output_of, show
+from bench.common import (
+    FOVEAL,
+    Contest,
+    has_vnni_and_bf16,
+    judge,
+    mean_speedup,
+    native,
+    one_cpu,
+    output_of,
+    show,
+)
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+def _letterbox_target() -> float:
+    return 5 if has_vnni_and_bf16() else 4
 
 
 def letterbox() -> bool:
     with one_cpu():
         contests = native("letterbox")
     show("BGR to a 640 letterbox, f32 NCHW, one thread", contests)
-    return judge("Geometric mean", mean_speedup(contests, "OpenCV, tuned"), at_least=3)
+    return judge(
+        "Geometric mean", mean_speedup(contests, "OpenCV, tuned"), at_least=_letterbox_target()
+    )
 
 
 def nv12() -> bool:
     with one_cpu():
         boxed, cropped = native("nv12-letterbox"), native("nv12-crop")
     show("NV12 to a 640 letterbox, f32 NCHW, one thread", boxed)
-    holds = judge("Geometric mean", mean_speedup(boxed, "OpenCV, tuned"), at_least=3)
+    holds = judge(
+        "Geometric mean", mean_speedup(boxed, "OpenCV, tuned"), at_least=_letterbox_target()
+    )
     show("NV12 to a 224 crop with opencv-linear, one thread", cropped)
     return judge("Speed", mean_speedup(cropped, "OpenCV, tuned"), at_least=8) and holds
 

@@ -23,7 +23,7 @@ from bench.common import (
     output_of,
     show,
 )
-from bench.python_loop import Yolox
+from bench.python_loop import Yolox, on_onnxruntime
 
 
 def frame() -> bool:
@@ -83,7 +83,7 @@ def run_folder(folder: str, threads: int) -> tuple[list[str], float, float]:
 def folder() -> bool:
     """Neither side's start-up counts. Foveal's time with its own is shown too."""
     count, threads = 200, len(os.sched_getaffinity(0))
-    loop = Yolox(YOLOX, threads)
+    loop = Yolox(on_onnxruntime(YOLOX, threads))
     loop(PHOTO_1080P)
     ours, theirs, with_start_up = [], [], []
     with tempfile.TemporaryDirectory() as name:

@@ -18,11 +18,15 @@ import uvicorn
 from fastapi import FastAPI, Request
 from fastapi.responses import JSONResponse
 
-from bench.python_loop import Yolox
+from bench.python_loop import Yolox, on_onnxruntime
 
 
 def main(model: Path, workers: int, threads_each: int) -> None:
-    yolox, pool, app = Yolox(model, threads_each), ThreadPoolExecutor(workers), FastAPI()
+    yolox, pool, app = (
+        Yolox(on_onnxruntime(model, threads_each)),
+        ThreadPoolExecutor(workers),
+        FastAPI(),
+    )
 
     def answer(file: bytes) -> JSONResponse:
         image = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR)

@@ -1,4 +1,4 @@
-"""What `foveal tune` gains on photographs, and whether `profile` and `check` keep their figures."""
+"""From 1080p JPEGs to answers after one `foveal tune`, and whether `check` keeps its time."""
 
 from __future__ import annotations
 
@@ -6,17 +6,36 @@ import json
 import os
 import tempfile
 import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.common import DATA, FOVEAL, ROOT, YOLOX, Contest, judge, output_of, show
-from bench.python_loop import SCORE, Yolox
-from bench.running import link_copies
+import foveal
+from bench.common import (
+    FOVEAL,
+    ROOT,
+    Contest,
+    has_vnni_and_bf16,
+    judge,
+    mean_speedup,
+    native,
+    one_cpu,
+    output_of,
+    show,
+)
+from bench.models import Subject, operations, subjects
+from bench.python_loop import on_onnxruntime, on_openvino
 
-PHOTOS = ["cat_1080p", "flower_2268x1512", "spacecraft_3000x1688", "pier_5470x3646"]
+ON_OPENVINO, PLAIN = "Python on OpenVINO", "Plain Python loop"
+ROUNDS, PASSES = 5, 3
+# Above each model's threshold by `tune`'s margin.
+CLEAR_SCORE = 0.5
 
 
 def _report(*arguments: str | Path) -> dict[str, Any]:
@@ -33,48 +52,85 @@ def _has_twin(row: NDArray[np.float64], others: NDArray[np.float64]) -> bool:
     return bool((shared / (areas - shared) >= 0.7).any())
 
 
-def _count_same_objects(line: str, expected: NDArray[np.float64]) -> int:
-    detections = json.loads(line)["detections"]
-    found = np.array([[d["class"], d["score"], *d["box"]] for d in detections]).reshape(-1, 6)
-    for rows, others in [(found, expected), (expected, found)]:
-        if not all(_has_twin(row, others) for row in rows if row[1] > SCORE + 0.1):
-            raise SystemExit(f"the tuned recipe finds\n{found}\nand the Python loop\n{expected}")
-    return int((expected[:, 1] > SCORE + 0.1).sum())
+def _require_same(result: foveal.Result, expected: NDArray[np.float64]) -> None:
+    if result.classes:
+        [[best, score]] = expected
+        is_same = score < CLEAR_SCORE or result.classes[0].class_id == best
+    else:
+        found = np.column_stack([result.class_ids, result.scores, result.boxes])
+        pairs = [(found, expected), (expected, found)]
+        is_same = all(_has_twin(row, b) for a, b in pairs for row in a if row[1] > CLEAR_SCORE)
+    if not is_same:
+        raise SystemExit(f"the tuned recipe gives {result.to_dict()}, and Python {expected}")
+
+
+def _through(engine: foveal.Engine, images: list[Path]) -> list[foveal.Result]:
+    return [future.result() for future in [engine.submit(image) for image in images]]
+
+
+def _race(subject: Subject, tuned: Path) -> Contest:
+    """No one's start-up counts."""
+    threads = len(os.sched_getaffinity(0))
+    images = subject.images * PASSES
+    plain = subject.in_python(on_onnxruntime(subject.model, threads))
+    expected = [plain(image) for image in subject.images]
+    on_each_core = subject.in_python(on_openvino(subject.model, threads))
+    with (
+        foveal.Engine(tuned) as ours,
+        foveal.Engine(subject.recipe) as untuned,
+        ThreadPoolExecutor(threads) as pool,
+    ):
+        for result, rows in zip(_through(ours, subject.images), expected, strict=True):
+            _require_same(result, rows)
+        contenders: dict[str, tuple[int, Callable[[], object]]] = {
+            "Tuned": (1, partial(_through, ours, images)),
+            ON_OPENVINO: (1, lambda: list(pool.map(on_each_core, images))),
+            PLAIN: (threads, lambda: list(map(plain, images))),
+            "Untuned": (1, partial(_through, untuned, images)),
+        }
+        contest = Contest(subject.name, {name: [] for name in contenders})
+        for _ in range(ROUNDS):
+            for name, (opencv_threads, run) in contenders.items():
+                cv2.setNumThreads(opencv_threads)
+                start = time.perf_counter()
+                run()
+                contest.ms[name].append(1e3 * (time.perf_counter() - start) / len(images))
+    return contest
+
+
+def _share_of_peak(subject: Subject, tuned: Path) -> str:
+    with one_cpu():
+        profile = foveal.profile(
+            tuned, subject.images, threads=1, seconds=1, frames=10, run={"streams": 1}
+        )
+        [peak] = native("peak")
+    stages = {stage["name"]: stage for stage in profile["stages"]}
+    rate = operations(subject.model) / stages["infer"]["p50"] / 1e6
+    most = 1e3 / min(peak.ms["Billion"])
+    return (
+        f"the model has {stages['infer']['share']:.0%} of the time, at {rate:.0f} billion operations "
+        f"a second: {rate / most:.0%} of one core's peak of {most:.0f} in f32"
+    )
 
 
 def tune() -> bool:
-    """Foveal's time is that of its whole process, and the loop's is without its start-up."""
-    photos = [DATA / "photos" / f"{name}.jpg" for name in PHOTOS]
-    count, threads = 120, len(os.sched_getaffinity(0))
-    loop = Yolox(YOLOX, threads)
-    loop(photos[0])
-    ms: dict[str, list[float]] = {"Tuned": [], "Python loop": [], "Untuned": []}
-    with tempfile.TemporaryDirectory() as name:
-        folder, recipe = Path(name), Path(name) / "tuned.toml"
-        keys = _report("tune", YOLOX, *photos, "--preset=yolox", "-o", recipe)["keys"]
-        images = link_copies(photos, count, folder)
-        for _ in range(3):
-            marks = [time.perf_counter()]
-            lines = output_of(FOVEAL, "run", recipe, *images, "--json").splitlines()
-            marks.append(time.perf_counter())
-            expected = [loop(image) for image in images]
-            marks.append(time.perf_counter())
-            output_of(FOVEAL, "run", YOLOX, *images, "--preset=yolox")
-            marks.append(time.perf_counter())
-            for times, seconds in zip(ms.values(), np.diff(marks), strict=True):
-                times.append(1e3 * seconds / count)
-        profiles = {
-            "tuned": _report("profile", recipe, *photos),
-            "untuned": _report("profile", YOLOX, *photos, "--preset=yolox"),
-        }
-    same = sum(map(_count_same_objects, lines[: len(photos)], expected))
-    contest = Contest(f"Each of {count} images", ms)
-    show(f"Four photographs of 2 to 20 MP, YOLOX-nano, {threads} threads", [contest])
-    print(f"- `tune` chose {json.dumps(keys)}, which finds the same {same} objects")
-    verdicts = [judge("Throughput", contest.speedup("Python loop"), at_least=2.5)]
-    for which, profile in profiles.items():
-        what = f"The stages of the wall time, {which}"
-        verdicts.append(judge(what, profile["accounted"], at_least=0.97, at_most=1.03))
+    contests, notes = [], []
+    with tempfile.TemporaryDirectory() as folder:
+        for subject in subjects(Path(folder)):
+            tuned = Path(folder) / "tuned.toml"
+            keys = foveal.tune(subject.recipe, subject.images, tuned)["keys"]
+            contests.append(_race(subject, tuned))
+            keys |= {"model.path": "int8"} if "model.path" in keys else {}
+            notes.append(f"- {subject.name}: {json.dumps(keys)}; {_share_of_peak(subject, tuned)}")
+    show(f"Each 1080p JPEG to its answer, {len(os.sched_getaffinity(0))} threads", contests)
+    print("\n".join(notes))
+    over_openvino, over_plain = (1.4, 4) if has_vnni_and_bf16() else (1.25, 3)
+    least = min(contest.speedup(ON_OPENVINO) for contest in contests)
+    verdicts = [
+        judge("Against OpenVINO", mean_speedup(contests, ON_OPENVINO), at_least=over_openvino),
+        judge("The least of those", least, at_least=1.1),
+        judge("Against the plain loop", mean_speedup(contests, PLAIN), at_least=over_plain),
+    ]
     return all(verdicts)
 
 

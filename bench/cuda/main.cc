@@ -49,9 +49,10 @@ namespace {
 
 constexpr int kNoGpu = 77;
 constexpr std::string_view kUsage =
-    "usage: foveal_cuda_bench [--check | --brief]\n"
-    "  --check  only checks\n"
-    "  --brief  checks, and goes once through the timing with one frame; its times mean nothing\n"
+    "usage: foveal_cuda_bench [--check | --brief | --profile]\n"
+    "  --check    only checks\n"
+    "  --brief    checks, and goes once through the timing with one frame, for a sanitizer\n"
+    "  --profile  only goes once through the timing, for a profiler\n"
     "It exits with 1 if a check fails, and with 77 if there is no GPU. $PYTHON, or python3, runs\n"
     "PyTorch, and $CUDA_VISIBLE_DEVICES chooses the GPU.\n";
 
@@ -66,6 +67,9 @@ int run(std::string_view mode) {
   const int driver = ops::cuda::driver().version;
   fmt::print(stdout, "{} (sm_{}), with a driver for CUDA {}.{}\n", queue->description(),
              queue->gpu().capability(), driver / 1000, driver % 1000 / 10);
+  if (mode == "--profile") {
+    return bench::time_preprocessor(*queue, {.repeats = 1, .with_pytorch = false}) ? 0 : 1;
+  }
   bool passes = bench::check_preprocessor(*queue);
   passes &= bench::check_operators(*queue);
   if (mode != "--check") {
@@ -80,7 +84,7 @@ int run(std::string_view mode) {
 
 int main(int count, char** arguments) try {
   const std::string_view mode = count > 1 ? arguments[1] : "";
-  if (count > 2 || (count == 2 && mode != "--check" && mode != "--brief")) {
+  if (count > 2 || (count == 2 && mode != "--check" && mode != "--brief" && mode != "--profile")) {
     fmt::print(stderr, "{}", foveal::kUsage);
     return 2;
   }
