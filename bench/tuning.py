@@ -104,7 +104,7 @@ def _share_of_peak(subject: Subject, tuned: Path) -> str:
             tuned, subject.images, threads=1, seconds=1, frames=10, run={"streams": 1}
         )
         [peak] = native("peak")
-    stages = {stage["name"]: stage for stage in profile["stages"]}
+    stages = profile["stages"]
     rate = operations(subject.model) / stages["infer"]["p50"] / 1e6
     most = 1e3 / min(peak.ms["Billion"])
     return (

@@ -102,6 +102,7 @@ void compute(const Constants& constants, const std::uint8_t* in, std::ptrdiff_t 
     return;
   }
   for (std::ptrdiff_t i = 0; i < count - kGroup; i += kGroup) {
+    prefetch_next_page<kGroup * sizeof(T)>(elements + i);
     group(in + i, elements + i);
   }
   group(in + count - kGroup, elements + count - kGroup);
