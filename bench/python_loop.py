@@ -59,9 +59,8 @@ def _suppressed(
     least: float,
 ) -> NDArray[np.float64]:
     """A row of class, score, x1, y1, x2 and y2 for each detection, best first."""
-    kept = cv2.dnn.NMSBoxesBatched(
-        np.hstack([corners, sizes]).tolist(), scores, classes, least, IOU
-    )  # type: ignore[arg-type]
+    boxes = np.hstack([corners, sizes]).tolist()
+    kept = cv2.dnn.NMSBoxesBatched(boxes, scores.tolist(), classes.tolist(), least, IOU)
     found: NDArray[np.float64] = np.column_stack([classes, scores, corners, corners + sizes])
     return found[list(kept)]
 

@@ -108,8 +108,8 @@ def _share_of_peak(subject: Subject, tuned: Path) -> str:
     rate = operations(subject.model) / stages["infer"]["p50"] / 1e6
     most = 1e3 / min(peak.ms["Billion"])
     return (
-        f"the model has {stages['infer']['share']:.0%} of the time, at {rate:.0f} billion operations "
-        f"a second: {rate / most:.0%} of one core's peak of {most:.0f} in f32"
+        f"the model has {stages['infer']['share']:.0%} of the time, at {rate:.0f} billion "
+        f"operations a second: {rate / most:.0%} of one core's peak of {most:.0f} in f32"
     )
 
 

@@ -10,6 +10,7 @@
 #include "foveal/recipe.h"
 #include "images.h"
 #include "io/codecs/codec.h"
+#include "io/labels.h"
 #include "results.h"
 
 namespace foveal::python {
@@ -54,6 +55,7 @@ nb::bytes to_png(nb::handle rgb) {
 
 void bind_files(nb::module_& module) {
   const ReadOptions usual;
+  module.def("names_background", names_background);
   module.def(
       "read_image", read, "file"_a, nb::kw_only(), "exif"_a = usual.exif, "bits"_a = usual.bits,
       "keep_depth"_a = usual.keep_depth, "max_megapixels"_a = usual.max_megapixels,

@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from foveal import _core
-from foveal.errors import ArgumentError, Error, ImageNotFoundError, _warn
+from foveal.errors import ArgumentError, Error, ImageNotFoundError
 from foveal.recipe import Recipe
 
 if TYPE_CHECKING:
     from foveal import _types
 
     Paths = _types.Path | Sequence[_types.Path]
-
-_MOST_HELD_OUT = 100
 
 
 def as_paths(given: Paths) -> list[Path]:
@@ -36,15 +34,6 @@ def spread(images: list[Path], most: int) -> list[Path]:
     """Evenly, since neighbours are often of one class or one video."""
     count = min(most, len(images))
     return [images[i * len(images) // count] for i in range(count)]
-
-
-def split_images(images: list[Path]) -> tuple[list[Path], list[Path]]:
-    """Those to calibrate on, and up to a third that are held out to judge by."""
-    if len(images) == 1:
-        _warn("one image must both calibrate the model and judge it, which proves little")
-        return images, images
-    held_out = spread(images[1:], min(max(len(images) // 3, 1), _MOST_HELD_OUT))
-    return [image for image in images if image not in held_out] or images, held_out
 
 
 def without_fallbacks(recipe: Recipe) -> Recipe:

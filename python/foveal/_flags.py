@@ -33,6 +33,11 @@ def add_precision_flags(
         usual = getattr(defaults, name)
         flag, meaning = f"--{name.replace('_', '-')}", f"{meaning}; default: {usual}"
         add(flag, metavar=metavar, type=float, default=usual, help=meaning)
+    add(
+        "--allow-unseen",
+        action="store_true",
+        help="pass although no image shows some class, or an NG",
+    )
     most = vars(defaults)["limit"]
     add("--limit", metavar="N", type=int, default=most, help="calibrate on at most so many")
 

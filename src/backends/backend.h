@@ -179,8 +179,8 @@ struct Backend {
   std::unique_ptr<Model> (*load)(const std::filesystem::path&, const RunOptions&);
   /// Among the backends for one format, the default is the first that suits. Null always does.
   bool (*suits)(const std::filesystem::path&, const RunOptions&) = nullptr;
-  /// Settings other than its defaults that may be faster here, the likeliest first. Null for none.
-  std::vector<RunKeys> (*variants)() = nullptr;
+  /// Other settings that may be faster for this model here, the likeliest first. Null for none.
+  std::vector<RunKeys> (*variants)(const std::filesystem::path&) = nullptr;
   /// Whether it has any `precision` but f32.
   bool narrows = false;
 

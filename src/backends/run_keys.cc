@@ -19,7 +19,7 @@ bool assign_device(const Entry& entry, RunOptions& run) {
   const std::string index = kind == device ? "0" : device.substr(kind.size() + 1);
   const auto [end, error] =
       std::from_chars(index.data(), index.data() + index.size(), run.device_index);
-  return (kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") &&
+  return (device.empty() || kind == "cpu" || kind == "cuda" || kind == "gpu" || kind == "npu") &&
          error == std::errc() && *end == '\0' && run.device_index >= 0 &&
          (kind != "cpu" || run.device_index == 0);
 }

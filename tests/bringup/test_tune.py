@@ -80,7 +80,7 @@ def test_what_is_searched_for_latency(tmp_path):
     report = tune(tmp_path, model, IMAGES / "part-1.jpg", "--for=latency", keys=RAW, seconds=1e-6)
     assert {key for trial in report["trials"] for key in trial["keys"]} - BY_THE_BOX == {
         *["input.reduce", "run.backend", "run.threads", "run.streams", "run.spinning"],
-        *["run.optimization", "run.options.optimization.disable_specified_optimizers"],
+        "run.optimization",
         *["model.path", "preprocess.tile_rows"],
     }
     assert {trial["verdict"] for trial in report["trials"]} == {"no-time"}
@@ -91,8 +91,8 @@ def test_the_extras_that_are_missing_are_named(tmp_path):
     for seed in range(12):
         save_noise(tmp_path / "images" / f"{seed}.png", seed=seed)
     absent = {"FOVEAL_OPENVINO": "/absent.so", "FOVEAL_PYTHON": "/absent"}
-    arguments = echo_model(tmp_path, [1, 3, 32, 32]), tmp_path / "images", "--for=latency"
-    keys = RAW | {"run.threads": 1}
+    arguments = constant_model(tmp_path, 32, scores=np.float32([[0.9, 0.1]])), tmp_path / "images"
+    keys = {"preset": "tflite", "run.threads": 1}
     assert tune(tmp_path, *arguments, keys=keys, env=absent, seconds=5)["extras"] == [
         "openvino",
         "quantize",
@@ -118,7 +118,7 @@ def test_an_int8_copy_is_kept_only_if_it_holds_on_the_images_held_out(tmp_path, 
     save_model(tmp_path / "heavy.onnx", heavy, *ends, [scores])
     light = constant_model(tmp_path, 256, scores=np.float32([[0.9, 0.1]]))
     script = tmp_path / "python"
-    said = json.dumps({"comparison": {"reasons": reasons}})
+    said = json.dumps({"reasons": reasons})
     script.write_text(f"#!/bin/sh\ncp {light} \"${{5#--output=}}\"\necho '{said}'\n")
     script.chmod(0o755)
     for seed in range(12):

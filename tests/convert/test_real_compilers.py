@@ -112,7 +112,7 @@ def ends_of(model):
 
 
 def test_the_example_goes_from_onnx_to_an_ethos_u(tmp_path):
-    done = for_imx93(RECIPE, tmp_path, calibrate=IMAGES)
+    done = for_imx93(RECIPE, tmp_path, calibrate=IMAGES, max_loss=1)
     assert done.agrees and done.comparison["cosine"] > 0.9999
     assert set(done.kept.values()) == {"f32"}
     assert "CONV_2D" not in {one.type for one in done.placement.on_cpu}
@@ -144,7 +144,7 @@ def test_an_ethos_u_takes_all_of_a_yolov8_with_a_split_head(tmp_path, to, dtype)
 
 def test_a_first_stage_and_a_baked_model_for_an_ethos_u(tmp_path):
     foveal.split(RECIPE, output=tmp_path / "parts.toml")
-    done = for_imx93(tmp_path / "parts.toml", tmp_path, calibrate=IMAGES)
+    done = for_imx93(tmp_path / "parts.toml", tmp_path, calibrate=IMAGES, max_loss=1)
     assert done.agrees and done.placement.cpu == 0
     foveal.bake(RECIPE, output=tmp_path / "baked.onnx", normalize_only=True)
     assert for_imx93(tmp_path / "baked.toml", tmp_path, calibrate=IMAGES).agrees

@@ -154,7 +154,7 @@ def test_layers_stay_in_float_as_asked(tmp_path, images, options, converted):
 )
 def test_ranges_come_from_the_recipe_s_preprocessing(tmp_path, options, largest):
     pixels = np.full((3, 32, 32), 100, np.uint8)
-    pixels[2, 0, 0] = 250
+    pixels[1, 0, 0] = 250
     for number, image in enumerate(pixels):
         Image.fromarray(image).save(tmp_path / f"{number}.png")
     model = small_model(tmp_path, batch=2, save_as_external_data=True)
@@ -240,6 +240,32 @@ def test_channels_around_a_depthwise_layer_are_equalised(tmp_path, images):
     assert even.comparison["loss"] < 0.04 and uneven.comparison["loss"] > 0.1
 
 
+def test_layers_that_are_kept_are_not_equalised(tmp_path, images):
+    model = chain_with_an_outlier(tmp_path, "Relu")
+    done = foveal.quantize(
+        model, images, tmp_path / "q.onnx", keep=["second", "depthwise", "fourth"], **RAW
+    )
+    for name in ("w2", "w3"):
+        before, after = (weights_of(onnx.load(path))[name] for path in (model, done.model))
+        np.testing.assert_allclose(after, before, rtol=1e-6)
+
+
+def test_operators_that_meet_a_nan_stay_in_float(tmp_path, images):
+    nodes = [
+        node("Conv", ["image", "w1"], "first"),
+        node("Relu", ["first"], "active"),
+        node("Div", ["active", "active"], "ratio"),
+        node("IsNaN", ["ratio"], "is_nan"),
+        node("Where", ["is_nan", "first", "ratio"], "mended"),
+        node("Conv", ["mended", "w2"], "out"),
+    ]
+    ends = [[tensor_info(name, np.float32, [1, 3, 8, 8])] for name in ("image", "out")]
+    weights = random_weights(w1=(32, 3, 1, 1), w2=(3, 32, 1, 1))
+    model = save_model(tmp_path / "m.onnx", nodes, *ends, weights)
+    done = foveal.quantize(model, images, tmp_path / "q.onnx", head="none", max_loss=1, **RAW)
+    assert done.kept == ["ratio", "is_nan", "mended"]
+
+
 @pytest.mark.parametrize("has_bias", [False, True])
 def test_small_weights_do_not_vanish_in_rounding(tmp_path, images, has_bias):
     """Each alone rounds to 0. In a grey image, the channels can stand in for each other."""
@@ -260,7 +286,9 @@ def test_small_weights_do_not_vanish_in_rounding(tmp_path, images, has_bias):
         foveal.quantize(model, images, tmp_path / "q.onnx", head="none", per_tensor=flag, **RAW)
         for flag in (False, True)
     )
-    assert ours.comparison["loss"] < 0.15 and plain.comparison["loss"] > 0.4
+    assert ours.comparison["loss"] < 0.15 and plain.comparison["loss"] == pytest.approx(
+        1 / 3, abs=0.01
+    )
 
 
 @pytest.mark.parametrize("backend", ["onnxruntime", pytest.param("openvino", marks=needs_openvino)])

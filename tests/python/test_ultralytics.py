@@ -1,5 +1,8 @@
 """Models that the real `ultralytics` package exports run with no flags, and give its results."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import onnx
 import pytest
@@ -8,6 +11,7 @@ from PIL import Image
 
 import foveal
 from harness import EXAMPLE, results
+from providers import needs_openvino
 from tools.environments import prefix
 from yolo_heads import assert_same_objects
 
@@ -87,6 +91,26 @@ def test_a_detector(yolo, images, architecture, options, size):
         # Equal scores may come in either order.
         errors = np.abs(rows[:, None] - expected) / [0.5, 0.5, 0.5, 0.5, 0.002, 0.5]
         assert errors.max(axis=2).min(axis=0).max() <= 1
+
+
+@needs_openvino
+@pytest.mark.parametrize(
+    ("architecture", "options"),
+    [("yolo11n", {}), ("yolo26n", {}), ("yolo11n-pose", {}), ("yolov8n", {"dynamic": True})],
+    ids=str,
+)
+def test_an_openvino_export_gives_what_the_onnx_one_gives(
+    yolo, images, monkeypatch, architecture, options
+):
+    # OpenVINO's Python reports usage if it can import this.
+    monkeypatch.setitem(sys.modules, "openvino_telemetry", None)
+    onnx_file, _ = yolo(architecture, **options)
+    folder, _ = yolo(architecture, format="openvino", simplify=True, **options)
+    [xml] = Path(folder).glob("*.xml")
+    found, expected = (foveal.Pipeline(model)(images[0]) for model in (xml, onnx_file))
+    assert found.backend == "openvino" and set(found.labels) == set(expected.labels)
+    errors = np.abs(found.boxes[:, None] - expected.boxes).max(axis=2)
+    assert len(found.boxes) == len(expected.boxes) > 0 and errors.min(axis=0).max() <= 0.5
 
 
 @pytest.mark.parametrize(

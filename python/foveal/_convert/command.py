@@ -13,6 +13,7 @@ from typing import Any
 from foveal._convert import converter
 from foveal._convert.plan import CHOICES, TARGETS, WIDER, Plan
 from foveal._flags import REPEATED, add_precision_flags
+from foveal._quantize.sampling import unseen_fault
 from foveal.errors import ArgumentError, BackendError
 from foveal.recipe import Recipe
 
@@ -65,6 +66,9 @@ def run(flags: argparse.Namespace, recipe: Recipe) -> int:
         advice = "atc is not on the PATH; source CANN's set_env.sh, or run the command where it is"
         print(f"foveal: {advice}", file=sys.stderr)
         return BackendError.exit_status
+    if done.unseen:
+        print(f"foveal: the files are written, but {unseen_fault(done.unseen)[0]}", file=sys.stderr)
+        return 1
     if done.agrees is False:
         mmse = ", --calibration mmse" * (plan.maker == "rockchip")
         knobs = f"try a smaller --max-loss, --keep LAYER{mmse} or --to {WIDER[plan.maker]}"

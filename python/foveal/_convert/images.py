@@ -13,7 +13,8 @@ import numpy as np
 from foveal import _core, read_image, tools
 from foveal._convert.job import Job
 from foveal._convert.prepared import Prepared
-from foveal._files import list_images, split_images, spread
+from foveal._files import list_images, spread
+from foveal._quantize.sampling import Sample, choose
 from foveal.errors import ImageError
 from foveal.recipe import Recipe
 
@@ -42,7 +43,7 @@ class Simulation:
         return self.run(pixels)
 
 
-def listed(job: Job) -> tuple[list[Path], list[Path]]:
+def listed(job: Job) -> tuple[Sample, list[Path]]:
     """Those to calibrate on, and those to compare on."""
     asked = job.plan
     images = list_images(list(asked.calibrate)) if asked.calibrate else []
@@ -50,18 +51,19 @@ def listed(job: Job) -> tuple[list[Path], list[Path]]:
     # One that cannot be read would otherwise show only after minutes of compiling.
     for image in judged:
         read_image(image)
-    if judged or asked.to == "f16":
-        # A verdict may flip on any of them.
-        return images, judged or (
-            images if job.facts.has_verdicts else spread(images, _MOST_COMPARED)
-        )
-    seen, held_out = split_images(images)
-    return seen, images if job.facts.has_verdicts else spread(held_out, _MOST_COMPARED)
+    if asked.to == "f16":
+        chosen = Sample([], 0, images, [], job.facts.has_verdicts)
+    else:
+        chosen = choose(job.recipe, images, judged, asked.limit)
+    chosen = dataclasses.replace(chosen, unseen=[]) if asked.allow_unseen else chosen
+    # A verdict may flip on any of them.
+    usual = images if chosen.has_verdicts else spread(chosen.held_out, _MOST_COMPARED)
+    return chosen, judged or usual
 
 
-def sample(job: Job, model: Prepared, images: list[Path]) -> list[Path]:
+def sample(job: Job, model: Prepared, images: Sample) -> list[Path]:
     """Saves the pixels that the new recipe makes of them on a board, as u8 NCHW."""
-    chosen = spread(images, job.plan.limit)
+    chosen = sorted(images.calibrating)
     tiles: list[Any] = []
     files: list[Path] = []
     done = 0
@@ -73,7 +75,7 @@ def sample(job: Job, model: Prepared, images: list[Path]) -> list[Path]:
     def save() -> None:
         nonlocal done
         # Where the limit leaves room for only some of an image's tiles, each image gives others.
-        count = min(len(tiles), job.plan.limit // len(chosen))
+        count = min(len(tiles), max(job.plan.limit // len(chosen), 1))
         for i in range(count):
             files.append(job.scratch / f"sample{len(files)}.npy")
             tile = tiles[(done + i * len(tiles) // count) % len(tiles)]

@@ -21,6 +21,7 @@ RUNTIME_KEYS = (
     "run.backend",
     "run.device",
     "run.provider",
+    "run.precision",
     "run.options",
     "run.cuda",
     "preprocess.device",

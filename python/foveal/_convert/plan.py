@@ -26,7 +26,7 @@ CHOICES = {
     "calibration": ("minmax", "mmse", "kl"),
 }
 _INT8_ONLY = ("keep", "keep_first", "max_loss", "seconds", "calibration")
-_QUANTISING = ("to", "head", *_INT8_ONLY, "limit", "compare_on", "dump")
+_QUANTISING = ("to", "head", *_INT8_ONLY, "allow_unseen", "limit", "compare_on", "dump")
 #: What each NPU computes in where int8 is too coarse.
 WIDER = {"rockchip": "f16", "ethos-u": "int16"}
 
@@ -44,6 +44,7 @@ class Plan:
     keep_first: int = 0
     max_loss: float = QuantizePlan.max_loss
     seconds: float = QuantizePlan.seconds
+    allow_unseen: bool = False
     calibration: str = "minmax"
     limit: int = 200
     options: Mapping[str, object] = field(default_factory=dict)

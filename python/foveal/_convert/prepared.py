@@ -13,6 +13,7 @@ import onnx
 from foveal._convert import onnx_form, rejections, sensitive, yolo_head
 from foveal._convert.job import RUNTIME_KEYS, Facts, Job
 from foveal._quantize import float_model, keeping, plan
+from foveal._quantize.sampling import Sample
 from foveal.errors import Error, ModelError, RecipeError
 
 # The compiled model has an input of its own kind, whatever the original takes.
@@ -49,8 +50,7 @@ class Prepared:
         return (*RUNTIME_KEYS, "run.custom_ops", *_INPUT_KEYS, *head)
 
 
-def prepare(job: Job, compiler: str, images: list[Path]) -> Prepared:
-    """`images` are those to calibrate on."""
+def prepare(job: Job, compiler: str, images: Sample) -> Prepared:
     job.tell("preparing")
     mean, std = _normalisation(job.facts)
     shape = onnx_form.planar_shape(job.facts)

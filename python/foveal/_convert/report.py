@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from foveal._quantize.plan import counted, size_text
+from foveal._quantize.sampling import unseen_fault
 
 _MOST_REASONS = 5
 
@@ -51,6 +52,8 @@ class Converted:
     #: The operators that were held back from `precision`: the name of each, and its own.
     kept: dict[str, str] = field(default_factory=dict)
     calibrated_on: int = 0
+    #: The classes, and "an NG part", that no image to calibrate on shows, unless that is allowed.
+    unseen: list[str] = field(default_factory=list)
     #: What was compiled in: the model takes pixels, and computes (pixel - mean) / std.
     mean: list[float] | None = None
     std: list[float] | None = None
@@ -64,7 +67,9 @@ class Converted:
     @property
     def agrees(self) -> bool | None:
         """None if nothing was compared."""
-        return None if self.comparison is None else bool(self.comparison["pass"])
+        return (
+            None if self.comparison is None else bool(self.comparison["pass"]) and not self.unseen
+        )
 
     def to_dict(self) -> dict[str, Any]:
         fields = {**asdict(self), "model": str(self.model), "recipe": str(self.recipe)}
@@ -128,6 +133,6 @@ class Converted:
                 figures.append(words.format(worst(values)))
         return [
             ("simulator", ", ".join(figures)),
-            *(("because", reason) for reason in found["reasons"]),
+            *(("because", reason) for reason in found["reasons"] + unseen_fault(self.unseen)),
             *(("cause", cause["finding"]) for cause in found["causes"]),
         ]

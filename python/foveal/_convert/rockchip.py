@@ -37,6 +37,7 @@ def compile_model(job: Job) -> tuple[Converted, tuple[str, ...]]:
             split_at=model.split_at,
             kept={node.name: "f16" for node in model.kept},
             calibrated_on=len(samples),
+            unseen=calibrating.unseen,
             mean=model.mean,
             std=model.std,
         )

@@ -4,28 +4,42 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
-from pathlib import Path
 
 import onnx
 
 from foveal._convert.job import Job
-from foveal._files import spread
 from foveal._flags import progress_bar
 from foveal._quantize import float_model, keeping, to_int8
 from foveal._quantize.calibrated import Calibrated
 from foveal._quantize.layers import list_layers
+from foveal._quantize.sampling import Sample
 from foveal._quantize.search import Clock, Search
-from foveal.errors import _warn
+from foveal.errors import Error, ModelError, _warn
 
 # The compiler rounds in a way of its own, which this leaves room for.
 _LEAST_AGREEING = 0.95
 
 
-def find(job: Job, images: list[Path], kept: Collection[str]) -> list[str]:
+def find(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
     """The names of their nodes, besides those that are `kept` already.
 
     It tries the original, which the recipe can run as it is. Its nodes have the same names.
     """
+    if job.facts.takes_frames:
+        _warn("a model that is baked for whole frames is not searched for layers that int8 harms")
+        return []
+    try:
+        return _search(job, images, kept)
+    except Error:
+        raise
+    except Exception as error:  # ONNX and its runtime raise many types, with no common base.
+        raise ModelError(
+            f"{job.source} cannot be searched for layers that int8 harms: {error}; "
+            "--max-loss 1 leaves that out"
+        ) from error
+
+
+def _search(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
     plan = job.plan.for_search()
     clock = Clock(plan.seconds, lambda step, share: job.tell(progress_bar(step, share)))
     scratch = job.scratch / "search"
@@ -33,9 +47,8 @@ def find(job: Job, images: list[Path], kept: Collection[str]) -> list[str]:
     model = float_model.prepare(onnx.load(job.source, format="protobuf"), scratch)
     # What follows the last layers is in float on the board too, or is cut off.
     decoding = [node.name for node in keeping.find_head(model.graph)[0]]
-    layers = list_layers(model.graph, {*kept, *decoding})
-    chosen = spread(images, plan.limit)
-    ranged = Calibrated(model, job.recipe, chosen, plan, to_int8.ON_AN_NPU, clock, scratch)
+    ranged = Calibrated(model, job.recipe, images, plan, to_int8.ON_AN_NPU, clock, scratch)
+    layers = list_layers(model.graph, {*kept, *decoding, *ranged.unbounded_nodes()})
     search = Search(
         job.recipe, ranged.images, layers, ranged.convert, ["minmax"], plan.max_loss, clock, scratch
     )

@@ -61,6 +61,7 @@ def make(job: Job, python: Path, output: Path) -> tuple[dict[str, Any], tuple[st
         "split_at": model.split_at,
         "kept": kept,
         "calibrated_on": len(samples),
+        "unseen": calibrating.unseen,
         "comparison": images.compare(job),
     }, model.left
 

@@ -11,6 +11,7 @@ import onnx
 
 from foveal._quantize import equalising, ranges, rounding, statistics, to_int8
 from foveal._quantize.plan import Plan
+from foveal._quantize.sampling import Sample
 from foveal._quantize.search import Clock
 from foveal.pipeline import Preprocessor
 from foveal.recipe import Recipe
@@ -25,7 +26,7 @@ class Calibrated:
         self,
         model: onnx.ModelProto,
         recipe: Recipe,
-        images: list[Path],
+        sample: Sample,
         plan: Plan,
         form: to_int8.Form,
         clock: Clock,
@@ -36,21 +37,33 @@ class Calibrated:
         self._preprocessor = Preprocessor(recipe)
         #: Those that there was time for.
         self.images: list[Path] = []
-        self._spreads = statistics.measure(self._model, self._feeds_in_time(images, clock))
+        self._spreads = statistics.measure(self._model, self._feeds_in_time(sample, clock))
+        self._pairs: list[equalising.Pair] = []
         self._rounded: dict[str, rounding.Rounded] = {}
         if form.is_ours and not plan.per_tensor:
             clock.show("rounding weights", 0)
-            equalising.equalise(self._model.graph, self._spreads)
+            self._pairs = equalising.equalise(self._model.graph, self._spreads)
             self._rounded = rounding.round_convolutions(
                 self._model.graph, self._spreads, avoids_overflow=plan.weight_bits == 7
             )
-        names = ("minmax", "average") if plan.calibration == "auto" else (plan.calibration,)
+        # An average would clip the rare, strong responses that defects are.
+        automatic = ["minmax"] if sample.has_verdicts else ["minmax", "average"]
+        names = automatic if plan.calibration == "auto" else [plan.calibration]
         #: By the calibration's name.
         self.ranges = {name: self._ranges_by(name, scratch) for name in names}
 
+    def unbounded_nodes(self) -> set[str]:
+        """Those that meet a NaN or an infinity, which no integer holds."""
+        tensors = {name for name, spread in self._spreads.items() if not spread.is_finite()}
+        nodes = self._model.graph.node
+        return {node.name for node in nodes if tensors.intersection([*node.input, *node.output])}
+
     def convert(self, nodes: Collection[str], calibration: str) -> onnx.ModelProto:
-        bounds = self.ranges[calibration]
-        return to_int8.convert(self._model, nodes, bounds, self._rounded, self._form, self._plan)
+        copy = onnx.ModelProto()
+        copy.CopyFrom(self._model)
+        names = equalising.keep_for(copy.graph, self._pairs, nodes)
+        bounds = {names.get(name, name): ends for name, ends in self.ranges[calibration].items()}
+        return to_int8.convert(copy, nodes, bounds, self._rounded, self._form, self._plan)
 
     def _ranges_by(self, calibration: str, scratch: Path) -> ranges.Ranges:
         found = ranges.from_spreads(self._spreads, calibration)
@@ -59,15 +72,14 @@ class Calibrated:
             found |= ranges.by_percentile(self._model, feeds, share, scratch)
         return ranges.without_dead_ends(found, self._model.graph) if self._form.is_ours else found
 
-    def _feeds_in_time(self, images: list[Path], clock: Clock) -> Iterator[dict[str, Any]]:
+    def _feeds_in_time(self, sample: Sample, clock: Clock) -> Iterator[dict[str, Any]]:
         reserve = (1 - _SHARE_OF_TIME) * clock.left()
-        # In this order, the first few are spread over all of them too.
-        for index in sorted(range(len(images)), key=lambda index: f"{index:032b}"[::-1]):
-            if clock.left() < reserve and len(self.images) >= _FEWEST_IMAGES:
+        for done, image in enumerate(sample.calibrating):
+            if clock.left() < reserve and done >= max(_FEWEST_IMAGES, sample.essential):
                 return
-            clock.show("calibrating", len(self.images) / len(images))
-            self.images.append(images[index])
-            yield self._feed(images[index])
+            clock.show("calibrating", done / len(sample.calibrating))
+            self.images.append(image)
+            yield self._feed(image)
 
     def _feed(self, image: Path) -> dict[str, Any]:
         given = self._model.graph.input[0]

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 from onnx import GraphProto, NodeProto
 
@@ -12,7 +16,17 @@ from foveal._quantize.statistics import Spread
 _MOST_GAIN = 16
 
 
-def equalise(graph: GraphProto, spreads: dict[str, Spread]) -> None:
+@dataclass(frozen=True)
+class Pair:
+    """Two convolutions by name, the tensors between them, and the gain of each channel there."""
+
+    first: str
+    second: str
+    tensors: list[str]
+    gains: Any
+
+
+def equalise(graph: GraphProto, spreads: dict[str, Spread]) -> list[Pair]:
     """Lifts the weak channels before and after each depthwise convolution.
 
     All channels of a tensor share one scale, so a weak one gets few of its levels. Where only a
@@ -20,10 +34,10 @@ def equalise(graph: GraphProto, spreads: dict[str, Spread]) -> None:
     """
     # A branch or a loop may read any tensor.
     if any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):
-        return
+        return []
     weights = Weights(graph)
     outputs = {value.name for value in graph.output}
-    changed: set[str] = set()
+    pairs = []
     for first in filter(weights.is_plain_convolution, graph.node):
         tensors, ceiling, second = _path_from(first, weights)
         if second is None or outputs.intersection(tensors) or tensors[-1] not in spreads:
@@ -31,7 +45,7 @@ def equalise(graph: GraphProto, spreads: dict[str, Spread]) -> None:
         kernel = weights.constant(second.input[1])
         reach = spreads[tensors[-1]].reach()
         is_depthwise = kernel.shape[1] == 1
-        if len(reach) != kernel.shape[0 if is_depthwise else 1] or not reach.any():
+        if len(reach) != kernel.shape[0 if is_depthwise else 1] or not 0 < reach.max() < np.inf:
             continue
         # Between two dense convolutions, the weights lose more than the tensor gains.
         if not is_depthwise and weights.constant(first.input[1]).shape[1] > 1:
@@ -39,32 +53,48 @@ def equalise(graph: GraphProto, spreads: dict[str, Spread]) -> None:
         # Just short of the ceiling, which no rounding may then pass.
         aim = 0.999 * min(reach.max(), ceiling)
         gains = np.clip(aim / np.maximum(reach, 1e-30), 1, _MOST_GAIN)
-        # Any other convolution has one scale for all the channels that it sums, so its weights
-        # take half of the imbalance.
+        # A dense convolution has one scale for all the channels that it sums, so its weights take
+        # half of the imbalance.
         gains = gains if is_depthwise else np.sqrt(gains)
-        for name in first.input[1:]:
-            values = weights.constant(name)
-            weights.replace(name, values * gains.reshape(-1, *[1] * (values.ndim - 1)))
-        weights.replace(second.input[1], kernel / gains.reshape(-1, *[1] * (2 + is_depthwise)))
+        _shift(weights, first, second, gains)
         for name in tensors:
             spreads[name].scale(gains)
-        changed.update(tensors)
-    _rename(graph, spreads, changed)
+        pairs.append(Pair(first.name, second.name, tensors, gains))
+    return pairs
 
 
-def _rename(graph: GraphProto, spreads: dict[str, Spread], tensors: set[str]) -> None:
-    """`compare` pairs layers by name, and these no longer hold the original's values."""
-    names = {name: f"{name}_equalised" for name in tensors}
+def keep_for(graph: GraphProto, pairs: list[Pair], quantised: Collection[str]) -> dict[str, str]:
+    """Undoes each pair that stays in float, since a lifted channel meets a ReLU6's ceiling sooner.
+
+    The tensors of the others get new names, which it returns: `compare` pairs layers by name, and
+    these no longer hold the original's values.
+    """
+    weights, nodes = Weights(graph), {node.name: node for node in graph.node}
+    names: dict[str, str] = {}
+    for pair in pairs:
+        if pair.first in quantised or pair.second in quantised:
+            names |= {name: f"{name}_equalised" for name in pair.tensors}
+        else:
+            _shift(weights, nodes[pair.first], nodes[pair.second], 1 / pair.gains)
     for node in graph.node:
         for ends in (node.input, node.output):
             ends[:] = [names.get(name, name) for name in ends]
     for value in graph.value_info:
         value.name = names.get(value.name, value.name)
-    spreads.update({new: spreads.pop(old) for old, new in names.items()})
+    return names
+
+
+def _shift(weights: Weights, first: NodeProto, second: NodeProto, gains: Any) -> None:
+    for name in first.input[1:]:
+        values = weights.constant(name)
+        weights.replace(name, values * gains.reshape(-1, *[1] * (values.ndim - 1)))
+    kernel = weights.constant(second.input[1])
+    by_input = gains.reshape((-1, 1, 1, 1) if kernel.shape[1] == 1 else (1, -1, 1, 1))
+    weights.replace(second.input[1], kernel / by_input)
 
 
 def _path_from(first: NodeProto, weights: Weights) -> tuple[list[str], float, NodeProto | None]:
-    """The tensors up to the next convolution, their ceiling, and that convolution if it is alone."""
+    """The tensors up to the next convolution, their ceiling, and that one if it is alone."""
     tensors, ceiling = [first.output[0]], np.inf
     while len(readers := weights.readers[tensors[-1]]) == 1:
         [node] = readers

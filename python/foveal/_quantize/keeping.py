@@ -35,7 +35,7 @@ def has_narrow_stem(graph: GraphProto) -> bool:
     """On a CPU, ONNX Runtime takes longer to gather such a layer's pixels than int8 saves."""
     shapes = {weight.name: weight.dims for weight in graph.initializer}
     layers = [node for node in graph.node if node.op_type in WEIGHTED]
-    kernel = shapes.get(layers[0].input[1], ()) if len(layers) > 1 else ()
+    kernel = shapes.get(layers[0].input[1], []) if len(layers) > 1 else []
     return len(kernel) == 4 and kernel[0] < 32 and kernel[1] <= 4
 
 

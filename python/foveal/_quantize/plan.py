@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
+from foveal._quantize.sampling import unseen_fault
 from foveal.errors import ArgumentError
 
 #: Is told the step that is being taken, and the share of it that is done.
@@ -17,8 +18,10 @@ CHOICES = {
     "head": ("auto", "convolutions", "decoding", "none"),
     "calibration": ("auto", "minmax", "average", "percentile"),
 }
-_INT8_ONLY = ("calibration", "percentile", "limit", "per_tensor", "symmetric", "weight_bits")
-_INT8_ONLY += ("max_loss", "seconds", "allow_slower")
+_INT8_ONLY = (
+    *("calibration", "percentile", "limit", "per_tensor", "symmetric", "weight_bits"),
+    *("max_loss", "seconds", "allow_slower", "allow_unseen"),
+)
 # A smaller gain is noise.
 _LEAST_GAIN = 1.03
 
@@ -34,6 +37,7 @@ class Plan:
     max_loss: float = 0.04
     seconds: float = 300
     allow_slower: bool = False
+    allow_unseen: bool = False
     calibration: str = "auto"
     percentile: float | None = None
     limit: int = 200
@@ -100,6 +104,8 @@ class Quantized:
     sensitive: list[str]
     #: The time ended before the search did.
     is_cut_short: bool
+    #: The classes, and "an NG part", that no image to calibrate on shows.
+    unseen: list[str]
     #: None for f16, and for a symmetric model on a CPU, which are made for other devices.
     speed: Speed | None = None
     #: What `foveal.compare` says of the float model and this one, on the images that are held out.
@@ -129,6 +135,7 @@ class Quantized:
 
     def _faults_beyond_comparison(self) -> list[str]:
         found = [f"the verdict flips on {image}" for image in self.flipped[:1]]
+        found += [] if self.plan.allow_unseen else unseen_fault(self.unseen)
         if (loss := self.comparison["loss"] or 0) > self.plan.max_loss and self.plan.to == "int8":
             found.append(f"the loss is {loss:.3f}, and --max-loss is {self.plan.max_loss}")
         return found

@@ -10,15 +10,8 @@ from typing import Any
 import onnx
 
 from foveal import read_image, tools
-from foveal._files import (
-    list_images,
-    require_free,
-    settled,
-    split_images,
-    spread,
-    without_fallbacks,
-)
-from foveal._quantize import float_model, keeping, speed, to_f16, to_int8
+from foveal._files import list_images, require_free, settled, without_fallbacks
+from foveal._quantize import float_model, keeping, sampling, speed, to_f16, to_int8
 from foveal._quantize.calibrated import Calibrated
 from foveal._quantize.layers import list_layers
 from foveal._quantize.plan import Plan, Quantized, Show
@@ -39,14 +32,9 @@ def run(
     if about["format"].lower() != "onnx":
         raise ModelError(f"only an ONNX model can be quantised, and {source} is {about['format']}")
     require_free(output, ".onnx", source, "float model")
-    seen = list_images(inputs)
-    held_out = list_images(compare_on) if compare_on else []
-    if not held_out:
-        seen, held_out = split_images(seen) if plan.to == "int8" else ([], seen)
-    # A recipe that does not fit its model, or an image that cannot be read, is refused now.
-    has_verdicts = Pipeline(main)(held_out[0]).verdict is not None
-    for image in held_out:
-        read_image(image)
+    images, others = list_images(inputs), list_images(compare_on) if compare_on else []
+    # A recipe that does not fit its model is refused now, and not by the comparison.
+    Pipeline(main)
 
     try:
         with tempfile.TemporaryDirectory(prefix="foveal-") as folder:
@@ -54,11 +42,18 @@ def run(
             float_bytes = original.ByteSize()
             original = float_model.prepare(original, Path(folder))
             operators = [node.op_type for node in original.graph.node]
-            if plan.to == "f16":
-                kept = keeping.kept_in_float(original.graph, plan)
+            kept = keeping.kept_in_float(original.graph, plan)
+            sample = (
+                sampling.choose(main, images, others, plan.limit) if plan.to == "int8" else None
+            )
+            held_out = sample.held_out if sample else others or images
+            # One that cannot be read must not show only after the files are written.
+            for image in held_out:
+                read_image(image)
+            if sample is None:
                 made = _Made(to_f16.convert(original, kept), kept, Found([], plan.calibration), 0)
             else:
-                made = _in_int8(original, main, about, seen, plan, clock, Path(folder))
+                made = _in_int8(original, set(kept), main, about, sample, plan, clock, Path(folder))
     except Error:
         raise
     except Exception as error:  # ONNX and its runtime raise many types, with no common base.
@@ -76,10 +71,11 @@ def run(
         kept=made.kept,
         sensitive=made.found.names(original.graph),
         is_cut_short=made.found.is_cut_short,
+        unseen=sample.unseen if sample else [],
     )
     show("comparing", 0)
     # A verdict may flip on any image, one that it was calibrated on too.
-    done = _judged(done, main, held_out, seen if has_verdicts else [])
+    done = _judged(done, main, held_out, images if sample and sample.has_verdicts else [])
     if plan.to == "int8" and not (plan.symmetric and about["device"] == "cpu"):
         show("timing", 0)
         in_int8 = without_fallbacks(Recipe(done.recipe))
@@ -97,21 +93,23 @@ class _Made:
 
 def _in_int8(
     model: onnx.ModelProto,
+    kept: set[str],
     recipe: Recipe,
     about: dict[str, Any],
-    images: list[Path],
+    sample: sampling.Sample,
     plan: Plan,
     clock: Clock,
     scratch: Path,
 ) -> _Made:
     graph = model.graph
-    kept = set(keeping.kept_in_float(graph, plan))
+    form = to_int8.form_for(about["backend"])
+    ranged = Calibrated(model, recipe, sample, plan, form, clock, scratch)
+    kept |= ranged.unbounded_nodes()
     layers = list_layers(graph, kept)
     is_plain = (about["backend"], about["device"], plan.symmetric) == ("onnxruntime", "cpu", False)
     if is_plain and len(layers) > 1 and keeping.has_narrow_stem(graph):
-        layers = list_layers(graph, kept.union(list_layers(graph, set())[0]))
-    form = to_int8.form_for(about["backend"])
-    ranged = Calibrated(model, recipe, spread(images, plan.limit), plan, form, clock, scratch)
+        stem = list_layers(graph, set())[0]
+        layers = list_layers(graph, kept.union(stem))
     calibrations = list(ranged.ranges)
     found = Search(
         recipe, ranged.images, layers, ranged.convert, calibrations, plan.max_loss, clock, scratch
@@ -126,7 +124,7 @@ def _judged(done: Quantized, main: Recipe, held_out: list[Path], others: list[Pa
     comparison = tools.compare(main, quantised, held_out)
     if comparison["loss"] is None and comparison["pass"]:
         _warn("nothing is found in the images that it is judged on, so they prove little")
-    others = [image for image in others if image not in held_out]
+    others = sorted(set(others).difference(held_out))
     rest = tools.compare(main, quantised, others, layer_images=0)["images"] if others else []
     flipped = [image["source"] for image in rest if image.get("changes_verdict")]
     return dataclasses.replace(done, comparison=comparison, flipped=flipped)

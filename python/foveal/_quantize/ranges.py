@@ -23,7 +23,7 @@ _DEAD_BELOW = {"Sigmoid": -8.0, "HardSwish": -3.0}
 
 def from_spreads(spreads: dict[str, Spread], calibration: str) -> Ranges:
     choose = Spread.average if calibration == "average" else Spread.widest
-    return {name: choose(spread) for name, spread in spreads.items()}
+    return {name: choose(spread) for name, spread in spreads.items() if spread.is_finite()}
 
 
 def by_percentile(

@@ -31,7 +31,7 @@ def round_convolutions(
     weights = Weights(graph)
     found = {}
     for node in filter(weights.is_plain_convolution, graph.node):
-        if (seen := spreads.get(node.input[0])) is None:
+        if (seen := spreads.get(node.input[0])) is None or not seen.is_finite():
             continue
         kernel = weights.constant(node.input[1]).astype(np.float64)
         means = seen.mean.mean(0)

@@ -11,7 +11,7 @@ from pathlib import Path
 import onnx
 
 from foveal import tools
-from foveal._files import settled, spread
+from foveal._files import settled
 from foveal._quantize.layers import WEIGHTED
 from foveal._quantize.plan import Show
 from foveal.recipe import Recipe
@@ -86,6 +86,7 @@ class Judge:
 class Search:
     #: Without its fallbacks.
     recipe: Recipe
+    #: The most telling first.
     images: list[Path]
     layers: list[list[str]]
     convert: Convert
@@ -100,7 +101,7 @@ class Search:
     def run(self) -> Found:
         if self.max_loss >= 1 or not self.layers:
             return Found([], self.calibrations[0])
-        judge = Judge(self.recipe, spread(self.images, _MOST_JUDGED), self.scratch / "judged")
+        judge = Judge(self.recipe, self.images[:_MOST_JUDGED], self.scratch / "judged")
         calibration, trial = self._best_calibration(judge, self.layers)
         if trial.holds or len(self.layers) == 1:
             return Found([], calibration)
@@ -131,7 +132,7 @@ class Search:
         )
 
     def _best_calibration(self, judge: Judge, layers: list[list[str]]) -> tuple[str, Trial]:
-        tried = []
+        tried: list[tuple[str, Trial]] = []
         for calibration in self.calibrations:
             self.clock.show("trying int8", len(tried) / len(self.calibrations))
             trial = self._try(judge, layers, calibration)
@@ -142,7 +143,7 @@ class Search:
 
     def _harms(self, calibration: str, seconds: float) -> list[float]:
         """The loss with each layer alone in int8. Where time is short, neighbours share a trial."""
-        judge = Judge(self.recipe, spread(self.images, _MOST_RANKED_ON), self.scratch / "ranked")
+        judge = Judge(self.recipe, self.images[:_MOST_RANKED_ON], self.scratch / "ranked")
         end = time.monotonic() + seconds
         harms: list[float] = []
         count = 1

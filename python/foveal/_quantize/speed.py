@@ -21,7 +21,7 @@ def measure(in_float: Recipe, in_int8: Recipe, image: Path) -> Speed:
     """On one thread, as an engine's streams run, and in turns."""
     recipes = [Recipe(recipe, threads=1, **{"run.streams": 1}) for recipe in (in_float, in_int8)]
     pipelines = [Pipeline(recipe) for recipe in recipes]
-    turns = []
+    turns: list[list[float]] = []
     end = time.monotonic() + _SECONDS
     while len(turns) < _FEWEST_TURNS or time.monotonic() < end:
         turns.append([pipeline(image).ms.infer for pipeline in pipelines])

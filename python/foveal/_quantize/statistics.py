@@ -29,6 +29,9 @@ class Spread:
         if self.products is not None:
             self.products = self.products * np.outer(gains, gains)
 
+    def is_finite(self) -> bool:
+        return bool(np.isfinite([self.low, self.high]).all())
+
     def reach(self) -> Any:
         """Each channel's largest magnitude."""
         return np.maximum(self.high, -self.low).max(0)
@@ -40,6 +43,7 @@ class Spread:
         return float(self.low.min(1).mean()), float(self.high.max(1).mean())
 
 
+@np.errstate(all="ignore")
 def measure(model: onnx.ModelProto, feeds: Iterable[dict[str, Any]]) -> dict[str, Spread]:
     """Only one image's tensors are in memory at a time."""
     exposed = onnx.ModelProto()

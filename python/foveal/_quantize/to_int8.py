@@ -49,12 +49,10 @@ def convert(
     form: Form,
     plan: Plan,
 ) -> onnx.ModelProto:
-    """A copy with these nodes in int8. `model` has the types of its tensors inferred."""
-    copy = onnx.ModelProto()
-    copy.CopyFrom(model)
-    add_infer_metadata(copy)
+    """Puts these nodes in int8. It changes `model`, which has its tensors' types inferred."""
+    add_infer_metadata(model)
     kinds = quantization.QuantType
-    weights, zero = Weights(copy.graph), np.array(0, np.int8)
+    weights, zero = Weights(model.graph), np.array(0, np.int8)
     steps: dict[str, list[dict[str, Any]]] = {}
     for layer in (rounded[node] for node in nodes if node in rounded):
         for name, values in layer.weights.items():
@@ -65,7 +63,7 @@ def convert(
         steps[layer.kernel][0] |= {"axis": 0, "quant_type": kinds.QInt8}
     bounds = {name: (np.float32(low), np.float32(high)) for name, (low, high) in ranges.items()}
     quantiser = quantization.QDQQuantizer(
-        copy,
+        model,
         per_channel=not plan.per_tensor,
         reduce_range=plan.weight_bits == 7,
         weight_qType=kinds.QInt8,
@@ -73,7 +71,7 @@ def convert(
         activation_qType=kinds.QInt8 if plan.symmetric else kinds.QUInt8,
         tensors_range=TensorsData(quantization.CalibrationMethod.MinMax, bounds),
         nodes_to_quantize=None,
-        nodes_to_exclude={node.name for node in copy.graph.node}.difference(nodes),
+        nodes_to_exclude={node.name for node in model.graph.node}.difference(nodes),
         op_types_to_quantize=list(form.types),
         extra_options={
             "TensorQuantOverrides": steps,

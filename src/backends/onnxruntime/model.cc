@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <mutex>
+#include <set>
 
 #include "backends/onnxruntime/built_ins.h"
 #include "backends/onnxruntime/caches.h"
@@ -270,9 +271,23 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   return std::make_unique<OrtModel>(path, options);
 }
 
+/// It is exported as x * sigmoid(x).
+bool has_silu(const Graph& graph) {
+  std::set<std::vector<int>> pairs;
+  for (const GraphNode& node : graph.nodes) {
+    if (node.type == "Sigmoid" && node.inputs.size() == 1 && node.outputs.size() == 1) {
+      pairs.insert(std::vector{node.inputs[0], node.outputs[0]});
+      pairs.insert(std::vector{node.outputs[0], node.inputs[0]});
+    } else if (node.type == "Mul" && pairs.contains(node.inputs)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Its providers, and then fewer rewrites of the graph: those that are left out help some models
 /// and releases, and slows others.
-std::vector<RunKeys> variants() {
+std::vector<RunKeys> variants(const fs::path& model) {
   std::vector<RunKeys> found;
   for (const BuiltIn& provider : all_built_ins()) {
     if (provider.is_available()) {
@@ -280,7 +295,9 @@ std::vector<RunKeys> variants() {
     }
   }
   found.push_back({{"run.provider", "cpu"}});
-  found.push_back({{"run.options.optimization.disable_specified_optimizers", "QuickGeluFusion"}});
+  if (has_silu(read_onnx_graph(model))) {
+    found.push_back({{"run.options.optimization.disable_specified_optimizers", "QuickGeluFusion"}});
+  }
   found.push_back({{"run.optimization", "extended"}});
   return found;
 }

@@ -104,7 +104,7 @@ std::vector<TensorInfo> list_ports(const void* compiled, Count count_of, Port po
     } catch (const Error&) {
       tensors[i].name = fmt::format("{}{}", kind, i);
     }
-    Type type{};
+    Type type = Type::f32;
     check(api().ov_port_get_element_type(port.get(), &type));
     const std::optional dtype = dtype_of(type);
     if (!dtype) {
@@ -201,7 +201,7 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
 }
 
 /// Each precision of each device that this box has.
-std::vector<RunKeys> variants() {
+std::vector<RunKeys> variants(const fs::path& /*model*/) {
   std::vector<RunKeys> found;
   for (const std::string kind : {"cpu", "gpu", "npu"}) {
     try {

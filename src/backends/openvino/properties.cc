@@ -65,8 +65,8 @@ void add_stated(const std::string& device, const RunOptions& options, Properties
       fail(ErrorCode::bad_recipe, "run.options has '{}', which is no property of OpenVINO's {}",
            key, device);
     }
-    const bool is_flag = value == "true" || value == "false";
-    properties[property] = !is_flag ? value : (value == "true" ? "YES" : "NO");
+    const char* const answer = value == "true" ? "YES" : "NO";
+    properties[property] = value == "true" || value == "false" ? answer : value;
   }
   if (properties.size() >= kMostProperties) {
     fail(ErrorCode::bad_recipe, "run.options has too many of OpenVINO's properties");

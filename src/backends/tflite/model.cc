@@ -311,7 +311,7 @@ std::unique_ptr<Model> load(const fs::path& path, const RunOptions& options) {
   });
 }
 
-std::vector<RunKeys> delegates_to_try() {
+std::vector<RunKeys> delegates_to_try(const std::filesystem::path& /*model*/) {
   std::vector<RunKeys> variants;
   for (const KnownDelegate& delegate : known_delegates()) {
     variants.push_back({{"run.provider", std::string(delegate.name)}});

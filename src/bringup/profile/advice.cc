@@ -42,8 +42,7 @@ void on_preprocess(const Report& report, const Resolved& resolved, Advice& advic
   if (report.device != "cpu" && resolved.preprocess.device == Device()) {
     advice.emplace_back(
         "`foveal tune` tells whether it is faster on a GPU, and `foveal bake` moves it into an "
-        "ONNX "
-        "model.");
+        "ONNX model.");
   }
 }
 

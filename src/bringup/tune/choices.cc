@@ -34,9 +34,9 @@ std::vector<Keys> reductions(const Situation& now) {
 }
 
 /// None if its runtime is missing, which the trial of its defaults reports.
-std::vector<RunKeys> variants_of(const Backend& backend) {
+std::vector<RunKeys> variants_of(const Backend& backend, const std::filesystem::path& model) {
   try {
-    return backend.variants != nullptr ? backend.variants() : std::vector<RunKeys>();
+    return backend.variants != nullptr ? backend.variants(model) : std::vector<RunKeys>();
   } catch (const Error&) {
     return {};
   }
@@ -70,7 +70,7 @@ std::vector<Keys> backends_and_variants(const Situation& now) {
     if (backend->name != recipe.model->backend()) {
       base = choices.emplace_back(Keys{{"run.backend", in_quotes(backend->name)}});
     }
-    for (const RunKeys& variant : variants_of(*backend)) {
+    for (const RunKeys& variant : variants_of(*backend, recipe.resolved.model)) {
       if (!is_pointless(variant, recipe)) {
         Keys& choice = choices.emplace_back(base);
         for (const auto& [key, value] : variant) {

@@ -37,18 +37,18 @@ Int8Copy::Int8Copy(const Int8Order& order) {
                                    "--json",
                                    "--output=" + file().string(),
                                    fmt::format("--seconds={}", order.seconds),
+                                   "--allow-slower",
                                    recipe};
   for (const std::string& image : order.images) {
     command.push_back(std::filesystem::absolute(image));
   }
-  // Its limit leaves out starting Python and one pass through the model.
-  const Json report = report_in(run_child(command, {}, 2 * order.seconds + 30));
+  const Json report = report_in(run_child(command, {}, order.most_seconds));
   if (report.contains("error")) {
     const bool is_absent = report["error"]["code"] == name(ErrorCode::runtime_missing);
     throw Error(is_absent ? ErrorCode::runtime_missing : ErrorCode::bad_model,
                 report["error"]["message"].get<std::string>());
   }
-  if (const Json& reasons = report["comparison"]["reasons"]; !reasons.empty()) {
+  if (const Json& reasons = report["reasons"]; !reasons.empty()) {
     fault_ = reasons.front().get<std::string>();
   }
 }

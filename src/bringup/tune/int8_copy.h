@@ -17,7 +17,9 @@ struct Int8Order {
   std::vector<std::string> images;
   /// The one that has Foveal's package.
   std::string python;
+  /// For its calibration and its search, and for all of it.
   double seconds = 0;
+  double most_seconds = 0;
 };
 
 /// A file that `foveal quantize` has made, which goes with this object unless it is kept.
@@ -27,7 +29,7 @@ class Int8Copy {
   explicit Int8Copy(const Int8Order& order);
 
   [[nodiscard]] std::filesystem::path file() const { return folder_.path() / "int8.onnx"; }
-  /// Why it fails on the images that it was not calibrated on, or nothing.
+  /// Why that command fails it, other than for its speed, or nothing.
   [[nodiscard]] const std::string& fault() const { return fault_; }
 
   /// Saves it beside a recipe's file. Its name follows its content, so it replaces no other model.

@@ -1,7 +1,6 @@
 #include "bringup/tune/keys.h"
 
 #include <algorithm>
-#include <cstdint>
 #include "io/json.h"
 #include "pipeline/loading/fallbacks.h"
 #include "recipe/entry.h"
@@ -16,6 +15,7 @@ input.reduce = 1
 preprocess = { tile_rows = 0, device = "auto" }
 [run]
 backend = ""
+device = ""
 provider = ""
 precision = "f32"
 optimization = "all"
@@ -40,7 +40,8 @@ void restore(Entries& fallback, const Entries& given, const Entries& tuned) {
     }
   }
   // Giving it a key may end the inheritance of others, so this goes on until nothing differs.
-  for (std::size_t size = SIZE_MAX; std::exchange(size, fallback.size()) != fallback.size();) {
+  for (bool has_grown = true; has_grown;) {
+    const std::size_t size = fallback.size();
     const Entries has = with_fallback(tuned, fallback);
     for (const Entry& entry : had) {
       const Entry* now = find_entry(has, entry.key);
@@ -54,6 +55,7 @@ void restore(Entries& fallback, const Entries& given, const Entries& tuned) {
         fallback.push_back(unset);
       }
     }
+    has_grown = fallback.size() > size;
   }
 }
 

@@ -33,6 +33,7 @@ constexpr int kLastRounds = 5;
 constexpr double kSearchShare = 0.8;
 /// That which making an int8 copy may take.
 constexpr double kInt8Share = 0.3;
+constexpr double kPythonsStart = 5;
 
 std::vector<Input> spread(const std::vector<Input>& all, std::size_t most) {
   std::vector<Input> some(std::min(most, all.size()));
@@ -64,6 +65,7 @@ class Search {
         timed_(spread(checked_, kMostTimed)) {
     show_progress();
     best_ = load({});
+    given_reduction_ = best_->recipe().resolved.reduce;
     expected_ = answers(*best_);
     if (best_->description().has_verdicts && inputs_.size() > checked_.size()) {
       verdicts_ = all_verdicts(*best_);
@@ -115,21 +117,42 @@ class Search {
         detect_model_format(best.resolved.model) != ModelFormat::onnx) {
       return;
     }
-    const double longest = longest_trial_;
-    attempt({{"model.path", in_quotes("an int8 copy")}}, [&](Trial& trial) {
-      require(inputs_.size() >= kFewestForInt8, "int8 needs {} images or more", kFewestForInt8);
-      Int8Order order{.recipe = with_keys(first_choice_, report_.keys),
-                      .python = options_.python,
-                      .seconds = kInt8Share * options_.seconds};
-      std::ranges::transform(spread(inputs_, 3 * kMostChecked), std::back_inserter(order.images),
-                             &Input::name);
-      int8_.emplace(order);
-      settled_ = with_settled_keys(first_choice_);
+    const Keys::value_type shown{"model.path", in_quotes("an int8 copy")};
+    const auto judge_copy = [&](const Keys& keys, Trial& trial) {
       trial.reason = int8_->fault();
-      judge(merged(report_.keys, {{"model.path", in_quotes(int8_->file().string())}}), trial);
+      judge(merged(keys, {{"model.path", in_quotes(int8_->file().string())}}), trial);
+    };
+    Keys unreduced = report_.keys;
+    std::erase_if(unreduced, [](const auto& key) { return key.first == "input.reduce"; });
+    const double longest = longest_trial_;
+    attempt({shown}, [&](Trial& trial) {
+      make_int8(unreduced);
+      judge_copy(report_.keys, trial);
     });
     // No later trial takes as long.
     longest_trial_ = longest;
+    // Both change the answers a little, and where only one of them fits, int8 may gain more.
+    if (report_.trials.back().verdict == Trial::Verdict::rejected && int8_->fault().empty() &&
+        unreduced != report_.keys) {
+      attempt({shown, {"input.reduce", std::to_string(given_reduction_)}},
+              [&](Trial& trial) { judge_copy(unreduced, trial); });
+    }
+  }
+
+  void make_int8(const Keys& keys) {
+    require(inputs_.size() >= kFewestForInt8, "int8 needs {} images or more", kFewestForInt8);
+    // Nothing would tell whether the images show all that the caller looks for in them.
+    require(!has_field(best_->recipe().resolved.decoding.fields, "outputs"),
+            "int8 is not tried for raw outputs; use `foveal quantize`");
+    const double left = options_.seconds - elapsed();
+    Int8Order order{.recipe = with_keys(first_choice_, keys),
+                    .python = options_.python,
+                    .seconds = std::min(kInt8Share * options_.seconds, left / 2),
+                    .most_seconds = left + kPythonsStart};
+    std::ranges::transform(spread(inputs_, 3 * kMostChecked), std::back_inserter(order.images),
+                           &Input::name);
+    int8_ = std::make_unique<Int8Copy>(order);
+    settled_ = with_settled_keys(first_choice_);
   }
 
   [[nodiscard]] double elapsed() const { return ms_between(start_, Clock::now()) / 1e3; }
@@ -334,7 +357,7 @@ class Search {
   Recipe first_choice_;
   /// The same for the int8 copy, whose graph no longer shows how its outputs are read.
   Recipe settled_;
-  std::optional<Int8Copy> int8_;
+  std::unique_ptr<Int8Copy> int8_;
   std::vector<Input> inputs_;
   std::vector<Input> checked_;
   std::vector<Input> timed_;
@@ -344,6 +367,7 @@ class Search {
   /// Whether each of `inputs_` is OK as the recipe was given, if `expected_` does not tell them
   /// all.
   std::vector<bool> verdicts_;
+  int given_reduction_ = 1;
   double longest_trial_ = 0;
   Report report_;
 };
