@@ -240,6 +240,13 @@ def test_channels_around_a_depthwise_layer_are_equalised(tmp_path, images):
     assert even.comparison["loss"] < 0.04 and uneven.comparison["loss"] > 0.1
 
 
+def test_the_runtime_does_not_round_a_kept_layer_between_two_in_int8(tmp_path):
+    done = foveal.quantize(
+        RECIPE, IMAGES, tmp_path / "q.onnx", keep="/stages.0/stages.0.0/*", max_loss=1
+    )
+    assert done.speed.int8_convolutions == len(in_int8(checked(done.model))) == 12
+
+
 def test_layers_that_are_kept_are_not_equalised(tmp_path, images):
     model = chain_with_an_outlier(tmp_path, "Relu")
     done = foveal.quantize(

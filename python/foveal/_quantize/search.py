@@ -14,10 +14,14 @@ from foveal import tools
 from foveal._files import settled
 from foveal._quantize.layers import WEIGHTED
 from foveal._quantize.plan import Show
+from foveal.pipeline import Pipeline
 from foveal.recipe import Recipe
 
-_MOST_JUDGED = 32
-_MOST_RANKED_ON = 6
+# The fewest and the most images that a mix of layers is judged on, and that one layer is.
+_JUDGED_ON = (16, 96)
+_RANKED_ON = (4, 12)
+# About so many mixes are tried.
+_TRIALS = 12
 # The search's images have set the ranges too, so others will do a little worse.
 _AIM = 0.9
 
@@ -101,7 +105,7 @@ class Search:
     def run(self) -> Found:
         if self.max_loss >= 1 or not self.layers:
             return Found([], self.calibrations[0])
-        judge = Judge(self.recipe, self.images[:_MOST_JUDGED], self.scratch / "judged")
+        judge = self._judge_for("mixes", _TRIALS, self.clock.left() / 4, _JUDGED_ON)
         calibration, trial = self._best_calibration(judge, self.layers)
         if trial.holds or len(self.layers) == 1:
             return Found([], calibration)
@@ -125,6 +129,15 @@ class Search:
             too_few, enough = (too_few, count) if trial.holds else (count, enough)
         return Found(ranked[:enough], calibration)
 
+    def _judge_for(self, name: str, trials: int, seconds: float, counts: tuple[int, int]) -> Judge:
+        """With as many images as the time allows, since each makes a trial less noisy."""
+        pipeline = Pipeline(self.recipe)
+        begun = time.monotonic()
+        pipeline(self.images[0])
+        affordable = int(seconds / trials / (time.monotonic() - begun))
+        count = min(max(affordable, counts[0]), counts[1])
+        return Judge(self.recipe, self.images[:count], self.scratch / name)
+
     def _try(self, judge: Judge, layers: list[list[str]], calibration: str) -> Trial:
         nodes = [node for layer in layers for node in layer]
         return judge(
@@ -143,7 +156,7 @@ class Search:
 
     def _harms(self, calibration: str, seconds: float) -> list[float]:
         """The loss with each layer alone in int8. Where time is short, neighbours share a trial."""
-        judge = Judge(self.recipe, self.images[:_MOST_RANKED_ON], self.scratch / "ranked")
+        judge = self._judge_for("layers", len(self.layers), seconds / 2, _RANKED_ON)
         end = time.monotonic() + seconds
         harms: list[float] = []
         count = 1

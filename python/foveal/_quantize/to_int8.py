@@ -13,7 +13,7 @@ from onnxruntime.quantization.calibrate import TensorsData
 from onnxruntime.quantization.quant_utils import add_infer_metadata
 from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
-from foveal._quantize.layers import WEIGHTED, Weights
+from foveal._quantize.layers import WEIGHTED, Weights, readers_of
 from foveal._quantize.plan import Plan
 from foveal._quantize.ranges import Ranges
 from foveal._quantize.rounding import Rounded
@@ -80,6 +80,28 @@ def convert(
         },
     )
     quantiser.quantize_model()
-    quantiser.model.topological_sort()
     done: onnx.ModelProto = quantiser.model.model
+    if form.rounds_outputs:
+        _shield_kept_layers(done.graph, nodes)
+    quantiser.model.topological_sort()
     return done
+
+
+def _shield_kept_layers(graph: onnx.GraphProto, quantised: Collection[str]) -> None:
+    """ONNX Runtime rounds the weights of a float layer between two quantised tensors by itself, and
+    coarsely. The maximum of one tensor changes nothing, and hides that pattern."""
+    readers = readers_of(graph)
+    restored = {node.output[0] for node in graph.node if node.op_type == "DequantizeLinear"}
+
+    def is_rounded(tensor: str) -> bool:
+        return any(
+            node.op_type == "QuantizeLinear"
+            or (node.op_type in ("Relu", "Clip") and is_rounded(node.output[0]))
+            for node in readers[tensor]
+        )
+
+    for node in [node for node in graph.node if node.op_type in WEIGHTED]:
+        if node.name not in quantised and node.input[0] in restored and is_rounded(node.output[0]):
+            name = f"{node.name}_in_float"
+            graph.node.append(onnx.helper.make_node("Max", [node.input[0]], [name], name))
+            node.input[0] = name
