@@ -55,7 +55,7 @@ nb::bytes to_png(nb::handle rgb) {
 
 void bind_files(nb::module_& module) {
   const ReadOptions usual;
-  module.def("names_background", names_background);
+  module.def("names_background", names_background, "label"_a);
   module.def(
       "read_image", read, "file"_a, nb::kw_only(), "exif"_a = usual.exif, "bits"_a = usual.bits,
       "keep_depth"_a = usual.keep_depth, "max_megapixels"_a = usual.max_megapixels,

@@ -173,8 +173,8 @@ def tune(
     seconds: float,
     limits: Limits,
     output: Path,
-    /,
     python: str,
+    /,
 ) -> str: ...
 def bake(
     recipe: Recipe, inputs: Sequence[Path], output: Path, raw: str, normalize_only: bool, /

@@ -43,7 +43,7 @@ def test_a_host_gets_optimised_kernels_and_keeps_its_own_flags(tmp_path):
     configure(tmp_path)
     commands = json.loads((tmp_path / "build" / "compile_commands.json").read_text())
     flags = {each["file"]: set(each["command"].split()) for each in commands}
-    kernel, app = flags[str(ROOT / "src/ops/cpu/fused.cc")], flags[str(tmp_path / "app.cc")]
+    kernel, app = flags[str(ROOT / "src/ops/cpu/writer.cc")], flags[str(tmp_path / "app.cc")]
     assert {"-O3", "-ffp-contract=off", "-Wall"} <= kernel - app
     assert f"-I{ROOT}/include" in app
     assert f"-I{ROOT}/src" not in app

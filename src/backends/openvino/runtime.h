@@ -7,6 +7,7 @@
 
 namespace foveal::openvino {
 
+const Backend& backend();
 const LibrarySpec& library_spec();
 
 /// These load the library, and throw `runtime_missing` if there is none or it is too old.
