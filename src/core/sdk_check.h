@@ -19,6 +19,8 @@ constexpr bool passes_alike() {
     } else {
       return passes_alike<OurTarget, TheirTarget>();
     }
+  } else if constexpr (std::is_void_v<Ours> || std::is_void_v<Theirs>) {
+    return std::is_void_v<Ours> && std::is_void_v<Theirs>;
   } else {
     return sizeof(Ours) == sizeof(Theirs) && std::is_pointer_v<Ours> == std::is_pointer_v<Theirs> &&
            std::is_floating_point_v<Ours> == std::is_floating_point_v<Theirs>;
