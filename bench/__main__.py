@@ -25,7 +25,7 @@ from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
 NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
-NEED_DATA += [running.chain, running.camera, rejects.rejects]
+NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [binding.python, tuning.check, serving_faults.soak]

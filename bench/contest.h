@@ -33,6 +33,7 @@ MutableImageView view_of(const cv::Mat& image, PixelFormat format);
 void letterbox_suite();
 void nv12_letterbox_suite();
 void nv12_crop_suite();
+void jpeg_suite(const std::string& image);
 void colors_suite();
 void geometry_suite();
 void warps_suite();

@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
         {"letterbox", letterbox_suite},
         {"nv12-letterbox", nv12_letterbox_suite},
         {"nv12-crop", nv12_crop_suite},
+        {"jpeg", [&] { jpeg_suite(args.at(1)); }},
         {"colors", colors_suite},
         {"geometry", geometry_suite},
         {"warps", warps_suite},

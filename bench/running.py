@@ -20,6 +20,7 @@ from bench.common import (
     Contest,
     judge,
     native,
+    one_cpu,
     output_of,
     show,
 )
@@ -32,6 +33,13 @@ def frame() -> bool:
     overheads = {contest.job: 1 / contest.speedup("Run alone") for contest in contests}
     verdicts = [judge(f"Time, {job}", time, at_most=1.05) for job, time in overheads.items()]
     return all(verdicts)
+
+
+def jpeg() -> bool:
+    with one_cpu():
+        contests = native("jpeg", PHOTO_1080P)
+    show("A 1080p JPEG to each preset's tensor, one thread", contests)
+    return judge("For YOLOX", contests[0].speedup("Decoded whole"), at_least=1.2)
 
 
 def chain() -> bool:

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,8 @@
 
 #pragma GCC visibility push(default)
 namespace foveal {
+
+struct PreprocessOptions;
 
 // Every function here may be called from any thread. A file is written whole or not at all.
 
@@ -51,6 +54,9 @@ struct Frame {
   std::function<Image()> decode_full;
   /// Milliseconds that went into it before it was submitted. They count as a result's `ms.read`.
   double read_ms = 0;
+  /// `pixels` has only the rows and columns that the model reads. No frame that you are given is
+  /// one.
+  bool is_excerpt = false;
 
   [[nodiscard]] Image full() const { return decode_full ? decode_full() : pixels; }
 };
@@ -63,6 +69,8 @@ struct ReadPlan {
   ReadOptions options;
   /// Empty if none is reduced.
   ChooseReduction choose_reduction;
+  /// Lets Foveal's own reading leave out the pixels that this preprocessing does not need.
+  std::shared_ptr<const PreprocessOptions> excerpt_for;
 };
 
 /// As read_image and decode_image, with reduced decoding.

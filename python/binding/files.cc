@@ -32,8 +32,8 @@ void write(const std::filesystem::path& path, nb::handle image, Format format) {
 }
 
 nb::object draw_result(nb::handle result, nb::handle image, Format format, const Recipe* recipe) {
-  const Pixels frame =
-      on_host(frame_of(image, format, recipe != nullptr ? recipe->read_options() : ReadOptions()));
+  const Pixels frame = on_host(
+      frame_of(image, format, {recipe != nullptr ? recipe->read_options() : ReadOptions()}));
   const Size size{nb::cast<int>(result.attr("width")), nb::cast<int>(result.attr("height"))};
   require(frame.size() == size, "the result is for an image of {}x{}, not {}x{}", size.width,
           size.height, frame.width, frame.height);

@@ -10,6 +10,7 @@
 #include "core/formats.h"
 #include "core/stopwatch.h"
 #include "io/address.h"
+#include "io/decode_file.h"
 #include "io/depth.h"
 #include "io/raw.h"
 #include "ops/cuda/transfer.h"
@@ -140,10 +141,9 @@ Pixels from_file(const Read& read) {
   Pixels pixels;
   without_gil([&] {
     Stopwatch stopwatch;
-    const Frame frame = read();
-    static_cast<Image&>(pixels) = frame.pixels;
-    pixels.full_size = frame.full_size;
-    pixels.read_ms = stopwatch.lap();
+    Frame& file = pixels.file.emplace(read());
+    static_cast<Image&>(pixels) = file.pixels;
+    file.read_ms = stopwatch.lap();
   });
   return pixels;
 }
@@ -168,31 +168,29 @@ std::optional<Array> as_file_bytes(nb::handle image) {
 }
 
 /// An image that knows its own format, if it is one.
-std::optional<Pixels> from_described(nb::handle image, const ReadOptions& options,
-                                     const ChooseReduction& choose) {
+std::optional<Pixels> from_described(nb::handle image, const ReadPlan& reading) {
   if (const std::optional path = as_path(image)) {
-    return from_file([&] { return read_frame(*path, {options, choose}); });
+    return from_file([&] { return read_for_model(*path, reading); });
   }
   if (const std::optional file = as_file_bytes(image)) {
     return from_file(
-        [&] { return decode_frame(elements<const std::uint8_t>(*file), {options, choose}); });
+        [&] { return decode_for_model(elements<const std::uint8_t>(*file), reading); });
   }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(
-        nb::module_::import_("foveal._pillow").attr("to_array")(image, options.is_judged));
+        nb::module_::import_("foveal._pillow").attr("to_array")(image, reading.options.is_judged));
   }
   return std::nullopt;
 }
 
-Pixels from_any(nb::handle image, Format format, const ReadOptions& options,
-                const ChooseReduction& choose) {
+Pixels from_any(nb::handle image, Format format, const ReadPlan& reading) {
   if (format && nb::isinstance<nb::tuple>(image)) {
     return from_planes(nb::borrow<nb::tuple>(image), parse_format(*format));
   }
   if (std::optional array = format ? try_view_array(image, "image") : std::nullopt) {
     return from_array(*std::move(array), parse_format(format.value_or("")), "image");
   }
-  if (std::optional described = from_described(image, options, choose)) {
+  if (std::optional described = from_described(image, reading)) {
     require(!format || *format == name(described->format),
             "format describes an array; a file or a Pillow image has its own, here {}",
             name(described->format));
@@ -219,12 +217,7 @@ bool Pixels::has_lone_channel() const {
 
 std::optional<int> Pixels::gpu() const { return arrays.empty() ? std::nullopt : arrays[0].gpu; }
 
-Frame Pixels::as_frame() const {
-  Frame frame(*this);
-  frame.full_size = full_size.value_or(size());
-  frame.read_ms = read_ms;
-  return frame;
-}
+Frame Pixels::as_frame() const { return file.value_or(Frame(*this)); }
 
 Pixels on_host(Pixels pixels) {
   if (pixels.memory != Memory::cuda) {
@@ -242,23 +235,21 @@ void require_reachable(const ImageView& frame, const PreprocessOptions& options)
           name(options.device));
 }
 
-Pixels frame_of(nb::handle image, Format format) { return from_any(image, format, {}, {}); }
+Pixels frame_of(nb::handle image, Format format) { return from_any(image, format, {}); }
 
-Pixels unchecked_frame_of(nb::handle image, Format format, const ReadOptions& options,
-                          const ChooseReduction& choose) {
-  Pixels pixels = from_any(image, format, options, choose);
+Pixels unchecked_frame_of(nb::handle image, Format format, const ReadPlan& reading) {
+  Pixels pixels = from_any(image, format, reading);
   if (pixels.dtype == DType::u16 && !pixels.arrays.empty() &&
       (!format || parse_spec(*format).dtype != DType::u16)) {
-    require_stated_depth(options);
+    require_stated_depth(reading.options);
   }
   return pixels;
 }
 
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
-                const ChooseReduction& choose) {
-  Pixels pixels = unchecked_frame_of(image, format, options, choose);
+Pixels frame_of(nb::handle image, Format format, const ReadPlan& reading) {
+  Pixels pixels = unchecked_frame_of(image, format, reading);
   if (pixels.dtype == DType::u16 && !pixels.arrays.empty()) {
-    without_gil([&] { pixels.bits = checked_bits(pixels, options); });
+    without_gil([&] { pixels.bits = checked_bits(pixels, reading.options); });
   }
   return pixels;
 }
@@ -267,16 +258,16 @@ Request request_for(nb::handle image, Format format, const Description& recipe) 
   if (const std::optional path = format ? std::nullopt : as_path(image)) {
     require_no_secret(Address(*path));
     return {.read = [file = std::filesystem::absolute(*path)](
-                        const ReadPlan& reading) { return read_frame(file, reading); },
+                        const ReadPlan& reading) { return read_for_model(file, reading); },
             .origin = {*path}};
   }
   if (const std::optional file = format ? std::nullopt : as_file_bytes(image)) {
     const Bytes bytes = elements<const std::uint8_t>(*file);
     return {[copy = std::vector(bytes.begin(), bytes.end())](const ReadPlan& reading) {
-      return decode_frame(copy, reading);
+      return decode_for_model(copy, reading);
     }};
   }
-  const Pixels pixels = frame_of(image, format, recipe.reading.options);
+  const Pixels pixels = frame_of(image, format, {recipe.reading.options});
   Image copy;
   without_gil([&] { copy = ops::cuda::clone(pixels); });
   return {[copy, preprocess = recipe.preprocess](const ReadPlan&) {
@@ -286,7 +277,7 @@ Request request_for(nb::handle image, Format format, const Description& recipe) 
 }
 
 Pixels pixels_of(nb::handle image, const char* name) {
-  if (std::optional described = from_described(image, {}, {})) {
+  if (std::optional described = from_described(image, {})) {
     return *std::move(described);
   }
   Array array = view_array(image, name);

@@ -21,9 +21,8 @@ using Format = std::optional<std::string_view>;
 struct Pixels : Image {
   /// None for a decoded file.
   std::vector<Array> arrays;
-  double read_ms = 0;
-  /// The size of a file's whole image, of which this may be a reduction.
-  std::optional<Size> full_size;
+  /// Set for a decoded file, of whose image this may be only a part.
+  std::optional<Frame> file;
 
   /// Whether it is grey in the shape (height, width, 1), which an operator's result keeps.
   [[nodiscard]] bool has_lone_channel() const;
@@ -37,12 +36,10 @@ struct Pixels : Image {
 /// name its format.
 Pixels frame_of(nb::handle image, Format format);
 /// The same, read and checked as the options say.
-Pixels frame_of(nb::handle image, Format format, const ReadOptions& options,
-                const ChooseReduction& choose = {});
+Pixels frame_of(nb::handle image, Format format, const ReadPlan& reading);
 
 /// For a Pipeline, which itself checks the samples against their depth.
-Pixels unchecked_frame_of(nb::handle image, Format format, const ReadOptions& options,
-                          const ChooseReduction& choose = {});
+Pixels unchecked_frame_of(nb::handle image, Format format, const ReadPlan& reading);
 
 /// As they are, or a download of those in CUDA memory.
 Pixels on_host(Pixels pixels);

@@ -152,7 +152,7 @@ class SharedPreprocessor {
   }
 
   nb::object run(handle image, Format format, handle out) {
-    const Pixels frame = frame_of(image, format, reading_, reduction_for(options_, reduce_));
+    const Pixels frame = frame_of(image, format, {reading_, reduction_for(options_, reduce_)});
     require_reachable(frame, options_);
     const Array result =
         output_array(out, options_.dtype, shape(1, frame.size(), options_.region), frame.gpu());
@@ -161,7 +161,7 @@ class SharedPreprocessor {
   }
 
   nb::tuple regions(handle image, handle boxes, Format format, handle out) {
-    const Pixels frame = frame_of(image, format, reading_);
+    const Pixels frame = frame_of(image, format, {reading_});
     require_reachable(frame, options_);
     const std::vector all = to_boxes(boxes);
     const Rect first = all.empty() ? Rect{} : ops::region_around(all.front(), frame.size());
@@ -208,10 +208,8 @@ class NativePipeline {
     std::vector<Pixels> pixels;
     std::vector<Frame> frames;
     for (const handle image : images) {
-      require_reachable(
-          pixels.emplace_back(unchecked_frame_of(image, format, recipe.reading.options,
-                                                 recipe.reading.choose_reduction)),
-          recipe.preprocess);
+      require_reachable(pixels.emplace_back(unchecked_frame_of(image, format, recipe.reading)),
+                        recipe.preprocess);
       frames.push_back(pixels.back().as_frame());
     }
     std::vector<Result> results;
@@ -221,13 +219,13 @@ class NativePipeline {
 
   nb::list regions(handle image, handle boxes, Format format) {
     const Description& recipe = pipeline_->description();
-    const Pixels frame = unchecked_frame_of(image, format, recipe.reading.options);
+    const Pixels frame = unchecked_frame_of(image, format, {recipe.reading.options});
     require_reachable(frame, recipe.preprocess);
     const std::vector all = to_boxes(boxes);
     std::vector<Result> results;
     without_gil([&] { results = pipeline_->run(frame, all); });
     for (Result& result : results) {
-      result.ms.read = frame.read_ms;
+      result.ms.read = frame.as_frame().read_ms;
     }
     return to_list(results);
   }

@@ -9,6 +9,7 @@
 
 #include "api/engine_impl.h"
 #include "core/fail.h"
+#include "io/decode_file.h"
 
 namespace foveal {
 namespace {
@@ -75,7 +76,7 @@ void Engine::submit(Image frame, Callback callback, const RequestOptions& option
 void Engine::submit(std::filesystem::path image, Callback callback, const RequestOptions& options) {
   Request request{.origin = {image}, .options = options};
   request.read = [path = std::move(image)](const ReadPlan& reading) {
-    return read_frame(path, reading);
+    return read_for_model(path, reading);
   };
   state_->submit(std::move(request), for_outcome(std::move(callback)));
 }

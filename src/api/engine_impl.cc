@@ -135,6 +135,12 @@ std::optional<Error> EngineImpl::reserve_slot(const Request& request, Pending& p
 }
 
 void EngineImpl::schedule(Request request, const PendingRef& pending) {
+  // What is saved needs more than an excerpt.
+  if (pending->save && request.read) {
+    request.read = [read = std::move(request.read)](const ReadPlan& reading) {
+      return read({reading.options, reading.choose_reduction});
+    };
+  }
   const std::optional refusal = error_of([&] {
     scheduler_->submit(
         {std::move(request.read), std::move(request.tensors), request.options,

@@ -13,6 +13,7 @@
 #include "core/fail.h"
 #include "core/stopwatch.h"
 #include "core/threads.h"
+#include "io/decode_file.h"
 #include "io/depth.h"
 #include "line/loaded_recipe.h"
 #include "pipeline/executors/executor.h"
@@ -88,7 +89,7 @@ Result Pipeline::run(const ImageView& frame) {
 Result Pipeline::run(const std::filesystem::path& image) {
   const Pinning pinning(description().cpus);
   Stopwatch stopwatch;
-  Frame frame = read_frame(image, description().reading);
+  Frame frame = read_for_model(image, description().reading);
   frame.read_ms = stopwatch.lap();
   return std::move(run_batch({&frame, 1}).front());
 }

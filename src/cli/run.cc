@@ -90,6 +90,7 @@ int run(const RunCommand& command, bool json) {
 
   const RunOptions stated = read_settings(recipe.keys().main).run;
   const int decoders = std::min(inputs.videos, inputs.are_live ? inputs.videos : 1);
+  sources.video.threads = resolve_threads(read_settings(recipe.keys().main));
   leave_threads_for(decoders, recipe);
   if (inputs.are_live) {
     shorten_queue(inputs.all.size(), stated, recipe);

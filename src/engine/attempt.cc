@@ -28,7 +28,8 @@ std::optional<Error> read_once(Ticket& ticket, const ReadPlan& reading, std::vec
       frame.read_ms += stopwatch.lap("read");
       ticket.frame = std::move(frame);
     } else if (ticket.frame && ticket.frame->decode_full) {
-      // It was reduced for another model.
+      // It was read for another model.
+      ticket.frame->is_excerpt = false;
       ticket.frame->pixels = std::exchange(ticket.frame->decode_full, nullptr)();
     }
   });

@@ -13,9 +13,9 @@ find_path(UTF8CPP_INCLUDE_DIR utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 foveal_layer(io
   SOURCES
     address.cc
-    codecs/bmp.cc codecs/codec.cc codecs/jpeg.cc codecs/jpeg_contents.cc codecs/png.cc
-    codecs/png_contents.cc codecs/pnm.cc codecs/tiff.cc codecs/tiff_contents.cc codecs/tiff_file.cc
-    codecs/webp.cc depth.cc draft.cc
+    codecs/bmp.cc codecs/codec.cc codecs/jpeg.cc codecs/jpeg_contents.cc
+    codecs/jpeg_excerpt.cc codecs/png.cc codecs/png_contents.cc codecs/pnm.cc codecs/tiff.cc
+    codecs/tiff_contents.cc codecs/tiff_file.cc codecs/webp.cc depth.cc draft.cc
     draw/canvas.cc draw/font.cc
     draw/bitmap_font.cc draw/glyph_cache.cc draw/system_fonts.cc
     file_types.cc files.cc folders.cc image_reader.cc joined_files.cc label_table.cc labels.cc

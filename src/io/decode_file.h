@@ -9,9 +9,11 @@
 
 namespace foveal {
 
-/// Decodes a file of one image, and applies the options.
-Frame decode_file(const StoredFile& file, const ReadOptions& options,
-                  const ChooseReduction& choose);
+/// As read_frame and decode_frame, but the frame may be an excerpt, which only the model can use.
+Frame read_for_model(const std::filesystem::path& path, const ReadPlan& reading);
+Frame decode_for_model(Bytes file, const ReadPlan& reading);
+/// The same for a file that is known to hold one image.
+Frame decode_file(const StoredFile& file, const ReadPlan& reading);
 
 /// What `decode` gives, or `busy` if memory runs out, which the codecs' libraries report as damage.
 template <class Decode>

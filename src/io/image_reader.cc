@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t kLargestHeld = 16 << 20;
 
 ImageReader::Decode failing_with(const Error& error) {
-  return [error](const ChooseReduction&) -> Frame { throw Error(error); };
+  return [error](const ReadPlan&) -> Frame { throw Error(error); };
 }
 
 }  // namespace
@@ -28,9 +28,9 @@ ImageReader::Decode ImageReader::next() {
   const std::string name = input_name(path_);
   const std::string place = has_several_ ? fmt::format("{}: frame {}", name, count_) : name;
   ++count_;
-  return [=](const ChooseReduction& choose) {
+  return [=](const ReadPlan& reading) {
     try {
-      return unless_out_of_memory([&] { return decode(choose); });
+      return unless_out_of_memory([&] { return decode(reading); });
     } catch (const Error& error) {
       throw placed(error, name, place);
     }
@@ -56,13 +56,9 @@ ImageReader::Decode ImageReader::next_or_throw() {
   }
   if (std::error_code absent; !has_several_ && file->bytes.size() > kLargestHeld && path_ != "-" &&
                               std::filesystem::is_regular_file(path_, absent)) {
-    return [path = path_, options = options_](const ChooseReduction& choose) {
-      return read_frame(path, {options, choose});
-    };
+    return std::bind_front(read_for_model, path_);
   }
-  return [stored = *std::move(file), options = options_](const ChooseReduction& choose) {
-    return decode_file(stored, options, choose);
-  };
+  return std::bind_front(decode_file, *std::move(file));
 }
 
 ImageReader::Decode ImageReader::next_page() {
@@ -72,7 +68,7 @@ ImageReader::Decode ImageReader::next_page() {
     pages_ = file_.type->open(file_.bytes, options_.max_megapixels);
   }
   file_.images = left;
-  return [decoded = pages_(), options = options_](const ChooseReduction&) {
+  return [decoded = pages_(), options = options_](const ReadPlan&) {
     return apply_options(decoded, options);
   };
 }

@@ -14,8 +14,9 @@ namespace foveal {
 /// files that were joined.
 class ImageReader {
  public:
-  /// Gives one image, or throws its error. Any thread may call it, also once the reader is gone.
-  using Decode = std::function<Frame(const ChooseReduction&)>;
+  /// Gives one image as `read_for_model` does, or throws its error. Any thread may call it, also
+  /// once the reader is gone.
+  using Decode = std::function<Frame(const ReadPlan&)>;
 
   ImageReader(std::filesystem::path path, const ReadOptions& options)
       : path_(std::move(path)), options_(options) {}

@@ -129,12 +129,19 @@ Judge::Judge(const Entries& entries, const Resolved& resolved)
   }
 }
 
+bool Judge::is_blank(const FramePart& part) const {
+  if (part.excerpt_of) {
+    return !ops::rules_out_blank(part.pixels, part.full_size) &&
+           ops::is_blank(part.excerpt_of(), region_, keeps_depth_);
+  }
+  // A box on a plain surface says nothing of the camera.
+  return ops::is_blank(part.pixels, part.box ? Rect{} : region_, keeps_depth_);
+}
+
 void Judge::judge(const FramePart& part, Result& result) const {
   Stopwatch stopwatch;
   std::vector<std::string> reasons;
-  // A box on a plain surface says nothing of the camera.
-  if (!options_.allow_blank &&
-      ops::is_blank(part.pixels, part.box ? Rect{} : region_, keeps_depth_)) {
+  if (!options_.allow_blank && is_blank(part)) {
     reasons.emplace_back(
         "the frame is blank; check the camera and the light, or set verdict.allow_blank");
   }

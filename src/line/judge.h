@@ -19,6 +19,8 @@ class Judge {
   void judge(const FramePart& part, Result& result) const;
 
  private:
+  [[nodiscard]] bool is_blank(const FramePart& part) const;
+
   std::vector<std::unique_ptr<Rules>> rules_;
   /// It has every class that can be found, and `usual` fills their gaps.
   VerdictOptions options_;

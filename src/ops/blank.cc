@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <span>
 
 #include "core/formats.h"
@@ -10,6 +13,9 @@
 
 namespace foveal::ops {
 namespace {
+
+constexpr int kTolerance = 8;
+constexpr int kSamplesForEachStray = 1000;
 
 /// The values that each sample in a run of pixels may have.
 template <class Sample>
@@ -79,7 +85,6 @@ bool are_even(const ImageView& rows, PixelFormat format, int tolerance, std::int
 }  // namespace
 
 bool is_blank(const ImageView& frame, Rect region, bool keeps_depth) {
-  constexpr int kTolerance = 8;
   region = region == Rect{} ? Rect{0, 0, frame.width, frame.height} : region;
   const int samples = channel_count(frame.format);
   ImageView rows = frame;
@@ -88,7 +93,7 @@ bool is_blank(const ImageView& frame, Rect region, bool keeps_depth) {
   rows.height = region.height;
   rows.planes = {
       {{frame.row(region.y) + region.x * samples * size_of(frame.dtype), frame.planes[0].stride}}};
-  const std::int64_t strays = std::int64_t{rows.width} * rows.height / 1000;
+  const std::int64_t strays = std::int64_t{rows.width} * rows.height / kSamplesForEachStray;
   const auto is_even = [&](const ImageView& part) {
     return frame.dtype == DType::u8
                ? are_even<std::uint8_t>(part, frame.format, kTolerance, strays)
@@ -105,6 +110,21 @@ bool is_blank(const ImageView& frame, Rect region, bool keeps_depth) {
   few.height = (rows.height + step - 1) / step;
   few.planes[0].stride *= step;
   return is_even(cuda::to_host(few)) && is_even(cuda::to_host(rows));
+}
+
+bool rules_out_blank(const ImageView& excerpt, Size whole) {
+  const int samples = channel_count(excerpt.format);
+  std::int64_t most_strays =
+      std::int64_t{whole.width} * samples * whole.height / kSamplesForEachStray;
+  // Of two samples that are so far apart, one is a stray, whatever the frame's colour is.
+  const int half = excerpt.height / 2;
+  for (int y = 0; y < half && most_strays >= 0; ++y) {
+    const std::uint8_t* const upper = excerpt.row(y);
+    most_strays -= std::transform_reduce(
+        upper, upper + excerpt.width * samples, excerpt.row(y + half), 0, std::plus(),
+        [](int a, int b) { return std::abs(a - b) > 2 * kTolerance ? 1 : 0; });
+  }
+  return most_strays < 0;
 }
 
 }  // namespace foveal::ops

@@ -10,4 +10,8 @@ namespace foveal::ops {
 /// count. A frame that is not blank mostly shows it in a few rows.
 bool is_blank(const ImageView& frame, Rect region, bool keeps_depth);
 
+/// Whether some pixels of an 8-bit frame prove that the frame, which has the size `whole`, is not
+/// blank.
+bool rules_out_blank(const ImageView& excerpt, Size whole);
+
 }  // namespace foveal::ops

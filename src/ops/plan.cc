@@ -13,18 +13,6 @@ namespace {
 
 bool is_divisor(float value) { return std::isfinite(value) && value != 0; }
 
-ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry) {
-  const Rect& placed = geometry.placed;
-  const Rect content = covered(geometry);
-  if (options.fit == Fit::cover) {
-    return plan_resize(options.resize, geometry.picture, geometry.tensor, content,
-                       {options.pillow, cover_box(geometry.picture, geometry.tensor)});
-  }
-  return plan_resize(options.resize, geometry.picture, placed.size(),
-                     {content.x - placed.x, content.y - placed.y, content.width, content.height},
-                     {options.pillow});
-}
-
 }  // namespace
 
 PixelFormat pixel_format(Channels channels) {
@@ -127,6 +115,18 @@ void require_supported(const PreprocessOptions& options, const ImageSpec& frame)
          "preprocess.keep_depth needs grey or Bayer samples of more than 8 bits, not {}",
          describe(frame));
   }
+}
+
+ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry) {
+  const Rect& placed = geometry.placed;
+  const Rect content = covered(geometry);
+  if (options.fit == Fit::cover) {
+    return plan_resize(options.resize, geometry.picture, geometry.tensor, content,
+                       {options.pillow, cover_box(geometry.picture, geometry.tensor)});
+  }
+  return plan_resize(options.resize, geometry.picture, placed.size(),
+                     {content.x - placed.x, content.y - placed.y, content.width, content.height},
+                     {options.pillow});
 }
 
 Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)

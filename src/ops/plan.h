@@ -31,6 +31,9 @@ PixelFormat step_format(const PreprocessOptions& options, const ImageSpec& frame
 /// The options that are left to apply after those.
 PreprocessOptions after_steps(PreprocessOptions options);
 
+/// The resize of the pixels that land in the tensor.
+ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry);
+
 /// Everything about preprocessing frames of one kind that does not depend on the device.
 struct Plan {
   /// The options have no steps.

@@ -6,6 +6,7 @@
 #include "core/fail.h"
 #include "io/labels.h"
 #include "ops/cuda/transfer.h"
+#include "ops/excerpt.h"
 #include "ops/fit.h"
 #include "pipeline/executors/model_runner.h"
 #include "pipeline/preprocessing/reading.h"
@@ -96,6 +97,9 @@ LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
     warn("batching is turned off, because the model's list of boxes has no axis for the batch");
   }
   resolved.tile = resolve_tiles(settings.tile, resolved);
+  if (ops::takes_excerpts(resolved.preprocess) && !resolved.tile.enabled && !resolved.baked.frame) {
+    resolved.reading.excerpt_for = std::make_shared<PreprocessOptions>(resolved.preprocess);
+  }
 
   LoadedModel loaded{opened.entries, opened.model, opened.fallback, std::move(resolved)};
   loaded.shared->spare_session = prober.release_session();

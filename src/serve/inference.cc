@@ -11,6 +11,7 @@
 #include "io/address.h"
 #include "io/base64.h"
 #include "io/codecs/codec.h"
+#include "io/decode_file.h"
 #include "results/field.h"
 #include "serve/outputs.h"
 #include "serve/protocol.h"
@@ -39,7 +40,7 @@ Request image_request(std::string_view file, std::shared_ptr<const void> owner, 
   return {.read =
               [file, owner = std::move(owner), budget = head.budget](const ReadPlan& reading) {
                 const BudgetScope scope(budget);
-                return decode_frame(bytes_of(file), reading);
+                return decode_for_model(bytes_of(file), reading);
               },
           .origin = {.source = std::move(name), .is_remote = true}};
 }
@@ -138,7 +139,7 @@ Reply answer_run(ServedModel& model, const Head& head, Body body) {
   request.options = query.options;
   request.options.arrived = arrived;
   // The request is answered only after this has run, or in place of it.
-  request.save = [&](const Frame& frame, Answer& answer) {
+  const auto save = [&](const Frame& frame, Answer& answer) {
     const BudgetScope scope(head.budget);
     const auto& result = std::get<Result>(answer.outcome);
     answer.file_error = error_of([&] {
@@ -151,6 +152,9 @@ Reply answer_run(ServedModel& model, const Head& head, Body body) {
       }
     });
   };
+  if (query.mask || query.draw) {
+    request.save = save;
+  }
   const Answers answers = model.run(*model.engine(), std::move(requests), head);
   const auto* error = std::get_if<Error>(&answers.each.front().outcome);
   return {.status = error != nullptr ? http_status(*error) : 200,

@@ -27,7 +27,7 @@ class ImageSource final : public Source {
     return SourceItem{
         stored_request({path_, reader_.has_several() ? std::optional(number) : std::nullopt},
                        [decode, read_ms](const ReadPlan& reading) {
-                         Frame frame = decode(reading.choose_reduction);
+                         Frame frame = decode(reading);
                          frame.read_ms = read_ms;
                          return frame;
                        })};

@@ -17,6 +17,7 @@
 #include "core/warning_log.h"
 #include "graph/model_format.h"
 #include "graph/tflite.h"
+#include "io/decode_file.h"
 #include "io/files.h"
 #include "io/folders.h"
 #include "io/raw.h"
@@ -246,7 +247,7 @@ class Checklist {
     const Resolved& resolved = engine->recipe().resolved;
     for (const std::string& path : images_) {
       part_(&path - images_.data(), images_.size());
-      const auto read = [&path](const ReadPlan& reading) { return read_frame(path, reading); };
+      const auto read = [&path](const ReadPlan& reading) { return read_for_model(path, reading); };
       engine->submit(stored_request({path}, read), [&, &image = path](const Answer& answer) {
         const Outcome& outcome = answer.outcome;
         if (const auto* result = std::get_if<Result>(&outcome)) {

@@ -11,6 +11,7 @@
 #include "core/text.h"
 #include "engine/scheduler.h"
 #include "foveal/request.h"
+#include "io/decode_file.h"
 #include "line/loaded_recipe.h"
 #include "pipeline/loading/open_model.h"
 #include "pipeline/settings.h"
@@ -151,7 +152,7 @@ std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<F
 }
 
 Frame read_sample(const Sample& sample, const ReadPlan& reading) {
-  Frame frame = read_frame(sample.path, reading);
+  Frame frame = read_for_model(sample.path, reading);
   const Size stated = sample.size;
   if (stated.width > 0 && stated.height > 0 && stated != frame.full_size) {
     fail(ErrorCode::bad_image, "{}: it is {}x{}, and its labels are for {}x{}{}", sample.path,

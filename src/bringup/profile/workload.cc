@@ -8,6 +8,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/memory.h"
+#include "io/decode_file.h"
 #include "io/depth.h"
 #include "io/folders.h"
 #include "io/raw.h"
@@ -127,7 +128,8 @@ std::vector<Input> open_inputs(const std::vector<std::string>& paths, const std:
   }
   std::vector<Input> inputs;
   for (const std::string& path : list_images(paths)) {
-    inputs.push_back({path, [path](const ReadPlan& reading) { return read_frame(path, reading); }});
+    inputs.push_back(
+        {path, [path](const ReadPlan& reading) { return read_for_model(path, reading); }});
   }
   return inputs;
 }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "foveal/image.h"
+#include "foveal/preprocess.h"
 #include "io/bytes.h"
 
 namespace foveal {
@@ -33,10 +34,18 @@ Decoded decode_pnm(Bytes file, double max_megapixels);
 Decoded decode_tiff(Bytes file, double max_megapixels);
 Decoded decode_webp(Bytes file, double max_megapixels);
 
-/// `divisor` answers a stored size and an orientation with 1, 2, 4 or 8. The pixels are those of
-/// Pillow's draft mode and of OpenCV's IMREAD_REDUCED_COLOR.
-Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
-                            const std::function<int(Size, int)>& divisor);
+/// How much of a JPEG is wanted.
+struct JpegPart {
+  /// 1, 2, 4 or 8. The pixels are those of Pillow's draft mode and of OpenCV's
+  /// IMREAD_REDUCED_COLOR.
+  int divisor = 1;
+  /// If set, the image may hold only the `ops::Excerpt` that this preprocessing reads.
+  const PreprocessOptions* excerpt_for = nullptr;
+};
+
+/// `choose` is given the stored size and the orientation.
+Decoded decode_jpeg_part(Bytes file, double max_megapixels,
+                         const std::function<JpegPart(Size, int)>& choose);
 
 // Each takes a view that write_image has checked.
 std::vector<std::uint8_t> encode_jpeg(const ImageView& image);

@@ -1,10 +1,3 @@
-// The order matters: jpeglib.h needs FILE, and jerror.h numbers its codes by jpeglib.h's version.
-// clang-format off
-#include <cstdio>
-#include <jpeglib.h>
-#include <jerror.h>
-// clang-format on
-
 #include <algorithm>
 #include <array>
 #include <vector>
@@ -13,6 +6,7 @@
 #include "core/memory_budget.h"
 #include "io/codecs/codec.h"
 #include "io/codecs/error_trap.h"
+#include "io/codecs/jpeg_excerpt.h"
 #include "io/orientation.h"
 
 namespace foveal {
@@ -138,11 +132,11 @@ struct Destination : jpeg_destination_mgr {
 }  // namespace
 
 Decoded decode_jpeg(Bytes file, double max_megapixels) {
-  return decode_reduced_jpeg(file, max_megapixels, [](Size, int) { return 1; });
+  return decode_jpeg_part(file, max_megapixels, [](Size, int) { return JpegPart(); });
 }
 
-Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
-                            const std::function<int(Size, int)>& divisor) {
+Decoded decode_jpeg_part(Bytes file, double max_megapixels,
+                         const std::function<JpegPart(Size, int)>& choose) {
   Session<jpeg_decompress_struct> session;
   jpeg_decompress_struct& jpeg = session.state;
   jpeg_progress_mgr progress{.progress_monitor = limit_scans};
@@ -161,9 +155,16 @@ Decoded decode_reduced_jpeg(Bytes file, double max_megapixels,
     fail(ErrorCode::bad_image, "JPEG with {} channels is not supported", jpeg.num_components);
   }
   const int orientation = orientation_of(jpeg);
+  const Size stored = checked_size(jpeg.image_width, jpeg.image_height, max_megapixels);
+  const JpegPart part = choose(stored, orientation);
+  if (part.excerpt_for != nullptr) {
+    if (const std::optional excerpt =
+            decode_jpeg_excerpt(jpeg, session.trap, ops::excerpt_for(*part.excerpt_for, stored))) {
+      return {*excerpt, orientation};
+    }
+  }
   jpeg.scale_num = 1;
-  jpeg.scale_denom =
-      divisor(checked_size(jpeg.image_width, jpeg.image_height, max_megapixels), orientation);
+  jpeg.scale_denom = part.divisor;
   session.trap.decode([&] { jpeg_calc_output_dimensions(&jpeg); });
   const Size size{static_cast<int>(jpeg.output_width), static_cast<int>(jpeg.output_height)};
   const bool is_grey = jpeg.out_color_space == JCS_GRAYSCALE;

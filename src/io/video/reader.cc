@@ -15,6 +15,8 @@
 namespace foveal::video {
 namespace {
 
+/// Each holds frames of its own.
+constexpr int kMostThreads = 8;
 constexpr const char* kModuleFile = "libfoveal_video.so";
 
 std::string how_to_build() {
@@ -106,6 +108,7 @@ Reader::Reader(Address address, Medium medium, const Options& options, const Rea
     warn_once(name + topic, fmt::format("{}: {}", name, message));
   };
   const auto max_pixels = static_cast<std::int64_t>(std::min(reading.max_megapixels, 1e6) * 1e6);
+  std::error_code absent;
   request_ = {address_.reveal().c_str(),
               medium,
               options_,
@@ -114,7 +117,10 @@ Reader::Reader(Address address, Medium medium, const Options& options, const Rea
               options.stop,
               warn_of,
               this,
-              reading.bits != 0 || reading.keep_depth};
+              reading.bits != 0 || reading.keep_depth,
+              std::filesystem::is_regular_file(address_.reveal(), absent)
+                  ? std::min(options.threads, kMostThreads)
+                  : 1};
 }
 
 VideoFrame Reader::frame_of(const Picture& picture) const {

@@ -21,6 +21,8 @@ struct Options {
   double timeout = 10;
   /// Ends any wait, with an error. May be null.
   const std::atomic<bool>* stop = nullptr;
+  /// How many may decode a file. A pipe or a live source has one.
+  int threads = 1;
 };
 
 /// Throws `bad_argument` for options that make no sense.
@@ -45,8 +47,7 @@ struct VideoFrame {
   [[nodiscard]] Image upright() const;
 };
 
-/// Reads a file, or a live source for as long as one connection lasts. It decodes on its caller's
-/// thread, and starts no other.
+/// Reads a file, or a live source for as long as one connection lasts.
 class Reader {
  public:
   Reader(Address address, Medium medium, const Options& options, const ReadOptions& reading);

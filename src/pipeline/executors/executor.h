@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,11 +15,16 @@ namespace foveal {
 /// The pixels of one frame, or of a box in them.
 struct FramePart {
   FramePart(const ImageView& frame) : pixels(frame), full_size(frame.size()) {}
-  FramePart(const Frame& frame) : pixels(frame.pixels), full_size(frame.full_size) {}
+  FramePart(const Frame& frame)
+      : pixels(frame.pixels),
+        full_size(frame.full_size),
+        excerpt_of(frame.is_excerpt ? frame.decode_full : nullptr) {}
 
   ImageView pixels;
   /// As in a Frame.
   Size full_size;
+  /// Set where `pixels` is an excerpt. It decodes the whole image.
+  std::function<Image()> excerpt_of;
   /// Takes the place of the recipe's region.
   std::optional<Box> box;
   /// Set for a tile, whose result is given as if the box were a frame: the pixels of that frame

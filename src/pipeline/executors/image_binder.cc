@@ -21,6 +21,9 @@ PreprocessOptions on_cpu(PreprocessOptions options) {
   return options;
 }
 
+/// With several streams, the runtime may be using the spare threads for another.
+int threads_for_preprocessing(const RunOptions& run) { return run.streams == 1 ? run.threads : 1; }
+
 Image test_pattern(Size size, unsigned seed) {
   Image pattern({PixelFormat::rgb, size.width, size.height});
   for (int y = 0; y < size.height; ++y) {
@@ -76,7 +79,7 @@ Size tensor_for(const FramePart& part, const Resolved& resolved) {
     require(!part.box, "the model was baked to take whole frames, and no boxes in them");
     return baked->size();
   }
-  return ops::fit_frame(resolved.preprocess, part.pixels.size(),
+  return ops::fit_frame(resolved.preprocess, part.excerpt_of ? part.full_size : part.pixels.size(),
                         region_of(part, resolved.preprocess))
       .tensor;
 }
@@ -85,9 +88,8 @@ ImageBinder::ImageBinder(WatchedSession& session, const ModelInfo& model, std::s
                          const Resolved& resolved)
     : session_(session),
       resolved_(resolved),
-      // With several streams, the runtime may be using the spare threads for another.
-      preprocessor_(on_cpu(resolved.preprocess),
-                    resolved.run.streams == 1 ? resolved.run.threads : 1),
+      preprocessor_(on_cpu(resolved.preprocess), threads_for_preprocessing(resolved.run)),
+      excerpts_(resolved.preprocess, threads_for_preprocessing(resolved.run)),
       input_(model.inputs[index]),
       index_(index) {}
 
@@ -95,8 +97,13 @@ void ImageBinder::bind(const Batch& batch) {
   for (std::size_t i = 0; i < batch.parts.size(); ++i) {
     const FramePart& part = batch.parts[i];
     const TensorView& input = row(batch.tensor, i, batch.parts.size());
-    batch.geometries[i] = part.box ? preprocessor_.run(part.pixels, {&*part.box, 1}, input).front()
-                                   : preprocessor_.run(part.pixels, input);
+    if (part.excerpt_of) {
+      batch.geometries[i] = excerpts_.run(part.pixels, part.full_size, input);
+    } else if (part.box) {
+      batch.geometries[i] = preprocessor_.run(part.pixels, {&*part.box, 1}, input).front();
+    } else {
+      batch.geometries[i] = preprocessor_.run(part.pixels, input);
+    }
     batch.results[i].ms.preprocess = batch.stopwatch.lap("preprocess");
   }
 }

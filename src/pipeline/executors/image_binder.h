@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "ops/excerpt.h"
 #include "pipeline/executors/input_binder.h"
 #include "pipeline/executors/watched_session.h"
 
@@ -34,6 +35,7 @@ class ImageBinder : public InputBinder {
   Preprocessor preprocessor_;
 
  private:
+  ops::ExcerptPreprocessor excerpts_;
   const TensorInfo& input_;
   std::size_t index_;
   TensorView row_;

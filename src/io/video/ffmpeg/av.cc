@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <mutex>
 #include <string_view>
@@ -11,6 +12,8 @@ namespace foveal::video {
 namespace {
 
 thread_local Listener* current_listener = nullptr;
+/// Its address marks our decoders, and the copies of them that their threads have.
+std::atomic<std::uint64_t> unheard_faults = 0;
 
 /// Logged below the level of an error, although pixels are lost.
 constexpr std::array kSignsOfLoss{"concealing ", "Packet corrupt", "RTP: missed ",
@@ -29,6 +32,11 @@ bool tells_of_fault(int level, std::string_view format) {
                                : level <= AV_LOG_INFO && std::ranges::any_of(kSignsOfLoss, is_said);
 }
 
+bool is_our_decoder(void* speaker) {
+  return speaker != nullptr && *static_cast<const AVClass**>(speaker) == avcodec_get_class() &&
+         static_cast<AVCodecContext*>(speaker)->opaque == &unheard_faults;
+}
+
 }  // namespace
 
 Listener::Listener(const void* subject, std::string sign)
@@ -43,14 +51,22 @@ std::string Listener::explain(int code) const {
   return complaint_.empty() ? error_text(code) : complaint_;
 }
 
+void Listener::heed_threads_of(AVCodecContext& codec) { codec.opaque = &unheard_faults; }
+
+std::uint64_t Listener::faults_on_other_threads() { return unheard_faults; }
+
 void Listener::hear(void* speaker, int level, const char* format, std::va_list arguments) {
-  Listener* self = current_listener;
-  if (self == nullptr) {
-    // Another part of the process uses FFmpeg too.
-    return av_log_default_callback(speaker, level, format, arguments);
-  }
   // The higher bits are a colour.
   const bool is_fault = tells_of_fault(level & 0xff, format);
+  Listener* self = current_listener;
+  if (self == nullptr) {
+    unheard_faults += is_fault ? 1 : 0;
+    if (!is_our_decoder(speaker)) {
+      // Another part of the process uses FFmpeg too.
+      av_log_default_callback(speaker, level, format, arguments);
+    }
+    return;
+  }
   if (!self->complaint_.empty() || (self->subject_ != nullptr && self->subject_ != speaker) ||
       (!is_fault && self->sign_.empty())) {
     return;

@@ -11,6 +11,7 @@ extern "C" {
 }
 
 #include <cstdarg>
+#include <cstdint>
 #include <memory>
 #include <new>
 #include <stdexcept>
@@ -79,6 +80,11 @@ class Listener {
   [[nodiscard]] const std::string& complaint() const { return complaint_; }
   /// That, or else the text of an error code.
   [[nodiscard]] std::string explain(int code) const;
+
+  /// Keeps what a decoder's own threads log from being printed.
+  static void heed_threads_of(AVCodecContext& codec);
+  /// How many faults have been logged on threads with no listener, by any decoder.
+  static std::uint64_t faults_on_other_threads();
 
  private:
   static void hear(void* speaker, int level, const char* format, std::va_list arguments);

@@ -200,8 +200,8 @@ class StreamDecoder final : public Decoder {
     codec_->max_pixels = request_.max_pixels;
     // H.264's decoder would then refuse harmless faults too, and it logs all others.
     codec_->err_recognition = AV_EF_CRCCHECK | (id == AV_CODEC_ID_H264 ? 0 : AV_EF_EXPLODE);
-    // Threads would report damage late, after the frames that it spoils.
-    av_dict_set(InOut(options_), "threads", "1", 0);
+    codec_->thread_count = request_.threads;
+    Listener::heed_threads_of(*codec_);
     code = code < 0 ? code : avcodec_open2(codec_.get(), kind, InOut(options_));
     require_small_enough(listener);
     require_memory(code);
@@ -230,6 +230,9 @@ class StreamDecoder final : public Decoder {
     }
     require_small_enough(listener);
     require_memory(code);
+    if (request_.threads > 1 && Listener::faults_on_other_threads() != faults_before_) {
+      return "a thread found damage";
+    }
     if (!listener.complaint().empty() || (code != AVERROR(EAGAIN) && code != AVERROR_EOF)) {
       return listener.explain(code);
     }
@@ -240,6 +243,9 @@ class StreamDecoder final : public Decoder {
   /// `spoiled`, which is a timestamp, up to the first gap. A file then ends, and a live source goes
   /// on at its next key frame.
   void break_off(const std::string& damage, std::int64_t spoiled) {
+    if (request_.threads > 1) {
+      throw Fault(damage);
+    }
     if (codec_) {
       decode(nullptr);
       avcodec_flush_buffers(codec_.get());
@@ -269,6 +275,7 @@ class StreamDecoder final : public Decoder {
 
   Request request_;
   bool is_live_;
+  std::uint64_t faults_before_ = Listener::faults_on_other_threads();
   Owned<AVDictionary> options_;
   std::unique_ptr<Demuxer> demuxer_;
   Owned<AVCodecContext> codec_;
@@ -290,6 +297,36 @@ class StreamDecoder final : public Decoder {
   bool was_awaited_ = false;
 };
 
+/// Threads tell of damage before they give a frame that it spoils, but not which frames are still
+/// sound. So at any fault this reads the file again on one thread, which can tell.
+class ThreadedDecoder final : public Decoder {
+ public:
+  explicit ThreadedDecoder(const Request& request) : request_(request) {
+    decoder_.emplace(request_);
+  }
+
+  Step next(Picture& picture) override {
+    Step step = decoder_->next(picture);
+    if (step != Step::picture && step != Step::end && std::exchange(request_.threads, 1) > 1) {
+      decoder_.emplace(request_);
+      step = decoder_->next(picture);
+      for (std::size_t i = 0; i < given_ && step == Step::picture; ++i) {
+        Free()(static_cast<AVFrame*>(picture.owner));
+        step = decoder_->next(picture);
+      }
+    }
+    ++given_;
+    return step;
+  }
+
+  [[nodiscard]] const char* fault() const override { return decoder_->fault(); }
+
+ private:
+  Request request_;
+  std::optional<StreamDecoder> decoder_;
+  std::size_t given_ = 0;
+};
+
 }  // namespace
 }  // namespace foveal::video
 
@@ -297,7 +334,7 @@ extern "C" __attribute__((visibility("default"))) const foveal::video::Module*
 foveal_video_module() {
   using namespace foveal::video;
   static constexpr Module kModule{
-      kInterface, [](const Request& request) -> Decoder* { return new StreamDecoder(request); },
+      kInterface, [](const Request& request) -> Decoder* { return new ThreadedDecoder(request); },
       [](void* owner) { Free()(static_cast<AVFrame*>(owner)); }};
   return &kModule;
 }

@@ -12,7 +12,7 @@
 namespace foveal::video {
 
 /// Rises with each change to this file.
-inline constexpr int kInterface = 3;
+inline constexpr int kInterface = 4;
 
 enum class Medium { file, rtsp, camera };
 
@@ -37,6 +37,8 @@ struct Request {
   void* context;
   /// 16-bit grey and Bayer samples are given as they are, and not converted.
   bool keeps_depth;
+  /// More than one only for a file that can be read a second time.
+  int threads;
 };
 
 struct Picture {
@@ -74,7 +76,7 @@ enum class Step {
   out_of_memory,
 };
 
-/// Reads one source, for one thread at a time. It starts no thread.
+/// Reads one source, for one thread at a time.
 class Decoder {
  public:
   Decoder() = default;
