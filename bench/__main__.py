@@ -11,6 +11,7 @@ from pathlib import Path
 from bench import (
     backends,
     binding,
+    decoding,
     matching,
     operators,
     preprocessing,
@@ -28,7 +29,7 @@ NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
 NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
-SUITES += [binding.python, tuning.check, serving_faults.soak]
+SUITES += [decoding.decoding, binding.python, tuning.check, serving_faults.soak]
 
 
 def describe_machine() -> str:

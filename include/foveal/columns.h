@@ -16,6 +16,7 @@ struct Column {
     rows,    ///< The first axis has a value for each row of a list, such as the detections.
     image,   ///< A value for each pixel of the frame.
     tensor,  ///< An output of the model, as it is.
+    vector,  ///< Numbers that describe the whole frame.
   };
 
   Kind kind = Kind::rows;
@@ -24,6 +25,7 @@ struct Column {
   /// As in a FieldInfo.
   std::string field;
   /// In JSON, the list that holds it, such as "detections", and its key in a row, such as "score".
+  /// JSON leaves out a column of rows that has no key.
   std::string list;
   std::string key;
   /// JSON rounds a float to so many.
@@ -35,9 +37,13 @@ struct Column {
   std::optional<DType> dtype;
   Shape shape;
 
+  /// Its rows differ in length, as polygons do.
+  bool is_ragged = false;
+
   /// One of these holds the values.
   Tensor numbers;
   std::vector<std::string> texts;
+  std::vector<Tensor> ragged;
 
   /// The length of its first axis. It is 0 for an image or a tensor that has no values.
   [[nodiscard]] std::size_t rows() const;

@@ -166,6 +166,26 @@ void box_iou(std::span<const Box> a, std::span<const Box> b, std::span<float> ou
 std::vector<int> nms(std::span<const Box> boxes, std::span<const float> scores, float iou,
                      std::span<const int> classes = {}, std::size_t most = SIZE_MAX);
 
+struct Component {
+  Rect bounds;
+  std::int64_t pixels = 0;
+  /// The mean of its pixels' columns, and of their rows.
+  double x = 0;
+  double y = 0;
+};
+
+/// Of the pixels that are not 0 in a grey u8 or u16 image, in the order of their first pixels.
+/// Unless `labels` is empty, it gets the number of each pixel's component from 1, or else 0.
+std::vector<Component> connected_components(const ImageView& in,
+                                            std::span<std::int32_t> labels = {},
+                                            int connectivity = 8);
+
+/// The column and the row of each border pixel at which the border turns.
+using Contour = std::vector<std::array<int, 2>>;
+
+/// The outer contour of each of those components, with a connectivity of 8.
+std::vector<Contour> find_contours(const ImageView& in);
+
 struct RoiAlign {
   /// Feature cells for each unit of a box.
   float spatial_scale = 1;

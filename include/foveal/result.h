@@ -28,9 +28,13 @@ struct Detection {
   float score = 0;
   /// In the frame's pixels, clipped to it or to the recipe's region.
   Box box;
-  /// What else the model gives for this object, by field, such as "keypoints".
+  /// What else the model gives for this object, by its column's name, such as "keypoints".
   std::map<std::string, Tensor, std::less<>> attributes;
 };
+
+/// A grey image of `area`, which is 255 on an instance's or a blob's mask and 0 elsewhere. Throws
+/// for a detection that has none.
+Image mask_of(const Detection& detection, Rect area);
 
 /// One class that occurs in a mask.
 struct Segment {
@@ -83,8 +87,8 @@ struct FullList {
   std::string limit;
 };
 
-/// A part of a result that a recipe fills: "classes", "boxes", "mask", "outputs", or an attribute
-/// of each detection.
+/// A part of a result that a recipe fills: "classes", "boxes", "mask", "embedding", "outputs", or
+/// an attribute of each detection.
 struct FieldInfo {
   std::string name;
   /// The field's arrays, where the model decides their types and shapes.
@@ -114,6 +118,7 @@ struct Result {
   std::vector<Segment> segments;
   /// Set with `mask`: the class that stands for nothing, or -1 if none does.
   std::optional<int> background;
+  std::vector<float> embedding;
   /// Copies of the model's outputs, from the `raw` decoder.
   std::vector<NamedTensor> outputs;
   /// Set if the recipe has rules.

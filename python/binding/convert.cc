@@ -6,14 +6,18 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include <nanobind/stl/optional.h>
 #include <algorithm>
 
 #include "arrays.h"
 #include "backends/compiled.h"
 #include "bringup/dump/dump.h"
+#include "core/fail.h"
 #include "line/loaded_recipe.h"
+#include "ops/fit.h"
 #include "pipeline/executors/executor.h"
 #include "pipeline/loading/fallbacks.h"
+#include "pipeline/preprocessing/model_input.h"
 #include "recipe/stages.h"
 
 namespace foveal::python {
@@ -32,7 +36,7 @@ class Original {
   [[nodiscard]] nb::dict describe() const {
     const Resolved& resolved = loaded_.resolved;
     const ModelInfo& model = loaded_.model->info();
-    const TensorInfo& input = model.inputs.front();
+    const TensorInfo& input = image_input(model);
     // A model that was baked for whole frames takes their bytes.
     const PreprocessOptions options =
         resolved.baked.frame ? PreprocessOptions{.layout = Layout::nhwc} : resolved.preprocess;
@@ -56,6 +60,25 @@ class Original {
     facts["has_verdicts"] = loaded_.judge != nullptr;
     facts["named_outputs"] = to_strs(decoding.named_outputs);
     return facts;
+  }
+
+  /// The inputs besides the image, for a frame of this size. With none, they must not depend on it.
+  [[nodiscard]] nb::dict further_inputs(std::optional<std::pair<int, int>> frame) const {
+    const PreprocessOptions& options = loaded_.resolved.preprocess;
+    const Geometry geometry =
+        frame ? ops::fit_frame(options, {frame->first, frame->second}, options.region)
+              : unscaled(options.size);
+    nb::dict inputs;
+    for (const FurtherInput& input : loaded_.resolved.further_inputs) {
+      if (!frame && input.follows_frame()) {
+        fail(
+            ErrorCode::bad_recipe,
+            R"(an NPU's model takes only the image; set model.inputs.{}.from to "tensor-size" or "constant")",
+            input.info.name);
+      }
+      inputs[to_str(input.info.name)] = to_numpy(input.values_for({&geometry, 1}));
+    }
+    return inputs;
   }
 
   /// The recipe for a model compiled from this one, which becomes its first fallback. The keys
@@ -208,6 +231,7 @@ void bind_converting(nb::module_& module) {
   nb::class_<Original>(module, "Original")
       .def(nb::init<const Recipe&>())
       .def("describe", &Original::describe)
+      .def("further_inputs", &Original::further_inputs, nb::arg().none())
       .def("recipe_for", &Original::recipe_for);
   module.def("feed", converting::feed);
   module.def("dump_simulated", converting::dump_simulated);

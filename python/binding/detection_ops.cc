@@ -1,6 +1,7 @@
-// The operators that take boxes and tensors, as torchvision's do.
+// The operators that take or give boxes, tensors and regions.
 
 #include <algorithm>
+#include <array>
 
 #include "arguments.h"
 
@@ -33,6 +34,34 @@ nb::object nms(handle boxes, handle scores, float iou, handle classes,
   const Tensor indices(DType::i64, {std::ssize(kept)});
   std::ranges::copy(kept, elements<std::int64_t>(indices).begin());
   return to_numpy(indices);
+}
+
+nb::object connected_components(handle image, int connectivity) {
+  const Pixels in = on_host(pixels_of(image));
+  const Tensor labels(DType::i32, {in.height, in.width});
+  std::vector<ops::Component> found;
+  without_gil(
+      [&] { found = ops::connected_components(in, elements<std::int32_t>(labels), connectivity); });
+  const Tensor stats(DType::i64, {std::ssize(found), 5});
+  const Tensor centroids(DType::f64, {std::ssize(found), 2});
+  for (std::size_t i = 0; const auto& [box, pixels, x, y] : found) {
+    std::ranges::copy(std::array<std::int64_t, 5>{box.x, box.y, box.width, box.height, pixels},
+                      &elements<std::int64_t>(stats)[5 * i]);
+    std::ranges::copy(std::array{x, y}, &elements<double>(centroids)[2 * i++]);
+  }
+  return nb::make_tuple(to_numpy(labels), to_numpy(stats), to_numpy(centroids));
+}
+
+nb::list find_contours(handle image) {
+  const Pixels in = on_host(pixels_of(image));
+  std::vector<ops::Contour> contours;
+  without_gil([&] { contours = ops::find_contours(in); });
+  nb::list arrays;
+  for (ops::Contour& contour : contours) {
+    arrays.append(to_numpy(
+        Tensor::copy_of(TensorView::dense(contour.data(), DType::i32, {std::ssize(contour), 2}))));
+  }
+  return arrays;
 }
 
 nb::object roi_align(handle features, handle boxes, const Sides& size, float spatial_scale,
@@ -106,6 +135,11 @@ void bind_detection_ops(nb::module_& module) {
   module.def("nms", nms, "boxes"_a, "scores"_a, "iou"_a, "classes"_a = nb::none(), nb::kw_only(),
              "most"_a = nb::none(),
              "The indices, best first, of the boxes that no better one of their class overlaps.");
+  module.def("connected_components", connected_components, "image"_a, "connectivity"_a = 8,
+             "Each pixel's label from 1; each component's x, y, width, height and pixels; and its "
+             "centroid.");
+  module.def("find_contours", find_contours, "image"_a,
+             "The outer contour of each component, as rows of x and y.");
   define(module, "roi_align", "From (channels, height, width) to (boxes, channels, h, w).",
          roi_align, "features"_a, "boxes"_a, "size"_a, nb::kw_only(), "spatial_scale"_a = 1.0,
          "sampling_ratio"_a = 0, "aligned"_a = false);

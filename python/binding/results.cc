@@ -19,11 +19,22 @@ nb::object corners_of(const Box& box) { return nb::make_tuple(box.x1, box.y1, bo
 
 Box box_from(nb::handle corners) { return to_boxes(nb::make_tuple(corners)).front(); }
 
+nb::object values_of(const Column& column) {
+  if (!column.is_ragged) {
+    return column.dtype ? to_array(column.numbers) : nb::object(to_strs(column.texts));
+  }
+  nb::list rows;
+  for (const Tensor& row : column.ragged) {
+    rows.append(to_array(row));
+  }
+  return nb::tuple(rows);
+}
+
 nb::object column_to_python(const nb::module_& types, const Column& column) {
   const auto& quantization = column.numbers.view().quantization;
   return types.attr("_Column")(
       static_cast<int>(column.kind), to_str(column.name), column.field, column.list, column.key,
-      column.dtype ? to_array(column.numbers) : nb::object(to_strs(column.texts)),
+      values_of(column),
       quantization ? nb::object(nb::make_tuple(quantization->scale, quantization->zero_point))
                    : nb::none());
 }
@@ -37,12 +48,18 @@ Column column_from(nb::handle given) {
     column.texts = nb::cast<std::vector<std::string>>(values);
     return column;
   }
+  if (nb::isinstance<nb::tuple>(values)) {
+    for (const nb::handle row : values) {
+      column.ragged.push_back(Tensor::copy_of(view_array(row, "a column")));
+    }
+    return column;
+  }
   Array array = view_array(values, "a column");
   if (const nb::object steps = given.attr("quantization"); !steps.is_none()) {
     array.quantization = Quantization{nb::cast<float>(steps[0]), nb::cast<int>(steps[1])};
   }
   column.dtype = array.dtype;
-  // Nothing reads the values of a raw output, which may be on a GPU.
+  // A raw output may be large, or on a GPU, and the Python result outlives this one.
   column.numbers =
       column.kind == Column::Kind::tensor ? Tensor(array, [] {}) : ops::cuda::to_host(array);
   return column;

@@ -114,19 +114,20 @@ void bind_comparing(nb::module_& module) {
       return to_json(dump::dump(recipe, as_strings(inputs), options, progress));
     });
   });
-  module.def("evaluate",
-             [](const Recipe& recipe, const Path& data, const Path& images, const Path& classes,
-                const std::map<std::string, std::string>& map, std::optional<int> offset,
-                std::optional<double> score, const std::map<std::string, double>& floors) {
-               eval::Options options{images, classes, map, offset};
-               options.score = score.value_or(options.score);
-               for (const auto& [figure, least] : floors) {
-                 options.floors.push_back({figure, least});
-               }
-               return run_tool([&](const Progress& progress) {
-                 return to_json(eval::evaluate(recipe, data, options, progress));
-               });
-             });
+  module.def("evaluate", [](const Recipe& recipe, const Path& data, const Path& images,
+                            const Path& classes, const std::map<std::string, std::string>& map,
+                            std::optional<int> offset, std::optional<double> score,
+                            const std::map<std::string, double>& floors, const std::string& split) {
+    eval::Options options{images, classes, map, offset};
+    options.split = split;
+    options.score = score.value_or(options.score);
+    for (const auto& [figure, least] : floors) {
+      options.floors.push_back({figure, least});
+    }
+    return run_tool([&](const Progress& progress) {
+      return to_json(eval::evaluate(recipe, data, options, progress));
+    });
+  });
 }
 
 void bind_timing(nb::module_& module) {

@@ -121,6 +121,7 @@ class _Kind(IntEnum):
     ROWS = 0
     IMAGE = 1
     TENSOR = 2
+    VECTOR = 3
 
 
 class _Column(NamedTuple):
@@ -132,7 +133,14 @@ class _Column(NamedTuple):
     list: str
     key: str
     values: Any
+    """An array, a list of texts, or a tuple with an array for each ragged row."""
     quantization: tuple[float, int] | None
+
+
+def _as_lists(values: Any) -> Any:
+    if isinstance(values, tuple):
+        return [row.tolist() for row in values]
+    return values if isinstance(values, list) else values.tolist()
 
 
 @dataclass(eq=False)
@@ -200,6 +208,16 @@ class Result:
         return next((one.values for one in self._of_kind(_Kind.IMAGE) if one.name == "mask"), None)
 
     @property
+    def masks(self) -> NDArray[np.bool_]:
+        """(n, height, width): each instance's or blob's mask, painted anew from `mask_runs`."""
+        all_runs = self._of_rows("mask_runs")
+        masks = np.zeros((len(all_runs), self.height, self.width), bool)
+        for mask, runs in zip(masks, all_runs, strict=True):
+            for y, begin, end in runs.tolist():
+                mask[y, begin:end] = True
+        return masks
+
+    @property
     def outputs(self) -> dict[str, Array]:
         """From the `raw` decoder. With `run.cuda.keep_outputs`, each is a CudaArray."""
         return {one.name: one.values for one in self._of_kind(_Kind.TENSOR)}
@@ -218,6 +236,8 @@ class Result:
     @staticmethod
     def _values(column: _Column) -> object:
         """The rows are copied, so that all views of them stay alike."""
+        if isinstance(column.values, tuple):
+            return [row.copy() for row in column.values]
         return column.values.copy() if column.kind == _Kind.ROWS else column.values
 
     def _of_kind(self, kind: _Kind) -> list[_Column]:
@@ -227,10 +247,8 @@ class Result:
         return next((one.values for one in self._of_kind(_Kind.ROWS) if one.name == name), [])
 
     def _rows(self, list_name: str) -> list[dict[str, Any]]:
-        own = [one for one in self._of_kind(_Kind.ROWS) if one.list == list_name]
-        values = [
-            one.values if isinstance(one.values, list) else one.values.tolist() for one in own
-        ]
+        own = [one for one in self._of_kind(_Kind.ROWS) if one.list == list_name and one.key]
+        values = [_as_lists(one.values) for one in own]
         keys = [one.key for one in own]
         return [dict(zip(keys, row, strict=True)) for row in zip(*values, strict=True)]
 
@@ -268,6 +286,7 @@ class Result:
     def __repr__(self) -> str:
         found = [repr(one) for one in (*self.classes, *self.detections, *self.segments)]
         found += [f"{name!r}: {one.dtype} {one.shape}" for name, one in self.outputs.items()]
+        found += [f"{one.name}: {len(one.values)} values" for one in self._of_kind(_Kind.VECTOR)]
         if len(found) > _LONGEST_REPR:
             found[_LONGEST_REPR:] = [f"and {len(found) - _LONGEST_REPR} more"]
         lines = "".join(f"\n  {one}" for one in found) or " nothing found"

@@ -161,16 +161,17 @@ def evaluate(
     classes: Path | None = None,
     map: Mapping[str, str] | None = None,
     offset: int | None = None,
+    split: str = "",
     map_score: float | None = None,
     min: float | Mapping[str, float] | None = None,
     **keys: object,
 ) -> Report:
-    """`foveal eval`: top-1 and top-5, or mAP. `min` is for the headline, or by figure."""
+    """`foveal eval`: top-1, mAP or the mean IoU. `min` is for the headline, or by figure."""
     floors = {} if min is None else min if isinstance(min, Mapping) else {"": min}
     native = _native(recipe, keys)
     return _report(
         _core.evaluate(
-            native, data, images or "", classes or "", map or {}, offset, map_score, floors
+            native, data, images or "", classes or "", map or {}, offset, map_score, floors, split
         )
     )
 

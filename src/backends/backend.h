@@ -80,8 +80,8 @@ struct RunOptions {
   bool time_operators = false;
   /// Tensors inside the model, by name, to give after its own outputs.
   std::vector<std::string> extra_outputs;
-  /// For a runtime that compiles for a range of shapes: that of the one input of a model with these
-  /// inputs and metadata, if it has bounds. It may be null.
+  /// For a runtime that compiles for a range of shapes: that of the image input of a model with
+  /// these inputs and metadata, if it has bounds. It may be null.
   std::function<std::optional<ShapeRange>(const ModelInfo&)> input_range;
 };
 
@@ -103,6 +103,12 @@ struct ModelInfo {
   /// The most that it then gives of one class.
   std::optional<std::int64_t> boxes_per_class;
 };
+
+/// The input that takes the image: the first of those with the most axes.
+inline std::size_t image_index(const ModelInfo& model) {
+  const auto axes = [](const TensorInfo& input) { return input.shape.size(); };
+  return std::ranges::max_element(model.inputs, {}, axes) - model.inputs.begin();
+}
 
 /// Where one operator runs.
 struct PlacedNode {

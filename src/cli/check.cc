@@ -56,6 +56,7 @@ Action declare_check(Flags& flags) {
   const auto command = std::make_shared<CheckCommand>();
   check::Options& options = command->options;
   flags.add_recipe(command->recipe);
+  flags.add_thresholds(command->recipe);
   flags.add({"INPUT", "", &options.inputs, "Images or folders, like those in service", kRequired});
   flags.add({"--reference", "RECIPE", &command->reference,
              "Whose answers are right; default: the same model, unoptimised on the CPU"});

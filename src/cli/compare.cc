@@ -287,6 +287,7 @@ Action declare_compare(Flags& flags) {
   flags.add({"B", "", &given->b, "The one under test", kRequired});
   flags.add({"INPUT", "", &given->inputs, "Images or folders, for recipes and models"});
   flags.add_overrides(given->both);
+  flags.add_thresholds(given->both);
   flags.add({"--set-a", "KEY=VALUE", &given->keys_of_a, "Set a key of A alone"});
   flags.add({"--set-b", "KEY=VALUE", &given->keys_of_b, "Of B alone, such as run.device=npu"});
   add_limit_flags(flags, options);

@@ -109,6 +109,7 @@ int run(Arguments& given, bool json) {
 Action declare_dump(Flags& flags) {
   const auto given = std::make_shared<dumping::Arguments>();
   flags.add_recipe(given->recipe);
+  flags.add_thresholds(given->recipe);
   flags.add({"INPUT", "", &given->inputs, "Images or folders"});
   flags.add({"-o,--output", "DIR", &given->folder, "Where the .npy files and their index go"});
   flags.add({"--layers", "PATTERN", &given->options.layers,

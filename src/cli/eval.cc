@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <map>
 
 #include "cli/commands.h"
 #include "cli/page.h"
@@ -21,6 +22,7 @@ struct Command {
   std::vector<std::string> map;
   std::vector<std::string> floors;
   std::string offset;
+  std::string split;
   double score = eval::Options().score;
 };
 
@@ -34,8 +36,10 @@ Number number_for(std::string_view flag, std::string_view text) {
 }
 
 eval::Options options_of(const Command& command) {
-  eval::Options options{
-      .images = command.images, .classes = command.classes, .score = command.score};
+  eval::Options options{.images = command.images,
+                        .classes = command.classes,
+                        .score = command.score,
+                        .split = command.split};
   if (!command.offset.empty()) {
     options.offset = number_for<int>("--offset", command.offset);
   }
@@ -57,14 +61,20 @@ std::string share(const std::optional<double>& value) {
 }
 
 void show_data(const eval::Report& report, Page& page) {
-  const std::string_view format = report.format == "yolo" ? "YOLO text" : "COCO JSON";
+  const std::map<std::string, std::string_view> formats{{"yolo", "YOLO text"},
+                                                        {"coco", "COCO JSON"},
+                                                        {"voc", "Pascal VOC"},
+                                                        {"labelme", "LabelMe JSON"},
+                                                        {"masks", "mask images"}};
+  const std::string_view noun = report.basis == eval::Basis::pixels ? "labelled pixel" : "object";
   page.heading(report.model.string());
   page.row("runs in", fmt::format("{} on the {}", report.backend, report.device));
-  page.row("data", fmt::format("{}: {}{}", report.data.string(), counted(report.images, "image"),
-                               report.thresholds
-                                   ? fmt::format(" with {}, as {}",
-                                                 counted(report.total.labelled, "object"), format)
-                                   : " in class folders"));
+  page.row("data",
+           fmt::format("{}: {}{}", report.data.string(), counted(report.images, "image"),
+                       report.basis == eval::Basis::classes
+                           ? " in class folders"
+                           : fmt::format(" with {}, as {}", counted(report.total.labelled, noun),
+                                         formats.at(report.format))));
   if (report.unlabelled > 0) {
     page.row("", counted(report.unlabelled, "image") + " with no label file, taken to be empty");
   }
@@ -80,6 +90,12 @@ void show_figures(const eval::Report& report, Page& page) {
   const auto of = [&](std::string_view name) {
     return share(std::ranges::find(report.figures, name, &eval::Figure::name)->value);
   };
+  if (report.basis == eval::Basis::pixels) {
+    page.heading("Mean IoU", of("miou"), Style::bold);
+    page.row("pixels", of("pixel_accuracy") + " are right");
+    page.heading("By class", "counts are pixels");
+    return;
+  }
   if (!report.thresholds) {
     page.heading("Top-1", of("top1"), Style::bold);
     page.row("top-5", of("top5"));
@@ -90,15 +106,21 @@ void show_figures(const eval::Report& report, Page& page) {
     return fmt::format("{} small, {} medium, {} large", of(name + "_small"), of(name + "_medium"),
                        of(name + "_large"));
   };
-  page.heading("mAP", of("map"), Style::bold);
-  page.row("over", fmt::format("IoU 0.5 to 0.95, and scores above {:g}", report.thresholds->map));
-  page.row("by IoU", fmt::format("{} at 0.5, {} at 0.75", of("map50"), of("map75")));
+  const bool are_points = report.basis == eval::Basis::keypoints;
+  const std::string overlap = are_points ? "OKS" : "IoU";
+  page.heading(report.headline().title, of("map"), Style::bold);
+  page.row("over",
+           fmt::format("{} 0.5 to 0.95, and scores above {:g}", overlap, report.thresholds->map));
+  page.row("by " + overlap, fmt::format("{} at 0.5, {} at 0.75", of("map50"), of("map75")));
   page.row("by size", by_size("map"));
-  page.row("recall", fmt::format("{} with 1 box for each image and class, {} with 10, {} with 100",
-                                 of("ar1"), of("ar10"), of("ar100")));
+  page.row("recall", fmt::format("{} with 1 box for each image and class, {} with 10, {} with {}",
+                                 of("ar1"), of("ar10"), of("ar100"), are_points ? 20 : 100));
   page.row("", by_size("ar"));
-  page.heading("By class", fmt::format("counts are for scores above {:g}, at IoU 0.5",
-                                       report.thresholds->counts));
+  if (report.basis != eval::Basis::boxes) {
+    page.row("boxes", fmt::format("{} mAP, and {} at IoU 0.5", of("box_map"), of("box_map50")));
+  }
+  page.heading("By class", fmt::format("counts are for scores above {:g}, at {} 0.5",
+                                       report.thresholds->counts, overlap));
 }
 
 /// With more classes than a screen holds, those with the most mistakes.
@@ -121,14 +143,20 @@ std::string class_table(const eval::Report& report) {
         printable(row.label.size() > 32 ? row.label.substr(0, row.label.find(", ")) : row.label);
     width = std::max(width, row.label.size());
   }
-  const bool has_ap = report.thresholds.has_value();
+  const bool has_iou = report.basis == eval::Basis::pixels;
+  const auto further = [&](std::string_view ap, std::string_view ap50, std::string_view iou) {
+    if (report.thresholds) {
+      return fmt::format("{:>7}{:>7}", ap, ap50);
+    }
+    return has_iou ? fmt::format("{:>7}", iou) : "";
+  };
   std::string text = fmt::format("  {:<{}}  labelled  predicted  correct  precision  recall{}\n",
-                                 "class", width, has_ap ? "     AP   AP50" : "");
+                                 "class", width, further("AP", "AP50", "IoU"));
   for (const auto& [id, label, counts, ap, ap50] : rows) {
     text += fmt::format("  {:<{}}{:>10}{:>11}{:>9}{:>11}{:>8}{}\n", label, width, counts.labelled,
                         counts.predicted, counts.correct, share(counts.precision()),
                         share(counts.recall()),
-                        has_ap ? fmt::format("{:>7}{:>7}", share(ap), share(ap50)) : "");
+                        further(share(ap), share(ap50), share(ap ? ap : counts.iou())));
   }
   if (are_many) {
     text += fmt::format("  These {} have the most mistakes; --json lists all {}.\n", kRowsOfMany,
@@ -160,8 +188,8 @@ void show_mistakes(const eval::Report& report, Page& page) {
   for (std::size_t i = 0; i < std::min(report.mistakes.size(), kMostShown); ++i) {
     const eval::Mistake& mistake = report.mistakes[i];
     page.row("image", mistake.source);
-    page.row(report.thresholds ? " missed" : " is", grouped(mistake.missed));
-    page.row(report.thresholds ? " false" : " got", grouped(mistake.spurious));
+    page.row(report.basis != eval::Basis::classes ? " missed" : " is", grouped(mistake.missed));
+    page.row(report.basis != eval::Basis::classes ? " false" : " got", grouped(mistake.spurious));
   }
 }
 
@@ -217,10 +245,14 @@ Action declare_eval(Flags& flags) {
   const auto command = std::make_shared<evaluating::Command>();
   flags.add_recipe(command->recipe);
   flags.add({"DATA", "", &command->data,
-             "Class folders, a folder with YOLO text labels, or a COCO JSON file", kRequired});
+             "Class folders, a folder of labelled images, a data.yaml or a COCO JSON file",
+             kRequired});
   flags.add({"--min", "[FIGURE=]SHARE", &command->floors,
-             "Exit 1 if top-1 or mAP, or a figure such as map50 or recall, is below this"});
-  flags.add({"--score", "SCORE", &command->score, "mAP counts boxes above this; default: 0.001"});
+             "Exit 1 if the headline, or a figure such as map50 or recall, is below this"});
+  flags.add(
+      {"--score,--conf", "SCORE", &command->score, "mAP counts boxes above this; default: 0.001"});
+  flags.add_iou(command->recipe);
+  flags.add({"--split", "NAME", &command->split, "Of a data.yaml or of Pascal VOC; default: val"});
   flags.add({"--images", "DIR", &command->images, "The images of a COCO file; default: near it"});
   flags.add({"--classes", "FILE", &command->classes, "Names of the data's class numbers"});
   flags.add({"--offset", "N", &command->offset, "Add this to the data's class numbers"});

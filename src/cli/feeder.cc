@@ -16,7 +16,9 @@ void Feeder::feed(const InputList& inputs) {
     return feed_live(inputs);
   }
   for (const InputSpec& input : inputs.all) {
-    if (!stop::is_requested()) {
+    if (records_.is_done(input)) {
+      saver_.claim_name(input.file_stem(), false);
+    } else if (!stop::is_requested()) {
       feed_input(input, std::nullopt);
     }
   }
@@ -54,22 +56,25 @@ void Feeder::feed_live(const InputList& inputs) {
 }
 
 void Feeder::feed_input(const InputSpec& input, std::optional<std::string> name) {
+  const std::string stamp = records_.stamp_of(input);
   const std::unique_ptr<Source> source = open_source(input, options_);
   while (std::optional item = source->next()) {
     if (!name) {
       name = saver_.claim_name(input.file_stem(), input.medium || item->origin.frame);
     }
-    submit(*std::move(item), *name);
+    submit(input, stamp, *std::move(item), *name);
   }
 }
 
-void Feeder::submit(SourceItem item, const std::string& name) {
+void Feeder::submit(const InputSpec& input, const std::string& stamp, SourceItem item,
+                    const std::string& name) {
   if (!saver_.folders().empty()) {
     item.save = [&saver = saver_, name](const Frame& frame, Answer& answer) {
       saver.save(name, frame, answer);
     };
   }
-  const auto print = [&reporter = reporter_, is_outage = item.is_outage](Answer answer) {
+  const auto print = [&reporter = reporter_, &records = records_, &input, stamp,
+                      is_outage = item.is_outage](Answer answer) {
     if (is_outage) {
       return reporter.add_outage(std::move(answer));
     }
@@ -77,6 +82,7 @@ void Feeder::submit(SourceItem item, const std::string& name) {
       console().await_reader();
       answer.enforce_deadline("before its result could be printed");
     }
+    records.add(input, stamp, answer);
     reporter.add(answer);
   };
   try {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "cli/records.h"
 #include "cli/reporter.h"
 #include "foveal/engine.h"
 #include "sinks/file_saver.h"
@@ -14,8 +15,9 @@ namespace foveal::cli {
 /// All its arguments must outlive the answers.
 class Feeder {
  public:
-  Feeder(Engine& engine, const SourceOptions& options, FileSaver& saver, Reporter& reporter)
-      : engine_(engine), options_(options), saver_(saver), reporter_(reporter) {}
+  Feeder(Engine& engine, const SourceOptions& options, FileSaver& saver, Records& records,
+         Reporter& reporter)
+      : engine_(engine), options_(options), saver_(saver), records_(records), reporter_(reporter) {}
 
   /// Files one after another. Live sources all at once, until each has reached a limit or has
   /// given up, or until the stop is requested.
@@ -25,11 +27,13 @@ class Feeder {
   void feed_live(const InputList& inputs);
   /// `name` is that of its saved files, if that is claimed already.
   void feed_input(const InputSpec& input, std::optional<std::string> name);
-  void submit(SourceItem item, const std::string& name);
+  void submit(const InputSpec& input, const std::string& stamp, SourceItem item,
+              const std::string& name);
 
   Engine& engine_;
   const SourceOptions& options_;
   FileSaver& saver_;
+  Records& records_;
   Reporter& reporter_;
 };
 

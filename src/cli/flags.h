@@ -24,6 +24,8 @@ struct RecipeFlags {
   /// KEY=VALUE
   std::vector<std::string> overrides;
 
+  /// The target of a flag that stands for a key.
+  std::function<void(const std::string&)> setter(const std::string& key);
   [[nodiscard]] Recipe load() const;
 };
 
@@ -52,6 +54,9 @@ struct Flags : std::vector<Flag> {
   void add_recipe(RecipeFlags& recipe);
   /// Those flags alone.
   void add_overrides(RecipeFlags& recipe, const std::string& device_key = "run.device");
+  /// --score and --iou, or the second alone.
+  void add_thresholds(RecipeFlags& recipe);
+  void add_iou(RecipeFlags& recipe);
   void add_raw(std::string& raw);
 };
 

@@ -111,6 +111,7 @@ Action declare_profile(Flags& flags) {
   const auto recipe = std::make_shared<RecipeFlags>();
   const auto options = std::make_shared<profile::Options>();
   flags.add_recipe(*recipe);
+  flags.add_thresholds(*recipe);
   flags.add({"INPUT", "", &options->inputs,
              "Images, folders or videos, which come round in turn; or a live source", kRequired});
   add_timing_flags(flags, *options);

@@ -12,9 +12,7 @@ void Flags::add_recipe(RecipeFlags& recipe) {
 }
 
 void Flags::add_overrides(RecipeFlags& recipe, const std::string& device_key) {
-  const auto sets = [&recipe](const std::string& key) {
-    return [&recipe, key](const std::string& value) { recipe.shortcuts.emplace_back(key, value); };
-  };
+  const auto sets = std::bind_front(&RecipeFlags::setter, &recipe);
   add({"--preset", "NAME", sets("preset"), alternatives(preset_names())});
   add({"--labels", "FILE", sets("model.labels"), "Class names"});
   add({"--threads", "N", sets("run.threads"), "Threads in all; default: one for each of run.cpus"});
@@ -26,6 +24,20 @@ void Flags::add_overrides(RecipeFlags& recipe, const std::string& device_key) {
   add({"--device", "NAME", set_device, "The hardware; default: cpu. opencl only preprocesses"});
   add({"--set", "KEY=VALUE", &recipe.overrides, "Set any recipe key; `foveal keys` lists them"});
   add({"--simd", "NAME", set_simd_target, "Force one of `foveal simd`"});
+}
+
+void Flags::add_thresholds(RecipeFlags& recipe) {
+  add({"--score,--conf", "SCORE", recipe.setter("decode.score"), "Report only scores above this"});
+  add_iou(recipe);
+}
+
+void Flags::add_iou(RecipeFlags& recipe) {
+  add({"--iou", "SHARE", recipe.setter("decode.iou"),
+       "Drop a box that overlaps a better one by more"});
+}
+
+std::function<void(const std::string&)> RecipeFlags::setter(const std::string& key) {
+  return [this, key](const std::string& value) { shortcuts.emplace_back(key, value); };
 }
 
 void Flags::add_raw(std::string& raw) {

@@ -49,6 +49,12 @@ void Reporter::add(const Answer& answer) {
   console().progress(++done_, total_);
 }
 
+void Reporter::add_earlier(const std::vector<bool>& were_ok) {
+  earlier_ = were_ok.size();
+  ok_ += std::ranges::count(were_ok, true);
+  console().progress(done_ += earlier_, total_);
+}
+
 void Reporter::add_outage(Answer answer) {
   const auto& error = std::get<Error>(answer.outcome);
   const Error told(error.code(), fmt::format("{}; reconnecting", error.what()));
@@ -86,6 +92,7 @@ std::string Reporter::totals() {
   std::string text =
       fmt::format("{} in {:.2f} s", counted(done_, inputs_.videos > 0 ? "frame" : "image"),
                   stopwatch_.lap() / 1e3);
+  text += earlier_ > 0 ? fmt::format(", {} from an earlier run", earlier_) : "";
   if (recipe_.has_verdicts) {
     text += fmt::format(", {} OK, {} NG", ok_, done_ - ok_);
   }

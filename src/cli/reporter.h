@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/stopwatch.h"
 #include "foveal/description.h"
@@ -21,6 +22,8 @@ class Reporter {
   Reporter(const Description& recipe, const InputList& inputs, bool json, bool raw);
 
   void add(const Answer& answer);
+  /// Counts the images that an earlier run has done.
+  void add_earlier(const std::vector<bool>& were_ok);
   /// A live source has gone, and is being tried again.
   void add_outage(Answer answer);
 
@@ -39,6 +42,7 @@ class Reporter {
   /// 0 where it is not known.
   std::size_t total_;
   std::size_t done_ = 0;
+  std::size_t earlier_ = 0;
   std::size_t ok_ = 0;
   std::size_t failed_ = 0;
   std::size_t dropped_ = 0;

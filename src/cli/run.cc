@@ -28,6 +28,7 @@ struct RunCommand {
   std::string raw;
   std::string draw;
   std::string output;
+  RecordFlags records;
   SourceOptions sources;
 };
 
@@ -97,13 +98,19 @@ int run(const RunCommand& command, bool json) {
   }
   Engine engine(recipe, max_streams(inputs, sources, stated));
   sources.reading = engine.description().reading.options;
+  Records records(command.records, engine.description(), inputs, sources.raw.has_value(), [&] {
+    return identity_of(recipe, engine.description(),
+                       {command.draw, command.output, command.records.yolo});
+  });
+  const std::vector were_ok = records.take_over(inputs);
   Reporter reporter(engine.description(), inputs, json, sources.raw.has_value());
+  reporter.add_earlier(were_ok);
   stop::begin_work(stop::describe_in_flight);
   // On a thread of its own, since a read may not return for as long as a pipe's writer likes.
   std::atomic<bool> has_fed_all = false;
   std::future feeding = std::async(std::launch::async, [&] {
     std::optional failure =
-        error_of([&] { Feeder(engine, sources, saver, reporter).feed(inputs); });
+        error_of([&] { Feeder(engine, sources, saver, records, reporter).feed(inputs); });
     has_fed_all = !stop::is_requested();
     stop::request();
     if (failure) {
@@ -124,6 +131,9 @@ int run(const RunCommand& command, bool json) {
   const int status = reporter.finish(engine.status(), decoders);
   // Files that were left out must not look like a run that went well.
   const bool is_cut_short = console().is_closed() || (!inputs.are_live && !has_fed_all);
+  if (!is_cut_short) {
+    records.finish();
+  }
   if (status == 0 && is_cut_short) {
     stop::die_of(console().is_closed() ? SIGPIPE : stop::cause());
   }
@@ -139,12 +149,17 @@ Action declare_run(Flags& flags) {
   const auto command = std::make_shared<RunCommand>();
   SourceOptions& sources = command->sources;
   flags.add_recipe(command->recipe);
+  flags.add_thresholds(command->recipe);
   flags.add({"INPUT", "", &command->inputs,
              "Images, folders, - for standard input, videos, rtsp:// addresses or /dev/videoN",
              kRequired});
   flags.add({"--draw", "DIR", &command->draw, "Save each image with its result drawn on it"});
   flags.add({"-o,--output", "DIR", &command->output,
              "Save masks as PNG and raw outputs as .npy; default: the --draw folder"});
+  flags.add({"--yolo", "DIR", &command->records.yolo, "Save the detections as YOLO label files"});
+  flags.add({"--coco", "FILE", &command->records.coco, "Save them as a COCO JSON file"});
+  flags.add({"--resume", "FILE", &command->records.resume,
+             "Keep the results in this file, and skip the images that it has already"});
   flags.add_raw(command->raw);
   flags.add({"--frames", "N", &sources.frames, "Take at most this many from each file or video"});
   flags.add({"--seconds", "S", &sources.seconds, "Take at most this much of each video"});

@@ -81,6 +81,7 @@ Action declare_serve(Flags& flags) {
   add("--client-timeout", "SECONDS", options.client_timeout_s,
       "For a client to send a request, and to take its reply");
   flags.add_overrides(given->overrides);
+  flags.add_thresholds(given->overrides);
   return [given](bool json) { return serve_recipes(*given, json); };
 }
 

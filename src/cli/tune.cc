@@ -78,6 +78,7 @@ Action declare_tune(Flags& flags) {
   const auto recipe = std::make_shared<RecipeFlags>();
   const auto options = std::make_shared<tune::Options>();
   flags.add_recipe(*recipe);
+  flags.add_thresholds(*recipe);
   flags.add({"INPUT", "", &options->inputs, "Images or folders, like those in service", kRequired});
   flags.add({"-o,--output", "RECIPE", &options->output, "The .toml file to write", kRequired});
   flags.add({"--for", "GOAL",

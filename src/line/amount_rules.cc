@@ -31,11 +31,17 @@ std::string in_words(const Bounds& bounds) {
 class AmountRules final : public Rules {
  public:
   AmountRules(const Field& field, const Measure& amount, const Decoding& decoding)
-      : Rules(field, decoding), amount_(amount) {}
+      : Rules(field, decoding), amount_(amount) {
+    for (const FieldInfo& filled : decoding.fields) {
+      std::ranges::copy_if(field_named(filled.name).measures(), std::back_inserter(filters_),
+                           [](const Measure& one) { return one.use == Measure::Use::filter; });
+    }
+  }
 
   [[nodiscard]] std::vector<std::string_view> words() const override {
     std::vector<std::string_view> all;
-    std::ranges::transform(field_.measures(), std::back_inserter(all), &Measure::rule);
+    std::ranges::transform(filters_, std::back_inserter(all), &Measure::rule);
+    all.push_back(amount_.rule);
     return all;
   }
 
@@ -82,9 +88,8 @@ class AmountRules final : public Rules {
   }
 
  private:
-  /// With no rule, a good frame has none.
   [[nodiscard]] Bounds bounds_in(const ClassRules& rules) const {
-    return rules.get(amount_.rule).value_or(Bounds());
+    return rules.get(amount_.rule).value_or(amount_.is_optional ? Bounds{0, INFINITY} : Bounds());
   }
 
   void check_bounds(const Entry& entry, const Bounds& bounds) const {
@@ -101,9 +106,8 @@ class AmountRules final : public Rules {
   }
 
   [[nodiscard]] bool counts(const Result& result, std::size_t row, const ClassRules& rules) const {
-    return std::ranges::all_of(field_.measures(), [&](const Measure& measure) {
-      const std::optional bounds =
-          measure.use == Measure::Use::filter ? rules.get(measure.rule) : std::nullopt;
+    return std::ranges::all_of(filters_, [&](const Measure& measure) {
+      const std::optional bounds = rules.get(measure.rule);
       return !bounds || measure.of(result, row) >= bounds->least;
     });
   }
@@ -138,6 +142,7 @@ class AmountRules final : public Rules {
   }
 
   const Measure& amount_;
+  std::vector<Measure> filters_;
 };
 
 }  // namespace

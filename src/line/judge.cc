@@ -1,6 +1,7 @@
 #include "line/judge.h"
 
 #include <algorithm>
+#include <iterator>
 #include <optional>
 #include <ranges>
 #include <string>
@@ -16,9 +17,10 @@ using AllRules = std::vector<std::unique_ptr<Rules>>;
 
 AllRules rules_for_fields(const Decoding& decoding) {
   AllRules all;
+  // The further fields add to the rows of the first.
+  const Field& field = field_named(decoding.fields.front().name);
   for (const FieldInfo& filled : decoding.fields) {
-    const Field& field = field_named(filled.name);
-    for (const Measure& measure : field.measures()) {
+    for (const Measure& measure : field_named(filled.name).measures()) {
       if (measure.use == Measure::Use::rank) {
         all.push_back(make_ranking_rules(field, decoding));
       } else if (measure.use != Measure::Use::filter) {
@@ -56,6 +58,9 @@ void require_label(const Entry& entry, const std::string& label, const Decoding&
     entry.reject(
         fmt::format("names '{}', which is no label; {}", label, hint_at_labels(label, labels)));
   }
+  if (!decoding.reporting.reports(std::ranges::find(labels, label) - labels.begin())) {
+    entry.reject(fmt::format("names '{}', which decode.classes leaves out", label));
+  }
   if (!decoding.reporting.reports_background &&
       label == background_label(labels, decoding.reporting)) {
     entry.reject("is for the background, which is never reported");
@@ -68,7 +73,8 @@ void check_rule(const Entry& entry, const AllRules& all, const VerdictOptions& s
   std::vector<std::string_view> known;
   for (const auto& rules : all) {
     const std::vector words = rules->words();
-    known.insert(known.end(), words.begin(), words.end());
+    std::ranges::copy_if(words, std::back_inserter(known),
+                         [&](std::string_view one) { return std::ranges::count(known, one) == 0; });
     if (std::ranges::count(words, word) == 0) {
       continue;
     }
@@ -89,8 +95,8 @@ VerdictOptions completed(VerdictOptions options, const AllRules& all, const Deco
     rules->add_defaults(options);
   }
   const std::string background = background_label(decoding.labels, decoding.reporting);
-  for (const std::string& label : decoding.labels) {
-    if (label != background) {
+  for (int class_id = 0; const std::string& label : decoding.labels) {
+    if (decoding.reporting.reports(class_id++) && label != background) {
       options.classes.try_emplace(label);
     }
   }
@@ -148,6 +154,8 @@ void Judge::judge(const FramePart& part, Result& result) const {
   for (const auto& rules : rules_) {
     rules->judge(result, options_, reasons);
   }
+  // Several rules may find the list full.
+  reasons.erase(std::ranges::unique(reasons).begin(), reasons.end());
   result.verdict = {reasons.empty(), std::move(reasons)};
   result.ms.decode += stopwatch.lap();
 }

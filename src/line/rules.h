@@ -54,7 +54,7 @@ class Rules {
   const Reporting reporting_;
 };
 
-/// For a field with a count or a sum: how much of each class a good frame has.
+/// For a count or a sum over the rows of `field`: how much of each class a good frame has.
 std::unique_ptr<Rules> make_amount_rules(const Field& field, const Measure& amount,
                                          const Decoding& decoding);
 

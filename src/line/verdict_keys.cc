@@ -73,7 +73,7 @@ const std::vector<Key<VerdictOptions>>& rule_keys() {
   static const std::vector keys = [] {
     std::vector<Key<VerdictOptions>> all;
     for (const Field* field : all_fields()) {
-      for (const auto& [rule, use, help, of, highest, unit] : field->measures()) {
+      for (const auto& [rule, use, help, of, highest, unit, is_optional] : field->measures()) {
         if (std::ranges::none_of(
                 all, [&word = rule](const KeyInfo& key) { return last_word(key.name) == word; })) {
           const bool is_amount = use == Measure::Use::count || use == Measure::Use::sum;

@@ -5,15 +5,8 @@
 #include "ops/homography.h"
 
 namespace foveal {
-namespace {
 
-Homography frame_to_tensor(const Geometry& geometry) {
-  const Homography zoom{geometry.scale_x, 0, 0, 0, geometry.scale_y, 0, 0, 0, 1};
-  return ops::product(ops::shift(geometry.placed.x, geometry.placed.y),
-                      ops::product(zoom, geometry.frame_to_picture));
-}
-
-Box around_corners(const Homography& matrix, const Box& box) {
+Box ops::around_corners(const Homography& matrix, const Box& box) {
   Box around{INFINITY, INFINITY, -INFINITY, -INFINITY};
   for (const float corner_x : {box.x1, box.x2}) {
     for (const float corner_y : {box.y1, box.y2}) {
@@ -25,14 +18,18 @@ Box around_corners(const Homography& matrix, const Box& box) {
   return around;
 }
 
-}  // namespace
+Homography ops::frame_to_tensor(const Geometry& geometry) {
+  const Homography zoom{geometry.scale_x, 0, 0, 0, geometry.scale_y, 0, 0, 0, 1};
+  return product(shift(geometry.placed.x, geometry.placed.y),
+                 product(zoom, geometry.frame_to_picture));
+}
 
 Box Geometry::to_frame(const Box& box) const {
-  return around_corners(ops::adjugate(frame_to_tensor(*this)), box);
+  return ops::around_corners(ops::adjugate(ops::frame_to_tensor(*this)), box);
 }
 
 Box Geometry::to_tensor(const Box& box) const {
-  return around_corners(frame_to_tensor(*this), box);
+  return ops::around_corners(ops::frame_to_tensor(*this), box);
 }
 
 }  // namespace foveal

@@ -39,4 +39,8 @@ constexpr std::array<double, 2> project(const Homography& m, double x, double y)
   return {(m[0] * x + m[1] * y + m[2]) / depth, (m[3] * x + m[4] * y + m[5]) / depth};
 }
 
+Box around_corners(const Homography& matrix, const Box& box);
+
+Homography frame_to_tensor(const Geometry& geometry);
+
 }  // namespace foveal::ops

@@ -5,8 +5,8 @@ foveal_layer(pipeline
           executors/tile_executor.cc
           loading/cuda_defaults.cc loading/fallbacks.cc loading/input_range.cc
           loading/model_source.cc loading/open_model.cc loading/threads.cc
-          preprocessing/baked.cc preprocessing/baked_frames.cc preprocessing/keys.cc
-          preprocessing/model_input.cc preprocessing/reading.cc preprocessing/resolve.cc
-          preprocessing/steps.cc preprocessing/tiling.cc
+          preprocessing/baked.cc preprocessing/baked_frames.cc preprocessing/further_inputs.cc
+          preprocessing/keys.cc preprocessing/model_input.cc preprocessing/reading.cc
+          preprocessing/resolve.cc preprocessing/steps.cc preprocessing/tiling.cc
           stages/handover.cc stages/stage_links.cc stages/staged_model.cc stages/stages.cc
   USES tasks)

@@ -1,5 +1,6 @@
 #include "pipeline/loaded_model.h"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -59,19 +60,26 @@ Decoding resolve_decoding(const OpenModel& opened, const Settings& settings, con
   const ModelSource& source = *opened.source;
   const PreprocessOptions& preprocess = so_far.preprocess;
   const bool states_channels = settings.preprocess.states_any(settings.preprocess.channels);
-  return settle_decoding(opened.entries, resolve_labels(settings.model, source.info()),
-                         {.model = source.info(),
-                          .format = source.format(),
-                          .input = ops::follows_frame(preprocess.fit) ? Size{} : preprocess.size,
-                          .assumes_bgr = preprocess.channels == Channels::bgr &&
-                                         !so_far.baked.frame && !states_channels,
-                          .is_judged = purpose.is_judged,
-                          .limits_scores = purpose.limits_scores,
-                          .allows_coarse_scores = purpose.allows_coarse_scores,
-                          .keeps_outputs = keeps_outputs_on_device(opened),
-                          .origin = [&](std::size_t output) { return source.origin(output); },
-                          .is_origin_borrowed = source.is_borrowed(),
-                          .run_probe = [&](int number) { return prober.run(number); }});
+  const auto is_told = [&](InputSource::From from) {
+    return std::ranges::any_of(so_far.further_inputs, [=](const FurtherInput& input) {
+      return input.source.from == from;
+    });
+  };
+  return settle_decoding(
+      opened.entries, resolve_labels(settings.model, source.info()),
+      {.model = source.info(),
+       .format = source.format(),
+       .input = ops::follows_frame(preprocess.fit) ? Size{} : preprocess.size,
+       .assumes_bgr =
+           preprocess.channels == Channels::bgr && !so_far.baked.frame && !states_channels,
+       .is_judged = purpose.is_judged,
+       .limits_scores = purpose.limits_scores,
+       .allows_coarse_scores = purpose.allows_coarse_scores,
+       .keeps_outputs = keeps_outputs_on_device(opened),
+       .told = {is_told(InputSource::From::frame_size), is_told(InputSource::From::scale)},
+       .origin = [&](std::size_t output) { return source.origin(output); },
+       .is_origin_borrowed = source.is_borrowed(),
+       .run_probe = [&](int number) { return prober.run(number); }});
 }
 
 }  // namespace
@@ -84,6 +92,7 @@ LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
   resolved.reduce = settings.input.reduce;
   resolved.preprocess = resolve_preprocess(opened.entries, &info);
   resolved.baked = resolve_baked(opened.entries, info);
+  resolved.further_inputs = resolve_further_inputs(opened.entries, info);
   resolved.run = opened.run;
   resolved.pinned_cpus = opened.pinned_cpus;
   resolved.preprocess.device = place_preprocessing(

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "pipeline/loading/open_model.h"
+#include "pipeline/preprocessing/further_inputs.h"
 #include "pipeline/settings.h"
 #include "tasks/decoding.h"
 
@@ -20,6 +21,7 @@ struct Resolved {
   int reduce = 1;
   PreprocessOptions preprocess;
   BakedOptions baked;
+  std::vector<FurtherInput> further_inputs;
   TileOptions tile;
   Decoding decoding;
   RunOptions run;

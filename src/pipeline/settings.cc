@@ -6,6 +6,7 @@
 
 #include "backends/run_keys.h"
 #include "pipeline/loading/threads.h"
+#include "pipeline/preprocessing/further_inputs.h"
 #include "pipeline/preprocessing/tiling.h"
 #include "pipeline/stages/stages.h"
 #include "tasks/decoding.h"
@@ -77,6 +78,7 @@ Settings read_settings(const Entries& entries) {
 
 void list_pipeline_keys(std::vector<KeyInfo>& keys) {
   model_table().list(keys);
+  input_source_table().list(keys);
   input_table().list(keys);
   preprocess_table().list(keys);
   baked_table().list(keys);

@@ -35,7 +35,8 @@ std::string hint_for(KeyList keys, std::string_view unknown) {
     if (table.empty() || !known.name.starts_with(table)) {
       continue;
     }
-    if (known.nesting == KeyInfo::Nesting::tables && unknown.rfind('.') >= table.size()) {
+    if (known.nesting == KeyInfo::Nesting::tables && known.is_needed &&
+        unknown.rfind('.') >= table.size()) {
       return fmt::format("the rules of a class go in [{}.LABEL]", known.name);
     }
     members.push_back(std::string_view(known.name).substr(table.size()));

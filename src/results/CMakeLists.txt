@@ -8,8 +8,8 @@ foreach(file IN LISTS files)
 endforeach()
 
 foveal_layer(results
-  SOURCES agreement.cc attribute.cc columns.cc detections.cc difference.cc drawing.cc field.cc
-          json.cc mask_painter.cc tile_boxes.cc tile_grid.cc ${files}
+  SOURCES agreement.cc attribute.cc blobs.cc columns.cc detections.cc difference.cc drawing.cc
+          field.cc json.cc mask_painter.cc tile_boxes.cc tile_grid.cc ${files}
   USES io ops
   LINKS nlohmann_json::nlohmann_json)
 target_compile_definitions(foveal_results PRIVATE "FOVEAL_FIELDS=${fields}")

@@ -37,6 +37,17 @@ void AnswerCheck::note_unmatched(const std::string& label, double score, bool is
   }
 }
 
+void AnswerCheck::note_tensors(const std::string& subject, const Aligned& pair) {
+  Tally tally;
+  tally.add(pair);
+  const Difference difference = tally.difference();
+  figures.output_error = std::max(figures.output_error.value_or(0), difference.relative);
+  const std::string breach = difference.breach(limits.tensors);
+  const double change = difference.nan + difference.infinite > 0 ? 1 : difference.relative;
+  weigh(change);
+  note(change, !breach.empty(), fmt::format("in {}, {}", subject, breach));
+}
+
 bool AnswerCheck::sets_aside(double score) {
   const bool is_doubtful = score <= threshold_ + limits.margin;
   figures.set_aside += is_doubtful ? 1 : 0;

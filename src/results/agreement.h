@@ -84,6 +84,7 @@ class AnswerCheck {
   /// Counts one answer towards the loss, whether or not it is set aside.
   void weigh(double change);
   void note_scores(const std::string& label, double a, double b);
+  void note_tensors(const std::string& subject, const Aligned& pair);
   /// For a class or an object that only one side has.
   void note_unmatched(const std::string& label, double score, bool is_in_a);
   /// Whether a score is too near the threshold to count. If so, it is counted as set aside.

@@ -9,7 +9,7 @@ namespace foveal {
 
 std::size_t Column::rows() const {
   if (!dtype || numbers.view().data == nullptr) {
-    return texts.size();
+    return texts.size() + ragged.size();
   }
   return numbers.shape().empty() ? 1 : numbers.shape()[0];
 }
@@ -38,7 +38,7 @@ Image image_of(const Column& column) {
 std::vector<std::string> row_labels(std::span<const Column> columns) {
   std::vector<std::string> labels;
   for (const Column& column : columns) {
-    if (column.kind == Column::Kind::tensor) {
+    if (column.kind == Column::Kind::tensor || column.kind == Column::Kind::vector) {
       labels.push_back(column.name);
     } else if (column.key == "label") {
       labels.insert(labels.end(), column.texts.begin(), column.texts.end());

@@ -3,28 +3,36 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
+#include <cmath>
 
 namespace foveal {
 
-void place_in_frame(Detection& detection, const Geometry& geometry) {
-  const Box region = box_of(geometry.region);
-  const auto place = [&](const Box& in_input) {
-    const Box box = geometry.to_frame(in_input);
-    return Box{std::clamp(box.x1, region.x1, region.x2), std::clamp(box.y1, region.y1, region.y2),
-               std::clamp(box.x2, region.x1, region.x2), std::clamp(box.y2, region.y1, region.y2)};
-  };
-  detection.box = place(detection.box);
-  map_attributes(detection, [&](float x, float y) {
-    const Box point = place({x, y, x, y});
-    return std::array{point.x1, point.y1};
-  });
+Box place_in_frame(const Box& box, const Geometry& geometry) {
+  return clipped(geometry.to_frame(box), geometry.region);
 }
 
-void map_attributes(Detection& detection, const PointMap& map) {
-  for (auto& [name, value] : detection.attributes) {
-    value = attribute_named(name).mapped(value, map);
+Box box_around(const ops::Polygon& points) {
+  Box box{INFINITY, INFINITY, -INFINITY, -INFINITY};
+  for (const auto& [x, y] : points) {
+    box = {std::min<float>(box.x1, x), std::min<float>(box.y1, y), std::max<float>(box.x2, x),
+           std::max<float>(box.y2, y)};
   }
+  return box;
+}
+
+Box clipped(const Box& box, const Rect& region) {
+  const auto [left, top, right, bottom] = box_of(region);
+  return {std::clamp(box.x1, left, right), std::clamp(box.y1, top, bottom),
+          std::clamp(box.x2, left, right), std::clamp(box.y2, top, bottom)};
+}
+
+Detection in_frame(Detection detection, const Rect& tile) {
+  const Box& box = detection.box;
+  detection.box = {box.x1 + tile.x, box.y1 + tile.y, box.x2 + tile.x, box.y2 + tile.y};
+  for (const Attribute* attribute : attributes_of(detection)) {
+    attribute->shift(detection, tile.x, tile.y);
+  }
+  return detection;
 }
 
 std::optional<FullList> full_at(std::span<const Detection> detections, int most) {

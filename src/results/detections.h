@@ -7,15 +7,18 @@
 #include <vector>
 
 #include "foveal/preprocess.h"
+#include "ops/regions/polygon.h"
 #include "results/attribute.h"
 
 namespace foveal {
 
-/// Maps a detection from the model's input to the frame, and clips it to the region.
-void place_in_frame(Detection& detection, const Geometry& geometry);
+/// Maps a box from the model's input to the frame, and clips it to the region.
+Box place_in_frame(const Box& box, const Geometry& geometry);
+Box box_around(const ops::Polygon& points);
+Box clipped(const Box& box, const Rect& region);
 
-/// Maps each of its attributes.
-void map_attributes(Detection& detection, const PointMap& map);
+/// From the coordinates of a tile to the frame's.
+Detection in_frame(Detection detection, const Rect& tile);
 
 /// Set if there are `most` of them.
 std::optional<FullList> full_at(std::span<const Detection> detections, int most);

@@ -74,6 +74,20 @@ void draw_legend(const Drawing& drawing) {
   }
 }
 
+/// A badge in the top right corner.
+void draw_verdict(const Drawing& drawing, bool is_ok) {
+  constexpr Color kGreen{22, 140, 76};
+  constexpr Color kRed{208, 36, 48};
+  const float margin = drawing.style.font.height();
+  const Font font(2 * margin);
+  const char* text = is_ok ? "OK" : "NG";
+  const float right = static_cast<float>(drawing.canvas.size().width) - margin;
+  const Box badge{right - std::ceil(font.width(text)) - 2 * margin, margin, right,
+                  font.height() + 3 * margin};
+  drawing.canvas.fill(badge, drawing.style.padding, is_ok ? kGreen : kRed);
+  font.draw(drawing.canvas, text, {badge.x1 + margin, badge.y2 - margin}, kPaper);
+}
+
 }  // namespace
 
 Color color_of(int class_id) { return kPalette[static_cast<unsigned>(class_id) % kPalette.size()]; }
@@ -116,6 +130,9 @@ Image draw(const ImageView& frame, const Result& result) {
   }
   if (!drawing.legend.empty()) {
     draw_legend(drawing);
+  }
+  if (result.verdict) {
+    draw_verdict(drawing, result.verdict->ok);
   }
   return image;
 }

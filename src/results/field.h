@@ -3,6 +3,7 @@
 // What every field of a result knows: its columns, its cells, its drawing, how tiles merge it, its
 // distance, and its measures for verdicts.
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <string>
@@ -34,6 +35,14 @@ struct Reporting {
   /// The class that stands for nothing, and whether it has rows all the same.
   std::optional<int> background;
   bool reports_background = false;
+  /// Those of `decode.classes`. Empty for all.
+  std::vector<int> classes;
+  /// Each detection is a connected region of a segmenter's mask.
+  bool finds_blobs = false;
+
+  [[nodiscard]] bool reports(int class_id) const {
+    return classes.empty() || std::ranges::count(classes, class_id) > 0;
+  }
 };
 
 /// A number that each row of a field has, for a rule of [verdict].
@@ -54,7 +63,15 @@ struct Measure {
   double highest = 1;
   /// What follows a count or a sum in a verdict's reason.
   std::string_view unit;
+  /// With no rule for this sum, any will do. Otherwise a good frame has none.
+  bool is_optional = false;
 };
+
+// Of the rules that several fields have.
+inline constexpr std::string_view kLengthHelp =
+    "Count only masks and oriented boxes that are this many pixels long, in any direction.";
+inline constexpr std::string_view kPixelsHelp =
+    "How many pixels each class may cover. Default: 0 for a segmenter, and any for instances.";
 
 /// One part of a result, and all that depends on what that part is. Each file of fields/ defines
 /// one, as `foveal::fields::FILE::field()`. A field has no state, and any thread may call it.
@@ -83,9 +100,12 @@ class Field {
   virtual void draw(const Result& result, Drawing& drawing) const = 0;
 
   /// What completes "[tile] cannot go with", or nothing.
-  [[nodiscard]] virtual std::string_view obstacle_to_tiles(const TileOptions& options) const = 0;
+  [[nodiscard]] virtual std::string_view obstacle_to_tiles(const TileOptions& options,
+                                                           const Reporting& reporting) const = 0;
   /// Whether a tile is to be decoded only in its core.
-  [[nodiscard]] virtual bool decodes_tile_cores() const { return false; }
+  [[nodiscard]] virtual bool decodes_tile_cores(const Reporting& /*reporting*/) const {
+    return false;
+  }
   /// `tiles` has a result for each of the grid's passes, in that pass's own coordinates.
   /// A field that names no obstacle must override it.
   virtual void merge_tiles(const TileGrid& grid, std::span<const Result> tiles,

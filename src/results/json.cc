@@ -2,14 +2,20 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
+#include "results/attribute.h"
 #include "results/records.h"
 
 namespace foveal {
 namespace {
+
+/// The elements of the largest raw output whose values are printed.
+constexpr std::size_t kMostPrinted = 256;
 
 enum class Digits { rounded, exact };
 
@@ -25,30 +31,63 @@ Json element_json(const Column& column, const std::byte* address, Digits digits)
   return digits == Digits::exact ? value : rounded(value, column.decimals);
 }
 
-/// Nested lists, from `axis` on.
-Json values_json(const Column& column, std::size_t axis, const std::byte* first, Digits digits) {
-  const TensorView& view = column.numbers.view();
+/// Nested lists of one of a column's tensors, from `axis` on.
+Json values_json(const Column& column, const TensorView& view, Digits digits, std::size_t axis = 0,
+                 std::int64_t offset = 0) {
   if (axis == view.shape.size()) {
-    return element_json(column, first, digits);
+    return element_json(column, static_cast<const std::byte*>(view.data) + offset, digits);
   }
   Json list = Json::array();
   for (std::int64_t i = 0; i < view.shape[axis]; ++i) {
-    list.push_back(values_json(column, axis + 1, first + i * view.strides[axis], digits));
+    list.push_back(values_json(column, view, digits, axis + 1, offset + i * view.strides[axis]));
   }
   return list;
+}
+
+/// Only the exact form has the columns with no key.
+const std::string& key_of(const Column& column) {
+  return column.key.empty() ? column.name : column.key;
 }
 
 Json& list_in(Json& json, const std::string& name) {
   return *json.emplace(name, Json::array()).first;
 }
 
-void add_rows(const Column& column, Digits digits, Json& json) {
-  Json values = column.dtype ? values_json(column, 0, column.numbers.bytes().data(), digits)
-                             : Json(column.texts);
+void add_values(const Column& column, Digits digits, Json& json) {
+  if (column.kind == Column::Kind::vector) {
+    json[column.name] = values_json(column, column.numbers, digits);
+    return;
+  }
+  if (column.key.empty() && digits != Digits::exact) {
+    return;
+  }
+  const auto of = [&](const Tensor& tensor) { return values_json(column, tensor, digits); };
+  Json values = column.texts;
+  if (column.dtype) {
+    values = column.is_ragged ? as_array(column.ragged, of) : of(column.numbers);
+  }
   Json& list = list_in(json, column.list);
   for (std::size_t row = 0; row < values.size(); ++row) {
-    list[row][column.key] = std::move(values[row]);
+    list[row][key_of(column)] = std::move(values[row]);
   }
+}
+
+bool is_listed(const Column& column) {
+  return column.kind == Column::Kind::rows || column.kind == Column::Kind::vector;
+}
+
+/// In the order of memory, and dequantised. A float prints with the digits that tell it apart.
+Json small_values_json(const Tensor& tensor) {
+  if ((tensor.dtype() == DType::i32 || tensor.dtype() == DType::i64) &&
+      !tensor.view().quantization) {
+    const auto count = static_cast<std::int64_t>(tensor.view().element_count());
+    return values_json({.dtype = tensor.dtype()},
+                       TensorView::dense(tensor.view().data, tensor.dtype(), {count}),
+                       Digits::exact);
+  }
+  return as_array(tensor.to_floats(), [](float value) {
+    return std::isfinite(value) ? Json::parse(fmt::to_string(value)) : Json();
+  });
 }
 
 Json tensor_json(const Column& column) {
@@ -57,6 +96,9 @@ Json tensor_json(const Column& column) {
   if (view.quantization) {
     json["scale"] = view.quantization->scale;
     json["zero_point"] = view.quantization->zero_point;
+  }
+  if (view.data != nullptr && view.memory == Memory::host && view.element_count() <= kMostPrinted) {
+    json["values"] = small_values_json(column.numbers);
   }
   return json;
 }
@@ -92,27 +134,39 @@ Tensor tensor_from(const Json& values, DType dtype) {
   return Tensor::copy_of(TensorView::dense(elements.data(), dtype, shape));
 }
 
+Tensor numbers_from(const Json& values, const Column& column) {
+  const DType dtype = column.dtype.value_or(DType::f32);
+  if (values.empty()) {
+    return {dtype, {0, column.shape.back()}};
+  }
+  if (dtype == DType::i32) {
+    return tensor_from<std::int32_t>(values, dtype);
+  }
+  return dtype == DType::i64 ? tensor_from<std::int64_t>(values, dtype)
+                             : tensor_from<float>(values, dtype);
+}
+
 void read_rows(const Json& list, Column& column) {
-  const Json values = as_array(list, [&](const Json& row) { return row.at(column.key); });
+  const Json values = as_array(list, [&](const Json& row) { return row.at(key_of(column)); });
   if (!column.dtype) {
     column.texts = values;
-  } else if (column.dtype == DType::i32) {
-    column.numbers = tensor_from<std::int32_t>(values, DType::i32);
-  } else if (column.dtype == DType::i64) {
-    column.numbers = tensor_from<std::int64_t>(values, DType::i64);
+  } else if (column.is_ragged) {
+    for (const Json& row : values) {
+      column.ragged.push_back(numbers_from(row, column));
+    }
   } else {
-    column.numbers = tensor_from<float>(values, DType::f32);
+    column.numbers = numbers_from(values, column);
   }
 }
 
-/// The columns of rows that any result can have, with no values.
-std::vector<Column> all_row_columns() {
+/// The listed columns that any result can have, with no values.
+std::vector<Column> all_listed_columns() {
   Result empty;
   for (const Field* field : all_fields()) {
     empty.fields.push_back({std::string(field->name())});
   }
   std::vector<Column> all = columns(empty);
-  std::erase_if(all, [](const Column& column) { return column.kind != Column::Kind::rows; });
+  std::erase_if(all, std::not_fn(is_listed));
   return all;
 }
 
@@ -143,8 +197,8 @@ void add_result(const Result& result, std::span<const std::string> files, Json& 
   }
   for (std::size_t i = 0; const Column& column : columns(result)) {
     const std::string file = i < files.size() ? files[i++] : "";
-    if (column.kind == Column::Kind::rows) {
-      add_rows(column, Digits::rounded, line);
+    if (is_listed(column)) {
+      add_values(column, Digits::rounded, line);
     } else if (column.kind == Column::Kind::tensor) {
       Json& tensor = list_in(line, column.list).emplace_back(tensor_json(column));
       if (!file.empty()) {
@@ -179,13 +233,15 @@ std::string to_json(const Result& result) {
 
 Json exact_json_of(const Result& result) {
   Json json{{"width", result.size.width}, {"height", result.size.height}};
-  for (const Column& column : all_row_columns()) {
-    list_in(json, column.list);
+  for (const Column& column : all_listed_columns()) {
+    if (column.kind == Column::Kind::rows) {
+      list_in(json, column.list);
+    }
   }
   json["outputs"] = as_array(result.outputs, [](const NamedTensor& output) { return output.name; });
   for (const Column& column : columns(result)) {
-    if (column.kind == Column::Kind::rows) {
-      add_rows(column, Digits::exact, json);
+    if (is_listed(column)) {
+      add_values(column, Digits::exact, json);
     }
   }
   if (const std::optional<Box>& seen = result.seen) {
@@ -199,14 +255,20 @@ Json exact_json_of(const Result& result) {
 
 Result result_from(const Json& exact) {
   Result result{.size = {exact.at("width"), exact.at("height")}};
-  for (Column& column : all_row_columns()) {
-    const Json list = exact.value(column.list, Json::array());
-    // Only some models have the columns whose shape they decide.
-    const bool is_optional = std::ranges::count(column.shape, -1) > 1;
-    if (!list.empty() && (!is_optional || list.at(0).contains(column.key))) {
-      read_rows(list, column);
-      field_named(column.field).restore(column, result);
+  for (Column& column : all_listed_columns()) {
+    const Field& field = field_named(column.field);
+    const bool is_vector = column.kind == Column::Kind::vector;
+    const Json list = exact.value(is_vector ? column.name : column.list, Json::array());
+    const bool is_optional = dynamic_cast<const Attribute*>(&field) != nullptr;
+    if (list.empty() || (is_optional && !list.at(0).contains(key_of(column)))) {
+      continue;
     }
+    if (is_vector) {
+      column.numbers = numbers_from(list, column);
+    } else {
+      read_rows(list, column);
+    }
+    field.restore(column, result);
   }
   for (const Json& output : exact.at("outputs")) {
     result.outputs.push_back({output.get<std::string>()});

@@ -49,13 +49,6 @@ Box inside_of(const Rect& tile, const Rect& region) {
           own.x2 < all.x2 ? inner.x2 : INFINITY, own.y2 < all.y2 ? inner.y2 : INFINITY};
 }
 
-Detection in_frame(Detection found, const Rect& pass) {
-  const Box& box = found.box;
-  found.box = {box.x1 + pass.x, box.y1 + pass.y, box.x2 + pass.x, box.y2 + pass.y};
-  map_attributes(found, [&](float x, float y) { return std::array{x + pass.x, y + pass.y}; });
-  return found;
-}
-
 /// What one tile saw of an object.
 struct Piece : Detection {
   Box tile;
@@ -212,20 +205,20 @@ class BoxMerger {
       object.is_open |= !is_whole(best) && piece.leaves_open(hull);
     }
     if (!is_whole(best)) {
-      join_attributes(group, object);
+      join_attributes(group, best, object);
     }
     return object;
   }
 
-  void join_attributes(const Group& group, Detection& object) const {
-    for (auto& [name, value] : object.attributes) {
-      std::vector<AttributePiece> values;
-      for (const std::size_t i : group) {
-        const Tensor& own = pieces_[i].attributes.at(name);
-        const bool is_best = own.view().data == value.view().data;
-        values.insert(is_best ? values.begin() : values.end(), {own, pieces_[i].inside});
+  void join_attributes(const Group& group, const Piece& best, Detection& object) const {
+    std::vector<AttributePiece> pieces{{best, best.inside}};
+    for (const std::size_t i : group) {
+      if (&pieces_[i] != &best) {
+        pieces.push_back({pieces_[i], pieces_[i].inside});
       }
-      value = attribute_named(name).joined(values);
+    }
+    for (const Attribute* attribute : attributes_of(object)) {
+      attribute->join(pieces, object);
     }
   }
 

@@ -39,13 +39,33 @@ bool has_batch_axis(const Column& column) {
          std::abs(column.shape[0]) == 1;
 }
 
+/// A column's numbers. Ragged rows are padded to the longest.
+Tensor padded_numbers(const Column& column) {
+  if (!column.is_ragged) {
+    return column.numbers;
+  }
+  Shape shape{std::ssize(column.ragged), 0, column.shape.back()};
+  for (const Tensor& row : column.ragged) {
+    shape[1] = std::max(shape[1], row.shape().front());
+  }
+  const DType dtype = column.dtype.value_or(DType::f32);
+  require(element_count(shape) * size_of(dtype) <= kMostPadding,
+          "'{}' would be a tensor of {}; ask for the output 'json'", column.name, describe(shape));
+  Tensor all(dtype, shape);
+  std::ranges::fill(all.bytes(), column.padding);
+  for (std::size_t i = 0; i < column.ragged.size(); ++i) {
+    std::ranges::copy(column.ragged[i].bytes(), all.bytes().data() + i * all.view().strides[0]);
+  }
+  return all;
+}
+
 /// The numbers of the images that have a result, each at the start of a row that fits them all.
 Output stacked_numbers(AnswerList answers, const Column& declared) {
   std::vector<Tensor> owners;
   std::vector<std::pair<std::size_t, TensorView>> rows;
   for (std::size_t i = 0; i < answers.size(); ++i) {
     if (const Result* result = result_in(answers[i])) {
-      TensorView view = owners.emplace_back(column_in(*result, declared).numbers);
+      TensorView view = owners.emplace_back(padded_numbers(column_in(*result, declared)));
       if (has_batch_axis(declared) && !view.shape.empty() && view.shape[0] == 1) {
         view.shape.erase(view.shape.begin());
         view.strides.erase(view.strides.begin());

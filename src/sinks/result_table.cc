@@ -37,7 +37,7 @@ ResultTable::ResultTable(const Description& recipe, std::size_t longest_source, 
     label_width_ = std::max(label_width_, std::min(label.size(), kWidestLabel));
   };
   const std::vector<Column> columns = recipe.columns();
-  if (columns.front().kind == Column::Kind::tensor) {
+  if (columns.front().kind != Column::Kind::rows) {
     label_heading_ = "OUTPUT";
     std::ranges::for_each(columns, make_room, &Column::name);
   } else {

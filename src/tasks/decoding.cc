@@ -1,6 +1,7 @@
 #include "tasks/decoding.h"
 
 #include <algorithm>
+#include <charconv>
 #include <string_view>
 
 #include "core/fail.h"
@@ -69,6 +70,29 @@ void refuse_idle_keys(const Entries& entries, const Settler& settler) {
                                 settler.options.type,
                                 alternatives(std::span(settler.keys).subspan(1))));
     }
+  }
+}
+
+void number_classes(Settler& settler) {
+  const std::vector<std::string>& labels = settler.labels;
+  std::vector<int>& numbers = settler.options.facts.classes;
+  for (const std::string& name : settler.options.classes) {
+    const std::size_t before = numbers.size();
+    for (int id = 0; id < std::ssize(labels); ++id) {
+      if (labels[id] == name) {
+        numbers.push_back(id);
+      }
+    }
+    int id = -1;
+    const bool is_number = std::from_chars(name.data(), name.data() + name.size(), id).ptr ==
+                           name.data() + name.size();
+    if (numbers.size() == before && is_number && id >= 0 &&
+        (labels.empty() || id < std::ssize(labels))) {
+      numbers.push_back(id);
+    }
+    settler.refuse_if(
+        numbers.size() == before, "classes",
+        fmt::format("names '{}', which is no class of the model; see model.labels", name));
   }
 }
 
@@ -145,7 +169,9 @@ Reporting reporting_of(const Settler& settler) {
           .is_class_agnostic = options.agnostic,
           .scores_add_up_to_one = options.multi_label == MultiLabel::no,
           .background = has_background ? options.background : std::nullopt,
-          .reports_background = has_field(settler.fields, "mask")};
+          .reports_background = has_field(settler.fields, "mask"),
+          .classes = options.facts.classes,
+          .finds_blobs = options.facts.finds_blobs};
 }
 
 }  // namespace
@@ -168,6 +194,9 @@ Decoding settle_decoding(const Entries& entries, std::vector<std::string> labels
   Settler settler(with_preset(entries), std::move(labels), evidence);
   const MakeDecoder make = choose_task(entries, settler).settle(settler);
   refuse_idle_keys(entries, settler);
+  if (std::ranges::count(settler.keys, "classes") > 0) {
+    number_classes(settler);
+  }
   keep_above_floor(entries, settler.options);
   if (!evidence.allows_coarse_scores) {
     require_fine_scores(settler);

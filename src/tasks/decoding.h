@@ -57,6 +57,11 @@ struct Evidence {
   bool allows_coarse_scores = false;
   /// Whether the outputs stay in a GPU's memory.
   bool keeps_outputs = false;
+  /// What further inputs tell it of the frame, so that it gives boxes in the frame's pixels.
+  struct Told {
+    bool frame_size = false;
+    bool scale = false;
+  } told;
   /// Of an output, by its index.
   std::function<OutputOrigin(std::size_t)> origin;
   /// Whether that is from another file, which the model is taken to be compiled from.

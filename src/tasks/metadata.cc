@@ -33,7 +33,8 @@ void add_below(Entries& entries, std::string_view toml) {
 void add_ultralytics_defaults(const ModelInfo& model, Entries& entries) {
   const std::string noted = ultralytics_task_of(model);
   const bool classifies = noted == "classify";
-  const std::string_view own = classifies ? "ultralytics-classify" : "ultralytics";
+  const Preset* special = find_preset("ultralytics-" + noted);
+  const std::string_view own = special != nullptr ? special->name : "ultralytics";
   const std::string chosen = preset_named_in(entries);
   if (noted.empty() || (!chosen.empty() && chosen != own)) {
     return;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <iterator>
 #include <string_view>
+#include <variant>
 
 #include "core/formats.h"
 #include "tasks/task.h"
@@ -37,7 +38,8 @@ Choice<OutputLayout> output_layouts() {
 Choice<Coordinates> units() {
   return {{"auto", Coordinates::automatic},
           {"pixels", Coordinates::pixels},
-          {"fractions", Coordinates::fractions}};
+          {"fractions", Coordinates::fractions},
+          {"frame", Coordinates::frame}};
 }
 
 Choice<BoxOrder> box_orders() {
@@ -63,6 +65,18 @@ bool assign_background(const Entry& entry, DecodeOptions& options) {
   return background || read_word(entry) == "auto";
 }
 
+bool assign_classes(const Entry& entry, DecodeOptions& options) {
+  options.classes.clear();
+  for (const Scalar& item : entry.items) {
+    if (const auto* label = std::get_if<std::string>(&item)) {
+      options.classes.push_back(*label);
+    } else if (const auto* number = std::get_if<double>(&item)) {
+      options.classes.push_back(fmt::to_string(*number));
+    }
+  }
+  return !entry.items.empty() && options.classes.size() == entry.items.size();
+}
+
 Key<DecodeOptions> type_key() {
   std::vector<std::string_view> names;
   std::ranges::transform(all_tasks(), std::back_inserter(names), &Task::name);
@@ -82,6 +96,10 @@ const Table<DecodeOptions>& decode_table() {
   static const T table({
       type_key(),
       T::key<&D::outputs>("decode.outputs", Texts(), "The outputs to decode. Default: all."),
+      T::custom<&D::classes>("decode.classes", "a list of labels or class numbers",
+                             "Report only the boxes and the masks of these. Default: all.",
+                             assign_classes)
+          .with(&KeyInfo::takes_names, [](std::string_view) { return true; }),
       T::key<&D::score>("decode.score", kFraction, "Report only scores above this."),
       T::key<&D::activation>("decode.activation", activations(),
                              "What turns the model's values into scores."),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -27,7 +28,7 @@ enum class OutputLayout {
 };
 enum class Activation { automatic, softmax, sigmoid, none };
 enum class MultiLabel { automatic, no, yes };
-enum class Coordinates { automatic, pixels, fractions };
+enum class Coordinates { automatic, pixels, fractions, frame };
 enum class BoxOrder { automatic, xyxy, yxyx, cxcywh };
 /// What loading finds out, and no key states.
 struct ModelFacts {
@@ -37,6 +38,12 @@ struct ModelFacts {
   bool has_probabilities = false;
   /// Whether only a convention speaks for the boxes' unit.
   bool assumes_unit = false;
+  /// With `Coordinates::frame`: the model divides its boxes by the scale that it is told. Otherwise
+  /// it multiplies their fractions by the frame's size.
+  bool divides_by_scale = false;
+  /// Those of `decode.classes`, by number.
+  std::vector<int> classes;
+  bool finds_blobs = false;
   /// Whether the decoder runs non-maximum suppression.
   bool suppresses = true;
   /// The graph drops all scores up to this.
@@ -63,6 +70,7 @@ struct DecodeOptions {
 
   std::string type;
   std::vector<std::string> outputs;
+  std::vector<std::string> classes;
   std::optional<float> score;
   Activation activation = Activation::automatic;
   MultiLabel multi_label = MultiLabel::automatic;
@@ -83,6 +91,9 @@ struct DecodeOptions {
 
   /// The score that an object, a class or a mask's pixel must exceed.
   [[nodiscard]] float threshold() const { return score.value_or(usual_score); }
+  [[nodiscard]] bool reports(int class_id) const {
+    return facts.classes.empty() || std::ranges::count(facts.classes, class_id) > 0;
+  }
 };
 
 const Table<DecodeOptions>& decode_table();

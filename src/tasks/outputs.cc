@@ -12,7 +12,6 @@
 #include "tasks/activation.h"
 
 namespace foveal {
-namespace {
 
 /// With no early exit, so that the compiler vectorises it.
 bool has_nan(std::span<const float> values) {
@@ -22,8 +21,6 @@ bool has_nan(std::span<const float> values) {
   }
   return found != 0;
 }
-
-}  // namespace
 
 std::string list_outputs(const std::vector<TensorInfo>& outputs) {
   std::string text;
@@ -45,17 +42,24 @@ std::vector<std::size_t> choose_outputs(const DecodeContext& context, std::size_
     }
     chosen.push_back(found - outputs.begin());
   }
-  if (count != 0 && chosen.size() != count) {
-    fail(ErrorCode::bad_recipe,
-         "this decode.type reads {} of a model's outputs, not {}; the model has {}. Change the "
-         "type, or choose with decode.outputs",
-         count, chosen.size(), list_outputs(outputs));
+  if (count != 0) {
+    require_output_count(context, chosen.size(), count);
   }
   return chosen;
 }
 
-std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
-  std::vector<std::size_t> order = choose_outputs(context, 2);
+void require_output_count(const DecodeContext& context, std::size_t chosen, std::size_t count) {
+  if (chosen != count) {
+    fail(ErrorCode::bad_recipe,
+         "this decode.type reads {} of a model's outputs, not {}; the model has {}. Change the "
+         "type, or choose with decode.outputs",
+         count, chosen, list_outputs(context.outputs));
+  }
+}
+
+std::vector<std::size_t> boxes_then_scores(const DecodeContext& context,
+                                           std::vector<std::size_t> order) {
+  require_output_count(context, order.size(), 2);
   if (!context.options.outputs.empty()) {
     return order;
   }
@@ -65,10 +69,10 @@ std::vector<std::size_t> boxes_then_scores(const DecodeContext& context) {
         !output.shape.empty() && output.shape.back() == 4,
         lowercase(output.name).find("box") != std::string::npos || output.name == "dets");
   };
-  if (likeness(0) == likeness(1)) {
+  if (likeness(order[0]) == likeness(order[1])) {
     fail(ErrorCode::bad_recipe,
          "cannot tell whether '{}' or '{}' holds the boxes; set decode.outputs to [boxes, scores]",
-         context.outputs[0].name, context.outputs[1].name);
+         context.outputs[order[0]].name, context.outputs[order[1]].name);
   }
   std::ranges::sort(order, std::greater(), likeness);
   return order;

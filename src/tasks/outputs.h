@@ -12,6 +12,8 @@
 
 namespace foveal {
 
+bool has_nan(std::span<const float> values);
+
 /// Their names and shapes, for a message.
 std::string list_outputs(const std::vector<TensorInfo>& outputs);
 
@@ -19,8 +21,11 @@ std::string list_outputs(const std::vector<TensorInfo>& outputs);
 /// `count` of them; 0 allows any number.
 std::vector<std::size_t> choose_outputs(const DecodeContext& context, std::size_t count);
 
-/// The boxes' index and the scores', told apart by the recipe, by shape, or by name.
-std::vector<std::size_t> boxes_then_scores(const DecodeContext& context);
+void require_output_count(const DecodeContext& context, std::size_t chosen, std::size_t count);
+
+/// Sorts two outputs by the recipe, by shape, or by name.
+std::vector<std::size_t> boxes_then_scores(const DecodeContext& context,
+                                           std::vector<std::size_t> order);
 
 /// The last `count` axes of a shape. The ones before them must be 1, as a batch of one is;
 /// otherwise nothing.

@@ -14,6 +14,9 @@ struct Preset {
   std::string_view name;
   std::string_view summary;
   std::string_view toml;
+  /// Many other models preprocess alike, so a tensor does not show that a model is of its family.
+  bool is_only_by_name = false;
+  static constexpr bool kOnlyByName = true;
 
   [[nodiscard]] Entries entries() const;
 };

@@ -98,8 +98,8 @@ Shape Settler::shape_of(std::size_t index) {
     return probe().outputs[index].shape();
   }
   Shape shape = output(index).shape;
-  const Shape& input = evidence.model.inputs.front().shape;
-  const bool is_batch = shape[0] < 0 || (input.size() == 4 && shape[0] == input[0]);
+  const Shape& image = input().shape;
+  const bool is_batch = shape[0] < 0 || (image.size() == 4 && shape[0] == image[0]);
   shape[0] = is_batch ? 1 : shape[0];
   return shape;
 }

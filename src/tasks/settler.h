@@ -51,6 +51,9 @@ class Settler {
   void imply(std::string_view toml, std::string_view source);
 
   [[nodiscard]] DecodeContext context() const { return {options, evidence.model.outputs, labels}; }
+  [[nodiscard]] const TensorInfo& input() const {
+    return evidence.model.inputs[image_index(evidence.model)];
+  }
   [[nodiscard]] const TensorInfo& output(std::size_t index) const {
     return evidence.model.outputs[index];
   }

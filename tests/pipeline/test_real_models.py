@@ -120,3 +120,27 @@ def test_the_cpp_example_prints_the_defects():
     command = [BIN / "detect", EXAMPLE / "recipe.toml", EXAMPLE / "images" / "part-2.jpg"]
     lines = subprocess.check_output(command, text=True).splitlines()
     assert [line.split()[0] for line in lines] == ["rust", "crack", "dent"]
+
+
+@needs_data
+def test_deim_gives_its_published_boxes():
+    flags = ["--preset", "rt-detr", "--labels", LABELS / "coco80.txt"]
+    [line] = results(MODELS / "deimv2_hgnetv2_atto_coco.onnx", PHOTOS / "pets.jpg", *flags)
+    found = line["detections"]
+    assert [one["label"] for one in found] == ["dog", "dog"]
+    assert_allclose([one["score"] for one in found], [0.843, 0.754], atol=1e-3)
+    expected = [[342.3, 166.0, 493.8, 370.2], [105.2, 31.1, 256.8, 296.1]]
+    assert_allclose([one["box"] for one in found], expected, atol=0.1)
+
+
+@needs_data
+def test_movenet_gives_its_makers_points():
+    model, reference = (
+        DATA / "models/tflite/movenet_single_pose_lightning_ptq.tflite",
+        DATA / "models/reference",
+    )
+    [line] = results(model, reference / "squat.bmp", "--preset", "movenet")
+    [person] = line["detections"]
+    expected = np.loadtxt(reference / f"{model.stem}_reference.csv", delimiter=",", skiprows=1)
+    points = np.array(person["keypoints"])[:, :2] / [line["width"], line["height"]]
+    assert_allclose(points, expected[:, 4:], atol=0.035)

@@ -17,7 +17,7 @@ from torchvision.transforms import v2
 import foveal
 import harness
 from foveal._export import from_torchvision, from_transformers
-from foveal._export.transforms import read_transform
+from foveal._export.transforms import input_rounding, read_transform
 from harness import DATA, EXAMPLE, needs_data, noise
 from peers import PILLOW
 
@@ -83,6 +83,93 @@ def test_detrs_sizes(size):
     assert geometry.tensor[::-1] == get_size_with_aspect_ratio(size[::-1], 800, 1333)
 
 
+TO_FLOAT = v2.ToDtype(torch.float32, scale=True)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            v2.ToDtype(torch.uint8, scale=True),
+            v2.Resize(40),
+            v2.CenterCrop(32),
+            TO_FLOAT,
+            NORMALIZE,
+        ],
+        [TO_FLOAT, v2.Resize((30, 50)), NORMALIZE, v2.ToPureTensor()],
+        [TO_FLOAT, NORMALIZE, v2.Resize(33, antialias=False)],
+        [v2.Resize(40, v2.InterpolationMode.BICUBIC), TO_FLOAT],
+    ],
+)
+@settings(max_examples=15)
+@given(size=sizes)
+def test_a_resize_of_a_tensor_becomes_keys_that_differ_only_by_rounding(steps, size):
+    transform, image = v2.Compose([v2.ToImage(), *steps]), Image.fromarray(noise(*size))
+    ours = foveal.Preprocessor(preprocess=read_transform(transform), pillow=12)(image)
+    np.testing.assert_allclose(
+        ours[0], transform(image), rtol=0, atol=input_rounding(transform) + 1e-5
+    )
+
+
+def test_a_v2_transform_is_exported(tmp_path):
+    transform = v2.Compose([v2.ToImage(), v2.Resize((40, 40)), TO_FLOAT, NORMALIZE])
+    done = foveal.export(small_classifier(), tmp_path, transform=transform)
+    assert done.agrees and len(done.checks) == 3, done
+
+
+def seeded_detector(name, **options):
+    """Its batch normalisation has seen the image, so that its scores differ."""
+    torch.manual_seed(0)
+    detector = torchvision.models.get_model(name, weights_backbone=None, num_classes=3, **options)
+    for layer in detector.modules():
+        layer.momentum = 1.0
+    image = transforms.ToTensor()(Image.open(IMAGE).convert("RGB"))
+    target = {"boxes": torch.tensor([[9.0, 9, 99, 99]]), "labels": torch.tensor([1])}
+    target["masks"] = torch.ones(1, *image.shape[1:], dtype=torch.uint8)
+    with torch.no_grad():
+        detector.train()([image, image.flip(2)], [target, target])
+    return detector.eval(), image
+
+
+SMALL = {"min_size": 96, "max_size": 160}
+FEW = {"box_detections_per_img": 5, "rpn_post_nms_top_n_test": 20}
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("fasterrcnn_mobilenet_v3_large_320_fpn", SMALL | FEW),
+        pytest.param("maskrcnn_resnet50_fpn", SMALL | FEW, marks=pytest.mark.slow),
+        pytest.param(
+            "ssdlite320_mobilenet_v3_large", {"detections_per_img": 5}, marks=pytest.mark.slow
+        ),
+        pytest.param(
+            "retinanet_resnet50_fpn",
+            SMALL | {"detections_per_img": 5, "score_thresh": 0.001},
+            marks=pytest.mark.slow,
+        ),
+        pytest.param(
+            "fcos_resnet50_fpn",
+            SMALL | {"detections_per_img": 5, "score_thresh": 0.001},
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_a_torchvision_detector(tmp_path, name, options):
+    detector, image = seeded_detector(name, **options)
+    done = foveal.export(detector, tmp_path, image=IMAGE, labels=["background", "a", "b"])
+    assert done.agrees, done
+    with torch.no_grad():
+        [theirs] = detector([image])
+    ours = foveal.Pipeline(done.recipe, score=float(theirs["scores"].min()) * 0.999)(IMAGE)
+    assert ours.class_ids.tolist() == theirs["labels"].tolist() != []
+    np.testing.assert_allclose(ours.boxes, theirs["boxes"], atol=0.05)
+    if "masks" in theirs:
+        assert (
+            (ours.masks != (theirs["masks"][:, 0] > 0.5).numpy()).mean() < 1e-4 < ours.masks.mean()
+        )
+
+
 def test_a_module_is_exported_with_a_dynamic_batch(tmp_path):
     module = small_classifier()
     transform = transforms.Compose([transforms.Resize(40), transforms.ToTensor(), NORMALIZE])
@@ -121,7 +208,7 @@ def test_keys_that_differ_from_the_transform_do_not_agree(tmp_path):
     [
         ({}, "nothing says how"),
         ({"transform": transforms.RandomResizedCrop(8)}, "RandomResizedCrop"),
-        ({"transform": v2.Compose([v2.ToImage(), v2.Resize(8)])}, "resize of a tensor"),
+        ({"transform": v2.Compose([v2.Resize(9), v2.Resize(8)])}, "one Resize"),
         (
             {"preset": "yolox", "channels": "gray"},
             r"does not run on an input of \(1, 1, 416, 416\)",

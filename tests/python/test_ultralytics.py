@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import cv2
 import numpy as np
 import onnx
 import pytest
@@ -10,7 +11,9 @@ import torch
 from PIL import Image
 
 import foveal
+import trained
 from harness import EXAMPLE, results
+from harness import foveal as command
 from providers import needs_openvino
 from tools.environments import prefix
 from yolo_heads import assert_same_objects
@@ -21,6 +24,17 @@ FIXED = {"preprocess.size": [320, 320], "preprocess.stride": 0}
 
 
 @pytest.fixture
+def ultralytics(tmp_path, monkeypatch):
+    for name, value in {"CONFIG_DIR": tmp_path, "OFFLINE": "true", "AUTOINSTALL": "false"}.items():
+        monkeypatch.setenv(f"YOLO_{name}", str(value))
+    monkeypatch.chdir(tmp_path)
+    import ultralytics
+
+    ultralytics.settings.update(sync=False)
+    return ultralytics
+
+
+@pytest.fixture
 def images(tmp_path):
     for image in IMAGES:
         Image.open(image).resize((701, 333)).save(tmp_path / f"{image.stem}.png")
@@ -28,14 +42,8 @@ def images(tmp_path):
 
 
 @pytest.fixture
-def yolo(tmp_path, monkeypatch, images):
+def yolo(ultralytics, images):
     """Makes a model with seeded weights, whose outputs depend on the image."""
-    for name, value in {"CONFIG_DIR": tmp_path, "OFFLINE": "true", "AUTOINSTALL": "false"}.items():
-        monkeypatch.setenv(f"YOLO_{name}", str(value))
-    monkeypatch.chdir(tmp_path)
-    import ultralytics
-
-    ultralytics.settings.update(sync=False)
 
     def make(architecture, **options):
         torch.manual_seed(0)
@@ -138,6 +146,72 @@ def test_a_pose_model(yolo, images, architecture, options):
         limits = [0.5, 0.5, 0.5, 0.5, 0.002, 0.5, *[0.5, 0.5, 0.002] * 17]
         errors = np.abs(np.array(rows)[:, None] - expected) / limits
         assert errors.max(axis=2).min(axis=0).max() <= 1
+
+
+def mask_ious(ours, theirs):
+    return (ours & theirs).sum(axis=(1, 2)) / (ours | theirs).sum(axis=(1, 2))
+
+
+def assert_same_shapes(ours, theirs):
+    own = theirs.boxes if theirs.obb is None else theirs.obb
+    assert ours.class_ids.tolist() == own.cls.tolist() != []
+    np.testing.assert_allclose(ours.scores, own.conf, atol=0.002)
+    if theirs.obb is not None:
+        np.testing.assert_allclose(ours.corners, own.xyxyxyxy, atol=0.5)
+        np.testing.assert_allclose(ours.angle, own.xywhr[:, 4], atol=0.002)
+    else:
+        np.testing.assert_allclose(ours.boxes, own.xyxy, atol=0.5)
+    if theirs.keypoints is not None:
+        np.testing.assert_allclose(ours.keypoints[..., :2], theirs.keypoints.xy, atol=0.5)
+    if theirs.masks is not None:
+        assert mask_ious(ours.masks, theirs.masks.data.numpy() > 0).min() >= 0.99
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"nms": True}, {"nms": False}, {"dynamic": True}, {"imgsz": (96, 160)}], ids=str
+)
+@pytest.mark.parametrize("task", trained.SUFFIXES)
+def test_a_trained_model(ultralytics, tmp_path, task, options):
+    model = ultralytics.YOLO(trained.trained(ultralytics, "yolo26n", task, tmp_path))
+    options = {"format": "onnx", "imgsz": trained.SIDE, "simplify": False, "conf": 0.1} | options
+    path = model.export(**options)
+    ours, theirs = foveal.Pipeline(path, score=0.1), ultralytics.YOLO(path, task=task)
+    for seed, size in enumerate([(1920, 1080), (640, 640), (701, 533), (1280, 720)]):
+        picture, _ = trained.render(*size, seed)
+        [own] = theirs(picture, imgsz=options["imgsz"], conf=0.1, retina_masks=True, verbose=False)
+        assert_same_shapes(ours(picture, format="bgr"), own)
+
+
+@pytest.mark.parametrize("task", trained.SUFFIXES)
+def test_eval_takes_the_data_that_it_was_trained_with(ultralytics, tmp_path, task):
+    model = ultralytics.YOLO(trained.trained(ultralytics, "yolo26n", task, tmp_path))
+    path = model.export(format="onnx", imgsz=trained.SIDE, simplify=False)
+    data = trained.write_data(tmp_path / "set", task, [("train", 1), ("val", 60)])
+    theirs = model.val(data=data, imgsz=trained.SIDE, plots=False, workers=0)
+    # Its curves are interpolated otherwise than COCO's.
+    assert foveal.evaluate(path, data)["box_map50" if task != "obb" else "map50"] == pytest.approx(
+        theirs.box.map50, abs=0.1
+    )
+
+
+@pytest.mark.parametrize("architecture", ["yolo11n-obb", "yolov8n-obb"])
+def test_the_older_oriented_heads(yolo, images, architecture):
+    path, theirs = yolo(architecture)
+    [own] = theirs(images[0], imgsz=320, verbose=False)
+    found = foveal.Pipeline(path)(images[0]).corners
+    errors = np.abs(found[:, None] - own.obb.xyxyxyxy.numpy()).max(axis=(2, 3))
+    assert len(found) == len(own.obb) > 0 and errors.min(axis=0).max() <= 0.5
+
+
+def test_a_semantic_segmenter(yolo, images):
+    path, theirs = yolo("yolo26n-sem")
+    square = cv2.resize(cv2.imread(images[0]), (640, 480))
+    expected = theirs(square, imgsz=320, verbose=False)[0].semantic_mask.data
+    np.testing.assert_array_equal(foveal.Pipeline(path)(square, format="bgr").mask, expected)
+
+
+def test_a_task_with_no_decoder_is_refused_by_name(yolo, images):
+    command("run", yolo("yolo26n-depth")[0], images[0]).assert_refused(2, "Ultralytics depth model")
 
 
 def test_the_threshold_in_an_export_with_nms_is_read_from_its_graph(yolo):

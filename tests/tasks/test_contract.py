@@ -16,6 +16,7 @@ SIDE = 64
 # From one tile to the next.
 STEP = 60
 BOX = {"class": 1, "label": "bolt", "score": 0.75, "box": [16, 16, 48, 40]}
+BOX_COLUMNS = {"classes", "labels", "scores", "boxes"}
 
 
 @dataclass
@@ -48,7 +49,7 @@ def detector(outputs_for, **keys):
         outputs_for(0.5),
         {"detections": [BOX]},
         "bolt 0.750 16.0 16.0 48.0 40.0",
-        {"classes", "labels", "scores", "boxes"},
+        BOX_COLUMNS,
         {f"decode.{key}": value for key, value in keys.items()},
     )
 
@@ -90,6 +91,42 @@ def pose(x):
     return {"out": planted((1, 12, 84), np.s_[0, :, 7], values)}
 
 
+def instances(rows):
+    prototypes = planted((1, 2, 16, 16), np.s_[0, 0, 5 : 5 + rows], 2) - 1
+    head = planted((1, 8, 84), np.s_[0, :, 7], [32, 28, 32, 24, 0, 0.75, 1, 0])
+    return {"out": head, "prototypes": prototypes}
+
+
+def oriented(angle):
+    return {"out": planted((1, 7, 84), np.s_[0, :, 7], [32, 28, 32, 24, 0, 0.75, angle])}
+
+
+def listed(score):
+    boxes = np.float32([[BOX["box"], [0, 0, 9, 9]]])
+    return {"labels": np.int64([[1, 0]]), "boxes": boxes, "scores": np.float32([[score, 0.1]])}
+
+
+def movenet(x):
+    return {"out": np.float32([[[[0.25, 0.25, 0.75], [0.625, 0.75, 0.75], [0.5, x, 0.75]]]])}
+
+
+def heatmaps(column):
+    return {"out": planted((1, 3, 16, 16), (0, [0, 1, 2], [4, 10, 8], [4, 12, column]), 0.75)}
+
+
+def lone_pose(outputs, others):
+    points = [[16, 16, 0.75], [48, 40, 0.75], [32, 32, 0.75]]
+    return Case(
+        outputs,
+        others,
+        {"detections": [BOX | {"class": 0, "keypoints": points}]},
+        "bolt 0.750 16.0 16.0 48.0 40.0 3 of 3",
+        BOX_COLUMNS | {"keypoints"},
+        {"model.labels": ["bolt"]},
+        rules=({"verdict.min_keypoints": 3}, {"verdict.min_keypoints": 4}),
+    )
+
+
 def mask(rows):
     return {"out": planted((1, SIDE, SIDE), np.s_[0, 8 : 8 + rows, 8:24], 1).astype(np.int64)}
 
@@ -105,8 +142,51 @@ CASES = {
         pose(30),
         {"detections": [BOX | {"keypoints": [[24, 20, 0.875], [40, 30, 0.25]]}]},
         "bolt 0.750 16.0 16.0 48.0 40.0 1 of 2",
-        {"classes", "labels", "scores", "boxes", "keypoints"},
+        BOX_COLUMNS | {"keypoints"},
         {"decode.keypoints": [2, 3]},
+    ),
+    "list": detector(listed, score=0.25),
+    "instances": Case(
+        instances(4),
+        instances(2),
+        {
+            "detections": [
+                BOX | {"pixels": 512, "polygon": [[16, 20], [16, 35], [47, 35], [47, 20]]}
+            ]
+        },
+        "bolt 0.750 16.0 16.0 48.0 40.0 512 35.4",
+        BOX_COLUMNS | {"pixels", "polygon", "mask_runs"},
+        rules=({"verdict.min_pixels": 512}, {"verdict.min_length": 36}),
+    ),
+    "oriented": Case(
+        oriented(0),
+        oriented(np.pi / 2),
+        {"detections": [BOX | {"angle": 0, "corners": [[48, 40], [48, 16], [16, 16], [16, 40]]}]},
+        "bolt 0.750 16.0 16.0 48.0 40.0 0.0 32.0",
+        BOX_COLUMNS | {"angle", "corners"},
+        rules=({"verdict.min_length": 32}, {"verdict.min_tilt": 1}),
+    ),
+    "movenet": lone_pose(movenet(0.5), movenet(0.3)),
+    "heatmaps": lone_pose(heatmaps(8), heatmaps(5)),
+    "embedding": Case(
+        {"out": np.float32([[3, 4]])},
+        {"out": np.float32([[4, -3]])},
+        {"embedding": [0.6, 0.8]},
+        "embedding 2 1.000",
+        {"embedding"},
+        {"decode.normalize": True},
+        rules=None,
+        has_tiles=False,
+        draws=False,
+    ),
+    "segment blobs": Case(
+        mask(16),
+        mask(48),
+        {"detections": [{"label": "bolt", "box": [8, 8, 24, 24], "pixels": 256}]},
+        "bolt 1.000 8.0 8.0 24.0 24.0 256 22.2",
+        BOX_COLUMNS | {"pixels", "polygon", "mask_runs"},
+        {"decode.background": 0, "decode.blobs": True},
+        rules=({"verdict.count": "any", "verdict.pixels": [0, 255]}, {"verdict.min_length": 23}),
     ),
     "classify": Case(
         {"out": np.float32([[0.25, 0.75]])},
@@ -135,7 +215,7 @@ CASES = {
     "raw": Case(
         {"out": np.float32([[1, 2]])},
         {"out": np.float32([[2, -1]])},
-        {"outputs": [{"name": "out", "dtype": "f32", "shape": [1, 2]}]},
+        {"outputs": [{"name": "out", "dtype": "f32", "shape": [1, 2], "values": [1, 2]}]},
         "out f32 [1,2]",
         {"out"},
         rules=None,
@@ -152,7 +232,7 @@ def write_recipe(folder, task, outputs):
         "model.path": "constant.onnx",
         "model.labels": ["nut", "bolt"],
         "preprocess.fit": "stretch",
-        "decode.type": task,
+        "decode.type": task.split()[0],
     }
     lines = [f"{key} = {json.dumps(value)}\n" for key, value in (keys | CASES[task].keys).items()]
     (folder / "recipe.toml").write_text("".join(lines))
@@ -181,12 +261,15 @@ def image(tmp_path):
 
 def assert_holds(line, expected):
     for name, rows in expected.items():
-        assert [{key: row[key] for key in rows[0]} for row in line[name]] == rows
+        is_vector = not isinstance(rows[0], dict)
+        assert [
+            row if is_vector else {key: row[key] for key in rows[0]} for row in line[name]
+        ] == rows
 
 
 def test_every_task_has_a_case():
     folders = [path.parent.name for path in ROOT.glob("src/tasks/*/task.cc")]
-    assert sorted(CASES) == sorted(name.replace("_", "-") for name in folders)
+    assert {case.split()[0] for case in CASES} == {name.replace("_", "-") for name in folders}
 
 
 def test_json_and_the_table(recipe, image, case):
@@ -243,10 +326,11 @@ def test_tiles_are_merged_or_refused(recipe, case, tmp_path):
 
 def doubled(rows):
     """What two tiles side by side find, if each finds `rows`."""
-    if "pixels" in rows[0]:
+    if "box" not in rows[0]:
         pixels = 2 * rows[1]["pixels"]
         return [rows[0] | {"pixels": (SIDE + STEP) * SIDE - pixels}, rows[1] | {"pixels": pixels}]
     shifts = {"box": [STEP, 0, STEP, 0], "keypoints": [STEP, 0, 0]}
+    shifts |= {"corners": [STEP, 0], "polygon": [STEP, 0]}
     return rows + [
         row | {key: np.add(row[key], shifts[key]).tolist() for key in shifts.keys() & row.keys()}
         for row in rows

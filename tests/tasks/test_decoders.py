@@ -230,6 +230,6 @@ def test_an_ultralytics_export_needs_no_flags(arguments):
     given = arguments(frame=(1280, 640), metadata=metadata, output=yolo_output("v8"))[:2]
     [found] = results(*given)[0]["detections"]
     assert (found["label"], found["box"]) == ("bolt", [540, 270, 740, 370])
-    given = arguments(metadata={**metadata, "task": "obb"}, output=yolo_output("v8"))[:2]
-    foveal("run", *given).assert_refused(2, "Ultralytics obb model", "raw")
+    given = arguments(metadata={**metadata, "task": "depth"}, output=yolo_output("v8"))[:2]
+    foveal("run", *given).assert_refused(2, "Ultralytics depth model", "raw")
     assert results(*given, keys={"decode.type": "raw"})[0]["outputs"]

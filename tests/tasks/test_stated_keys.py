@@ -21,6 +21,10 @@ def grid_rows(boxes, objectness):
     return rows[None]
 
 
+def with_columns(count):
+    return np.pad(grid_rows(CENTRED, 0), [(0, 0), (0, 0), (0, count)]).transpose(0, 2, 1)
+
+
 def yolox_rows():
     cells = [[0, 0], [1, 0], [2, 0]]
     return grid_rows(np.hstack([CENTRED[:, :2] / 8 - cells, np.log(CENTRED[:, 2:] / 8)]), 1)
@@ -46,10 +50,16 @@ KINDS = {
     "v8": ("yolo", {"out": grid_rows(CENTRED, 0).transpose(0, 2, 1)}),
     "v5": ("yolo", {"out": grid_rows(CENTRED, 1)}),
     "end-to-end": ("yolo", {"out": np.pad(np.hstack([CORNERS, BEST]), [(0, 7), (0, 0)])[None]}),
-    "pose": (
-        "pose",
-        {"out": np.pad(grid_rows(CENTRED, 0), [(0, 0), (0, 0), (0, 6)]).transpose(0, 2, 1)},
+    "pose": ("pose", {"out": with_columns(6)}),
+    "instances": (
+        "instances",
+        {"out": with_columns(2), "prototypes": np.ones((1, 2, 16, 16))},
     ),
+    "oriented": ("oriented", {"out": with_columns(1)}),
+    "list": ("list", {"boxes": [CORNERS], "scores": [BEST[:, 0]], "labels": [BEST[:, 1]]}),
+    "movenet": ("movenet", {"out": np.full((1, 1, 2, 3), 0.5)}),
+    "heatmaps": ("heatmaps", {"out": np.full((1, 2, 16, 16), 0.5)}),
+    "embedding": ("embedding", {"out": [[3, 4]]}),
     "split": ("yolo", split_maps()),
     "yolox": ("yolox", {"out": yolox_rows()}),
     "yolox maps": (
@@ -79,7 +89,7 @@ VALUES = {
     "multi_label": [True, False],
     "top_k": [1],
     "layout": ["v7", "nhwc"],
-    "iou": [0.2],
+    "iou": [0.2, 0.9],
     "agnostic": [True],
     "max_detections": [1],
     "coordinates": ["pixels", "fractions"],
@@ -89,6 +99,9 @@ VALUES = {
     "anchors": [[20, 20, 50, 50]],
     "upsample": ["bilinear", "nearest"],
     "keypoints": [[3, 2]],
+    "classes": [[0], [1]],
+    "blobs": [True],
+    "normalize": [True],
 }
 # These show only in a verdict.
 RULES = {
@@ -109,7 +122,7 @@ def test_a_stated_key_is_honoured_or_refused(tmp_path, kind):
     given = [head_model(tmp_path / "m.onnx", SIZE, **outputs), save_red(tmp_path / "a.png", *SIZE)]
     usual = PLAIN | {
         "decode.type": decoder,
-        "model.labels": list("abc"[: 2 + (kind != "one channel")]),
+        "model.labels": list("abc"[: {"one channel": 2, "movenet": 1, "heatmaps": 1}.get(kind, 3)]),
     }
     usual |= {"decode.layout": "class-map"} if kind == "class map" else {}
     usual |= {"decode.keypoints": [2, 3]} if kind == "pose" else {}

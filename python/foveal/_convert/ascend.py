@@ -49,6 +49,8 @@ def _find_atc(job: Job) -> Path | None:
 
 def _flags(job: Job, model: Path, output: Path) -> list[str]:
     shape = job.facts.fixed_shape
+    further = job.original.further_inputs(job.facts.size)
+    shapes = {job.facts.input: shape} | {name: one.shape for name, one in further.items()}
     return job.flags(
         framework=_ONNX,
         model=model,
@@ -56,5 +58,5 @@ def _flags(job: Job, model: Path, output: Path) -> list[str]:
         output=output.with_suffix(""),
         soc_version=job.plan.chip,
         input_format="ND" if job.facts.is_nhwc or len(shape) != 4 else "NCHW",
-        input_shape=f"{job.facts.input}:{','.join(map(str, shape))}",
+        input_shape=";".join(f"{name}:{','.join(map(str, own))}" for name, own in shapes.items()),
     )

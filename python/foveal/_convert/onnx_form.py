@@ -45,6 +45,13 @@ def fix_input(model: onnx.ModelProto, facts: Facts) -> None:
     del graph.value_info[:]
 
 
+def fix_further_inputs(graph: onnx.GraphProto, values: dict[str, Any]) -> None:
+    """At one size, they are constants."""
+    for given in [one for one in graph.input if one.name in values]:
+        graph.input.remove(given)
+        graph.initializer.append(numpy_helper.from_array(values[given.name], given.name))
+
+
 def evaluate(model: onnx.ModelProto, tensor: Any, inner: Sequence[str] = ()) -> dict[str, Any]:
     """The outputs and the `inner` tensors, by name."""
     exposed = onnx.ModelProto()

@@ -47,7 +47,7 @@ class Prepared:
     def left(self) -> tuple[str, ...]:
         """The keys that suit only the original."""
         head = _HEAD_KEYS if self.split_at else ()
-        return (*RUNTIME_KEYS, "run.custom_ops", *_INPUT_KEYS, *head)
+        return (*RUNTIME_KEYS, "run.custom_ops", "model.inputs", *_INPUT_KEYS, *head)
 
 
 def prepare(job: Job, compiler: str, images: Sample) -> Prepared:
@@ -58,6 +58,7 @@ def prepare(job: Job, compiler: str, images: Sample) -> Prepared:
         model = onnx.load(job.source, format="protobuf")
         float_model.require_f32(model, job.source)
         _refuse_custom_operators(model.graph, compiler)
+        onnx_form.fix_further_inputs(model.graph, job.original.further_inputs(None))
         onnx_form.fix_input(model, job.facts)
         model = float_model.prepare(model, job.scratch)
         may_split = job.facts.can_split_head and job.plan.head in ("auto", "split")

@@ -10,7 +10,7 @@ import torch
 from PIL import Image, ImageDraw
 
 from foveal._export.report import Check
-from foveal._export.source import Source
+from foveal._export.source import Flattened, Source
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
 
@@ -41,7 +41,9 @@ def _within(name: str, ours: Sequence[Array], theirs: Sequence[Array], limit: fl
     if shapes[0] != shapes[1]:
         return Check(name, False, f"Foveal has the shape {shapes[0]}, and PyTorch {shapes[1]}")
     error = float(
-        np.max([np.abs(a.astype(float) - b).max() for a, b in zip(ours, theirs, strict=True)])
+        np.max(
+            [np.abs(a.astype(float) - b).max(initial=0) for a, b in zip(ours, theirs, strict=True)]
+        )
     )
     detail = f"the largest difference is {error:.1e}, and the limit {limit:.1e}"
     return Check(name, error <= limit, detail, error if np.isfinite(error) else None)
@@ -65,6 +67,26 @@ def _same_boxes(result: Result, rows: Array) -> Check:
     return Check("boxes", error <= BOX_LIMIT, detail, error)
 
 
+def _on_our_tensor(source: Source, recipe: Recipe, image: Image.Image) -> Sequence[torch.Tensor]:
+    with torch.no_grad():
+        return Flattened(source).eval().forward(torch.from_numpy(Preprocessor(recipe)(image)))
+
+
+def _same_outputs(
+    name: str, recipe: Recipe, image: Image.Image, outputs: Sequence[torch.Tensor]
+) -> Check:
+    theirs = [output.numpy() for output in outputs]
+    ours = list(Pipeline(recipe, type="raw")(image).outputs.values())
+    largest = max(float(np.abs(output).max(initial=1)) for output in theirs)
+    return _within(name, ours, theirs, OUTPUT_LIMIT * largest)
+
+
+def at_another_size(source: Source, recipe: Recipe, image: Image.Image) -> Check:
+    """A trace may keep its example's size, or the number of things in it."""
+    other = image.crop((0, 0, image.width * 3 // 4, image.height))
+    return _same_outputs("other size", recipe, other, _on_our_tensor(source, recipe, other))
+
+
 def compare(
     source: Source,
     recipe: Recipe,
@@ -75,15 +97,12 @@ def compare(
     """`example` is what PyTorch was given, and `outputs` what it gave."""
     checks = []
     if source.transform:
-        checks.append(
-            _within("input", [Preprocessor(recipe)(image)], [example.numpy()], INPUT_LIMIT)
-        )
+        limit = INPUT_LIMIT + source.input_rounding
+        checks.append(_within("input", [Preprocessor(recipe)(image)], [example.numpy()], limit))
         if checks[0].max_abs is None:
             return checks
-    theirs = [output.numpy() for output in outputs]
-    ours = list(Pipeline(recipe, type="raw")(image).outputs.values())
-    largest = max(1.0, *(float(np.abs(output).max()) for output in theirs))
-    checks.append(_within("outputs", ours, theirs, OUTPUT_LIMIT * largest))
+    alike = _on_our_tensor(source, recipe, image) if source.input_rounding else outputs
+    checks.append(_same_outputs("outputs", recipe, image, alike))
     if not checks[-1].agrees and checks[-1].max_abs is None:
         return checks
     if source.find_boxes:

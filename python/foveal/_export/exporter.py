@@ -16,7 +16,7 @@ from PIL import Image
 
 from foveal import _core
 from foveal._export import agreement, lookup
-from foveal._export.onnx_file import write_onnx
+from foveal._export.onnx_file import write_onnx, write_traced
 from foveal._export.report import Export
 from foveal._export.source import Flattened, Keys, Source
 from foveal._files import settled
@@ -73,9 +73,12 @@ def run(
         # A failure leaves the files of an earlier export as they were.
         with tempfile.TemporaryDirectory(prefix=".foveal-", dir=path.parent) as folder:
             draft = Path(folder) / path.name
-            write_onnx(module, example, list(outputs), axes, draft)
+            write = write_traced if source.is_traced else write_onnx
+            write(module, example, list(outputs), axes, draft)
             _write_recipe(recipe, source.labels, draft)
             checks = agreement.compare(source, recipe, picture, example, list(outputs.values()))
+            if source.is_traced:
+                checks.append(agreement.at_another_size(source, recipe, picture))
             for file in sorted(Path(folder).iterdir()):
                 file.replace(path.with_name(file.name))
     except FileError:

@@ -1,4 +1,4 @@
-"""torchvision's classifiers and segmenters."""
+"""torchvision's classifiers, segmenters and detectors."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import os
 
 from torchvision import models
 
+from foveal._export import detectors
 from foveal._export.checkpoints import with_checkpoint
 from foveal._export.source import Source
 from foveal._export.transforms import read_transform
@@ -15,15 +16,16 @@ from foveal.errors import ArgumentError, ModelError
 
 def load(name: str, weights: str | None) -> Source:
     segments = name in models.list_models(models.segmentation)
-    if not segments and name not in models.list_models(models):
+    detects = name in models.list_models(models.detection)
+    if not segments and not detects and name not in models.list_models(models):
         raise ArgumentError(
-            f"Foveal exports torchvision's classifiers and segmenters, and {name} is neither"
+            f"Foveal exports torchvision's classifiers, segmenters and detectors, and {name} is none"
         )
     published = models.get_model_weights(name).__members__
     chosen = published.get(weights or "DEFAULT")
     described = chosen or published["DEFAULT"]
     labels = described.meta["categories"]
-    blank = {"weights_backbone": None} if segments else {}
+    blank = {"weights_backbone": None} if segments or detects else {}
     build = functools.partial(models.get_model, name, **blank)
     if chosen:
         try:
@@ -47,6 +49,8 @@ def load(name: str, weights: str | None) -> Source:
             f"the weights of {name} are {', '.join(published)}, none or a file, not {weights}"
         )
     transform = described.transforms()
+    if detects:
+        return detectors.describe(module, name, transform, labels)
     decode = {"type": "segment" if segments else "classify", "activation": "softmax"}
     outputs = ["out"] if segments else None
     return Source(name, module, transform, read_transform(transform), decode, labels, outputs)

@@ -12,7 +12,7 @@ from typing import Any
 import torch
 
 from foveal._export.source import Source
-from foveal._export.transforms import read_transform
+from foveal._export.transforms import input_rounding, read_transform
 from foveal.errors import ArgumentError, ModelError
 
 
@@ -80,8 +80,13 @@ def from_module(
         from foveal._export import from_transformers
 
         return from_transformers.describe(module, str(module.name_or_path) or name, transform)
+    if type(getattr(module, "transform", None)).__name__ == "GeneralizedRCNNTransform":
+        from foveal._export import detectors
+
+        return detectors.describe(module, name, transform)
     if transform:
-        return Source(name, module, transform, read_transform(transform))
+        rounding = input_rounding(transform)
+        return Source(name, module, transform, read_transform(transform), input_rounding=rounding)
     if has_keys:
         return Source(name, module, None, {})
     if hasattr(module, "pretrained_cfg"):

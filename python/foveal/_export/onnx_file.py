@@ -64,3 +64,32 @@ def write_onnx(
     for part in parts:
         part.metadata_props.clear()
     program.save(path)
+
+
+def write_traced(
+    module: torch.nn.Module,
+    example: torch.Tensor,
+    outputs: list[str],
+    axes: dict[int, str],
+    path: Path,
+) -> None:
+    """For a batch of one. torchvision's detectors are written for this, the older exporter."""
+    dynamic = {name: {0: "found"} for name in outputs}
+    dynamic["image"] = {axis: name for axis, name in axes.items() if axis > 0}
+    if "masks" in outputs:
+        dynamic["masks"] |= dynamic["image"]
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            torch.onnx.export(
+                module,
+                (example,),
+                path,
+                input_names=["image"],
+                output_names=outputs,
+                dynamic_axes=dynamic,
+                opset_version=OPSET,
+                dynamo=False,
+            )
+    except RuntimeError as error:
+        raise ModelError(f"PyTorch cannot export the model: {str(error).strip()[:1000]}") from error

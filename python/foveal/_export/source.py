@@ -26,6 +26,10 @@ class Source:
     outputs: list[str] | None = None
     """Which to keep, of a module that returns a mapping."""
     find_boxes: FindBoxes | None = None
+    input_rounding: float = 0
+    """How far `preprocess` may lie from `transform` by design."""
+    is_traced: bool = False
+    """It takes one image, and its outputs' lengths depend on that, so its run is traced."""
 
 
 class Flattened(torch.nn.Module):

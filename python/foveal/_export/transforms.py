@@ -13,6 +13,7 @@ from foveal.errors import ArgumentError
 # By their values in Pillow.
 PILLOW_FILTERS = {0: "nearest", 1: "lanczos", 2: "bilinear", 3: "bicubic", 4: "box"}
 _PASSED_OVER = {"Identity", "ToPureTensor", "RGB", "MaybeConvertMode"}
+_PASSED_OVER |= {"SanitizeBoundingBoxes", "ClampBoundingBoxes", "ConvertBoundingBoxFormat"}
 _TO_BYTES = {"ToImage", "PILToTensor", "MaybePILToTensor"}
 
 
@@ -23,6 +24,18 @@ def resize_mode(interpolation: object) -> str:
     if name not in PILLOW_FILTERS.values():
         raise ArgumentError(f"Foveal has no resize like Pillow's {name}")
     return f"pillow-{name}"
+
+
+def _tensor_resize_mode(interpolation: object, antialias: bool) -> str:
+    """The mode that differs from PyTorch's resize of a tensor only in its rounding."""
+    mode = resize_mode(interpolation)
+    if getattr(interpolation, "value", interpolation) in ("nearest", 0):
+        return "opencv-nearest"
+    if antialias or mode == "pillow-nearest":
+        return mode
+    if mode != "pillow-bilinear":
+        raise ArgumentError("Foveal has no bicubic resize of a tensor without antialias")
+    return "opencv-linear"
 
 
 def numbers(values: object) -> list[float]:
@@ -49,15 +62,24 @@ class _Reader:
     def __init__(self) -> None:
         self.keys: Keys = {"fit": "none", "channels": "rgb"}
         self.is_tensor = False
+        self.resizes_tensor = False
 
-    def resize(self, size: int | list[int], interpolation: object, max_size: int | None) -> None:
-        if self.is_tensor or self.keys["fit"] != "none":
-            raise ArgumentError(
-                "Foveal reproduces one Resize of a Pillow image, before any crop or ToTensor; "
-                "PyTorch's resize of a tensor gives other pixels"
-            )
+    def resize(
+        self,
+        size: int | list[int],
+        interpolation: object,
+        max_size: int | None,
+        antialias: bool = True,
+    ) -> None:
+        if self.keys["fit"] != "none":
+            raise ArgumentError("Foveal reproduces one Resize, before any crop")
         sides = _sides(size)
-        self.keys["resize"] = resize_mode(interpolation)
+        self.resizes_tensor = self.is_tensor
+        self.keys["resize"] = (
+            _tensor_resize_mode(interpolation, antialias)
+            if self.is_tensor
+            else resize_mode(interpolation)
+        )
         if len(sides) == 2:
             self.keys.update(fit="stretch", size=sides)
         else:
@@ -92,15 +114,17 @@ class _Reader:
             self.scale()
             self.normalize(step.mean, step.std)
         elif kind == "Resize":
-            self.resize(step.size or step.max_size, step.interpolation, step.max_size)
+            self.resize(
+                step.size or step.max_size, step.interpolation, step.max_size, bool(step.antialias)
+            )
         elif kind == "CenterCrop":
             self.crop(step.size)
         elif kind == "Grayscale" and step.num_output_channels == 1:
             self.keys["channels"] = "gray"
-        elif kind in ("ToTensor", "MaybeToTensor", "ConvertImageDtype"):
+        elif kind in ("ToTensor", "MaybeToTensor", "ObjectDetection"):
             self.scale()
-        elif kind == "ToDtype":
-            if step.scale:
+        elif kind in ("ToDtype", "ConvertImageDtype"):
+            if getattr(step, "scale", True) and step.dtype != torch.uint8:
                 self.scale()
         elif kind == "Normalize":
             self.normalize(step.mean, step.std)
@@ -113,8 +137,21 @@ class _Reader:
             )
 
 
-def read_transform(transform: object) -> Keys:
+def _read(transform: object) -> _Reader:
     reader = _Reader()
     for step in _flatten(transform):
         reader.add(step)
-    return reader.keys
+    return reader
+
+
+def read_transform(transform: object) -> Keys:
+    return _read(transform).keys
+
+
+def input_rounding(transform: object) -> float:
+    """How far the keys' tensor may lie from the transform's, since PyTorch resizes a tensor with
+    other rounding. Each of a resize's two passes rounds to a level.
+    """
+    reader = _read(transform)
+    level = 1 / reader.keys.get("divisor", 1) / min(reader.keys.get("std", [1]))
+    return 2 * float(level) if reader.resizes_tensor else 0

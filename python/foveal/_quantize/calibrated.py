@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from foveal import _core
 from foveal._quantize import equalising, ranges, rounding, statistics, to_int8
 from foveal._quantize.plan import Plan
 from foveal._quantize.sampling import Sample
@@ -35,6 +36,7 @@ class Calibrated:
         self._model = onnx.shape_inference.infer_shapes(model)
         self._plan, self._form = plan, form
         self._preprocessor = Preprocessor(recipe)
+        self._original = _core.Original(recipe) if len(model.graph.input) > 1 else None
         #: Those that there was time for.
         self.images: list[Path] = []
         self._spreads = statistics.measure(self._model, self._feeds_in_time(sample, clock))
@@ -82,9 +84,13 @@ class Calibrated:
             yield self._feed(image)
 
     def _feed(self, image: Path) -> dict[str, Any]:
-        given = self._model.graph.input[0]
+        further = {}
+        if self._original:
+            height, width = _core.read_image(image).shape[:2]
+            further = self._original.further_inputs((width, height))
+        given = next(one for one in self._model.graph.input if one.name not in further)
         tensor = self._preprocessor(image)
         axes = given.type.tensor_type.shape.dim
         if len(axes) == 4 and axes[0].dim_value > 1:
             tensor = np.repeat(tensor, axes[0].dim_value, axis=0)
-        return {given.name: tensor[0] if len(axes) == 3 else tensor}
+        return {given.name: tensor[0] if len(axes) == 3 else tensor, **further}

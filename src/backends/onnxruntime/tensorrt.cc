@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -111,19 +112,34 @@ void TensorRtEngines::choose_profile(const RunOptions& run) {
     return;
   }
   const std::optional range = run.input_range ? run.input_range(model) : std::nullopt;
-  const std::string& name = model.inputs.front().name;
   if (!range) {
     hindrance_ = "nothing bounds the shape of the model's input";
-  } else if (name.find_first_of(":,") != std::string::npos) {
-    hindrance_ = fmt::format("a profile cannot name the input '{}'", name);
-  } else {
-    const auto spelled = [&](const Shape& shape) {
-      return fmt::format("{}:{}", name, fmt::join(shape, "x"));
-    };
-    profile_ = {{"trt_profile_min_shapes", spelled(range->least)},
-                {"trt_profile_opt_shapes", spelled(range->usual)},
-                {"trt_profile_max_shapes", spelled(range->most)}};
+    return;
   }
+  const std::array bounds{range->least, range->usual, range->most};
+  std::array<std::vector<std::string>, 3> spelled;
+  for (const TensorInfo& input : model.inputs) {
+    const bool is_image = &input == &model.inputs[image_index(model)];
+    const auto open_axes = std::ranges::count(input.shape, -1);
+    if (input.name.find_first_of(":,") != std::string::npos) {
+      hindrance_ = fmt::format("a profile cannot name the input '{}'", input.name);
+      return;
+    }
+    // Of a further input, only the batch is known.
+    if (!is_image && open_axes > 0 && (open_axes > 1 || input.shape.front() >= 0)) {
+      hindrance_ = fmt::format("nothing bounds the shape of the input '{}'", input.name);
+      return;
+    }
+    for (std::size_t i = 0; i < bounds.size() && (is_image || open_axes > 0); ++i) {
+      Shape shape = is_image ? bounds[i] : input.shape;
+      shape.front() = bounds[i].front();
+      spelled[i].push_back(fmt::format("{}:{}", input.name, fmt::join(shape, "x")));
+    }
+  }
+  const auto listed = [&](std::size_t i) { return fmt::to_string(fmt::join(spelled[i], ",")); };
+  profile_ = {{"trt_profile_min_shapes", listed(0)},
+              {"trt_profile_opt_shapes", listed(1)},
+              {"trt_profile_max_shapes", listed(2)}};
 }
 
 void TensorRtEngines::choose_cache() {

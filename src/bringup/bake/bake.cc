@@ -13,6 +13,7 @@
 #include "core/tensors.h"
 #include "io/codecs/codec.h"
 #include "pipeline/loaded_model.h"
+#include "pipeline/preprocessing/further_inputs.h"
 #include "pipeline/preprocessing/model_input.h"
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/settings.h"
@@ -216,7 +217,11 @@ class Baker {
     const Shape shape(axes.begin(), axes.end());
     try {
       const std::unique_ptr<Session> session = model->open_session();
-      bind_first_image(*session, old_input_, shape);
+      bind_first_image(*session, model->info(), shape);
+      for (const FurtherInput& input : resolve_further_inputs(keys_.main, model->info())) {
+        const Tensor values = input.values_for({&plan.geometry, 1});
+        copy_elements(values, session->input(input.index, values.shape()));
+      }
       session->run();
     } catch (const Error& error) {
       fail(

@@ -53,9 +53,8 @@ class Meter {
 
   void add(const ImageView& frame) {
     const std::array shape = baked_shape(frame);
-    fill_baked_input(
-        frame, frame,
-        bind_first_image(*session_, model_->info().inputs.front(), {shape.begin(), shape.end()}));
+    fill_baked_input(frame, frame,
+                     bind_first_image(*session_, model_->info(), {shape.begin(), shape.end()}));
     const std::vector<float> got = Tensor::copy_of(session_->run().front()).to_floats();
     const std::vector<float> exact = preprocessor_.run(frame).to_floats();
 
@@ -87,10 +86,11 @@ class Meter {
 
 }  // namespace
 
-TensorView bind_first_image(Session& session, const TensorInfo& input, const Shape& one) {
+TensorView bind_first_image(Session& session, const ModelInfo& model, const Shape& one) {
+  const TensorInfo& input = image_input(model);
   Shape whole(one.end() - std::ssize(input.shape), one.end());
   whole[0] *= fixed_batch(input).value_or(1);
-  return TensorView::dense(session.input(0, whole).data, input.dtype, one);
+  return TensorView::dense(session.input(image_index(model), whole).data, input.dtype, one);
 }
 
 Deviation measure_deviation(const Trial& trial, const std::vector<std::string>& inputs,

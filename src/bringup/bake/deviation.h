@@ -23,6 +23,6 @@ Deviation measure_deviation(const Trial& trial, const std::vector<std::string>& 
                             const Progress& progress);
 
 /// The buffer for the first image of a model's one input, whose shape as a batch of one is `one`.
-TensorView bind_first_image(Session& session, const TensorInfo& input, const Shape& one);
+TensorView bind_first_image(Session& session, const ModelInfo& model, const Shape& one);
 
 }  // namespace foveal::bake

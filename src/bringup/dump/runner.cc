@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "bringup/dump/source.h"
 #include "core/fail.h"
@@ -9,6 +10,7 @@
 #include "ops/cuda/transfer.h"
 #include "pipeline/executors/executor.h"
 #include "pipeline/loading/fallbacks.h"
+#include "pipeline/preprocessing/model_input.h"
 #include "pipeline/stages/staged_model.h"
 #include "recipe/parser.h"
 #include "recipe/stages.h"
@@ -35,15 +37,18 @@ NamedTensor record(const TensorInfo& tensor, const TensorView& view, const Model
                    const Graph& graph) {
   const auto listed = std::ranges::find(graph.tensors, tensor.name, &GraphTensor::name);
   const bool is_known = !tensor.name.empty() && listed != graph.tensors.end();
-  return {tensor.name, copy_first(view, batch_of(model.inputs[0].shape),
+  return {tensor.name, copy_first(view, batch_of(image_input(model).shape),
                                   is_known ? listed->quantization : std::nullopt)};
 }
+
+/// The inputs besides the image, by their index.
+using OtherInputs = std::map<std::size_t, Tensor>;
 
 /// Copies what goes into a model and what comes out, so that an executor runs as it always does.
 class Recorder final : public Model {
  public:
-  Recorder(std::shared_ptr<Model> model, const Graph& graph, Capture& capture)
-      : model_(std::move(model)), graph_(graph), capture_(capture) {}
+  Recorder(std::shared_ptr<Model> model, const Graph& graph, Capture& capture, OtherInputs& others)
+      : model_(std::move(model)), graph_(graph), capture_(capture), others_(others) {}
 
   [[nodiscard]] const ModelInfo& info() const override { return model_->info(); }
   [[nodiscard]] std::string backend() const override { return model_->backend(); }
@@ -59,7 +64,7 @@ class Recorder final : public Model {
         : owner_(owner), session_(owner.model_->open_session()) {}
 
     const TensorView& input(std::size_t index, const Shape& shape) override {
-      return input_ = session_->input(index, shape);
+      return inputs_[index] = session_->input(index, shape);
     }
 
     std::span<const TensorView> run() override {
@@ -69,7 +74,13 @@ class Recorder final : public Model {
       }
       const ModelInfo& model = owner_.info();
       // A runtime may use the input's memory for something else as it runs.
-      owner_.capture_.input = record(model.inputs[0], input_, model, owner_.graph_);
+      for (const auto& [index, input] : inputs_) {
+        if (index == image_index(model)) {
+          owner_.capture_.input = record(model.inputs[index], input, model, owner_.graph_);
+        } else {
+          owner_.others_[index] = Tensor::copy_of(input);
+        }
+      }
       const std::span<const TensorView> outputs = session_->run();
       for (std::size_t i = 0; i < outputs.size(); ++i) {
         owner_.capture_.outputs.push_back(
@@ -81,12 +92,13 @@ class Recorder final : public Model {
    private:
     const Recorder& owner_;
     std::unique_ptr<Session> session_;
-    TensorView input_;
+    std::map<std::size_t, TensorView> inputs_;
   };
 
   std::shared_ptr<Model> model_;
   const Graph& graph_;
   Capture& capture_;
+  OtherInputs& others_;
 };
 
 /// Outputs are dumped and compared even where nothing says what they mean.
@@ -106,7 +118,7 @@ std::string precision_of(const Graph& graph, const Model& model, Precision asked
                       });
   // A GPU's "float" is often f16 or TF32.
   bool has_halves = asked != Precision::f32 || model.device() != "cpu" ||
-                    model.info().inputs[0].dtype == DType::f16;
+                    image_input(model.info()).dtype == DType::f16;
   for (const GraphTensor& tensor : graph.tensors) {
     const bool is_narrow = tensor.dtype == DType::i8 || tensor.dtype == DType::u8;
     has_integers = has_integers || tensor.quantization || (tensor.is_weight && is_narrow);
@@ -124,12 +136,15 @@ class Exposed {
   explicit Exposed(std::unique_ptr<Model> model)
       : model_(std::move(model)), session_(model_->open_session()) {}
 
-  [[nodiscard]] std::int64_t batch() const { return batch_of(model_->info().inputs[0].shape); }
+  [[nodiscard]] std::int64_t batch() const { return batch_of(image_input(model_->info()).shape); }
 
-  std::span<const TensorView> run(const Tensor& input) {
+  std::span<const TensorView> run(const Tensor& input, const OtherInputs& others) {
+    for (const auto& [index, values] : others) {
+      copy_elements(values, session_->input(index, values.shape()));
+    }
     Shape shape = input.shape();
     shape[0] *= batch();
-    const TensorView& buffer = session_->input(0, shape);
+    const TensorView& buffer = session_->input(image_index(model_->info()), shape);
     require(buffer.is_dense(), "the backend {} pads its input", model_->backend());
     std::memcpy(buffer.data, input.bytes().data(), input.bytes().size());
     return session_->run();
@@ -180,6 +195,7 @@ class Runner final : public Source {
       }
       capture_.failure = error.what();
     }
+    others_by_image_[image] = others_;
     return std::move(capture_);
   }
 
@@ -200,7 +216,7 @@ class Runner final : public Source {
     }
     if (!asked.empty()) {
       Exposed shapes(load_model(resolved().model, run));
-      const std::span<const TensorView> answers = shapes.run(input).last(asked.size());
+      const std::span<const TensorView> answers = shapes.run(input, others_).last(asked.size());
       for (std::size_t i = 0; i < asked.size(); ++i) {
         const auto* axes = static_cast<const std::int64_t*>(answers[i].data);
         asked[i]->bytes = bytes_of(*asked[i], {axes, axes + answers[i].element_count()}, input);
@@ -218,8 +234,10 @@ class Runner final : public Source {
     exposed_ = std::make_unique<Exposed>(load_stages(recipe_.entries, exposing));
   }
 
-  LayerReader read_layers(std::size_t /*image*/, const Tensor& input) override {
-    const std::span<const TensorView> views = exposed_->run(input);
+  LayerReader read_layers(std::size_t image, const Tensor& input) override {
+    const auto own = others_by_image_.find(image);
+    const std::span<const TensorView> views =
+        exposed_->run(input, own != others_by_image_.end() ? own->second : others_);
     LayerReader reader{[this, inner = views.last(group_.size())](std::size_t index) {
       return copy_first(inner[index], exposed_->batch(), group_[index].source.quantization);
     }};
@@ -234,14 +252,14 @@ class Runner final : public Source {
     RunOptions run = resolved().run;
     run.options["dump"] = folder;
     run.streams = 1;
-    Exposed(load_model(resolved().model, run)).run(input);
+    Exposed(load_model(resolved().model, run)).run(input, others_);
   }
 
  private:
   [[nodiscard]] const Resolved& resolved() const { return recipe_.resolved; }
 
   OpenModel recording(OpenModel opened) {
-    opened.model = std::make_shared<Recorder>(std::move(opened.model), graph_, capture_);
+    opened.model = std::make_shared<Recorder>(std::move(opened.model), graph_, capture_, others_);
     return opened;
   }
 
@@ -259,6 +277,9 @@ class Runner final : public Source {
 
   Graph graph_;
   Capture capture_;
+  /// Those of the latest image, and of each.
+  OtherInputs others_;
+  std::map<std::size_t, OtherInputs> others_by_image_;
   LoadedRecipe recipe_;
   ModelFormat format_;
   std::unique_ptr<Executor> executor_;

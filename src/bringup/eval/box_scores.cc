@@ -1,11 +1,12 @@
 #include "bringup/eval/box_scores.h"
+#include "bringup/eval/overlaps.h"
 
 #include <algorithm>
 
 namespace foveal::eval {
 namespace {
 
-constexpr int kMostForEachImage = 100;
+int most_for_each_image(Basis basis) { return basis == Basis::keypoints ? 20 : 100; }
 
 /// With the rounding of NumPy's linspace, since an overlap can lie exactly on a threshold.
 double least_overlap(int index) {
@@ -18,26 +19,7 @@ bool is_of_size(double area, int sizes) {
 }
 
 bool is_judged(const Object& object, int sizes) {
-  return !object.is_crowd && is_of_size(object.area, sizes);
-}
-
-Bounds bounds_of(const Box& box) {
-  return {box.x1, box.y1, double{box.x2} - box.x1, double{box.y2} - box.y1};
-}
-
-/// Intersection over union, or for a crowd the share of the box that lies in it.
-double overlap_of(const Bounds& box, const Object& object) {
-  const Bounds& other = object.bounds;
-  const double width =
-      std::min(box.x + box.width, other.x + other.width) - std::max(box.x, other.x);
-  const double height =
-      std::min(box.y + box.height, other.y + other.height) - std::max(box.y, other.y);
-  if (width <= 0 || height <= 0) {
-    return 0;
-  }
-  const double common = width * height;
-  const double own = box.width * box.height;
-  return common / (object.is_crowd ? own : own + other.width * other.height - common);
+  return !object.is_crowd && !object.is_optional && is_of_size(object.area, sizes);
 }
 
 struct Candidate {
@@ -45,10 +27,11 @@ struct Candidate {
   double overlap;
 };
 
-std::vector<Candidate> candidates_for(const Bounds& box, std::span<const Object> objects) {
+std::vector<Candidate> candidates_for(const Detection& found, std::span<const Object> objects,
+                                      Basis basis) {
   std::vector<Candidate> candidates;
   for (const Object& object : objects) {
-    if (const double overlap = overlap_of(box, object); overlap >= least_overlap(0)) {
+    if (const double overlap = overlap_of(found, object, basis); overlap >= least_overlap(0)) {
       candidates.push_back({&object, overlap});
     }
   }
@@ -103,26 +86,26 @@ Counts BoxScores::add(std::span<const Object> objects, std::span<const Detection
 
   Counts counts;
   for (const Object& object : objects) {
-    counts.labelled += object.is_crowd ? 0 : 1;
+    counts.labelled += is_judged(object, kAnySize) ? 1 : 0;
     for (int sizes = 0; sizes < kSizeCount; ++sizes) {
       objects_[sizes] += is_judged(object, sizes) ? 1 : 0;
     }
   }
   for (int place = 0; place < std::ssize(found); ++place) {
-    const Bounds box = bounds_of(found[place].box);
-    const std::vector<Candidate> candidates = candidates_for(box, objects);
+    const double area = area_of(found[place], basis_);
+    const std::vector<Candidate> candidates = candidates_for(found[place], objects, basis_);
     Marked marked{found[place].score, place};
     for (int i = 0; i < kSizeCount * kOverlapCount; ++i) {
       const int sizes = i / kOverlapCount;
       const int index = i % kOverlapCount;
-      marked.marks[sizes][index] = mark(candidates, box.width * box.height, sizes, index);
+      marked.marks[sizes][index] = mark(candidates, area, sizes, index);
     }
     if (const Mark at_half = marked.marks[kAnySize][0];
         marked.score > static_cast<float>(thresholds_.counts) && at_half != Mark::neither) {
       ++counts.predicted;
       counts.correct += static_cast<std::size_t>(at_half == Mark::right);
     }
-    if (marked.score > static_cast<float>(thresholds_.map) && place < kMostForEachImage) {
+    if (marked.score > static_cast<float>(thresholds_.map) && place < most_for_each_image(basis_)) {
       boxes_.push_back(marked);
     }
   }

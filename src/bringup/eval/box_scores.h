@@ -31,7 +31,7 @@ struct Selection {
 class BoxScores {
  public:
   /// Only boxes that score above the thresholds count.
-  explicit BoxScores(const Thresholds& thresholds) : thresholds_(thresholds) {}
+  BoxScores(const Thresholds& thresholds, Basis basis) : thresholds_(thresholds), basis_(basis) {}
 
   /// Takes one image's objects and its boxes, best first, and returns its counts. Equal scores
   /// rank in the order of the images.
@@ -61,6 +61,7 @@ class BoxScores {
   [[nodiscard]] std::optional<double> average(const Selection& selection, Measure measure) const;
 
   Thresholds thresholds_;
+  Basis basis_;
   std::array<std::size_t, kSizeCount> objects_{};
   std::vector<Marked> boxes_;
 };

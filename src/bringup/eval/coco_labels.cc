@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "bringup/eval/coco_masks.h"
 #include "bringup/eval/dataset.h"
 #include "bringup/eval/faults.h"
+#include "bringup/eval/label_files.h"
+#include "core/text.h"
+#include "foveal/io.h"
 #include "io/files.h"
 #include "io/json.h"
 
@@ -80,10 +84,71 @@ Bounds bounds_in(const Json& annotation) {
   fail(ErrorCode::bad_file, "its 'bbox' is not four numbers: x, y, width and height");
 }
 
+/// Throws unless it is a list of numbers in whole groups.
+std::vector<double> coordinates_in(const Json& list, const char* key, std::size_t group) {
+  if (!list.is_array() || list.size() % group != 0) {
+    fail(ErrorCode::bad_file, "its '{}' is no list of numbers in groups of {}", key, group);
+  }
+  std::vector<double> numbers;
+  for (const Json& item : list) {
+    numbers.push_back(checked_coordinate(as_number(item)));
+  }
+  return numbers;
+}
+
+ops::Region runs_in(const Json& runs, Sample& sample) {
+  const std::vector sides = coordinates_in(member(runs, "size"), "size", 2);
+  const Size size =
+      sides.size() == 2 ? Size{static_cast<int>(sides[1]), static_cast<int>(sides[0])} : Size{};
+  if (std::min(size.width, size.height) < 1 || (sample.size != Size{} && sample.size != size) ||
+      1e-6 * size.width * size.height > ReadOptions().max_megapixels) {
+    fail(ErrorCode::bad_file, "the 'size' of its mask is not its image's height and width");
+  }
+  sample.size = size;
+  const Json& counts = member(runs, "counts");
+  if (counts.is_string()) {
+    return region_from_counts(unpack_counts(counts.get<std::string>()), size);
+  }
+  std::vector<std::int64_t> lengths;
+  for (const Json& count : counts) {
+    lengths.push_back(count.is_number_integer() ? count.get<std::int64_t>() : -1);
+  }
+  return region_from_counts(lengths, size);
+}
+
+void read_outline(const Json& segmentation, Sample& sample, Object& object) {
+  if (segmentation.is_object()) {
+    object.pixels = runs_in(segmentation, sample);
+    return;
+  }
+  for (const Json& part : segmentation) {
+    const std::vector numbers = coordinates_in(part, "segmentation", 2);
+    ops::Polygon polygon;
+    for (std::size_t i = 0; i < numbers.size(); i += 2) {
+      polygon.push_back({numbers[i], numbers[i + 1]});
+    }
+    if (!polygon.empty()) {
+      object.polygons.push_back(std::move(polygon));
+    }
+  }
+}
+
+void read_keypoints(const Json& list, std::size_t points, Object& object) {
+  const std::vector numbers = coordinates_in(list, "keypoints", 3);
+  if (!numbers.empty() && numbers.size() != 3 * points) {
+    fail(ErrorCode::bad_file, "it has {}, and the model {}",
+         counted(numbers.size() / 3, "key point"), points);
+  }
+  for (std::size_t i = 0; i < numbers.size(); i += 3) {
+    object.keypoints.push_back({static_cast<float>(numbers[i]), static_cast<float>(numbers[i + 1]),
+                                static_cast<float>(numbers[i + 2])});
+  }
+}
+
 class CocoReader {
  public:
-  CocoReader(const fs::path& file, ClassMatcher& classes)
-      : file_(file), document_(parse_coco(file)), classes_(classes) {}
+  CocoReader(const fs::path& file, const Needs& needs, ClassMatcher& classes)
+      : file_(file), document_(parse_coco(file)), needs_(needs), classes_(classes) {}
 
   /// The samples' paths are as the file has them.
   Dataset read() {
@@ -110,7 +175,7 @@ class CocoReader {
       for (auto& [sample, object] : category.objects) {
         if (category.class_id) {
           object.class_id = *category.class_id;
-          sample->objects.push_back(object);
+          sample->objects.push_back(std::move(object));
         }
       }
     }
@@ -178,14 +243,21 @@ class CocoReader {
     }
     const Bounds box = bounds_in(annotation);
     farthest_ = std::max({farthest_, box.x, box.y, box.width, box.height});
-    category->second.objects.emplace_back(
-        &image->second, Object{.bounds = box,
-                               .area = number_in(annotation, "area", box.width * box.height),
-                               .is_crowd = number_in(annotation, "iscrowd", 0) != 0});
+    Object object{.bounds = box,
+                  .area = number_in(annotation, "area", box.width * box.height),
+                  .is_crowd = number_in(annotation, "iscrowd", 0) != 0};
+    if (needs_.basis == Basis::keypoints && annotation.contains("keypoints")) {
+      read_keypoints(annotation["keypoints"], needs_.points, object);
+    } else if (needs_.basis != Basis::keypoints && needs_.basis != Basis::boxes &&
+               annotation.contains("segmentation")) {
+      read_outline(annotation["segmentation"], image->second, object);
+    }
+    category->second.objects.emplace_back(&image->second, std::move(object));
   }
 
   const fs::path& file_;
   const Json document_;
+  const Needs& needs_;
   ClassMatcher& classes_;
   std::map<std::string, Sample, ById> images_;
   std::map<std::string, Category, ById> categories_;
@@ -215,8 +287,9 @@ fs::path find_images(const fs::path& file, const std::vector<Sample>& samples) {
 
 }  // namespace
 
-Dataset read_coco_labels(const fs::path& file, const fs::path& images, ClassMatcher& classes) {
-  Dataset dataset = CocoReader(file, classes).read();
+Dataset read_coco_labels(const fs::path& file, const fs::path& images, const Needs& needs,
+                         ClassMatcher& classes) {
+  Dataset dataset = CocoReader(file, needs, classes).read();
   if (dataset.samples.empty()) {
     fail(ErrorCode::bad_file, "{}: it lists no images", file.native());
   }

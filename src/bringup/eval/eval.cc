@@ -1,11 +1,13 @@
 #include "bringup/eval/eval.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <climits>
 
 #include "api/engine_impl.h"
 #include "api/keys.h"
+#include "bringup/eval/splits.h"
 #include "bringup/eval/tally.h"
 #include "core/fail.h"
 #include "core/text.h"
@@ -31,38 +33,54 @@ struct Subject {
   Recipe recipe;
   ModelSettings model;
   Decoding decoding;
-  /// Or else it classifies.
-  bool detects;
+  /// The finest that its results have.
+  Basis basis;
+  std::size_t points = 0;
 };
+
+Basis basis_of(const Decoding& decoding) {
+  // Blobs have no scores to rank, so their segmenter is measured.
+  if (decoding.reporting.finds_blobs) {
+    return Basis::pixels;
+  }
+  const std::string& finest = decoding.fields.back().name;
+  for (const auto& [field, basis] : {std::pair("classes", Basis::classes),
+                                     {"boxes", Basis::boxes},
+                                     {"instance_masks", Basis::masks},
+                                     {"keypoints", Basis::keypoints},
+                                     {"corners", Basis::corners},
+                                     {"mask", Basis::pixels}}) {
+    if (finest == field) {
+      return basis;
+    }
+  }
+  fail(ErrorCode::bad_recipe, "eval has no metric for this model's {}", finest);
+}
 
 Subject look_at(const Recipe& recipe) {
   const LoadedRecipe loaded(open_model(recipe, 1));
   const Decoding& decoding = loaded.resolved.decoding;
-  for (const FieldInfo& field : decoding.fields) {
-    if (field.name != "classes" && field.name != "boxes") {
-      fail(ErrorCode::bad_recipe,
-           "eval measures classifiers and detectors, and has no metric for this model's {}",
-           field.name);
-    }
-  }
-  const bool detects = has_field(decoding.fields, "boxes");
+  const Basis basis = basis_of(decoding);
   const auto is_one_value = [](const TensorInfo& output) {
     return !output.shape.empty() && output.shape.back() == 1 && std::ranges::max(output.shape) == 1;
   };
-  if (!detects && decoding.labels.size() != 2 &&
+  if (basis == Basis::classes && decoding.labels.size() != 2 &&
       std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
     fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
   }
   return {recipe.keys().fallbacks.empty()
               ? recipe
               : Recipe::parse(write_recipe({loaded.entries}, all_keys(), {})),
-          read_settings(loaded.entries).model, decoding, detects};
+          read_settings(loaded.entries).model, decoding, basis,
+          basis == Basis::keypoints
+              ? static_cast<std::size_t>(decoding.fields.back().arrays[0].shape[0])
+              : 0};
 }
 
 std::optional<Thresholds> thresholds_of(const Subject& subject, const Options& options) {
   require(options.score >= 0 && options.score <= 1, "--score goes from 0 to 1, and is {}",
           options.score);
-  if (!subject.detects) {
+  if (subject.basis == Basis::classes || subject.basis == Basis::pixels) {
     return std::nullopt;
   }
   const Reporting& reporting = subject.decoding.reporting;
@@ -83,26 +101,29 @@ Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>&
     return recipe.set("decode.score",
                       fmt::to_string(std::min(thresholds->map, thresholds->counts)));
   }
+  if (subject.basis == Basis::pixels) {
+    return subject.decoding.reporting.finds_blobs ? recipe.set("decode.blobs", "false") : recipe;
+  }
   if (recipe.get("decode.score")) {
     recipe.set("decode.score", "0");
   }
   return recipe.set("decode.top_k", "5");
 }
 
-Dataset read_boxes(const fs::path& data, const Options& options, ClassMatcher& classes) {
-  require(data.extension() != ".yaml" && data.extension() != ".yml",
-          "give the folder of the images to measure on, such as images/val, and --classes {}",
-          data.native());
-  if (!fs::is_directory(data)) {
-    return read_coco_labels(data, options.images, classes);
+Dataset read_objects(const fs::path& data, const Needs& needs, ClassMatcher& classes) {
+  const Options& options = needs.options;
+  if (!fs::is_directory(data) && !is_data_yaml(data)) {
+    require(options.split.empty(), "--split does not go with a COCO file");
+    return read_coco_labels(data, options.images, needs, classes);
   }
-  require(options.images.empty(), "--images goes with a COCO file, and {} is a folder",
-          data.native());
-  if (std::optional dataset = read_yolo_labels(data, classes)) {
+  require(options.images.empty(), "--images goes with a COCO file, and {} is {}", data.native(),
+          is_data_yaml(data) ? "none" : "a folder");
+  if (std::optional dataset = read_labelled_images(data, needs, classes)) {
     return *std::move(dataset);
   }
   std::vector<fs::path> files;
-  for (const fs::directory_entry& entry : fs::directory_iterator(data)) {
+  for (const fs::directory_entry& entry :
+       is_data_yaml(data) ? fs::directory_iterator() : fs::directory_iterator(data)) {
     if (entry.path().extension() == ".json") {
       files.push_back(entry.path());
     }
@@ -110,10 +131,34 @@ Dataset read_boxes(const fs::path& data, const Options& options, ClassMatcher& c
   if (files.size() != 1) {
     fail(ErrorCode::bad_file,
          "no image in {} has a label file: images/NAME.jpg needs labels/NAME.txt, or NAME.txt "
-         "beside it. For COCO labels, give the JSON file",
+         "beside it; or NAME.xml or NAME.json; or for a segmenter masks/NAME.png. For COCO labels, "
+         "give the JSON file",
          data.native());
   }
-  return read_coco_labels(files.front(), {}, classes);
+  return read_coco_labels(files.front(), {}, needs, classes);
+}
+
+/// Labels that have only boxes measure only boxes.
+Basis basis_for(const Dataset& dataset, Basis wanted) {
+  const auto suits = [&](const Object& object) {
+    return wanted == Basis::keypoints ? !object.keypoints.empty() : object.has_outline();
+  };
+  const Sample* lacking = nullptr;
+  bool has_any = false;
+  for (const Sample& sample : dataset.samples) {
+    has_any |= std::ranges::any_of(sample.objects, suits);
+    lacking = lacking != nullptr || std::ranges::all_of(sample.objects, suits) ? lacking : &sample;
+  }
+  if (lacking == nullptr || wanted == Basis::classes || wanted == Basis::boxes ||
+      (has_any && wanted == Basis::keypoints)) {
+    return wanted;
+  }
+  if (has_any || wanted == Basis::pixels) {
+    fail(ErrorCode::bad_file, "{}: an object's label has only a box, and {} need its outline",
+         lacking->path, name(wanted));
+  }
+  warn(fmt::format("the labels have only boxes, so the model's {} are not measured", name(wanted)));
+  return Basis::boxes;
 }
 
 Dataset read_dataset(const fs::path& data, const Subject& subject, const Options& options,
@@ -122,11 +167,19 @@ Dataset read_dataset(const fs::path& data, const Subject& subject, const Options
     throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
   }
   ClassMatcher classes(subject.decoding.labels, subject.model.labels_file, options);
-  require(report.thresholds || (fs::is_directory(data) && options.images.empty()),
-          "the model is a classifier, so it needs a folder with a folder for each class");
+  const bool classifies = subject.basis == Basis::classes;
+  require(
+      !classifies || (fs::is_directory(data) && options.images.empty() && options.split.empty()),
+      "the model is a classifier, so it needs a folder with a folder for each class");
   Dataset dataset =
-      report.thresholds ? read_boxes(data, options, classes) : read_class_folders(data, classes);
-  require(!dataset.samples.empty(), "--map leaves out every image");
+      classifies
+          ? read_class_folders(data, classes)
+          : read_objects(data,
+                         {subject.basis, subject.points, subject.decoding.labels.size(), options},
+                         classes);
+  require(!dataset.samples.empty(),
+          "there is no image to measure on, or --map leaves out every image");
+  report.basis = basis_for(dataset, subject.basis);
   classes.describe(report);
   report.format = dataset.format;
   report.images = dataset.samples.size();
@@ -190,6 +243,11 @@ void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report&
 
 }  // namespace
 
+std::string_view name(Basis basis) {
+  constexpr std::array kNames{"classes", "boxes", "masks", "keypoints", "corners", "pixels"};
+  return kNames[static_cast<std::size_t>(basis)];
+}
+
 bool Report::passes() const {
   return failures.empty() && std::ranges::all_of(verdicts, &Verdict::passes);
 }
@@ -200,7 +258,7 @@ Report evaluate(const Recipe& recipe, const fs::path& data, const Options& optio
   Report report{
       .model = subject.model.path, .data = data, .thresholds = thresholds_of(subject, options)};
   const Dataset dataset = read_dataset(data, subject, options, report);
-  Tally tally(dataset, subject.decoding.labels, report.thresholds);
+  Tally tally(dataset, subject.decoding, report);
   // A mistyped floor is refused now, and not after the last image.
   judge(options.floors, tally.figures());
   run_all(with_all_answers(subject, report.thresholds), dataset, tally, report, progress);

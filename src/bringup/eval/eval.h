@@ -1,12 +1,13 @@
 #pragma once
 
-// How accurate a classifier or a detector is on labelled images.
+// How accurate a model is on labelled images.
 
 #include <cstddef>
 #include <filesystem>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "bringup/progress.h"
@@ -14,6 +15,12 @@
 #include "foveal/recipe.h"
 
 namespace foveal::eval {
+
+/// What a result is held against.
+enum class Basis { classes, boxes, masks, keypoints, corners, pixels };
+
+using foveal::name;
+std::string_view name(Basis basis);
 
 struct Floor {
   /// A figure's name; empty for the headline.
@@ -33,6 +40,8 @@ struct Options {
   /// mAP counts the boxes that score above this.
   double score = 0.001;
   std::vector<Floor> floors;
+  /// Of a data.yaml, or of Pascal VOC's ImageSets. Empty: "val".
+  std::string split;
 };
 
 /// A share from 0 to 1. It has no value where there is nothing to measure it on.
@@ -44,7 +53,8 @@ struct Figure {
   std::optional<double> value;
 };
 
-/// A classifier's top class, or a detector's boxes above the recipe's threshold at IoU 0.5.
+/// A classifier's top class, a segmenter's pixels, or a detector's objects above the recipe's
+/// threshold at IoU 0.5.
 struct Counts {
   std::size_t labelled = 0;
   std::size_t predicted = 0;
@@ -52,6 +62,9 @@ struct Counts {
 
   [[nodiscard]] std::optional<double> precision() const { return share_of(predicted); }
   [[nodiscard]] std::optional<double> recall() const { return share_of(labelled); }
+  [[nodiscard]] std::optional<double> iou() const {
+    return share_of(labelled + predicted - correct);
+  }
 
  private:
   [[nodiscard]] std::optional<double> share_of(std::size_t whole) const {
@@ -101,8 +114,9 @@ struct Report {
   std::string device;
 
   std::filesystem::path data;
-  /// "folders", "yolo" or "coco".
+  /// "folders", "yolo", "coco", "voc", "labelme" or "masks".
   std::string format;
+  Basis basis = Basis::classes;
   /// How the data's classes were tied to the model's: "name", "synset", "number" or "map".
   std::vector<std::string> matched_by;
   /// The file that named the data's class numbers, if one did.
@@ -123,14 +137,15 @@ struct Report {
   /// One for each floor.
   std::vector<Verdict> verdicts;
 
-  /// Top-1 accuracy, or mAP over IoU 0.5 to 0.95.
+  /// Top-1 accuracy, the mean IoU, or mAP over IoU 0.5 to 0.95.
   [[nodiscard]] const Figure& headline() const { return figures.front(); }
   /// Whether every image ran and every floor is met.
   [[nodiscard]] bool passes() const;
 };
 
-/// `data` is a folder of class folders for a classifier. For a detector it is a folder with YOLO
-/// text labels, or a COCO JSON file. Faults in the labels are thrown before any image runs.
+/// `data` is a folder of class folders for a classifier. Otherwise it is a folder or a
+/// data.yaml whose images have label files, or a COCO JSON file. Faults in the labels are thrown
+/// before any image runs.
 Report evaluate(const Recipe& recipe, const std::filesystem::path& data,
                 const Options& options = {}, const Progress& progress = {});
 

@@ -13,7 +13,7 @@ class Faults {
   void add(std::string_view place, const Error& error) {
     code_ = count_ == 0 ? error.code() : code_;
     if (++count_ <= kMostShown) {
-      text_ += fmt::format("\n  {}: {}", place, error.what());
+      text_ += fmt::format("\n  {}{}{}", place, place.empty() ? "" : ": ", error.what());
     }
   }
 

@@ -25,18 +25,18 @@ std::string to_json(const Report& report) {
       json["ap"] = share(one.ap);
       json["ap50"] = share(one.ap50);
     }
+    if (report.basis == Basis::pixels) {
+      json["iou"] = share(one.counts.iou());
+    }
     return json;
   };
-  Json json{{"model", report.model.string()},
-            {"backend", report.backend},
-            {"device", report.device},
-            {"data", report.data.string()},
-            {"format", report.format},
-            {"matched_by", report.matched_by},
-            {"classes_file", or_null(report.classes_file.string())},
-            {"images", report.images},
-            {"unlabelled", report.unlabelled},
-            {"headline", report.headline().name}};
+  Json json{
+      {"model", report.model.string()},    {"backend", report.backend},
+      {"device", report.device},           {"data", report.data.string()},
+      {"format", report.format},           {"measured_on", name(report.basis)},
+      {"matched_by", report.matched_by},   {"classes_file", or_null(report.classes_file.string())},
+      {"images", report.images},           {"unlabelled", report.unlabelled},
+      {"headline", report.headline().name}};
   for (const Figure& figure : report.figures) {
     json[figure.name] = share(figure.value);
   }

@@ -1,20 +1,13 @@
 #include "bringup/eval/tally.h"
+#include "bringup/eval/overlaps.h"
+#include "bringup/eval/pixel_counts.h"
+#include "core/fail.h"
 
 #include <algorithm>
-#include <cmath>
 #include <ranges>
 
 namespace foveal::eval {
 namespace {
-
-/// An image that was not read has no size, and then neither has the object.
-Object in_pixels(Object object, Size image) {
-  Bounds& box = object.bounds;
-  box = {box.x * image.width, box.y * image.height, box.width * image.width,
-         box.height * image.height};
-  object.area = image == Size{} ? std::nan("") : box.width * box.height;
-  return object;
-}
 
 void add_to(Counts& sum, const Counts& more) {
   sum.labelled += more.labelled;
@@ -32,10 +25,25 @@ void Tally::add(const Sample& sample, const Result* result) {
   const Result nothing;
   const Result& answer = result != nullptr ? *result : nothing;
   Mistake mistake{sample.path};
-  for (const auto& [id, counts] :
-       thresholds_ ? add_boxes(sample, answer, *thresholds_) : add_classes(sample, answer)) {
+  ImageCounts all;
+  if (basis_ == Basis::classes) {
+    all = add_classes(sample, answer);
+  } else if (basis_ == Basis::pixels) {
+    all = pixel_counts(sample, answer);
+  } else {
+    all = add_objects(sample, answer, basis_);
+    if (basis_ != Basis::boxes) {
+      add_objects(sample, answer, Basis::boxes);
+    }
+  }
+  for (auto [id, counts] : all) {
     add_to(counts_[id], counts);
     add_to(total_, counts);
+    if (basis_ == Basis::pixels) {
+      // A class's pixels count as one object.
+      counts = {std::min<std::size_t>(counts.labelled, 1),
+                std::min<std::size_t>(counts.predicted, 1), counts.iou() >= 0.5 ? 1U : 0};
+    }
     mistake.missed.insert(mistake.missed.end(), counts.labelled - counts.correct, label(id));
     mistake.spurious.insert(mistake.spurious.end(), counts.predicted - counts.correct, label(id));
   }
@@ -57,16 +65,28 @@ Tally::ImageCounts Tally::add_classes(const Sample& sample, const Result& result
   return counts;
 }
 
-Tally::ImageCounts Tally::add_boxes(const Sample& sample, const Result& result,
-                                    const Thresholds& thresholds) {
+Tally::ImageCounts Tally::pixel_counts(const Sample& sample, const Result& result) const {
+  const Size image = result.size;
+  std::vector<Object> objects;
+  for (const Object& object :
+       image != Size{} ? std::span(sample.objects) : std::span<const Object>()) {
+    Object& own = objects.emplace_back(prepared(object, basis_, image, dataset_.in_fractions));
+    own.is_crowd |= !reporting_.reports(own.class_id) && own.class_id != reporting_.background;
+  }
+  return count_pixels(objects, image, result.mask, reporting_.background);
+}
+
+Tally::ImageCounts Tally::add_objects(const Sample& sample, const Result& result, Basis basis) {
   struct OfOneClass {
     std::vector<Object> objects;
     std::vector<Detection> found;
   };
   std::map<int, OfOneClass> classes;
   for (const Object& object : sample.objects) {
-    classes[object.class_id].objects.push_back(
-        dataset_.in_fractions ? in_pixels(object, result.size) : object);
+    if (reporting_.reports(object.class_id)) {
+      classes[object.class_id].objects.push_back(
+          prepared(object, basis, result.size, dataset_.in_fractions));
+    }
   }
   for (const Detection& detection : result.detections) {
     if (!dataset_.covered || dataset_.covered->contains(detection.class_id)) {
@@ -75,20 +95,23 @@ Tally::ImageCounts Tally::add_boxes(const Sample& sample, const Result& result,
   }
   ImageCounts counts;
   for (const auto& [id, one] : classes) {
-    counts[id] = boxes_.try_emplace(id, thresholds).first->second.add(one.objects, one.found);
+    counts[id] = scores_[basis]
+                     .try_emplace(id, thresholds_, basis)
+                     .first->second.add(one.objects, one.found);
   }
   return counts;
 }
 
-std::vector<Figure> Tally::box_figures() {
-  for (auto& [id, scores] : boxes_) {
+std::vector<Figure> Tally::object_figures() {
+  for (auto& [id, scores] : scores_ | std::views::values | std::views::join) {
     scores.rank();
   }
   using Measure = decltype(&BoxScores::average_precision);
-  const auto mean = [&](Measure measure, const Selection& selection) {
+  const auto mean = [&](Measure measure, const Selection& selection,
+                        std::optional<Basis> basis = {}) {
     double sum = 0;
     int count = 0;
-    for (const auto& [id, scores] : boxes_) {
+    for (const auto& [id, scores] : scores_[basis.value_or(basis_)]) {
       if (const std::optional value = (scores.*measure)(selection)) {
         sum += *value;
         ++count;
@@ -98,25 +121,41 @@ std::vector<Figure> Tally::box_figures() {
   };
   const Measure ap = &BoxScores::average_precision;
   const Measure ar = &BoxScores::average_recall;
-  return {{"map", "mAP", mean(ap, {})},
-          {"map50", "mAP at IoU 0.5", mean(ap, {.overlap = 0})},
-          {"map75", "mAP at IoU 0.75", mean(ap, {.overlap = 5})},
-          {"map_small", "mAP of small objects", mean(ap, {kSmall})},
-          {"map_medium", "mAP of medium objects", mean(ap, {kMedium})},
-          {"map_large", "mAP of large objects", mean(ap, {kLarge})},
-          {"ar1", "average recall with 1 box", mean(ar, {.most = 1})},
-          {"ar10", "average recall with 10 boxes", mean(ar, {.most = 10})},
-          {"ar100", "average recall with 100 boxes", mean(ar, {})},
-          {"ar_small", "average recall of small objects", mean(ar, {kSmall})},
-          {"ar_medium", "average recall of medium objects", mean(ar, {kMedium})},
-          {"ar_large", "average recall of large objects", mean(ar, {kLarge})},
-          {"precision", "precision", total_.precision()},
-          {"recall", "recall", total_.recall()}};
+  std::vector<Figure> figures{
+      {"map", "mAP", mean(ap, {})},
+      {"map50", "mAP at IoU 0.5", mean(ap, {.overlap = 0})},
+      {"map75", "mAP at IoU 0.75", mean(ap, {.overlap = 5})},
+      {"map_small", "mAP of small objects", mean(ap, {kSmall})},
+      {"map_medium", "mAP of medium objects", mean(ap, {kMedium})},
+      {"map_large", "mAP of large objects", mean(ap, {kLarge})},
+      {"ar1", "average recall with 1 box", mean(ar, {.most = 1})},
+      {"ar10", "average recall with 10 boxes", mean(ar, {.most = 10})},
+      {"ar100", "average recall with 100 boxes", mean(ar, {})},
+      {"ar_small", "average recall of small objects", mean(ar, {kSmall})},
+      {"ar_medium", "average recall of medium objects", mean(ar, {kMedium})},
+      {"ar_large", "average recall of large objects", mean(ar, {kLarge})},
+      {"precision", "precision", total_.precision()},
+      {"recall", "recall", total_.recall()}};
+  if (basis_ != Basis::boxes) {
+    figures.front().title = fmt::format("mAP of {}", name(basis_));
+    figures.push_back({"box_map", "mAP of boxes", mean(ap, {}, Basis::boxes)});
+    figures.push_back(
+        {"box_map50", "mAP of boxes at IoU 0.5", mean(ap, {.overlap = 0}, Basis::boxes)});
+  }
+  return figures;
+}
+
+std::vector<Figure> Tally::pixel_figures() const {
+  std::optional<double> mean;
+  for (const auto& [id, counts] : counts_) {
+    mean = mean.value_or(0) + counts.iou().value_or(0) / static_cast<double>(counts_.size());
+  }
+  return {{"miou", "mean IoU", mean}, {"pixel_accuracy", "pixel accuracy", total_.recall()}};
 }
 
 std::vector<Figure> Tally::figures() {
-  if (thresholds_) {
-    return box_figures();
+  if (basis_ != Basis::classes) {
+    return basis_ == Basis::pixels ? pixel_figures() : object_figures();
   }
   const Counts top_five{.labelled = total_.labelled, .correct = in_top_five_};
   return {{"top1", "top-1", total_.recall()}, {"top5", "top-5", top_five.recall()}};
@@ -127,7 +166,7 @@ void Tally::describe(Report& report) {
   report.total = total_;
   for (const auto& [id, counts] : counts_) {
     ClassScore score{id, label(id), counts};
-    if (const auto boxes = boxes_.find(id); boxes != boxes_.end()) {
+    if (const auto boxes = scores_[basis_].find(id); boxes != scores_[basis_].end()) {
       score.ap = boxes->second.average_precision({});
       score.ap50 = boxes->second.average_precision({.overlap = 0});
     }

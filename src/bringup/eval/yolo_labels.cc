@@ -1,16 +1,15 @@
-// A text file for each image, with a line "class x y width height" for each object. The box is
-// its centre and size, as fractions of the image's.
+// A text file for each image, with a line for each object: its class, and then its box's centre and
+// size, those and its key points, or its polygon. All are fractions of the image's size.
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <ranges>
 
-#include "bringup/eval/dataset.h"
-#include "bringup/eval/faults.h"
+#include "bringup/eval/label_files.h"
+#include "core/fail.h"
 #include "core/text.h"
 #include "io/files.h"
-#include "io/folders.h"
 
 namespace foveal::eval {
 namespace {
@@ -43,34 +42,84 @@ std::vector<double> read_numbers(std::string_view line) {
   return numbers;
 }
 
-void require_a_box(const std::vector<double>& numbers) {
-  if (numbers.size() == 6) {
-    fail(ErrorCode::bad_file, "there are 6 numbers, as in a prediction with its score; {}",
-         kYoloLine);
-  }
-  if (numbers.size() != 5) {
-    fail(ErrorCode::bad_file, "it has {}{}; {}", counted(numbers.size(), "number"),
-         numbers.size() > 5 ? ", as a polygon, a turned box or key points have" : "", kYoloLine);
-  }
-  if (numbers[0] < 0 || numbers[0] > 1e9 || numbers[0] != std::floor(numbers[0])) {
-    fail(ErrorCode::bad_file, "{} is no class number; {}", numbers[0], kYoloLine);
-  }
+void require_fractions(std::span<const double> values) {
   // Labelling tools round, and let a box overhang a little.
   constexpr double kSlack = 0.01;
-  const auto box = std::span(numbers).subspan(1);
-  if (const double largest = std::ranges::max(box); largest > 1 + kSlack) {
+  if (const double largest = std::ranges::max(values); largest > 1 + kSlack) {
     fail(ErrorCode::bad_file, "{} is no fraction of the image's size{}", largest,
          largest >= 2 ? "; if these are pixels, divide them by its width and height" : "");
   }
-  if (std::min(box[0], box[1]) < -kSlack || std::min(box[2], box[3]) < 0) {
-    fail(ErrorCode::bad_file, "{} is negative; {}", std::ranges::min(box), kYoloLine);
+  if (const double least = std::ranges::min(values); least < -kSlack) {
+    fail(ErrorCode::bad_file, "{} is negative; {}", least, kYoloLine);
   }
 }
 
-/// Stops at the file's first fault.
-std::vector<Object> read_objects(const fs::path& file, ClassMatcher& classes, Faults& faults) {
-  const std::string text = read_text(file, ErrorCode::bad_file);
-  std::vector<Object> objects;
+Object boxed(std::span<const double> v) {
+  require_fractions(v.first(4));
+  if (std::min(v[2], v[3]) < 0) {
+    fail(ErrorCode::bad_file, "{} is negative; {}", std::min(v[2], v[3]), kYoloLine);
+  }
+  return {.bounds = {v[0] - v[2] / 2, v[1] - v[3] / 2, v[2], v[3]}};
+}
+
+/// A turned box may reach out of its image.
+Object outlined(std::span<const double> v, bool may_overhang) {
+  if (!may_overhang || std::ranges::max(v) >= 2 || std::ranges::min(v) <= -1) {
+    require_fractions(v);
+  }
+  Object object{.polygons = {{}}};
+  for (std::size_t i = 0; i < v.size(); i += 2) {
+    object.polygons.front().push_back({v[i], v[i + 1]});
+  }
+  object.bounds = bounds_around(object.polygons);
+  return object;
+}
+
+Object posed(std::span<const double> v, std::size_t step) {
+  Object object = boxed(v);
+  for (v = v.subspan(4); !v.empty(); v = v.subspan(step)) {
+    const bool is_labelled = step == 3 ? v[2] > 0 : v[0] >= 0 && v[1] >= 0;
+    if (is_labelled) {
+      require_fractions(v.first(2));
+    }
+    object.keypoints.push_back(
+        {static_cast<float>(v[0]), static_cast<float>(v[1]), is_labelled ? 1.F : 0});
+  }
+  return object;
+}
+
+/// The model tells a polygon from key points, since their counts do not. `v` follows the class.
+Object object_in(std::span<const double> v, const Needs& needs) {
+  const bool takes_polygons = needs.basis != Basis::boxes && needs.basis != Basis::keypoints;
+  if (v.size() == 4) {
+    return boxed(v);
+  }
+  if (takes_polygons && v.size() >= 6 && v.size() % 2 == 0) {
+    return outlined(v, needs.basis == Basis::corners);
+  }
+  if (needs.points > 0 && (v.size() == 4 + 2 * needs.points || v.size() == 4 + 3 * needs.points)) {
+    return posed(v, (v.size() - 4) / needs.points);
+  }
+  if (v.size() == 5) {
+    fail(ErrorCode::bad_file, "there are 6 numbers, as in a prediction with its score; {}",
+         kYoloLine);
+  }
+  const std::string numbers = counted(v.size() + 1, "number");
+  if (needs.points > 0) {
+    fail(ErrorCode::bad_file, "it has {}; {}, and then the model's {}", numbers, kYoloLine,
+         counted(needs.points, "key point"));
+  }
+  if (takes_polygons) {
+    fail(ErrorCode::bad_file, "it has {}; a line is 'class x y x y x y ...'", numbers);
+  }
+  fail(ErrorCode::bad_file, "it has {}{}; {}", numbers,
+       v.size() > 4 ? ", as a polygon, a turned box or key points have" : "", kYoloLine);
+}
+
+}  // namespace
+
+void read_yolo_file(const LabelFile& file) {
+  const std::string text = read_text(file.path, ErrorCode::bad_file);
   int line_number = 0;
   try {
     for (const auto piece : std::views::split(text, '\n')) {
@@ -80,65 +129,20 @@ std::vector<Object> read_objects(const fs::path& file, ClassMatcher& classes, Fa
       if (v.empty()) {
         continue;
       }
-      require_a_box(v);
-      if (const std::optional id = classes.by_number(static_cast<int>(v[0]))) {
-        objects.push_back({*id, {v[1] - v[3] / 2, v[2] - v[4] / 2, v[3], v[4]}});
+      Object object = object_in(std::span(v).subspan(1), file.needs);
+      if (v[0] < 0 || v[0] > 1e9 || v[0] != std::floor(v[0])) {
+        fail(ErrorCode::bad_file, "{} is no class number; {}", v[0], kYoloLine);
+      }
+      if (const std::optional id = file.classes.by_number(static_cast<int>(v[0]))) {
+        object.class_id = *id;
+        file.sample.objects.push_back(std::move(object));
       }
     }
   } catch (const Error& error) {
-    faults.add(fmt::format("{}: line {}", file.native(), line_number), error);
-  }
-  return objects;
-}
-
-/// The path with its last folder `images` turned into `labels`, or an empty one.
-fs::path in_labels_folder(const fs::path& path) {
-  for (const std::string& text : {"/" + path.native(), "/" + fs::absolute(path).native()}) {
-    if (const std::size_t at = text.rfind("/images/"); at != std::string::npos) {
-      return std::string(text).replace(at + 1, 6, "labels").substr(1);
-    }
-  }
-  return {};
-}
-
-/// An empty path if the image has none. A link to nothing is one, so that reading it fails.
-fs::path label_file_of(const fs::path& image) {
-  for (fs::path file : {in_labels_folder(image), image}) {
-    for (const char* extension : {".txt", ".TXT"}) {
-      if (std::error_code absent;
-          !file.empty() &&
-          fs::exists(fs::symlink_status(file.replace_extension(extension), absent))) {
-        return file;
-      }
-    }
-  }
-  return {};
-}
-
-/// Objects whose image is gone would otherwise leave the count without a word.
-void warn_of_orphans(const std::set<fs::path>& used) {
-  std::set<fs::path> folders;
-  for (const fs::path& file : used) {
-    folders.insert(file.parent_path());
-  }
-  std::set<fs::path> orphans;
-  for (const fs::path& folder : folders) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      const fs::path& file = entry.path();
-      const std::string name = lowercase(file.filename().native());
-      if (name.ends_with(".txt") && !used.contains(file) && !name.starts_with('.') &&
-          !name.starts_with("readme") && name != "classes.txt" && name != "labels.txt") {
-        orphans.insert(file);
-      }
-    }
-  }
-  if (!orphans.empty()) {
-    warn(fmt::format("leaving out {} with no image, such as {}",
-                     counted(orphans.size(), "label file"), orphans.begin()->native()));
+    fail(error.code(), "line {}: {}", line_number, error.what());
   }
 }
 
-/// Where LabelImg, Label Studio, Darknet, Roboflow and Ultralytics leave the names.
 void offer_class_names(const fs::path& folder, const fs::path& label_file, ClassMatcher& classes) {
   classes.offer_names(label_file.parent_path() / "classes.txt");
   std::vector<fs::path> homes{folder};
@@ -158,37 +162,6 @@ void offer_class_names(const fs::path& folder, const fs::path& label_file, Class
       classes.offer_names(home / name);
     }
   }
-}
-
-}  // namespace
-
-std::optional<Dataset> read_yolo_labels(const fs::path& folder, ClassMatcher& classes) {
-  const fs::path images = fs::is_directory(folder / "images") ? folder / "images" : folder;
-  Dataset dataset{.format = "yolo", .in_fractions = true};
-  std::set<fs::path> used;
-  Faults faults;
-  for (std::string& image : list_images({images})) {
-    const fs::path file = label_file_of(image);
-    dataset.samples.push_back({std::move(image)});
-    if (file.empty()) {
-      ++dataset.unlabelled;
-      continue;
-    }
-    if (used.empty()) {
-      offer_class_names(folder, file, classes);
-    }
-    if (!used.insert(file).second) {
-      warn(fmt::format("{} labels more than one image", file.native()));
-    }
-    dataset.samples.back().objects = read_objects(file, classes, faults);
-  }
-  faults.throw_if_any();
-  if (used.empty()) {
-    return std::nullopt;
-  }
-  warn_of_orphans(used);
-  dataset.covered = classes.covered();
-  return dataset;
 }
 
 }  // namespace foveal::eval

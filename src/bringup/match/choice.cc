@@ -232,6 +232,9 @@ Choice choose(const Search& search, const PreprocessOptions* given) {
                          Accuracy::within_tolerance);
   const Accuracy reached = accuracy_of(best.options, best.trial->mapping);
   for (const Preset& preset : all_presets()) {
+    if (preset.is_only_by_name) {
+      continue;
+    }
     Choice candidate = best;
     const Fit fit = read_settings(preset.entries()).preprocess.fit;
     const auto like =

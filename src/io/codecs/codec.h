@@ -34,6 +34,9 @@ Decoded decode_pnm(Bytes file, double max_megapixels);
 Decoded decode_tiff(Bytes file, double max_megapixels);
 Decoded decode_webp(Bytes file, double max_megapixels);
 
+/// As `decode_png`, but a file with a palette gives its indices.
+Image decode_png_indices(Bytes file, double max_megapixels);
+
 /// How much of a JPEG is wanted.
 struct JpegPart {
   /// 1, 2, 4 or 8. The pixels are those of Pillow's draft mode and of OpenCV's

@@ -117,9 +117,7 @@ int scaled_from(png_structp png, png_infop info) {
   return std::max({significant->red, significant->green, significant->blue, significant->gray});
 }
 
-}  // namespace
-
-Decoded decode_png(Bytes file, double max_megapixels) {
+Decoded read_png(Bytes file, double max_megapixels, bool keeps_indices) {
   PngSession<png_create_read_struct, destroy_reader> session;
   png_structp png = session.png;
   png_infop info = session.info;
@@ -152,9 +150,20 @@ Decoded decode_png(Bytes file, double max_megapixels) {
   });
   // The pixels are whole and have passed their checksums, so a fault after them does no harm.
   std::ignore = session.trap.attempt([&] { png_read_end(png, info); });
-  return {.image = is_indexed ? apply_palette(image, palette_of(png, info)) : image,
-          .orientation = orientation_of(png, info),
-          .scaled_from = scaled_from(png, info)};
+  return {
+      .image = is_indexed && !keeps_indices ? apply_palette(image, palette_of(png, info)) : image,
+      .orientation = orientation_of(png, info),
+      .scaled_from = scaled_from(png, info)};
+}
+
+}  // namespace
+
+Decoded decode_png(Bytes file, double max_megapixels) {
+  return read_png(file, max_megapixels, false);
+}
+
+Image decode_png_indices(Bytes file, double max_megapixels) {
+  return read_png(file, max_megapixels, true).image;
 }
 
 std::vector<std::uint8_t> encode_png(const ImageView& image) {

@@ -40,9 +40,10 @@ class ModelExecutor final : public Executor {
         resolved_(loaded.resolved),
         runner_(*loaded.model, resolved_, take_spare_session(loaded)),
         decoder_(resolved_.decoding.make_decoder()),
-        decodes_tile_cores_(std::ranges::any_of(
-            resolved_.decoding.fields,
-            [](const FieldInfo& field) { return field_named(field.name).decodes_tile_cores(); })) {}
+        decodes_tile_cores_(
+            std::ranges::any_of(resolved_.decoding.fields, [this](const FieldInfo& field) {
+              return field_named(field.name).decodes_tile_cores(resolved_.decoding.reporting);
+            })) {}
 
   /// Neighbours whose tensors have one size run together.
   std::vector<Result> run(std::span<const FramePart> parts) override {

@@ -5,6 +5,7 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "ops/fit.h"
+#include "pipeline/executors/further_binder.h"
 #include "pipeline/executors/image_binder.h"
 #include "pipeline/preprocessing/model_input.h"
 
@@ -32,8 +33,9 @@ ModelRunner::ModelRunner(const Model& model, const Resolved& resolved,
       resolved_(resolved),
       fixed_batch_(fixed_batch(image_input(model_))),
       session_(model, std::move(spare), resolved.pinned_cpus) {
-  for (std::size_t index = 0; index < model_.inputs.size(); ++index) {
-    binders_.push_back(make_image_binder(session_, model_, index, resolved));
+  binders_.push_back(make_image_binder(session_, model_, image_index(model_), resolved));
+  for (const FurtherInput& input : resolved.further_inputs) {
+    binders_.push_back(std::make_unique<FurtherBinder>(session_, input));
   }
 }
 

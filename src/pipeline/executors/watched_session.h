@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <atomic>
 #include <cstdint>
 #include <memory>
@@ -45,8 +44,7 @@ class WatchedSession {
     Input& bound = inputs_[index];
     if (bound.view.data == nullptr || shape != bound.shape || on_device != bound.is_on_device) {
       const Call call(*this);
-      // A runtime may move all its buffers when one changes.
-      std::ranges::fill(inputs_, Input());
+      bound = {};
       bound = {on_device ? session_->device_input(index, shape) : session_->input(index, shape),
                shape, on_device};
     }

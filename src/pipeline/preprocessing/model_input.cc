@@ -98,15 +98,10 @@ void read_metadata(const ModelInfo& model, const Stated<PreprocessSettings>& giv
 }  // namespace
 
 const TensorInfo& image_input(const ModelInfo& model) {
-  if (model.inputs.size() != 1) {
-    std::string names;
-    for (const TensorInfo& input : model.inputs) {
-      names += fmt::format(" '{}' {}", input.name, describe(input.shape));
-    }
-    fail(ErrorCode::bad_recipe, "a recipe fills one input, but the model has {}:{}",
-         model.inputs.size(), names);
+  if (model.inputs.empty()) {
+    fail(ErrorCode::bad_recipe, "the model has no input for an image");
   }
-  const TensorInfo& input = model.inputs.front();
+  const TensorInfo& input = model.inputs[image_index(model)];
   const bool is_image = (input.shape.size() == 3 || input.shape.size() == 4) &&
                         std::ranges::max(input.shape) <= kMaxSide &&
                         std::ranges::count(input.shape, 0) == 0;

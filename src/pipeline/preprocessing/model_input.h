@@ -8,7 +8,7 @@
 
 namespace foveal {
 
-/// The model's one input, which must be an image of three or four axes.
+/// The input that takes the image. Throws unless it has three or four axes that could.
 const TensorInfo& image_input(const ModelInfo& model);
 
 /// Nothing for an input that takes any.

@@ -19,7 +19,8 @@ bool assign_overlap(const Entry& entry, TileOptions& tile) {
 /// Why the rest of the recipe cannot be tiled, or nothing.
 std::string_view obstacle_to_tiles(const TileOptions& tile, const Resolved& so_far) {
   for (const FieldInfo& field : so_far.decoding.fields) {
-    if (const std::string_view obstacle = field_named(field.name).obstacle_to_tiles(tile);
+    if (const std::string_view obstacle =
+            field_named(field.name).obstacle_to_tiles(tile, so_far.decoding.reporting);
         !obstacle.empty()) {
       return obstacle;
     }

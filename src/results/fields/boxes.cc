@@ -4,7 +4,6 @@
 #include <array>
 #include <cmath>
 #include <optional>
-#include <ranges>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +12,7 @@
 
 #include "core/formats.h"
 #include "results/agreement.h"
+#include "results/blobs.h"
 #include "results/detections.h"
 #include "results/drawing.h"
 #include "results/records.h"
@@ -58,20 +58,34 @@ Box frame_around(const Box& box, const DrawingStyle& style, Size image) {
           snap(box.x2 + grown, image.width), snap(box.y2 + grown, image.height)};
 }
 
+/// Draws its box and its attributes, and returns what its tag is to be put on.
+Box draw_object(const Drawing& drawing, const Detection& detection) {
+  const Canvas& canvas = drawing.canvas;
+  const DrawingStyle& style = drawing.style;
+  std::optional<Point> anchor;
+  for (const Attribute* attribute : attributes_of(detection)) {
+    attribute->draw_one(detection, drawing);
+    anchor = anchor ? anchor : attribute->label_anchor(detection);
+  }
+  if (anchor) {
+    return frame_around({anchor->x, anchor->y, anchor->x, anchor->y}, style, canvas.size());
+  }
+  const Box box = frame_around(detection.box, style, canvas.size());
+  // A dark rim keeps a light colour visible on a light scene.
+  const float rim = std::ceil(style.line / 3);
+  canvas.outline({box.x1 - rim, box.y1 - rim, box.x2 + rim, box.y2 + rim}, style.radius + rim,
+                 style.line + 2 * rim, kInk, 0.25F);
+  canvas.outline(box, style.radius, style.line, color_of(detection.class_id));
+  return box;
+}
+
 void draw_detections(const Drawing& drawing, const std::vector<Detection>& detections) {
   const Canvas& canvas = drawing.canvas;
   const DrawingStyle& style = drawing.style;
   // The best detection is painted last, but is the first to get a place for its tag.
-  for (const Detection& detection : std::views::reverse(detections)) {
-    const Box box = frame_around(detection.box, style, canvas.size());
-    // A dark rim keeps a light colour visible on a light scene.
-    const float rim = std::ceil(style.line / 3);
-    canvas.outline({box.x1 - rim, box.y1 - rim, box.x2 + rim, box.y2 + rim}, style.radius + rim,
-                   style.line + 2 * rim, kInk, 0.25F);
-    canvas.outline(box, style.radius, style.line, color_of(detection.class_id));
-    for (const auto& [name, value] : detection.attributes) {
-      attribute_named(name).draw_value(value, color_of(detection.class_id), drawing);
-    }
+  std::vector<Box> frames(detections.size());
+  for (std::size_t i = detections.size(); i-- > 0;) {
+    frames[i] = draw_object(drawing, detections[i]);
   }
   std::vector<Box> tags;
   std::vector<std::string> texts;
@@ -79,13 +93,13 @@ void draw_detections(const Drawing& drawing, const std::vector<Detection>& detec
     const std::string score = fmt::format(" {:.2f}", detection.score);
     const float room = canvas.size().width - 2 * style.padding - style.font.width(score + " ");
     texts.push_back(drawing.caption(detection.class_id, detection.label, room) + score);
-    tags.push_back(place_tag(frame_around(detection.box, style, canvas.size()),
+    tags.push_back(place_tag(frames[tags.size()],
                              std::ceil(style.font.width(texts.back()) + 2 * style.padding), style,
                              canvas.size(), tags));
   }
   for (std::size_t i = detections.size(); i-- > 0;) {
     const Box& tag = tags[i];
-    const Box box = frame_around(detections[i].box, style, canvas.size());
+    const Box& box = frames[i];
     const Color color = color_of(detections[i].class_id);
     canvas.fill(tag, style.radius, color);
     if (tag.x1 == box.x1) {
@@ -109,15 +123,14 @@ double box_iou(const Box& a, const Box& b) {
 }
 
 void compare_attributes(const Detection& a, const Detection& b, compare::AnswerCheck& check) {
-  if (!std::ranges::equal(std::views::keys(a.attributes), std::views::keys(b.attributes))) {
-    const auto& more = a.attributes.size() > b.attributes.size() ? a.attributes : b.attributes;
-    return check.note(1, true,
-                      fmt::format("only one has the {} of {}", more.begin()->first, a.label));
+  const std::vector own = attributes_of(a);
+  if (const std::vector others = attributes_of(b); own != others) {
+    const Attribute* lone = (own.size() > others.size() ? own : others).front();
+    return check.note(1, true, fmt::format("only one has the {} of {}", lone->name(), a.label));
   }
-  for (const auto& [name, value] : a.attributes) {
-    const Tensor& other = b.attributes.at(name);
-    const double similarity =
-        value.shape() == other.shape() ? attribute_named(name).similarity(value, other, a.box) : 0;
+  for (const Attribute* attribute : own) {
+    const std::string name(attribute->name());
+    const double similarity = attribute->similarity(a, b);
     double& worst = check.figures.similarities.try_emplace(name, 1).first->second;
     worst = std::min(worst, similarity);
     check.note(1 - similarity, similarity < check.limits.min_iou,
@@ -200,12 +213,19 @@ class Boxes final : public RecordField<Detection> {
     draw_detections(drawing, result.detections);
   }
 
-  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/) const override {
-    return "";
+  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& options,
+                                                   const Reporting& reporting) const override {
+    return options.whole_frame && reporting.finds_blobs
+               ? "both tile.whole_frame and decode.blobs: the tiles' masks cover the frame"
+               : "";
+  }
+  [[nodiscard]] bool decodes_tile_cores(const Reporting& reporting) const override {
+    return reporting.finds_blobs;
   }
   void merge_tiles(const TileGrid& grid, std::span<const Result> tiles, const Reporting& reporting,
                    Result& merged) const override {
-    merged.detections = merge_boxes(grid, tiles, reporting);
+    merged.detections = reporting.finds_blobs ? merge_blobs(grid, tiles, reporting.max_rows)
+                                              : merge_boxes(grid, tiles, reporting);
     for (const Result& tile : tiles) {
       merged.full_list = fuller(merged.full_list, tile.full_list);
     }

@@ -39,7 +39,8 @@ class Classes final : public RecordField<Classification> {
     }
   }
 
-  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/) const override {
+  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/,
+                                                   const Reporting& /*reporting*/) const override {
     return "decode.type classify, whose scores are for a whole image and do not merge";
   }
 

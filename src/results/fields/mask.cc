@@ -216,12 +216,15 @@ class Mask final : public RecordField<Segment> {
     }
   }
 
-  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& options) const override {
+  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& options,
+                                                   const Reporting& /*reporting*/) const override {
     return options.whole_frame
                ? "both tile.whole_frame and decode.type segment: the tiles' masks cover the frame"
                : "";
   }
-  [[nodiscard]] bool decodes_tile_cores() const override { return true; }
+  [[nodiscard]] bool decodes_tile_cores(const Reporting& /*reporting*/) const override {
+    return true;
+  }
   void merge_tiles(const TileGrid& grid, std::span<const Result> tiles,
                    const Reporting& /*reporting*/, Result& merged) const override {
     const bool is_wide = std::ranges::any_of(
@@ -242,7 +245,7 @@ class Mask final : public RecordField<Segment> {
     static constexpr std::array kMeasures{
         Measure{.rule = "pixels",
                 .use = Measure::Use::sum,
-                .help = "Segment: how many pixels each class may cover. Default: 0.",
+                .help = kPixelsHelp,
                 .of = [](const Result& result, std::size_t row) -> double {
                   return result.segments[row].pixels;
                 },

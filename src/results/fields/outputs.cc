@@ -60,7 +60,8 @@ class Outputs final : public Field {
   /// Nothing says where in the frame they belong.
   void draw(const Result& /*result*/, Drawing& /*drawing*/) const override {}
 
-  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/) const override {
+  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/,
+                                                   const Reporting& /*reporting*/) const override {
     return "decode.type raw, whose outputs do not merge";
   }
 
@@ -75,15 +76,7 @@ class Outputs final : public Field {
                    fmt::format("B has no output like '{}' {}", output, describe(tensor.shape())));
         continue;
       }
-      compare::Tally tally;
-      tally.add(*pair);
-      const compare::Difference difference = tally.difference();
-      check.figures.output_error =
-          std::max(check.figures.output_error.value_or(0), difference.relative);
-      const std::string breach = difference.breach(check.limits.tensors);
-      const double change = difference.nan + difference.infinite > 0 ? 1 : difference.relative;
-      check.weigh(change);
-      check.note(change, !breach.empty(), fmt::format("in '{}', {}", output, breach));
+      check.note_tensors(fmt::format("'{}'", output), *pair);
     }
   }
 

@@ -20,7 +20,8 @@ class BoxesScoresDecoder final : public ScoredBoxDecoder {
       : ScoredBoxDecoder(context, kBoxesAndScores) {}
 
  private:
-  void collect_row(const std::array<float, 4>& box, std::span<const float> scores) override {
+  void collect_row(std::int64_t /*row*/, const std::array<float, 4>& box,
+                   std::span<const float> scores) override {
     for (int class_id = 0; class_id < std::ssize(scores); ++class_id) {
       if (scores[class_id] > threshold() && class_id != options().background) {
         add(box, scores[class_id], class_id);
@@ -55,6 +56,7 @@ void settle_box_background(Settler& settler, std::size_t index, std::int64_t cla
 
 MakeDecoder settle(Settler& settler) {
   const DecodeOptions& options = settler.options;
+  settler.options.facts.outputs = choose_outputs(settler.context(), 2);
   const std::int64_t classes = settle_scored_boxes(settler, kBoxesAndScores);
   const std::size_t scores = options.facts.outputs[1];
   settler.accept_keys({"background"});

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <map>
 #include <string_view>
+#include <tuple>
 
 #include "core/fail.h"
-#include "foveal/ops.h"
 #include "results/detections.h"
 
 namespace foveal {
@@ -24,12 +24,36 @@ Box to_corners(const std::array<float, 4>& values, BoxOrder order) {
   }
 }
 
+/// The input's pixels in one unit of the model's boxes.
+std::array<float, 2> unit_of(const DecodeOptions& options, const Geometry& geometry) {
+  const auto [width, height] = geometry.tensor;
+  const auto pair = [](double x, double y) {
+    return std::array{static_cast<float>(x), static_cast<float>(y)};
+  };
+  if (options.coordinates != Coordinates::frame) {
+    return options.coordinates == Coordinates::fractions ? pair(width, height) : pair(1, 1);
+  }
+  return options.facts.divides_by_scale
+             ? pair(geometry.scale_x, geometry.scale_y)
+             : pair(1.0 * width / geometry.picture.width, 1.0 * height / geometry.picture.height);
+}
+
+void settle_frame_unit(Settler& settler) {
+  const auto [size, scale] = settler.evidence.told;
+  if (size || scale) {
+    settler.decide(Coordinates::frame, "[model.inputs]");
+  }
+  settler.refuse_if(settler.options.coordinates == Coordinates::frame && size == scale,
+                    "coordinates",
+                    "can be frame only if [model.inputs] gives either frame-size or scale");
+  settler.options.facts.divides_by_scale = scale;
+}
+
 }  // namespace
 
 Box BoxDecoder::in_pixels(const std::array<float, 4>& values) const {
-  const Size unit = options().coordinates == Coordinates::fractions ? input_ : Size{1, 1};
   const Box box = to_corners(values, options().boxes);
-  return {box.x1 * unit.width, box.y1 * unit.height, box.x2 * unit.width, box.y2 * unit.height};
+  return {box.x1 * unit_[0], box.y1 * unit_[1], box.x2 * unit_[0], box.y2 * unit_[1]};
 }
 
 void BoxDecoder::check_box(const Box& box, const std::array<float, 4>& values) const {
@@ -100,9 +124,25 @@ void BoxDecoder::find_full_lists() {
   }
 }
 
+void BoxDecoder::drop_unreported() {
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < boxes_.size(); ++i) {
+    if (options().reports(classes_[i])) {
+      std::tie(boxes_[kept], scores_[kept], classes_[kept], rows_[kept]) =
+          std::tuple(boxes_[i], scores_[i], classes_[i], rows_[i]);
+      ++kept;
+    }
+  }
+  boxes_.resize(kept);
+  scores_.resize(kept);
+  classes_.resize(kept);
+  rows_.resize(kept);
+}
+
 void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geometry,
                         Result& result) {
   input_ = geometry.tensor;
+  unit_ = unit_of(options(), geometry);
   boxes_.clear();
   scores_.clear();
   classes_.clear();
@@ -110,16 +150,18 @@ void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geo
   full_list_.reset();
   collect(outputs, input_);
   find_full_lists();
+  drop_unreported();
+  extras_->load(outputs);
 
-  const std::span<const int> classes = options().agnostic ? std::span<const int>() : classes_;
+  const Candidates all{boxes_, scores_, options().agnostic ? std::span<const int>() : classes_,
+                       [this](int i) { return extra_values(rows_[i]); }};
   // No overlap is above 1.
   const float iou = options().facts.suppresses ? options().iou : 1;
   const int most = options().max_detections;
-  for (const int i : ops::nms(boxes_, scores_, iou, classes, most)) {
-    Detection& kept = result.detections.emplace_back(
-        Detection{classes_[i], context_.label(classes_[i]), scores_[i], boxes_[i]});
-    add_attributes(rows_[i], input_, kept);
-    place_in_frame(kept, geometry);
+  for (const int i : extras_->suppress(all, iou, most)) {
+    Detection& kept = result.detections.emplace_back(Detection{
+        classes_[i], context_.label(classes_[i]), scores_[i], place_in_frame(boxes_[i], geometry)});
+    extras_->describe({boxes_[i], rows_[i], extra_values(rows_[i]), unit_, geometry}, kept);
   }
   result.full_list = fuller(full_at(result.detections, most), full_list_);
 }
@@ -127,6 +169,8 @@ void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geo
 void settle_detector(Settler& settler, bool may_softmax) {
   settler.declare_field("boxes");
   settler.accept_keys({"score", "activation", "iou", "agnostic", "max_detections", "coordinates"});
+  settler.accept_keys({"classes"});
+  settle_frame_unit(settler);
   settler.refuse_if(!may_softmax && settler.options.activation == Activation::softmax, "activation",
                     "must be sigmoid or none, since this model scores each class by itself");
 }
@@ -152,6 +196,28 @@ void settle_list(Settler& settler, std::size_t output) {
       most > 0 && most <= options.facts.list_size.value_or(1'000'000)) {
     options.facts.list_size = static_cast<std::int64_t>(most);
     options.facts.suppression_limits_list = true;
+  }
+}
+
+void settle_listed_rows(Settler& settler, std::size_t index, bool is_padded) {
+  const OutputOrigin origin = settler.evidence.origin(index);
+  const bool has_one_length = is_padded || (origin.is_ranked && !origin.suppression);
+  const Shape shape = has_one_length ? settler.shape_of(index) : settler.output(index).shape;
+  ModelFacts& facts = settler.options.facts;
+  if (shape.size() >= 2 && shape[shape.size() - 2] > 0) {
+    facts.list_size = shape[shape.size() - 2];
+  }
+  facts.class_list_size = settler.evidence.model.boxes_per_class;
+  settler.decide(BoxOrder::xyxy, kByConvention);
+  settle_list(settler, index);
+
+  // A list with no axis for the batch mixes the boxes of its images.
+  const Shape& input = settler.input().shape;
+  facts.mixes_batch = settler.output(index).shape.size() == 2;
+  if (facts.mixes_batch && input.size() == 4 && input[0] > 1) {
+    fail(ErrorCode::bad_recipe,
+         "the model gives one list of boxes for a batch of {}; export it with a batch of 1",
+         input[0]);
   }
 }
 

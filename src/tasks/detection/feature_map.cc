@@ -43,14 +43,16 @@ void FeatureMap::load(std::span<const TensorView> outputs, Size input) {
     data_ = tensor.data;
     quantization_ = tensor.quantization.value_or(Quantization());
     steps_ = {tensor.strides[axes.channel], tensor.strides[axes.row], tensor.strides[axes.column]};
-    return;
+  } else {
+    floats_.load(outputs);
+    dtype_ = DType::f32;
+    data_ = floats_.values().data();
+    quantization_ = {};
+    steps_ = layout_ == Layout::nchw ? Steps{rows * columns, columns, 1}
+                                     : Steps{1, columns * channels, channels};
   }
-  floats_.load(outputs);
-  dtype_ = DType::f32;
-  data_ = floats_.values().data();
-  quantization_ = {};
-  steps_ = layout_ == Layout::nchw ? Steps{rows * columns, columns, 1}
-                                   : Steps{1, columns * channels, channels};
+  channels -= first_channel_;
+  data_ = static_cast<const std::byte*>(data_) + first_channel_ * steps_.channel * size_of(dtype_);
 }
 
 template <class Use>

@@ -31,8 +31,14 @@ int stride_of(const Shape& shape, Layout layout, Size input);
 /// floats.
 class FeatureMap {
  public:
-  FeatureMap(const DecodeContext& context, std::size_t index, int stride, Layout layout)
-      : index_(index), stride_(stride), layout_(layout), floats_(context, index) {}
+  /// It leaves out the channels before `first_channel`.
+  FeatureMap(const DecodeContext& context, std::size_t index, int stride, Layout layout,
+             std::int64_t first_channel = 0)
+      : index_(index),
+        stride_(stride),
+        layout_(layout),
+        first_channel_(first_channel),
+        floats_(context, index) {}
 
   /// Takes this frame's values. Throws unless they have the stride's grid over the input.
   void load(std::span<const TensorView> outputs, Size input);
@@ -73,6 +79,7 @@ class FeatureMap {
   std::size_t index_;
   int stride_;
   Layout layout_;
+  std::int64_t first_channel_;
   FloatOutput floats_;
   DType dtype_ = DType::f32;
   const void* data_ = nullptr;

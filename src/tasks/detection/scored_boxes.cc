@@ -22,14 +22,15 @@ void ScoredBoxDecoder::collect(std::span<const TensorView> outputs, Size /*input
     row_.assign(scores.begin(), scores.end());
     activate(options().activation, row_);
     const float* box = &boxes_.values()[4 * i];
-    collect_row({box[0], box[1], box[2], box[3]}, row_);
+    collect_row(i, {box[0], box[1], box[2], box[3]}, row_);
   }
 }
 
 std::int64_t settle_scored_boxes(Settler& settler, std::string_view expected) {
   settle_detector(settler, /*may_softmax=*/true);
   settler.accept_keys({"boxes"});
-  settler.options.facts.outputs = boxes_then_scores(settler.context());
+  settler.options.facts.outputs =
+      boxes_then_scores(settler.context(), settler.options.facts.outputs);
   const std::size_t scores = settler.options.facts.outputs[1];
   const Shape shape = settler.shape_of(scores);
   if (!last_axes(shape, 2) || shape.back() == 0) {

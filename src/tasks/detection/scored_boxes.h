@@ -15,15 +15,17 @@ namespace foveal {
 class ScoredBoxDecoder : public BoxDecoder {
  public:
   /// `expected` tells of the shapes in an error.
-  ScoredBoxDecoder(const DecodeContext& context, std::string_view expected)
-      : BoxDecoder(context),
+  ScoredBoxDecoder(const DecodeContext& context, std::string_view expected,
+                   const ExtrasPlan& extras = {})
+      : BoxDecoder(context, extras),
         expected_(expected),
         boxes_(context, context.options.facts.outputs[0]),
         scores_(context, context.options.facts.outputs[1]) {}
 
  private:
   /// Gets the scores after their activation.
-  virtual void collect_row(const std::array<float, 4>& box, std::span<const float> scores) = 0;
+  virtual void collect_row(std::int64_t row, const std::array<float, 4>& box,
+                           std::span<const float> scores) = 0;
 
   void collect(std::span<const TensorView> outputs, Size input) final;
 
@@ -33,7 +35,7 @@ class ScoredBoxDecoder : public BoxDecoder {
   std::vector<float> row_;
 };
 
-/// Chooses the two outputs, and returns the scores in a row.
+/// Sorts the two outputs in `facts.outputs`, and returns the scores in a row.
 std::int64_t settle_scored_boxes(Settler& settler, std::string_view expected);
 
 }  // namespace foveal

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/fail.h"
+#include "core/text.h"
 #include "tasks/activation.h"
 
 namespace foveal {
@@ -33,45 +34,42 @@ std::vector<std::array<float, 4>> table_boxes(const Shape& shape, std::span<cons
   return boxes;
 }
 
-void settle_table_list(Settler& settler, std::size_t index, bool is_padded) {
-  const OutputOrigin origin = settler.evidence.origin(index);
-  const bool has_one_length = is_padded || (origin.is_ranked && !origin.suppression);
-  const Shape shape = has_one_length ? settler.shape_of(index) : settler.output(index).shape;
-  ModelFacts& facts = settler.options.facts;
-  if (shape.size() >= 2 && shape[shape.size() - 2] > 0) {
-    facts.list_size = shape[shape.size() - 2];
-  }
-  facts.class_list_size = settler.evidence.model.boxes_per_class;
-  settler.decide(BoxOrder::xyxy, kByConvention);
-  settle_list(settler, index);
-
-  // A list with no axis for the batch mixes the boxes of its images.
-  const Shape& input = settler.evidence.model.inputs.front().shape;
-  facts.mixes_batch = settler.output(index).shape.size() == 2;
-  if (facts.mixes_batch && input.size() == 4 && input[0] > 1) {
-    fail(ErrorCode::bad_recipe,
-         "the model gives one list of boxes for a batch of {}; export it with a batch of 1",
-         input[0]);
-  }
+std::string yolo_shapes(std::string_view type, std::int64_t attributes) {
+  return fmt::format(
+      "decode.type {0} needs [1,4+classes{1},boxes] (v8), [1,boxes,5+classes{1}] (v5), "
+      "[1,boxes,6{1}] (end-to-end) or [boxes,7{1}] (v7), as decode.layout allows",
+      type, attributes > 0 ? fmt::format("+{}", attributes) : "");
 }
 
-YoloTableDecoder::YoloTableDecoder(const DecodeContext& context, std::int64_t attributes,
-                                   std::string_view expected)
-    : BoxDecoder(context),
+YoloTableDecoder::YoloTableDecoder(const DecodeContext& context, const ExtrasPlan& extras)
+    : BoxDecoder(context, extras),
       output_(context, context.options.facts.outputs[0]),
-      attributes_(attributes),
-      expected_(expected),
+      extra_values_(extras.values),
       least_(before_activation(context.options.activation, threshold())) {}
+
+std::span<const float> YoloTableDecoder::extra_values(std::int64_t row) {
+  for (std::int64_t column = table_.first_attribute; float& value : extra_values_) {
+    value = at(row, column++);
+  }
+  return extra_values_;
+}
 
 void YoloTableDecoder::collect(std::span<const TensorView> outputs, Size /*input*/) {
   output_.load(outputs);
-  const auto table = YoloTable::over(output_.tensor().shape, options().layout, attributes_);
+  const auto table =
+      YoloTable::over(output_.tensor().shape, options().layout, std::ssize(extra_values_));
   if (!table) {
-    output_.refuse(expected_);
+    output_.refuse(yolo_shapes(options().type, std::ssize(extra_values_)));
   }
   table_ = *table;
   if (table_.is_list()) {
     return collect_list();
+  }
+  if (!extra_values_.empty() && !context().allows_classes(table_.classes())) {
+    output_.refuse(
+        fmt::format("there are {}, and {} further values for each box; check model.labels and the "
+                    "keys of [decode]",
+                    counted(context().labels.size(), "label"), extra_values_.size()));
   }
   context().require_classes(table_.classes());
   table_.layout == OutputLayout::v8 ? collect_planes() : collect_rows();

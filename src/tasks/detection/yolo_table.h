@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -47,31 +48,20 @@ struct YoloTable {
   }
 };
 
-inline constexpr std::string_view kYoloOutputs =
-    "decode.type yolo needs [1,4+classes,boxes] (v8), [1,boxes,5+classes] (v5), [1,boxes,6] "
-    "(end-to-end) or [boxes,7] (v7), as decode.layout allows";
+/// The shapes that such a table may have, for an error.
+std::string yolo_shapes(std::string_view type, std::int64_t attributes);
 
 /// Those of all rows, and none if the shape does not suit the layout.
 std::vector<std::array<float, 4>> table_boxes(const Shape& shape, std::span<const float> values,
                                               OutputLayout layout, std::int64_t attributes = 0);
 
-/// Settles a table that is a finished list. `is_padded` if it is known to have one length.
-void settle_table_list(Settler& settler, std::size_t index, bool is_padded);
-
-/// Reads the table's boxes. A task with attributes derives from it, and reads those.
-class YoloTableDecoder : public BoxDecoder {
+/// Reads the table's boxes.
+class YoloTableDecoder final : public BoxDecoder {
  public:
-  /// `expected` describes the shapes that it reads, for an error.
-  explicit YoloTableDecoder(const DecodeContext& context, std::int64_t attributes = 0,
-                            std::string_view expected = kYoloOutputs);
-
- protected:
-  [[nodiscard]] const FloatOutput& output() const { return output_; }
-  [[nodiscard]] float attribute(std::int64_t row, std::int64_t index) const {
-    return at(row, table_.first_attribute + index);
-  }
+  YoloTableDecoder(const DecodeContext& context, const ExtrasPlan& extras);
 
  private:
+  std::span<const float> extra_values(std::int64_t row) final;
   void collect(std::span<const TensorView> outputs, Size input) final;
   void collect_list();
   void collect_planes();
@@ -83,8 +73,7 @@ class YoloTableDecoder : public BoxDecoder {
   }
 
   FloatOutput output_;
-  std::int64_t attributes_;
-  std::string_view expected_;
+  std::vector<float> extra_values_;
   /// The threshold before the activation.
   float least_;
   YoloTable table_{};

@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string_view>
+#include <vector>
 
+#include "tasks/detection/mask_planes.h"
 #include "tasks/detection/scored_boxes.h"
 
 namespace foveal::tasks::detr {
@@ -18,17 +21,19 @@ constexpr std::string_view kDetrOutputs =
 
 class DetrDecoder final : public ScoredBoxDecoder {
  public:
-  explicit DetrDecoder(const DecodeContext& context) : ScoredBoxDecoder(context, kDetrOutputs) {}
+  DetrDecoder(const DecodeContext& context, const ExtrasPlan& masks)
+      : ScoredBoxDecoder(context, kDetrOutputs, masks) {}
 
  private:
-  void collect_row(const std::array<float, 4>& box, std::span<const float> scores) override {
+  void collect_row(std::int64_t row, const std::array<float, 4>& box,
+                   std::span<const float> scores) override {
     // After a softmax, the last column is "no object", and a query has one class.
     const bool is_exclusive = options().multi_label == MultiLabel::no;
     scores = scores.first(scores.size() - (is_exclusive ? 1 : 0));
     const auto best = std::ranges::max_element(scores) - scores.begin();
     for (int class_id = 0; class_id < std::ssize(scores); ++class_id) {
       if (scores[class_id] > threshold() && (!is_exclusive || class_id == best)) {
-        add(box, scores[class_id], class_id);
+        add(box, scores[class_id], class_id, row);
       }
     }
   }
@@ -74,8 +79,21 @@ void settle_no_object_column(Settler& settler, std::int64_t columns) {
   }
 }
 
+/// Chooses the outputs. A third one of [1,queries,H,W] holds each query's mask, as logits.
+std::optional<std::size_t> take_masks(Settler& settler) {
+  std::vector<std::size_t>& outputs = settler.options.facts.outputs =
+      choose_outputs(settler.context(), 0);
+  if (outputs.size() != 3 || settler.shape_of(outputs.back()).size() != 4) {
+    return std::nullopt;
+  }
+  const std::size_t masks = outputs.back();
+  outputs.pop_back();
+  return masks;
+}
+
 MakeDecoder settle(Settler& settler) {
   const DecodeOptions& options = settler.options;
+  const std::optional masks = take_masks(settler);
   const std::int64_t columns = settle_scored_boxes(settler, kDetrOutputs);
   const std::size_t logits = options.facts.outputs[1];
   settler.accept_keys({"multi_label"});
@@ -101,13 +119,34 @@ MakeDecoder settle(Settler& settler) {
   const Shape shape = settler.shape_of(logits);
   settler.options.facts.list_size = shape[shape.size() - 2];
   settle_list(settler, logits);
-  return decoder_of<DetrDecoder>();
+  if (!masks) {
+    return decoder_of<DetrDecoder>(ExtrasPlan());
+  }
+  const float threshold = settler.shows_probabilities(*masks).empty() ? 0 : 0.5F;
+  return decoder_of<DetrDecoder>(settle_mask_planes(settler, {*masks, false, threshold}));
 }
 
 }  // namespace
 
 Task task() {
-  return {.name = "detr", .settle = settle, .usual_score = 0.5F, .finds_only_boxes = true};
+  return {.name = "detr",
+          .settle = settle,
+          .usual_score = 0.5F,
+          .finds_only_boxes = true,
+          .presets = {{"rf-detr", "RF-DETR, with its masks if it has them", R"(
+[preprocess]
+size = [560, 560]
+fit = "stretch"
+resize = "opencv-linear"
+channels = "rgb"
+divisor = 255
+mean = [0.485, 0.456, 0.406]
+std = [0.229, 0.224, 0.225]
+[decode]
+type = "detr"
+activation = "sigmoid"
+)",
+                       Preset::kOnlyByName}}};
 }
 
 }  // namespace foveal::tasks::detr

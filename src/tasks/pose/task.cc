@@ -2,29 +2,22 @@
 
 #include "tasks/task.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "core/fail.h"
 #include "recipe/parser.h"
+#include "results/fields/keypoints.h"
 #include "tasks/activation.h"
-#include "tasks/detection/yolo_table.h"
+#include "tasks/detection/yolo_head.h"
 #include "tasks/outputs.h"
 #include "tasks/ultralytics.h"
 
 namespace foveal::tasks::pose {
 namespace {
-
-constexpr std::string_view kPoseOutputs =
-    "decode.type pose needs [1,4+classes+points*values,boxes] (v8) or [1,boxes,6+points*values] "
-    "(end-to-end), as decode.keypoints and the labels allow";
 
 struct KeypointShape {
   std::int64_t points = 0;
@@ -54,32 +47,37 @@ const Table<PoseOptions>& own_table() {
   return table;
 }
 
-class PoseDecoder final : public YoloTableDecoder {
+class KeypointReader final : public Extras {
  public:
-  PoseDecoder(const DecodeContext& context, KeypointShape keypoints)
-      : YoloTableDecoder(context, keypoints.columns(), kPoseOutputs), keypoints_(keypoints) {}
+  KeypointReader(const DecodeContext& /*context*/, KeypointShape shape) : step_(shape.values) {}
 
- private:
-  void add_attributes(std::int64_t row, Size input, Detection& detection) override {
-    const Size unit = options().coordinates == Coordinates::fractions ? input : Size{1, 1};
-    const Tensor points(DType::f32, {keypoints_.points, 3});
-    auto* next = static_cast<float*>(points.view().data);
-    for (std::int64_t first = 0; first < keypoints_.columns(); first += keypoints_.values) {
-      const float x = attribute(row, first) * unit.width;
-      const float y = attribute(row, first + 1) * unit.height;
-      const float score = keypoints_.values == 3 ? attribute(row, first + 2) : 1;
-      if (!std::isfinite(x + y)) {
-        fail(ErrorCode::runtime_failed, "the model gave an infinite key point");
-      }
-      if (!is_score(score)) {
-        output().refuse("a key point's third value is no score: check decode.keypoints");
-      }
-      next = std::ranges::copy(std::array{x, y, score}, next).out;
+  void decode_cell(const HeadCell& cell, std::span<float> values, Box& /*box*/) const override {
+    const auto place = [&](float offset, float index) {
+      return cell.stride * (cell.has_bins ? 2 * offset + index : offset + index + 0.5F);
+    };
+    for (std::size_t i = 0; i < values.size() && !cell.is_activated; i += step_) {
+      values[i] = place(values[i], cell.column);
+      values[i + 1] = place(values[i + 1], cell.row);
+      activate(Activation::sigmoid, values.subspan(i + 2, step_ - 2));
     }
-    detection.attributes["keypoints"] = points;
   }
 
-  KeypointShape keypoints_;
+  void describe(const KeptBox& kept, Detection& detection) override {
+    const std::span values = kept.values;
+    std::vector<Keypoint> points;
+    for (std::size_t i = 0; i < values.size(); i += step_) {
+      points.push_back(
+          {values[i] * kept.unit[0], values[i + 1] * kept.unit[1], step_ == 3 ? values[i + 2] : 1});
+      if (!is_score(points.back().score)) {
+        fail(ErrorCode::bad_recipe,
+             "a key point's third value is no score: check decode.keypoints");
+      }
+    }
+    set_keypoints(detection, std::move(points), kept.geometry);
+  }
+
+ private:
+  std::size_t step_;
 };
 
 /// No output's shape tells where the classes end and the points begin.
@@ -99,69 +97,21 @@ KeypointShape settle_keypoints(Settler& settler, std::size_t output) {
   const auto [points, values] = *own.keypoints;
   settler.own_keys.push_back(
       {"keypoints", fmt::format("[{}, {}]", points, values), settler.options.sources["keypoints"]});
-  settler.declare_field("keypoints",
-                        {{.name = "keypoints", .dtype = DType::f32, .shape = {points, 3}}});
   return *own.keypoints;
-}
-
-void apply_metadata(Settler& settler) {
-  const ExportedHead head = exported_head(settler.evidence);
-  settler.decide(head.in_fractions ? Coordinates::fractions : Coordinates::pixels, kByMetadata);
-  settler.decide(head.is_list ? OutputLayout::end_to_end : OutputLayout::v8, kByMetadata);
-  settler.options.facts.score_floor = head.score_floor;
-}
-
-void settle_layout(Settler& settler, std::size_t output, KeypointShape keypoints) {
-  const Shape shape = settler.shape_of(output);
-  std::vector layouts{OutputLayout::v8, OutputLayout::end_to_end};
-  if (const OutputLayout given = settler.options.layout; given != OutputLayout::automatic) {
-    settler.refuse_if(std::ranges::count(layouts, given) == 0, "layout",
-                      "must be v8 or end-to-end for a pose model");
-    layouts = {given};
-  }
-  std::erase_if(layouts, [&](OutputLayout layout) {
-    const std::optional table = YoloTable::over(shape, layout, keypoints.columns());
-    return !table || (!table->is_list() && !settler.context().allows_classes(table->classes()));
-  });
-  if (layouts.empty()) {
-    settler.fail_ambiguous(output, kPoseOutputs);
-  }
-  // A head has more candidate boxes than each has values.
-  prefer(layouts, [&](auto layout) {
-    return layout != OutputLayout::v8 || shape.rbegin()[1] < shape.back();
-  });
-  if (layouts.size() > 1) {
-    settler.fail_ambiguous(output,
-                           "it can be read in two ways: set decode.layout to v8 or end-to-end");
-  }
-  settler.decide(layouts[0], kByShape);
 }
 
 MakeDecoder settle(Settler& settler) {
   DecodeOptions& options = settler.options;
-  const bool is_export = ultralytics_task_of(settler.evidence.model) == "pose";
-  if (is_export) {
-    apply_metadata(settler);
-  }
-  settle_detector(settler);
-  settler.accept_keys({"layout", "keypoints"});
-  settler.refuse_if(options.activation == Activation::sigmoid, "activation",
-                    "must be none, since a pose export ends in its own sigmoid");
-  settler.decide(Activation::none, kByConvention);
-  options.facts.outputs = choose_outputs(settler.context(), 1);
-  options.facts.joins_boxes_and_scores = true;
-  const std::size_t output = options.facts.outputs[0];
-  const KeypointShape keypoints = settle_keypoints(settler, output);
-  settle_layout(settler, output, keypoints);
-  if (options.layout == OutputLayout::end_to_end) {
-    settle_table_list(settler, output, /*is_padded=*/is_export);
-  }
-  settler.decide(BoxOrder::cxcywh, kByConvention);
-  settle_unit(settler, output, Coordinates::pixels,
-              [&](const Shape& shape, std::span<const float> values) {
-                return table_boxes(shape, values, options.layout, keypoints.columns());
-              });
-  return decoder_of<PoseDecoder>(keypoints);
+  options.facts.outputs = choose_outputs(settler.context(), 0);
+  const KeypointShape shape = settle_keypoints(settler, options.facts.outputs[0]);
+  MakeDecoder decoder =
+      settle_yolo(settler, {"pose", extras_of<KeypointReader>(shape.columns(), shape)});
+  settler.refuse_if(
+      options.activation == Activation::sigmoid && options.layout != OutputLayout::split,
+      "activation", "must be none, since a pose export ends in its own sigmoid");
+  settler.accept_keys({"keypoints"});
+  settler.declare_field("keypoints", {keypoints_array(shape.points)});
+  return decoder;
 }
 
 }  // namespace

@@ -11,6 +11,9 @@
 
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "ops/regions/scan.h"
+#include "results/blobs.h"
+#include "results/detections.h"
 #include "results/mask_painter.h"
 #include "tasks/activation.h"
 #include "tasks/outputs.h"
@@ -33,6 +36,7 @@ class SegmentDecoder final : public Decoder {
       output_.refuse(kMaskOutputs);
     }
     winners_.resize(output_.values().size() / shape->channels);
+    regions_.clear();
     const std::vector<std::int64_t> pixels = context_.options.layout == OutputLayout::class_map
                                                  ? paint_classes(shape->size, geometry, result.mask)
                                                  : paint_scores(*shape, geometry, result.mask);
@@ -45,9 +49,36 @@ class SegmentDecoder final : public Decoder {
     result.background = context_.options.background;
     std::ranges::sort(result.segments, {},
                       [](const Segment& one) { return std::pair(-one.pixels, one.class_id); });
+    if (context_.options.facts.finds_blobs) {
+      replace_with_blobs(result);
+    }
   }
 
  private:
+  void replace_with_blobs(Result& result) {
+    const Image mask = std::exchange(result.mask, {});
+    const bool has_regions = !regions_.empty();
+    for (const Segment& segment : std::exchange(result.segments, {})) {
+      if (!has_regions && segment.class_id != result.background) {
+        regions_.push_back(
+            {segment.class_id, segment.label, ops::region_where(mask, segment.class_id)});
+      }
+    }
+    std::erase_if(regions_,
+                  [&](const ClassRegion& one) { return one.class_id == result.background; });
+    result.background.reset();
+    result.detections = find_blobs(regions_, context_.options.max_detections);
+    result.full_list = full_at(result.detections, context_.options.max_detections);
+  }
+
+  /// Leaves the pixels of the classes that are not reported without one.
+  void hide_unreported() {
+    const DecodeOptions& options = context_.options;
+    std::ranges::replace_if(
+        classes_, [&](int id) { return !options.reports(id) && id != options.background; },
+        kNoClass);
+  }
+
   /// Each winner is the class of its own number.
   Image begin_mask(int classes, Size frame) {
     classes_.resize(classes);
@@ -70,6 +101,7 @@ class SegmentDecoder final : public Decoder {
     context_.require_label(static_cast<int>(highest));
     const int labels = std::min<int>(std::ssize(context_.labels), kMostMaskClasses);
     mask = begin_mask(std::max(static_cast<int>(highest) + 1, labels), geometry.frame);
+    hide_unreported();
     return paint_mask({size, winners_, classes_}, geometry, mask);
   }
 
@@ -90,6 +122,7 @@ class SegmentDecoder final : public Decoder {
     if (shape.channels == 1) {
       classes_ = {1, 0};
     }
+    hide_unreported();
     std::vector<std::int64_t> pixels = paint(scores, shape.size, classes_, geometry, mask);
     if (shape.channels > 1 && options.multi_label == MultiLabel::yes) {
       count_overlaps(scores, shape.size, geometry, pixels);
@@ -119,9 +152,12 @@ class SegmentDecoder final : public Decoder {
       }
     }
     if (present.size() > 1) {
-      const Image unused({PixelFormat::gray, geometry.frame.width, geometry.frame.height});
+      const Image own({PixelFormat::gray, geometry.frame.width, geometry.frame.height});
       for (const auto& [channel, alone] : present) {
-        pixels[channel] = paint(alone, size, std::array<std::uint16_t, 2>{}, geometry, unused)[0];
+        pixels[channel] = paint(alone, size, std::array<std::uint16_t, 2>{1, 0}, geometry, own)[0];
+        if (context_.options.facts.finds_blobs && classes_[channel] != kNoClass) {
+          regions_.push_back({channel, context_.label(channel), ops::region_where(own, 1)});
+        }
       }
     }
   }
@@ -132,6 +168,8 @@ class SegmentDecoder final : public Decoder {
   std::vector<std::uint16_t> winners_;
   /// The class of each winner.
   std::vector<std::uint16_t> classes_;
+  /// For blobs. Where classes overlap, the mask cannot give them.
+  std::vector<ClassRegion> regions_;
 };
 
 }  // namespace

@@ -19,13 +19,19 @@ namespace {
 
 struct SegmentOptions {
   Upsample upsample = Upsample::bilinear;
+  bool blobs = false;
 };
 
 const Table<SegmentOptions>& own_table() {
-  static const Table<SegmentOptions> table({Table<SegmentOptions>::key<&SegmentOptions::upsample>(
-      "decode.upsample",
-      values::Choice<Upsample>{{"bilinear", Upsample::bilinear}, {"nearest", Upsample::nearest}},
-      "Segment: how scores are enlarged before the best class is taken.")});
+  static const Table<SegmentOptions> table(
+      {Table<SegmentOptions>::key<&SegmentOptions::upsample>(
+           "decode.upsample",
+           values::Choice<Upsample>{{"bilinear", Upsample::bilinear},
+                                    {"nearest", Upsample::nearest}},
+           "Segment: how scores are enlarged before the best class is taken."),
+       Table<SegmentOptions>::key<&SegmentOptions::blobs>(
+           "decode.blobs", values::Flag(),
+           "Segment: give each connected region as a detection, in place of the mask.")});
   return table;
 }
 
@@ -183,7 +189,7 @@ void settle_mask_scores(Settler& settler, std::size_t index, const MapShape& map
 
 MakeDecoder settle(Settler& settler) {
   DecodeOptions& options = settler.options;
-  settler.accept_keys({"layout", "background"});
+  settler.accept_keys({"layout", "background", "classes", "blobs"});
   settler.refuse_if(
       options.layout != OutputLayout::automatic && options.layout < OutputLayout::nchw, "layout",
       "must be nchw, nhwc or class-map for a segmenter");
@@ -222,6 +228,16 @@ MakeDecoder settle(Settler& settler) {
   settler.decide_background(has_unnamed_background ? 0 : DecodeOptions::kNoBackground,
                             kByConvention);
 
+  // It stays idle where a flag or `eval` has turned the blobs off.
+  if (settler.is_stated("blobs")) {
+    settler.accept_keys({"max_detections"});
+  }
+  if (settler.read(own_table()).blobs) {
+    options.facts.finds_blobs = true;
+    settler.declare_field("boxes");
+    settler.declare_field("instance_masks");
+    return mask_decoder(upsample);
+  }
   const bool is_wide = settler.labels.size() > 255 || map->channels > 255;
   settler.declare_field("mask", {{"mask", is_wide ? DType::u16 : DType::u8, {-1, -1}}});
   return mask_decoder(upsample);
@@ -233,7 +249,24 @@ Task task() {
   return {.name = "segment",
           .settle = settle,
           .usual_score = 0.5F,
-          .list_keys = [](std::vector<KeyInfo>& keys) { own_table().list(keys); }};
+          .list_keys = [](std::vector<KeyInfo>& keys) { own_table().list(keys); },
+          .ultralytics_task = "semantic",
+          .presets = {{"ultralytics-semantic",
+                       "Ultralytics' LetterBox, for its semantic segmenters", R"(
+[preprocess]
+size = [640, 640]
+fit = "letterbox"
+anchor = "center"
+rounding = "even"
+gain = "each-axis"
+pad = 114
+resize = "opencv-linear"
+channels = "rgb"
+divisor = 255
+[decode]
+type = "segment"
+)",
+                       Preset::kOnlyByName}}};
 }
 
 }  // namespace foveal::tasks::segment

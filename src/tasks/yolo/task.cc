@@ -1,21 +1,14 @@
 #include "tasks/task.h"
 
-#include <algorithm>
-#include <array>
-#include <cmath>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "core/fail.h"
-#include "tasks/detection/box_decoder.h"
 #include "tasks/detection/grid_maps.h"
-#include "tasks/detection/yolo_table.h"
+#include "tasks/detection/split_head.h"
+#include "tasks/detection/yolo_head.h"
 #include "tasks/outputs.h"
-#include "tasks/ultralytics.h"
-#include "tasks/yolo/layout.h"
-#include "tasks/yolo/split_head.h"
 
 namespace foveal::tasks::yolo {
 namespace {
@@ -35,37 +28,6 @@ const Table<YoloOptions>& own_table() {
       "decode.anchors", "auto, or a list of positive numbers",
       "A split YOLOv5: each anchor's width and height, from the finest stride on.", assign)});
   return table;
-}
-
-/// Takes what the metadata says of the one output. Returns whether a list is known to be padded to
-/// one length.
-bool apply_metadata(Settler& settler) {
-  const ModelInfo& model = settler.evidence.model;
-  if (model.detects || model.outputs.size() != 1 || model.outputs[0].shape.size() > 3) {
-    return false;
-  }
-  if (ultralytics_task_of(model) != "detect") {
-    settler.imply(metadata_value(model, "end2end") == "true" ? "layout = 'end-to-end'" : "",
-                  kByMetadata);
-    return false;
-  }
-  if (is_rt_detr(model)) {
-    // Older exports have a score for each class, and none of their boxes is suppressed either.
-    const Shape& shape = model.outputs[0].shape;
-    const bool has_scores = !shape.empty() && shape.back() > 0 && shape.back() != 6;
-    settler.imply("boxes = 'cxcywh'\ncoordinates = 'fractions'", kByMetadata);
-    settler.imply(has_scores ? "layout = 'v8-transposed'\niou = 1" : "layout = 'end-to-end'",
-                  kByMetadata);
-    return true;
-  }
-  const ExportedHead head = exported_head(settler.evidence);
-  settler.decide(head.in_fractions ? Coordinates::fractions : Coordinates::pixels, kByMetadata);
-  // Before there was this key, YOLOv10's lists were exported without one.
-  if (head.is_list || !metadata_value(model, "end2end").empty()) {
-    settler.decide(head.is_list ? OutputLayout::end_to_end : OutputLayout::v8, kByMetadata);
-  }
-  settler.options.facts.score_floor = head.score_floor;
-  return true;
 }
 
 /// Training fits them to the data, and the file does not keep them.
@@ -89,11 +51,9 @@ void require_anchors(Settler& settler, const GridHead& head) {
 }
 
 MakeDecoder settle_maps(Settler& settler) {
-  settler.decide(OutputLayout::split, kByShape);
-  settler.options.facts.outputs = choose_outputs(settler.context(), 0);
   std::optional head = find_grid_head(settler);
   if (!head) {
-    return settle_split_head(settler);
+    return settle_split_head(settler, {});
   }
   settler.accept_keys({"anchors"});
   head->anchors = settler.read(own_table()).anchors;
@@ -103,40 +63,9 @@ MakeDecoder settle_maps(Settler& settler) {
 }
 
 MakeDecoder settle(Settler& settler) {
-  DecodeOptions& options = settler.options;
-  const bool is_padded = apply_metadata(settler);
-  settle_detector(settler);
-  settler.accept_keys({"layout"});
-  settler.refuse_if(options.layout >= OutputLayout::nchw, "layout",
-                    "must be v5, v7, v8, v8-transposed, end-to-end or split for a YOLO");
-  if (is_split_head(settler.context())) {
-    return settle_maps(settler);
-  }
-  settler.accept_keys({"boxes"});
-  options.facts.outputs = choose_outputs(settler.context(), 1);
-  const std::size_t index = options.facts.outputs[0];
-  settle_yolo_layout(settler, index);
-  settler.decide(Activation::none, kByConvention);
-  options.facts.joins_boxes_and_scores = options.facts.can_split_head = true;
-  if (options.layout == OutputLayout::end_to_end || options.layout == OutputLayout::v7) {
-    settle_table_list(settler, index, is_padded);
-  }
-  settler.decide(BoxOrder::cxcywh, kByConvention);
-  settle_unit(settler, index, Coordinates::pixels,
-              [&](const Shape& shape, std::span<const float> values) {
-                std::vector boxes = table_boxes(shape, values, options.layout);
-                const auto has_negative = [](const auto& box) { return std::ranges::min(box) < 0; };
-                if (options.layout == OutputLayout::v5 &&
-                    4 * std::ranges::count_if(boxes, has_negative) > std::ssize(boxes) &&
-                    options.boxes == BoxOrder::cxcywh) {
-                  settler.fail_ambiguous(
-                      index,
-                      "many of its centres and sizes are negative, as before YOLOX's box "
-                      "decoding: set decode.type to yolox");
-                }
-                return boxes;
-              });
-  return decoder_of<YoloTableDecoder>();
+  const YoloKind kind{"detect"};
+  settler.options.facts.outputs = choose_outputs(settler.context(), 0);
+  return begin_yolo(settler, kind) ? settle_maps(settler) : settle_yolo_table(settler, kind);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "tasks/yolo/layout.h"
+#include "tasks/detection/yolo_layout.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,7 @@
 #include "tasks/detection/yolo_table.h"
 #include "tasks/outputs.h"
 
-namespace foveal::tasks::yolo {
+namespace foveal {
 namespace {
 
 constexpr std::int64_t kLongestUsualList = 1000;
@@ -42,13 +42,15 @@ bool fits_grid(const YoloTable& table, Size input) {
 }
 
 /// The stated layout, or all. "v8" stands for its transpose too.
-std::vector<YoloTable> tables_over(const Shape& shape, OutputLayout stated) {
+std::vector<YoloTable> tables_over(const Shape& shape, OutputLayout stated,
+                                   std::int64_t attributes) {
   std::vector<YoloTable> tables;
   for (const OutputLayout layout : {OutputLayout::v8, OutputLayout::v8_transposed, OutputLayout::v5,
                                     OutputLayout::end_to_end, OutputLayout::v7}) {
     const bool is_allowed = stated == OutputLayout::automatic || stated == layout ||
                             (stated == OutputLayout::v8 && layout == OutputLayout::v8_transposed);
-    if (const std::optional table = YoloTable::over(shape, layout); table && is_allowed) {
+    if (const std::optional table = YoloTable::over(shape, layout, attributes);
+        table && is_allowed) {
       tables.push_back(*table);
     }
   }
@@ -57,21 +59,22 @@ std::vector<YoloTable> tables_over(const Shape& shape, OutputLayout stated) {
 
 }  // namespace
 
-void settle_yolo_layout(Settler& settler, std::size_t index) {
+void settle_yolo_layout(Settler& settler, std::size_t index, std::int64_t attributes) {
   DecodeOptions& options = settler.options;
   const DecodeContext context = settler.context();
   const Shape& declared = settler.output(index).shape;
   // A model of any input size still fixes the axis that the labels tell.
   const bool is_known_v8 = options.layout == OutputLayout::v8 && declared.size() == 3 &&
-                           !context.labels.empty() && context.allows_classes(declared[1] - 4);
+                           !context.labels.empty() &&
+                           context.allows_classes(declared[1] - 4 - attributes);
   if (is_known_v8 ||
       (options.layout != OutputLayout::automatic && options.layout != OutputLayout::v8)) {
     return;
   }
   const Shape shape = settler.shape_of(index);
-  std::vector<YoloTable> tables = tables_over(shape, options.layout);
+  std::vector<YoloTable> tables = tables_over(shape, options.layout, attributes);
   if (tables.empty()) {
-    refuse_shape(settler.output(index).name, shape, kYoloOutputs);
+    refuse_shape(settler.output(index).name, shape, yolo_shapes(options.type, attributes));
   }
   std::string_view source = kByShape;
   const auto narrow = [&](std::string_view clue, const auto& holds) {
@@ -117,4 +120,4 @@ void settle_yolo_layout(Settler& settler, std::size_t index) {
   settler.decide(tables.front().layout, source);
 }
 
-}  // namespace foveal::tasks::yolo
+}  // namespace foveal
