@@ -16,12 +16,9 @@ def decoding() -> bool:
     contests = [Contest(**row) for row in rows]
     show("From outputs to 20 objects on a 1080p frame, one thread", contests)
     holds = [
-        judge(
-            one.job, one.speedup("Ultralytics"), at_least=10 if one.job == "Instance masks" else 5
-        )
+        judge(one.job, one.speedup("Ultralytics"), at_least=10 if "masks" in one.job else 5)
         for one in contests
     ]
-    print(
-        f"- The masks take {memory['ours'] / 1e3:.0f} kB, and Ultralytics' {memory['theirs'] / 1e3:.0f} kB"
-    )
+    ours, theirs = (memory[side] / 1e3 for side in ("ours", "theirs"))
+    print(f"- The masks take {ours:.0f} kB, and Ultralytics' {theirs:.0f} kB")
     return all(holds)

@@ -27,6 +27,7 @@ REPEATS = 10
 #: The task, its classes and the further values of a box.
 KINDS = {
     "Instance masks": ("segment", 80, 32),
+    "Instance masks, against those of the input's size": ("segment", 80, 32),
     "Key points": ("pose", 1, 51),
     "Oriented boxes": ("obb", 15, 1),
     "Boxes": ("detect", 80, 0),
@@ -60,7 +61,8 @@ def outputs_for(task: str, classes: int, extras: int) -> list[Any]:
 
 def save_model(path: Path, outputs: list[Any], notes: dict[str, str]) -> None:
     """It computes its outputs, so that they lie in the cache as a real model's do."""
-    nodes = [helper.make_node("ReduceMin", ["image"], ["zero"], keepdims=0)]
+    nodes = [helper.make_node("ReduceMin", ["image"], ["least"], keepdims=0)]
+    nodes.append(helper.make_node("Sub", ["least", "least"], ["zero"]))
     nodes += [
         helper.make_node("Add", [f"kept{i}", "zero"], [f"out{i}"]) for i in range(len(outputs))
     ]
@@ -76,7 +78,7 @@ def save_model(path: Path, outputs: list[Any], notes: dict[str, str]) -> None:
     onnx.save(model, path)
 
 
-def predictor_for(task: str, names: dict[int, str]) -> Any:
+def predictor_for(task: str, names: dict[int, str], fills_frame: bool) -> Any:
     import ultralytics
     from ultralytics.models import yolo
 
@@ -87,8 +89,7 @@ def predictor_for(task: str, names: dict[int, str]) -> Any:
         "obb": yolo.obb.OBBPredictor,
         "detect": yolo.detect.DetectionPredictor,
     }[task]
-    # Otherwise its masks would have the input's size, and not the frame's.
-    predictor = kind(overrides={"conf": 0.25, "retina_masks": True, "save": False})
+    predictor = kind(overrides={"conf": 0.25, "retina_masks": fills_frame, "save": False})
     predictor.model = SimpleNamespace(names=names, kpt_shape=[17, 3], end2end=False)
     predictor.batch = [["frame"]]
     return predictor
@@ -104,7 +105,7 @@ def main(folder: Path) -> None:
         save_model(folder / "planted.onnx", outputs, notes | {"end2end": "False"})
         pipeline, predictor = (
             foveal.Pipeline(folder / "planted.onnx", threads=1),
-            predictor_for(task, names),
+            predictor_for(task, names, job == "Instance masks"),
         )
         torch.set_num_threads(1)
         ms: dict[str, list[float]] = {"Foveal": [], "Ultralytics": []}
@@ -122,7 +123,7 @@ def main(folder: Path) -> None:
             raise SystemExit(
                 f"{job}: Foveal has {len(ours.scores)} objects, and Ultralytics {len(theirs)}"
             )
-        if task == "segment":
+        if job == "Instance masks":
             masks = theirs.masks.data.numpy()
             if (ours.masks != masks).sum() > 0.01 * masks.sum():
                 raise SystemExit("the masks differ")

@@ -9,18 +9,10 @@
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "ops/cpu/scores.h"
 #include "tasks/activation.h"
 
 namespace foveal {
-
-/// With no early exit, so that the compiler vectorises it.
-bool has_nan(std::span<const float> values) {
-  int found = 0;
-  for (const float value : values) {
-    found |= static_cast<int>(std::isnan(value));
-  }
-  return found != 0;
-}
 
 std::string list_outputs(const std::vector<TensorInfo>& outputs) {
   std::string text;
@@ -81,7 +73,7 @@ std::vector<std::size_t> boxes_then_scores(const DecodeContext& context,
 void FloatOutput::load(std::span<const TensorView> outputs) {
   tensor_ = &outputs[index_];
   values_ = as_floats(*tensor_, scratch_);
-  if (has_nan(values_)) {
+  if (ops::has_nan(values_)) {
     fail(
         ErrorCode::runtime_failed,
         "the model's output '{}' holds NaN; check the normalisation, and an f16 model for overflow",

@@ -12,8 +12,6 @@
 
 namespace foveal {
 
-bool has_nan(std::span<const float> values);
-
 /// Their names and shapes, for a message.
 std::string list_outputs(const std::vector<TensorInfo>& outputs);
 

@@ -246,7 +246,8 @@ def voc(*objects):
         f"<ymin>25</ymin><xmax>48.0</xmax><ymax>32</ymax></bndbox></object>"
         for name, hard, x in objects
     )
-    return f"\ufeff<?xml version='1.0'?>\r\n<annotation><size><width>64</width><height>64</height></size>{rows}</annotation>"
+    size = "<size><width>64</width><height>64</height></size>"
+    return f"\ufeff<?xml version='1.0'?>\r\n<annotation>{size}{rows}</annotation>"
 
 
 def test_pascal_voc_with_its_split(tmp_path):
@@ -297,7 +298,8 @@ def test_a_data_yaml_is_followed_to_its_split(tmp_path, yaml):
 
 def segmenter(folder, classes, labels):
     model = constant_model(folder, 64, out=classes[None].astype(np.int64))
-    text = f"model = {{ path = '{model.name}', labels = {labels} }}\npreprocess.fit = 'stretch'\ndecode.type = 'segment'"
+    text = f"model = {{ path = '{model.name}', labels = {labels} }}\n"
+    text += "preprocess.fit = 'stretch'\ndecode.type = 'segment'"
     save_noise(folder / "images" / "a.png")
     (folder / "masks").mkdir(exist_ok=True)
     return write(folder / "m.toml", text)

@@ -219,7 +219,7 @@ def test_keys_that_differ_from_the_transform_do_not_agree(tmp_path):
         ({"model": "mobilenet_v22"}, "did you mean mobilenet_v2"),
         ({"model": "resnet18", "weights": "BEST"}, "IMAGENET1K_V1"),
         ({"model": "resnet18", "weights": IMAGE}, "no state_dict"),
-        ({"model": "fasterrcnn_resnet50_fpn"}, "classifiers and segmenters"),
+        ({"model": "raft_small"}, "segmenters and detectors"),
     ],
 )
 def test_what_cannot_be_exported_is_refused_and_leaves_no_file(tmp_path, arguments, words):

@@ -173,7 +173,7 @@ def assert_same_shapes(ours, theirs):
 @pytest.mark.parametrize("task", trained.SUFFIXES)
 def test_a_trained_model(ultralytics, tmp_path, task, options):
     model = ultralytics.YOLO(trained.trained(ultralytics, "yolo26n", task, tmp_path))
-    options = {"format": "onnx", "imgsz": trained.SIDE, "simplify": False, "conf": 0.1} | options
+    options = {"format": "onnx", "imgsz": trained.SIDE, "simplify": True, "conf": 0.1} | options
     path = model.export(**options)
     ours, theirs = foveal.Pipeline(path, score=0.1), ultralytics.YOLO(path, task=task)
     for seed, size in enumerate([(1920, 1080), (640, 640), (701, 533), (1280, 720)]):

@@ -22,6 +22,8 @@ INPUT_LIMIT = 1e-5
 # Times the largest output, or 1 if that is more.
 OUTPUT_LIMIT = 1e-4
 BOX_LIMIT = 0.5
+SCORE_LIMIT = 1e-3
+LEAST_MASK_IOU = 0.99
 
 
 def drawn_image() -> Image.Image:
@@ -72,19 +74,36 @@ def _on_our_tensor(source: Source, recipe: Recipe, image: Image.Image) -> Sequen
         return Flattened(source).eval().forward(torch.from_numpy(Preprocessor(recipe)(image)))
 
 
+def _same_list(name: str, ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
+    """Boxes, labels, scores and perhaps masks, each in its own unit.
+
+    A mask is pasted at whole pixels, so the least change of its box may move it by one.
+    """
+    boxes = _within(name, ours[:1], theirs[:1], BOX_LIMIT)
+    scores = _within(name, ours[1:3], theirs[1:3], SCORE_LIMIT)
+    if not boxes.agrees or not scores.agrees or len(ours) < 4:
+        return scores if boxes.agrees else boxes
+    a, b = ours[3] > 0.5, theirs[3] > 0.5
+    iou = float(((a & b).sum() + 1) / ((a | b).sum() + 1))
+    detail = f"{scores.detail}; the masks have an IoU of {iou:.3f}"
+    return Check(name, iou >= LEAST_MASK_IOU, detail, scores.max_abs)
+
+
 def _same_outputs(
-    name: str, recipe: Recipe, image: Image.Image, outputs: Sequence[torch.Tensor]
+    name: str, source: Source, recipe: Recipe, image: Image.Image, outputs: Sequence[torch.Tensor]
 ) -> Check:
     theirs = [output.numpy() for output in outputs]
     ours = list(Pipeline(recipe, type="raw")(image).outputs.values())
-    largest = max(float(np.abs(output).max(initial=1)) for output in theirs)
+    if source.is_traced:
+        return _same_list(name, ours, theirs)
+    largest = max(1.0, *(float(np.abs(output).max()) for output in theirs))
     return _within(name, ours, theirs, OUTPUT_LIMIT * largest)
 
 
 def at_another_size(source: Source, recipe: Recipe, image: Image.Image) -> Check:
     """A trace may keep its example's size, or the number of things in it."""
     other = image.crop((0, 0, image.width * 3 // 4, image.height))
-    return _same_outputs("other size", recipe, other, _on_our_tensor(source, recipe, other))
+    return _same_outputs("other size", source, recipe, other, _on_our_tensor(source, recipe, other))
 
 
 def compare(
@@ -102,7 +121,7 @@ def compare(
         if checks[0].max_abs is None:
             return checks
     alike = _on_our_tensor(source, recipe, image) if source.input_rounding else outputs
-    checks.append(_same_outputs("outputs", recipe, image, alike))
+    checks.append(_same_outputs("outputs", source, recipe, image, alike))
     if not checks[-1].agrees and checks[-1].max_abs is None:
         return checks
     if source.find_boxes:

@@ -19,7 +19,7 @@ def load(name: str, weights: str | None) -> Source:
     detects = name in models.list_models(models.detection)
     if not segments and not detects and name not in models.list_models(models):
         raise ArgumentError(
-            f"Foveal exports torchvision's classifiers, segmenters and detectors, and {name} is none"
+            f"Foveal exports torchvision's classifiers, segmenters and detectors, not {name}"
         )
     published = models.get_model_weights(name).__members__
     chosen = published.get(weights or "DEFAULT")

@@ -7,6 +7,7 @@
 #include <vector>
 #include "core/fail.h"
 #include "core/tensors.h"
+#include "ops/cpu/scores.h"
 #include "ops/regions/scan.h"
 #include "results/detections.h"
 #include "results/fields/instance_masks.h"
@@ -85,7 +86,7 @@ class PlaneReader final : public Extras {
 
   /// Such a mask is not cut to its box, but no pixel beyond this can belong to it.
   [[nodiscard]] Box around_high_cells(const ScoreMap& map) const {
-    if (has_nan(scores_)) {
+    if (ops::has_nan(scores_)) {
       fail(ErrorCode::runtime_failed, "the model's output '{}' holds NaN", name_);
     }
     ops::Region high;

@@ -5,6 +5,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "ops/cpu/scores.h"
 #include "tasks/activation.h"
 
 namespace foveal {
@@ -113,9 +114,7 @@ void YoloTableDecoder::collect_planes() {
   highest_.assign(table_.rows, -INFINITY);
   for (std::int64_t column = table_.first_class(); column < table_.first_attribute; ++column) {
     const std::span scores = output_.values().subspan(column * table_.rows, table_.rows);
-    check(scores);
-    std::ranges::transform(highest_, scores, highest_.begin(),
-                           [](float a, float b) { return std::max(a, b); });
+    check(ops::raise_to(scores, highest_));
   }
   for (std::int64_t row = 0; row < table_.rows; ++row) {
     if (highest_[row] > least_) {

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "foveal/simd.h"
+#include "ops/cpu/scores.h"
 #include "ops/regions/polygon.h"
 #include "ops/regions/scan.h"
 #include "support/recipes.h"
@@ -47,6 +48,25 @@ TEST(Regions, EveryTargetFindsTheSameRuns) {
       for (int x = 0; x < width; ++x) {
         ASSERT_EQ(mixed[x], 2 * scores[x] - 3 + 4 * x) << target;
       }
+    }
+  }
+  set_simd_target(simd_targets().front());
+}
+
+TEST(Scores, EveryTargetSeesEachValue) {
+  for (const std::string_view target : simd_targets()) {
+    set_simd_target(target);
+    for (int place = 0; place < 37; ++place) {
+      std::vector<float> values(37, 0.5F);
+      std::vector<float> highest(37, 0.75F);
+      values[place] = 2;
+      values[(place + 1) % 37] = -1;
+      EXPECT_EQ(raise_to(values, highest), (std::array{-1.F, 2.F}));
+      EXPECT_EQ(highest[place], 2);
+      EXPECT_EQ(std::ranges::count(highest, 0.75F), 36);
+      EXPECT_FALSE(has_nan(values));
+      values[place] = NAN;
+      EXPECT_TRUE(has_nan(values)) << target;
     }
   }
   set_simd_target(simd_targets().front());
