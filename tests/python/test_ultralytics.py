@@ -12,6 +12,7 @@ from PIL import Image
 
 import foveal
 import trained
+from exporters import exported, mask_ious
 from harness import EXAMPLE, results
 from harness import foveal as command
 from providers import needs_openvino
@@ -148,10 +149,6 @@ def test_a_pose_model(yolo, images, architecture, options):
         assert errors.max(axis=2).min(axis=0).max() <= 1
 
 
-def mask_ious(ours, theirs):
-    return (ours & theirs).sum(axis=(1, 2)) / (ours | theirs).sum(axis=(1, 2))
-
-
 def assert_same_shapes(ours, theirs):
     own = theirs.boxes if theirs.obb is None else theirs.obb
     assert ours.class_ids.tolist() == own.cls.tolist() != []
@@ -180,6 +177,21 @@ def test_a_trained_model(ultralytics, tmp_path, task, options):
         picture, _ = trained.render(*size, seed)
         [own] = theirs(picture, imgsz=options["imgsz"], conf=0.1, retina_masks=True, verbose=False)
         assert_same_shapes(ours(picture, format="bgr"), own)
+
+
+@pytest.mark.parametrize("form", ["plain", "end-to-end"])
+@pytest.mark.parametrize("task", trained.SUFFIXES)
+def test_a_trained_model_as_tflite(ultralytics, tmp_path, task, form):
+    weights = trained.trained(ultralytics, "yolo26n", task, tmp_path)
+    cv2.imwrite("a.png", trained.render(1280, 960, 1)[0])
+    path, expected = exported(tmp_path, "ultralytics_tflite", f"{weights},{form}", "a.png")
+    ours = foveal.Pipeline(path, score=0.1)("a.png")
+    assert len(ours.scores) > 0
+    for name, theirs in expected.items():
+        if name == "masks":
+            assert mask_ious(ours.masks, theirs).min() >= 0.99
+        else:
+            np.testing.assert_allclose(ours.columns[name], theirs, atol=0.5)
 
 
 @pytest.mark.parametrize("task", trained.SUFFIXES)
