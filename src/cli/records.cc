@@ -60,8 +60,9 @@ Records::Records(const RecordFlags& flags, const Description& recipe, const Inpu
 std::vector<bool> Records::take_over(const InputList& inputs) {
   std::vector<bool> were_ok;
   for (const InputSpec& input : inputs.all) {
+    const bool may_be_done = journal_ && (!yolo_ || yolo_->has(input.file_stem()));
     if (const std::optional result =
-            journal_ ? journal_->find(input.shown(), stamp_of(input)) : std::nullopt) {
+            may_be_done ? journal_->find(input.shown(), stamp_of(input)) : std::nullopt) {
       done_.insert(&input);
       were_ok.push_back(result->verdict && result->verdict->ok);
       if (coco_) {
@@ -103,10 +104,16 @@ void Records::add(const InputSpec& input, const std::string& stamp, Answer& answ
   if (journal_) {
     attempt([&] { journal_->add(answer, stamp); });
   }
+  has_failures_ |= answer.file_error || !std::holds_alternative<Result>(answer.outcome);
 }
 
-void Records::finish() const {
-  if (coco_) {
+void Records::finish(bool is_cut_short) const {
+  if (!coco_) {
+    return;
+  }
+  if (is_cut_short || (journal_ && has_failures_)) {
+    warn("the COCO file is not written, since some images are not done");
+  } else {
     coco_->save();
   }
 }

@@ -35,8 +35,8 @@ class Records {
   [[nodiscard]] std::string stamp_of(const InputSpec& input) const;
   /// Notes in the answer why a file could not be written. It takes one call at a time.
   void add(const InputSpec& input, const std::string& stamp, Answer& answer);
-  /// For a run that has come to its end.
-  void finish() const;
+  /// The COCO file is never replaced, so it waits for a run that leaves nothing to resume.
+  void finish(bool is_cut_short) const;
 
  private:
   void save_labels(const InputSpec& input, const Result& result);
@@ -45,6 +45,7 @@ class Records {
   std::optional<Journal> journal_;
   std::optional<YoloLabels> yolo_;
   std::unordered_set<const InputSpec*> done_;
+  bool has_failures_ = false;
 };
 
 /// A digest of the models, the labels, the keys that bear on the results, and these other words.

@@ -131,9 +131,7 @@ int run(const RunCommand& command, bool json) {
   const int status = reporter.finish(engine.status(), decoders);
   // Files that were left out must not look like a run that went well.
   const bool is_cut_short = console().is_closed() || (!inputs.are_live && !has_fed_all);
-  if (!is_cut_short) {
-    records.finish();
-  }
+  records.finish(is_cut_short);
   if (status == 0 && is_cut_short) {
     stop::die_of(console().is_closed() ? SIGPIPE : stop::cause());
   }

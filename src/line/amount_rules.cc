@@ -48,7 +48,9 @@ class AmountRules final : public Rules {
   void check(const Entry& entry, const VerdictOptions& stated) const override {
     const std::string_view rule = last_word(entry.key);
     const Bounds bounds = rules_set_by(entry, stated).get(rule).value_or(Bounds());
-    if (rule == "min_score") {
+    if (rule == "min_score" && reporting_.finds_blobs) {
+      entry.reject("has no effect on blobs, which all score 1; use min_pixels or min_length");
+    } else if (rule == "min_score") {
       require_reported(entry, bounds.least);
     } else if (rule == amount_.rule) {
       check_bounds(entry, bounds);

@@ -58,12 +58,25 @@ void require_label(const Entry& entry, const std::string& label, const Decoding&
     entry.reject(
         fmt::format("names '{}', which is no label; {}", label, hint_at_labels(label, labels)));
   }
-  if (!decoding.reporting.reports(std::ranges::find(labels, label) - labels.begin())) {
+  if (label == background_label(labels, decoding.reporting)) {
+    if (!decoding.reporting.reports_background) {
+      entry.reject("is for the background, which is never reported");
+    }
+  } else if (!decoding.reporting.reports(std::ranges::find(labels, label) - labels.begin())) {
     entry.reject(fmt::format("names '{}', which decode.classes leaves out", label));
   }
-  if (!decoding.reporting.reports_background &&
-      label == background_label(labels, decoding.reporting)) {
-    entry.reject("is for the background, which is never reported");
+}
+
+/// Throws where a fault could be missing from the results with no sign of it.
+void require_whole_results(const Decoding& decoding) {
+  if (!decoding.reporting.classes.empty() && decoding.labels.empty()) {
+    fail(ErrorCode::bad_recipe,
+         "[verdict] with decode.classes needs model.labels, which show that those classes exist");
+  }
+  if (decoding.reporting.assumes_list_size) {
+    fail(ErrorCode::bad_recipe,
+         "[verdict] needs to know when the model's list of boxes is full; set decode.list_size to "
+         "the most that it gives, such as detections_per_img, max_per_img or keep_top_k");
   }
 }
 
@@ -120,6 +133,7 @@ Judge::Judge(const Entries& entries, const Resolved& resolved)
       region_(resolved.preprocess.region),
       keeps_depth_(resolved.preprocess.keep_depth) {
   const Decoding& decoding = resolved.decoding;
+  require_whole_results(decoding);
   const VerdictOptions stated = read_verdict(entries);
   for (const Entry* entry : entries_in(entries, "verdict")) {
     if (entry->key != "verdict.enabled" && entry->key != "verdict.allow_blank") {

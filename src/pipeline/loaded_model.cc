@@ -82,6 +82,27 @@ Decoding resolve_decoding(const OpenModel& opened, const Settings& settings, con
        .run_probe = [&](int number) { return prober.run(number); }});
 }
 
+void limit_batch_to_inputs(const ModelInfo& model, Resolved& resolved) {
+  const Shape& image = model.inputs[image_index(model)].shape;
+  const std::int64_t batch = image.size() == 4 ? image[0] : 1;
+  for (const FurtherInput& input : resolved.further_inputs) {
+    if (input.serves_batch(batch)) {
+      continue;
+    }
+    if (batch > 1) {
+      fail(ErrorCode::bad_recipe,
+           "the model's input '{}' has no values for each frame of its batch of {}; export it with "
+           "a batch of 1",
+           input.info.name, batch);
+    }
+    if (std::exchange(resolved.run.batch, 1) > 1) {
+      warn(fmt::format(
+          "batching is turned off, because the model's input '{}' has no axis for the batch",
+          input.info.name));
+    }
+  }
+}
+
 }  // namespace
 
 LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
@@ -105,6 +126,7 @@ LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
   if (resolved.decoding.mixes_batch && std::exchange(resolved.run.batch, 1) > 1) {
     warn("batching is turned off, because the model's list of boxes has no axis for the batch");
   }
+  limit_batch_to_inputs(info, resolved);
   resolved.tile = resolve_tiles(settings.tile, resolved);
   if (ops::takes_excerpts(resolved.preprocess) && !resolved.tile.enabled && !resolved.baked.frame) {
     resolved.reading.excerpt_for = std::make_shared<PreprocessOptions>(resolved.preprocess);

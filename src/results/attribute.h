@@ -32,6 +32,11 @@ class Attribute : public Field {
   virtual void join(std::span<const AttributePiece> pieces, Detection& object) const = 0;
   /// From 0 to 1, as an IoU is, and held to the same limit.
   [[nodiscard]] virtual double similarity(const Detection& a, const Detection& b) const = 0;
+  /// The same for their parts within `area`. It tells apart objects whose boxes coincide.
+  [[nodiscard]] virtual double similarity_within(const Detection& /*a*/, const Detection& /*b*/,
+                                                 const Box& /*area*/) const {
+    return 1;
+  }
   virtual void draw_one(const Detection& detection, const Drawing& drawing) const = 0;
   /// Where the label goes, if what it draws takes the place of the box.
   [[nodiscard]] virtual std::optional<Point> label_anchor(const Detection& /*detection*/) const {

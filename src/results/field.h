@@ -39,6 +39,8 @@ struct Reporting {
   std::vector<int> classes;
   /// Each detection is a connected region of a segmenter's mask.
   bool finds_blobs = false;
+  /// The model may cut its list shorter than is assumed, so a full one could go unnoticed.
+  bool assumes_list_size = false;
 
   [[nodiscard]] bool reports(int class_id) const {
     return classes.empty() || std::ranges::count(classes, class_id) > 0;

@@ -76,7 +76,8 @@ struct Piece : Detection {
 struct Link {
   /// The first is a cut remnant of the second, which counts only if it has no other match there.
   bool is_remnant;
-  float iou;
+  /// Within the strip: of the boxes, times that of each attribute.
+  double likeness;
   std::size_t first;
   std::size_t second;
 };
@@ -130,7 +131,7 @@ class BoxMerger {
       }
     }
     std::ranges::sort(links, {}, [](const Link& link) {
-      return std::tuple(link.is_remnant, -link.iou, link.first, link.second);
+      return std::tuple(link.is_remnant, -link.likeness, link.first, link.second);
     });
     return links;
   }
@@ -151,8 +152,16 @@ class BoxMerger {
     const bool is_alike = agnostic_ || a.class_id == b.class_id;
     // The two pieces of a slanting line share only a corner of their boxes.
     const bool continues = a.runs_into(b.box) && b.runs_into(a.box) && shared > 0;
+    // Two bars that cross in the strip have one box there.
+    const auto likeness = [&] {
+      double product = iou;
+      for (const Attribute* attribute : attributes_of(a)) {
+        product *= attribute->similarity_within(a, b, strip);
+      }
+      return product;
+    };
     if (is_alike && (iou >= kAgreement || continues)) {
-      links.push_back({false, iou, i, j});
+      links.push_back({false, likeness(), i, j});
     }
     // A model often takes a part of an object for another class.
     const auto is_remnant = [&](const Piece& part, const Box& in_strip, const Piece& of) {
@@ -161,10 +170,10 @@ class BoxMerger {
                                                  : iou >= kAgreement && is_seen_better);
     };
     if (is_remnant(a, of_a, b)) {
-      links.push_back({true, iou, i, j});
+      links.push_back({true, likeness(), i, j});
     }
     if (is_remnant(b, of_b, a)) {
-      links.push_back({true, iou, j, i});
+      links.push_back({true, likeness(), j, i});
     }
   }
 

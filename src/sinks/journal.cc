@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <algorithm>
 #include <cerrno>
 #include <fstream>
 #include <system_error>
@@ -15,6 +16,16 @@ namespace foveal {
 namespace {
 
 constexpr int kJournalVersion = 1;
+
+bool has_lost_a_file(const Json& line) {
+  const auto is_lost = [](const Json& holder, const char* key) {
+    std::error_code absent;
+    return holder.contains(key) && !std::filesystem::exists(holder[key].get<std::string>(), absent);
+  };
+  return is_lost(line, "drawing") || is_lost(line, "mask") ||
+         std::ranges::any_of(line.value("outputs", Json::array()),
+                             [&](const Json& output) { return is_lost(output, "file"); });
+}
 
 }  // namespace
 
@@ -86,6 +97,9 @@ std::optional<Result> Journal::find(const std::string& source, const std::string
   }
   try {
     Json line = Json::parse(text);
+    if (has_lost_a_file(line)) {
+      return std::nullopt;
+    }
     line["outputs"] = Json::array();
     return result_from(line);
   } catch (const Json::exception&) {

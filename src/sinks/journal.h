@@ -19,7 +19,8 @@ class Journal {
   /// A file's size and time of change, which it must still have for its result to hold.
   static std::string stamp_of(const std::string& source);
 
-  /// The latest result of an image that had this stamp, as far as JSON holds it.
+  /// The latest result of an image that had this stamp, as far as JSON holds it. Nothing if a file
+  /// that was saved with it is gone.
   [[nodiscard]] std::optional<Result> find(const std::string& source,
                                            const std::string& stamp) const;
   /// Throws `bad_file`.

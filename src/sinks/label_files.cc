@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include "core/fail.h"
 #include "io/bytes.h"
@@ -45,9 +46,11 @@ int visibility_of(const Keypoint& point) { return point.is_visible() ? 2 : 0; }
 
 std::string yolo_line(const Detection& detection, Size image) {
   std::string line = std::to_string(detection.class_id);
+  // An oriented box that reaches out of the image would be no rectangle if it were clipped.
+  const double slack = corners_of(detection).empty() ? 0 : INFINITY;
   const auto add = [&](double x, double y) {
-    line += fmt::format(" {:.6f} {:.6f}", std::clamp(x / image.width, 0.0, 1.0),
-                        std::clamp(y / image.height, 0.0, 1.0));
+    line += fmt::format(" {:.6f} {:.6f}", std::clamp(x / image.width, 0 - slack, 1 + slack),
+                        std::clamp(y / image.height, 0 - slack, 1 + slack));
   };
   const ops::Polygon outline = outline_of(detection);
   for (const auto& [x, y] : outline) {
@@ -94,6 +97,11 @@ YoloLabels::YoloLabels(std::filesystem::path folder, const std::vector<std::stri
   if (!labels.empty()) {
     write_unless_other(folder_ / "classes.txt", fmt::format("{}\n", fmt::join(labels, "\n")));
   }
+}
+
+bool YoloLabels::has(const std::string& stem) const {
+  std::error_code absent;
+  return std::filesystem::exists(folder_ / (stem + ".txt"), absent);
 }
 
 void YoloLabels::save(const std::string& stem, const Result& result) const {

@@ -18,6 +18,7 @@ class YoloLabels {
 
   /// `stem` may have folders.
   void save(const std::string& stem, const Result& result) const;
+  [[nodiscard]] bool has(const std::string& stem) const;
 
  private:
   std::filesystem::path folder_;

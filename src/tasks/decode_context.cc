@@ -23,6 +23,12 @@ void DecodeContext::require_classes(std::int64_t count) const {
          "the model's output has {} classes, but there are {} labels; check model.labels", count,
          labels.size());
   }
+  for (const int id : options.class_numbers) {
+    if (id >= count) {
+      fail(ErrorCode::bad_recipe,
+           "decode.classes has the number {}, but the model has {} classes, from 0", id, count);
+    }
+  }
 }
 
 void DecodeContext::require_label(int class_id) const {

@@ -1,7 +1,6 @@
 #include "tasks/decoding.h"
 
 #include <algorithm>
-#include <charconv>
 #include <string_view>
 
 #include "core/fail.h"
@@ -75,24 +74,27 @@ void refuse_idle_keys(const Entries& entries, const Settler& settler) {
 
 void number_classes(Settler& settler) {
   const std::vector<std::string>& labels = settler.labels;
-  std::vector<int>& numbers = settler.options.facts.classes;
-  for (const std::string& name : settler.options.classes) {
-    const std::size_t before = numbers.size();
+  std::vector<int>& numbers = settler.options.facts.classes = settler.options.class_numbers;
+  for (const int id : numbers) {
+    const std::string text = fmt::to_string(id);
+    settler.refuse_if(std::ranges::count(labels, text) > 0 && settler.context().label(id) != text,
+                      "classes",
+                      fmt::format("has {0}, which is one class's number and another's label; "
+                                  "write the label in quotes, as in \"{0}\"",
+                                  id));
+    settler.refuse_if(
+        !labels.empty() && id >= std::ssize(labels), "classes",
+        fmt::format("has the number {}, but there are {} labels, from 0", id, labels.size()));
+  }
+  for (const std::string& name : settler.options.class_labels) {
+    settler.refuse_if(
+        std::ranges::count(labels, name) == 0, "classes",
+        fmt::format("names '{}', which is no class of the model; see model.labels", name));
     for (int id = 0; id < std::ssize(labels); ++id) {
       if (labels[id] == name) {
         numbers.push_back(id);
       }
     }
-    int id = -1;
-    const bool is_number = std::from_chars(name.data(), name.data() + name.size(), id).ptr ==
-                           name.data() + name.size();
-    if (numbers.size() == before && is_number && id >= 0 &&
-        (labels.empty() || id < std::ssize(labels))) {
-      numbers.push_back(id);
-    }
-    settler.refuse_if(
-        numbers.size() == before, "classes",
-        fmt::format("names '{}', which is no class of the model; see model.labels", name));
   }
 }
 
@@ -149,9 +151,10 @@ std::vector<Settled> list_settled(const Settler& settler) {
   if (facts.score_floor) {
     list.push_back({"score floor", fmt::to_string(*facts.score_floor), kBySuppression});
   }
-  if (facts.list_size) {
+  if (facts.list_size && !settler.is_stated("list_size")) {
+    const std::string_view shown = facts.suppression_limits_list ? kBySuppression : kByShape;
     list.push_back({"list size", fmt::to_string(*facts.list_size),
-                    facts.suppression_limits_list ? kBySuppression : "the output's shape"});
+                    std::string(facts.assumes_list_size ? kByConvention : shown)});
   }
   if (facts.class_list_size) {
     list.push_back({"class list size", fmt::to_string(*facts.class_list_size), kBySuppression});
@@ -171,7 +174,8 @@ Reporting reporting_of(const Settler& settler) {
           .background = has_background ? options.background : std::nullopt,
           .reports_background = has_field(settler.fields, "mask"),
           .classes = options.facts.classes,
-          .finds_blobs = options.facts.finds_blobs};
+          .finds_blobs = options.facts.finds_blobs,
+          .assumes_list_size = options.facts.assumes_list_size};
 }
 
 }  // namespace

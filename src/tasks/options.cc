@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <string_view>
 #include <variant>
@@ -66,15 +67,20 @@ bool assign_background(const Entry& entry, DecodeOptions& options) {
 }
 
 bool assign_classes(const Entry& entry, DecodeOptions& options) {
-  options.classes.clear();
+  options.class_labels.clear();
+  options.class_numbers.clear();
   for (const Scalar& item : entry.items) {
     if (const auto* label = std::get_if<std::string>(&item)) {
-      options.classes.push_back(*label);
-    } else if (const auto* number = std::get_if<double>(&item)) {
-      options.classes.push_back(fmt::to_string(*number));
+      options.class_labels.push_back(*label);
+    } else if (const auto* number = std::get_if<double>(&item); number != nullptr && *number >= 0 &&
+                                                                *number <= kMaxSide &&
+                                                                *number == std::trunc(*number)) {
+      options.class_numbers.push_back(static_cast<int>(*number));
+    } else {
+      return false;
     }
   }
-  return !entry.items.empty() && options.classes.size() == entry.items.size();
+  return !entry.items.empty();
 }
 
 Key<DecodeOptions> type_key() {
@@ -96,10 +102,13 @@ const Table<DecodeOptions>& decode_table() {
   static const T table({
       type_key(),
       T::key<&D::outputs>("decode.outputs", Texts(), "The outputs to decode. Default: all."),
-      T::custom<&D::classes>("decode.classes", "a list of labels or class numbers",
-                             "Report only the boxes and the masks of these. Default: all.",
-                             assign_classes)
-          .with(&KeyInfo::takes_names, [](std::string_view) { return true; }),
+      T::custom<&D::class_labels>("decode.classes", "a list of labels or class numbers",
+                                  "Report only the boxes and the masks of these. Default: all.",
+                                  assign_classes)
+          .with(&KeyInfo::takes_names,
+                [](std::string_view value) {
+                  return value.find_first_not_of("0123456789, []") != std::string_view::npos;
+                }),
       T::key<&D::score>("decode.score", kFraction, "Report only scores above this."),
       T::key<&D::activation>("decode.activation", activations(),
                              "What turns the model's values into scores."),

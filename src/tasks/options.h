@@ -53,6 +53,8 @@ struct ModelFacts {
   std::optional<std::int64_t> class_list_size;
   /// Whether `list_size` is the limit of its suppression, and not its output's length.
   bool suppression_limits_list = false;
+  /// Whether only a convention speaks for `list_size`.
+  bool assumes_list_size = false;
   /// Whether the model gives its boxes in an order of its own, such as by score.
   bool has_ranked_rows = false;
   /// Whether boxes and scores share the first of `outputs`, or each of a split head's.
@@ -70,7 +72,9 @@ struct DecodeOptions {
 
   std::string type;
   std::vector<std::string> outputs;
-  std::vector<std::string> classes;
+  /// The two kinds of item in `decode.classes`.
+  std::vector<std::string> class_labels;
+  std::vector<int> class_numbers;
   std::optional<float> score;
   Activation activation = Activation::automatic;
   MultiLabel multi_label = MultiLabel::automatic;

@@ -343,3 +343,38 @@ def test_a_segmenters_other_labels(tmp_path):
     foveal("eval", recipe, tmp_path).assert_refused(3, "value 7")
     save_noise(tmp_path / "masks" / "a.png")
     foveal("eval", recipe, tmp_path).assert_refused(3, "palette")
+
+
+def test_a_stray_pixel_does_not_turn_white_defects_into_voids(tmp_path):
+    recipe = segmenter(tmp_path, np.zeros((64, 64)), ["background", "crack"])
+    mask = np.zeros((64, 64), np.uint8)
+    mask[:16], mask[40, 40] = 255, 1
+    Image.fromarray(mask).save(tmp_path / "masks" / "a.png")
+    foveal("eval", recipe, tmp_path).assert_refused(3, "--map 255=LABEL")
+    assert evaluated(recipe, tmp_path, "--map", "255=crack")["pixel_accuracy"] < 0.75
+    assert evaluated(recipe, tmp_path, "--map", "255=")["pixel_accuracy"] > 0.99
+
+
+def test_a_mask_follows_the_names_of_its_data_yaml(tmp_path):
+    recipe = segmenter(tmp_path, np.ones((64, 64)), ["background", *NAMES])
+    Image.new("L", (64, 64), 2).save(tmp_path / "masks" / "a.png")
+    data = write(tmp_path / "data.yaml", "val: images\nnames: [background, bolt, nut]")
+    assert evaluated(recipe, data)["miou"] == 1
+
+
+def test_labels_in_a_second_format_are_not_taken_for_none(tmp_path):
+    for name in "ab":
+        save_noise(tmp_path / "images" / f"{name}.png")
+    write(tmp_path / "labels" / "a.txt", "1 0.5 0.4375 0.5 0.125\n")
+    write(tmp_path / "images" / "b.json", {"exposure": 3})
+    assert evaluated(one_box(tmp_path), tmp_path)["unlabelled"] == 1
+    write(tmp_path / "labels" / "b.xml", voc(("nut", 0, 17)))
+    foveal("eval", one_box(tmp_path), tmp_path).assert_refused(3, "b.xml is in another format")
+
+
+def test_a_data_set_inside_another_measures_its_own_images(tmp_path):
+    for root, number in [(tmp_path, 1), (tmp_path / "newer", 0)]:
+        save_noise(root / "valid" / "images" / "a.png")
+        write(root / "valid" / "labels" / "a.txt", f"{number} 0.5 0.4375 0.5 0.125\n")
+    data = write(tmp_path / "newer" / "data.yaml", "val: ../valid/images\nnames: [nut, bolt]")
+    assert evaluated(one_box(tmp_path), data)["map"] == 0

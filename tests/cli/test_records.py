@@ -98,6 +98,32 @@ def test_an_image_that_failed_runs_again(tmp_path, images):
         assert (done.status, len(done.lines)) == (3, count)
 
 
+def test_the_coco_file_waits_until_nothing_is_left_to_resume(tmp_path, images):
+    (images / "broken.jpg").write_text("no")
+    flags = [RECIPE, images, "--resume", tmp_path / "run.jsonl", "--coco", tmp_path / "all.json"]
+    foveal("run", *flags).assert_refused(3, "COCO file is not written")
+    (images / "broken.jpg").unlink()
+    assert results(*flags) == [] and len(COCO(tmp_path / "all.json").imgs) == 4
+
+
+@pytest.mark.parametrize("flag", ["--yolo", "--draw"])
+def test_an_image_whose_file_is_gone_runs_again(tmp_path, images, flag):
+    flags = [RECIPE, images, "--resume", tmp_path / "run.jsonl", flag, tmp_path / "out"]
+    results(*flags)
+    lost = next((tmp_path / "out" / "day0").iterdir())
+    lost.unlink()
+    assert len(results(*flags)) == 1 and lost.exists()
+
+
+def test_an_oriented_box_keeps_its_shape_beyond_the_edge(tmp_path):
+    model = planted(tmp_path, "obb")
+    save_noise(tmp_path / "images" / "a.png", 256, 64)
+    [line] = results(model, tmp_path / "images", "--yolo", tmp_path / "labels")
+    corners = np.loadtxt(tmp_path / "labels" / "a.txt")[1:].reshape(4, 2)
+    np.testing.assert_allclose(corners * [256, 64], line["detections"][0]["corners"], atol=0.01)
+    assert corners.min() < 0
+
+
 def test_only_the_same_run_resumes(tmp_path, images):
     flags = [RECIPE, images, "--resume", tmp_path / "run.jsonl"]
     results(*flags)

@@ -16,7 +16,9 @@ def test_its_boxes_and_masks(tmp_path, kind, side):
     Image.open(EXAMPLE / "images" / "part-1.jpg").resize((side, side)).save(tmp_path / "a.png")
     path, theirs = exported(tmp_path, "rf_detr", kind, "a.png")
     ours = foveal.Pipeline(path, preset="rf-detr")(tmp_path / "a.png")
-    assert len(ours.boxes) == len(theirs["boxes"]) > 0
+    # Its segmenter keeps the best hundred.
+    kept = min(len(ours.boxes), 100) if "masks" in theirs else len(ours.boxes)
+    assert kept == len(theirs["boxes"]) > 0
     errors = np.abs(ours.boxes[:, None] - theirs["boxes"]).max(axis=2)
     errors += 100 * np.abs(ours.scores[:, None] - theirs["scores"])
     assert errors.min(axis=0).max() <= 0.5

@@ -170,12 +170,16 @@ def assert_same_shapes(ours, theirs):
 @pytest.mark.parametrize("task", trained.SUFFIXES)
 def test_a_trained_model(ultralytics, tmp_path, task, options):
     model = ultralytics.YOLO(trained.trained(ultralytics, "yolo26n", task, tmp_path))
-    options = {"format": "onnx", "imgsz": trained.SIDE, "simplify": True, "conf": 0.1} | options
+    # An oriented export does not show the floor of its suppression, so the usual one is assumed.
+    score = 0.25 if task == "obb" and options.get("nms") else 0.1
+    options = {"format": "onnx", "imgsz": trained.SIDE, "simplify": True, "conf": score} | options
     path = model.export(**options)
-    ours, theirs = foveal.Pipeline(path, score=0.1), ultralytics.YOLO(path, task=task)
+    ours, theirs = foveal.Pipeline(path, score=score), ultralytics.YOLO(path, task=task)
     for seed, size in enumerate([(1920, 1080), (640, 640), (701, 533), (1280, 720)]):
         picture, _ = trained.render(*size, seed)
-        [own] = theirs(picture, imgsz=options["imgsz"], conf=0.1, retina_masks=True, verbose=False)
+        [own] = theirs(
+            picture, imgsz=options["imgsz"], conf=score, retina_masks=True, verbose=False
+        )
         assert_same_shapes(ours(picture, format="bgr"), own)
 
 

@@ -62,7 +62,7 @@ def test_only_the_chosen_classes_are_reported_and_judged(tmp_path, image):
 
 
 def told_model(
-    folder, name="orig_target_sizes", dtype=np.int64, operator="Mul", order=(0, 1, 0, 1)
+    folder, name="orig_target_sizes", dtype=np.int64, operator="Mul", order=(0, 1, 0, 1), batch="n"
 ):
     """Its boxes are fractions times the second input, or pixels divided by that."""
     weights = {
@@ -86,7 +86,7 @@ def told_model(
         node("Add", ["labels", "zero"], ["label"]),
     ]
     inputs = [
-        tensor_info(name, dtype, ["n", 2]),
+        tensor_info(name, dtype, [batch, 2]),
         tensor_info("image", np.float32, ["n", 3, 64, 64]),
     ]
     outputs = [
@@ -172,3 +172,93 @@ def test_the_servers_tensor_route_takes_all_inputs(recipe):
     with Server(recipe) as server:
         boxes = server.triton().infer("told", inputs).as_numpy("boxes")
     assert boxes[0, 0].tolist() == [32, 16, 96, 40]
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ({"decode.classes": [7], "verdict.count": 0}, "needs model.labels"),
+        ({"decode.classes": [2], "model.labels": ["a", "b"]}, "there are 2 labels"),
+        ({"decode.classes": [1], "model.labels": ["1", "2"]}, "in quotes"),
+    ],
+)
+def test_a_class_that_could_hide_a_fault_is_refused(tmp_path, image, keys, words):
+    model = constant_model(tmp_path, 64, **FORMS["torchvision"])
+    foveal("run", model, image, keys=LIST | keys).assert_refused(2, words)
+
+
+def test_a_label_in_quotes_is_no_number(tmp_path, image):
+    model = constant_model(tmp_path, 64, **FORMS["torchvision"])
+    keys = LIST | {"model.labels": ["2", "3"]}
+    [line] = results(model, image, "--set", 'decode.classes="3"', keys=keys)
+    assert [one["class"] for one in line["detections"]] == [1]
+
+
+def open_list(folder, **outputs):
+    """Its list is empty unless the frame is all 201, so no probe shows its length."""
+    node = helper.make_node
+    weights = {"zero": np.int64([0]), "level": np.float32(201), "n": np.int64([len(outputs["a"])])}
+    nodes = [
+        node("Equal", ["image", "level"], ["same"]),
+        node("Cast", ["same"], ["ones"], to=7),
+        node("ReduceMin", ["ones"], ["all"], keepdims=0),
+        node("Mul", ["all", "n"], ["end"]),
+        *(node("Slice", [f"{name}_", "zero", "end"], [name]) for name in outputs),
+    ]
+    weights |= {f"{name}_": value for name, value in outputs.items()}
+    ends = [
+        tensor_info(
+            name, value.dtype, ["n", *([1, "h", "w"] if value.ndim == 4 else value.shape[1:])]
+        )
+        for name, value in outputs.items()
+    ]
+    tensors = [numpy_helper.from_array(value, key) for key, value in weights.items()]
+    start = [tensor_info("image", np.float32, [1, 3, 64, 64])]
+    return save_model(folder / "open.onnx", nodes, start, ends, tensors)
+
+
+LEVEL = np.full((64, 64, 3), 201, np.uint8)
+
+
+def test_a_verdict_needs_the_length_of_an_open_list(tmp_path):
+    model = open_list(tmp_path, a=BOXES, b=CLASSES, c=np.float32([0.9, 0.8]))
+    keys = LIST | {
+        "verdict.min_size": 50,
+        "verdict.allow_blank": True,
+        "decode.max_detections": 300,
+    }
+    with pytest.raises(library.RecipeError, match=r"decode\.list_size"):
+        library.Pipeline(model, **keys)
+    for size, is_ok in [(2, False), (3, True)]:
+        pipeline = library.Pipeline(model, **keys, **{"decode.list_size": size})
+        assert pipeline(LEVEL, format="rgb").verdict.ok == is_ok
+
+
+def test_a_heads_mask_covers_its_box_although_no_probe_showed_one(tmp_path):
+    model = open_list(tmp_path, a=BOXES, b=CLASSES, c=SCORES, d=np.ones((2, 1, 28, 28), np.float32))
+    assert library.Pipeline(model, **LIST)(LEVEL, format="rgb").pixels.tolist() == [32 * 24]
+
+
+def test_a_box_of_infinite_width_is_an_error(tmp_path, image):
+    dets = np.float32([[[-3e38, 5, 3e38, 15, 0.9]]])
+    model = constant_model(tmp_path, 64, dets=dets, labels=np.int64([[0]]))
+    done = foveal("run", model, image, keys=LIST | {"decode.coordinates": "pixels"})
+    done.assert_refused(4, "infinite box")
+
+
+def test_a_third_output_that_is_no_mask_for_each_query_is_refused(tmp_path, image):
+    outputs = {
+        "dets": np.full((1, 2, 4), 0.3),
+        "labels": np.ones((1, 2, 3)),
+        "m": np.ones((1, 9, 9, 2)),
+    }
+    model = constant_model(tmp_path, 64, **{k: np.float32(v) for k, v in outputs.items()})
+    foveal("run", model, image, "--preset", "rf-detr").assert_refused(2, "no mask for each query")
+
+
+def test_an_input_with_no_axis_for_the_batch_turns_batches_off(tmp_path, image):
+    model = told_model(tmp_path, "size", batch=1)
+    keys = LIST | {"model.inputs.size.from": "frame-size", "run.batch": 2}
+    done = foveal("run", model, image, save_noise(tmp_path / "b.png", 64, 64), "--json", keys=keys)
+    done.assert_refused(0, "batching is turned off")
+    assert done.lines[1]["detections"][0]["box"] == [16, 16, 48, 40]

@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 import pytest
+from onnx import helper, numpy_helper
 
 import foveal as library
-from harness import constant_model, noise
+from harness import constant_model, noise, save_model, tensor_info
 
 NOTES = {"author": "Ultralytics", "task": "obb", "names": "{0: 'bar'}"}
 
@@ -45,3 +46,33 @@ def test_a_bar_across_two_tiles_is_one(tmp_path):
     )
     assert sorted(result.corners[0].tolist()) == [[0, 27], [0, 37], [112, 27], [112, 37]]
     assert len(result.detections) == 1
+
+
+@pytest.mark.parametrize("scores", [(0.9, 0.8), (0.8, 0.9)])
+def test_bars_that_cross_between_two_tiles_keep_their_own_halves(tmp_path, scores):
+    def halves(start, end, tile, scores):
+        middle, head = (start + end) / 2, np.zeros((1, 6, 84), np.float32)
+        for row, slope in enumerate([0.6, -0.6]):
+            centre = [middle - tile, 32 + slope * (middle - 56)]
+            length = (end - start) * np.hypot(1, slope)
+            head[0, :, row] = [*centre, length, 3, scores[row], np.arctan(slope)]
+        return head
+
+    weights = {"left": halves(10, 64, 0, (0.9, 0.8)), "right": halves(48, 102, 48, scores)}
+    nodes = [
+        helper.make_node("ReduceMax", ["image"], ["most"], keepdims=0),
+        helper.make_node("Cast", ["most"], ["is_right"], to=9),
+        helper.make_node("Where", ["is_right", "right", "left"], ["out"]),
+    ]
+    model = save_model(
+        tmp_path / "m.onnx",
+        nodes,
+        [tensor_info("image", np.float32, [1, 3, 64, 64])],
+        [tensor_info("out", np.float32, [1, 6, 84])],
+        [numpy_helper.from_array(value, name) for name, value in weights.items()],
+        NOTES,
+    )
+    frame = np.zeros((64, 112, 3), np.uint8)
+    frame[:, 100:] = 255
+    result = library.Pipeline(model, tile={"size": 64, "overlap": 16})(frame, format="rgb")
+    assert sorted(np.tan(result.angle)) == pytest.approx([-0.6, 0.6], abs=0.01)

@@ -102,6 +102,7 @@ VALUES = {
     "classes": [[0], [1]],
     "blobs": [True],
     "normalize": [True],
+    "list_size": [1],
 }
 # These show only in a verdict.
 RULES = {

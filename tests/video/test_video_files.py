@@ -161,6 +161,17 @@ def test_no_frame_is_made_up_from_a_damaged_one(tmp_path):
     assert_good_frames_then_an_error(tmp_path, spoilt, through_raw(tmp_path, video), at_least=12)
 
 
+def test_damage_to_mpeg_4_part_2_is_an_error_on_any_threads(tmp_path):
+    video = encode(tmp_path / "a.mp4", "-c:v mpeg4 -q:v 2 -movflags faststart", frames=24)
+    starts, spoilt = packets(video), []
+    for index in range(3, 20, 2):
+        data = bytearray(video.read_bytes())
+        data[starts[index] + 12 : starts[index + 1]] = bytes(starts[index + 1] - starts[index] - 12)
+        spoilt.append(video.with_stem(f"spoilt-{index}"))
+        spoilt[-1].write_bytes(data)
+    assert foveal("run", *echo(tmp_path), *spoilt, "--threads", "4").status == 3
+
+
 @pytest.mark.parametrize("name", ["a.avi", "a.ts"])
 def test_a_frame_that_is_lost_whole_is_noticed(tmp_path, name):
     video = encode(tmp_path / name, "-c:v libx264 -bf 0 -g 12", frames=24)

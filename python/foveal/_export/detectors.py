@@ -47,7 +47,8 @@ def describe(
         {
             "type": "list",
             "score": max(0.5, head.score_thresh),
-            "max_detections": head.detections_per_img,
+            "max_detections": max(300, head.detections_per_img),
+            "list_size": head.detections_per_img,
         },
         labels,
         ["boxes", "labels", "scores", *(["masks"] if has_masks else [])],

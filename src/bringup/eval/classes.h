@@ -40,6 +40,8 @@ class ClassMatcher {
   /// to read them.
   void offer_names(const std::filesystem::path& file);
 
+  [[nodiscard]] bool has_names() const { return !data_.names.empty(); }
+
   std::optional<int> by_name(std::string_view name);
   std::optional<int> by_number(int number);
   /// Whether `by_name` finds this very text, as it does a digit among a digit reader's labels.

@@ -10,6 +10,7 @@
 #include "core/errors.h"
 #include "core/formats.h"
 #include "core/text.h"
+#include "io/files.h"
 
 namespace foveal::eval {
 namespace {
@@ -22,21 +23,26 @@ struct Format {
   /// Those that may take the place of the images' folder. An empty name is that folder itself.
   std::vector<std::string> folders;
   void (*read)(const LabelFile&);
+  /// What tells its files with objects from others of that extension.
+  std::string_view mark = " ";
 };
 
 std::vector<Format> formats_for(Basis basis, const Split& split) {
   const Format yolo{"yolo", ".txt", {"labels", ""}, read_yolo_file};
-  const Format labelme{"labelme", ".json", {"", "labels", "annotations"}, read_labelme_file};
+  const Format labelme{
+      "labelme", ".json", {"", "labels", "annotations"}, read_labelme_file, "\"shapes\""};
   if (basis == Basis::pixels) {
     return {{"masks",
              ".png",
              {split.masks_folder, "SegmentationClass", "annotations", "labels"},
-             read_mask_image},
+             read_mask_image,
+             ""},
             yolo,
             labelme};
   }
-  return {
-      yolo, labelme, {"voc", ".xml", {"", "Annotations", "annotations", "labels"}, read_voc_file}};
+  return {yolo,
+          labelme,
+          {"voc", ".xml", {"", "Annotations", "annotations", "labels"}, read_voc_file, "<object"}};
 }
 
 /// The path with its last folder of images turned into another, or an empty one.
@@ -69,6 +75,27 @@ fs::path label_file_of(const fs::path& image, const Format& format) {
   return {};
 }
 
+/// An image whose labels are in another format must not count as one with nothing in it.
+void require_no_other_labels(const fs::path& image, std::vector<Format> formats) {
+  if (const Format masks = formats.front(); masks.read == read_mask_image) {
+    for (const char* extension : {".bmp", ".tif", ".tiff", ".jpg", ".jpeg", ".gif", ".webp"}) {
+      formats.emplace_back(masks).extension = extension;
+    }
+  }
+  for (const Format& format : formats) {
+    const fs::path file = label_file_of(image, format);
+    if (file.empty()) {
+      continue;
+    }
+    const std::vector bytes = read_file(file, ErrorCode::bad_file);
+    const std::string_view text(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    if (text.find(format.mark) != std::string_view::npos) {
+      fail(ErrorCode::bad_file, "{} is in another format than the other labels; convert it",
+           file.native());
+    }
+  }
+}
+
 /// Objects whose image is gone would otherwise leave the count without a word.
 void warn_of_orphans(const std::set<fs::path>& used, std::string_view extension) {
   std::set<fs::path> folders;
@@ -96,18 +123,20 @@ std::optional<Dataset> read_as(const Format& format, const fs::path& data, const
                                const Needs& needs, ClassMatcher& classes) {
   Dataset dataset{.format = format.name, .in_fractions = format.read == read_yolo_file};
   std::set<fs::path> used;
+  std::vector<fs::path> unlabelled;
   Faults faults;
   for (const std::string& image : split.images) {
     const fs::path file = label_file_of(image, format);
     Sample& sample = dataset.samples.emplace_back(Sample{image});
     if (file.empty()) {
-      ++dataset.unlabelled;
+      unlabelled.emplace_back(image);
       continue;
     }
+    const bool has_numbers = format.read == read_yolo_file || format.read == read_mask_image;
+    if (used.empty() && has_numbers && is_data_yaml(data)) {
+      classes.offer_names(data);
+    }
     if (used.empty() && format.read == read_yolo_file) {
-      if (is_data_yaml(data)) {
-        classes.offer_names(data);
-      }
       offer_class_names(data, file, classes);
     }
     if (!used.insert(file).second) {
@@ -122,6 +151,10 @@ std::optional<Dataset> read_as(const Format& format, const fs::path& data, const
   faults.throw_if_any();
   if (used.empty()) {
     return std::nullopt;
+  }
+  dataset.unlabelled = unlabelled.size();
+  for (const fs::path& image : unlabelled) {
+    require_no_other_labels(image, formats_for(needs.basis, split));
   }
   if (!split.is_listed) {
     warn_of_orphans(used, format.extension);

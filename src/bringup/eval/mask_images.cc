@@ -55,6 +55,33 @@ std::map<int, ops::Region> regions_by_value(const Image& mask) {
   return regions;
 }
 
+/// 255 is the white of a black and white mask, and the void of any other. One stray grey pixel must
+/// not turn every defect into a void.
+void require_plain_void(const Dataset& dataset) {
+  const auto pixels_of = [](const Sample& sample, bool is_void) {
+    std::int64_t sum = 0;
+    for (const Object& one : sample.objects) {
+      const bool counts = one.class_id != 0 && (one.class_id == kVoid) == is_void;
+      sum += counts && one.pixels ? ops::pixels_in(*one.pixels) : 0;
+    }
+    return sum;
+  };
+  std::int64_t excess = 0;
+  for (const Sample& sample : dataset.samples) {
+    excess += pixels_of(sample, true) - pixels_of(sample, false);
+  }
+  const auto white = std::ranges::find_if(dataset.samples, [&](const Sample& sample) {
+    return pixels_of(sample, true) > pixels_of(sample, false) &&
+           (excess > 0 || pixels_of(sample, false) == 0);
+  });
+  if (white != dataset.samples.end()) {
+    fail(ErrorCode::bad_file,
+         "the mask of {} looks black and white, but the masks have other values too; pass --map "
+         "255=LABEL if white is a class, or --map 255= if it is not to be judged",
+         white->path);
+  }
+}
+
 }  // namespace
 
 void read_mask_image(const LabelFile& file) {
@@ -68,14 +95,18 @@ void read_mask_image(const LabelFile& file) {
 
 void settle_mask_values(Dataset& dataset, const Needs& needs, ClassMatcher& classes) {
   const Options& options = needs.options;
-  const bool is_matched = options.offset || !options.classes.empty() || !options.map.empty();
+  const bool is_matched = options.offset || classes.has_names() || !options.map.empty();
   const bool is_black_and_white = std::ranges::all_of(dataset.samples, [](const Sample& sample) {
     return std::ranges::all_of(sample.objects, [](const Object& one) {
       return one.class_id == 0 || one.class_id == kVoid;
     });
   });
+  const bool is_255_open = !options.map.contains("255") && needs.classes <= kVoid;
+  if (is_255_open && !is_black_and_white) {
+    require_plain_void(dataset);
+  }
   const auto class_of = [&](int value) -> std::optional<int> {
-    if (value == kVoid && !options.map.contains("255") && needs.classes <= kVoid) {
+    if (value == kVoid && is_255_open) {
       require(!is_black_and_white || needs.classes <= 2,
               "the masks are black and white; name the white class with --map 255=LABEL");
       return is_black_and_white ? std::optional(1) : std::nullopt;

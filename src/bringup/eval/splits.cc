@@ -2,7 +2,9 @@
 
 #include <yaml-cpp/yaml.h>
 #include <algorithm>
+#include <array>
 #include <iterator>
+#include <map>
 #include <ranges>
 #include "core/fail.h"
 #include "core/text.h"
@@ -27,11 +29,12 @@ std::vector<std::string> lines_of(const fs::path& file) {
 }
 
 /// `path` was often written for another machine, and Roboflow's splits start with a "../" too many.
-fs::path locate(const fs::path& yaml, const fs::path& root, const std::string& split) {
+fs::path locate(const fs::path& yaml, const fs::path& root, std::string split) {
   const fs::path here = yaml.parent_path().empty() ? "." : yaml.parent_path();
+  std::ranges::replace(split, '\\', '/');
   const std::string nearer = split.starts_with("../") ? split.substr(3) : split;
-  for (const fs::path& place :
-       {here / root / split, here / nearer, here / split, here / ".." / root / split}) {
+  for (const fs::path& place : {here / root / (root.empty() ? nearer : split), here / nearer,
+                                here / split, here / ".." / root / split}) {
     if (std::error_code absent; fs::exists(place, absent)) {
       return place.lexically_normal();
     }
@@ -59,8 +62,25 @@ Split yaml_split(const fs::path& yaml, const std::string& name) {
     }
     split.is_listed = true;
     for (const std::string& line : lines_of(place)) {
-      split.images.push_back((place.parent_path() / line).lexically_normal());
+      const fs::path beside = (place.parent_path() / line).lexically_normal();
+      split.images.push_back(fs::exists(beside) ? beside : locate(yaml, root, line));
     }
+  }
+  return split;
+}
+
+/// Pascal VOC lists the images' names without their extensions.
+Split listed_split(const fs::path& list, const fs::path& folder) {
+  std::map<fs::path, std::string> by_name;
+  for (const std::string& image : list_images({folder})) {
+    by_name[fs::path(image).lexically_relative(folder).replace_extension()] = image;
+  }
+  Split split{.is_listed = true};
+  for (const std::string& line : lines_of(list)) {
+    if (!by_name.contains(line)) {
+      fail(ErrorCode::bad_file, "{}: {} has no image '{}'", list.native(), folder.native(), line);
+    }
+    split.images.push_back(by_name[line]);
   }
   return split;
 }
@@ -84,20 +104,19 @@ Split find_split(const fs::path& data, const Needs& needs) {
   }
   const fs::path sets =
       data / "ImageSets" / (needs.basis == Basis::pixels ? "Segmentation" : "Main");
-  if (fs::exists(sets / (name + ".txt"))) {
-    Split split{.is_listed = true};
-    for (const std::string& line : lines_of(sets / (name + ".txt"))) {
-      split.images.push_back(data / "JPEGImages" / (line + ".jpg"));
-    }
-    return split;
+  const fs::path voc_images = data / "JPEGImages";
+  const bool is_voc =
+      fs::is_directory(voc_images) &&
+      std::ranges::any_of(std::array{"Annotations", "SegmentationClass", "ImageSets"},
+                          [&](const char* own) { return fs::exists(data / own); });
+  if (is_voc && fs::exists(sets / (name + ".txt"))) {
+    return listed_split(sets / (name + ".txt"), voc_images);
   }
   require(stated.empty(), "--split needs a data.yaml, or {}", (sets / (name + ".txt")).native());
-  for (const char* folder : {"images", "JPEGImages"}) {
-    if (fs::is_directory(data / folder)) {
-      return {list_images({data / folder})};
-    }
+  if (fs::is_directory(data / "images")) {
+    return {list_images({data / "images"})};
   }
-  return {list_images({data})};
+  return {list_images({is_voc ? voc_images : data})};
 }
 
 }  // namespace foveal::eval

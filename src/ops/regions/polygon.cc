@@ -75,17 +75,22 @@ Polygon convex_hull(Polygon points) {
   return hull;
 }
 
+Polygon convex_intersection(const Polygon& a, const Polygon& b) {
+  Polygon common = convex_hull(a);
+  const Polygon edges = convex_hull(b);
+  for (std::size_t i = 0; i < edges.size(); ++i) {
+    common = clipped_to(common, edges[i], edges[(i + 1) % edges.size()]);
+  }
+  return common;
+}
+
 double convex_iou(const Polygon& a, const Polygon& b) {
   const Polygon first = convex_hull(a);
   const Polygon second = convex_hull(b);
   if (first.size() < 3 || second.size() < 3) {
     return first == second ? 1 : 0;
   }
-  Polygon common = first;
-  for (std::size_t i = 0; i < second.size(); ++i) {
-    common = clipped_to(common, second[i], second[(i + 1) % second.size()]);
-  }
-  const double shared = area_inside(common);
+  const double shared = area_inside(convex_intersection(first, second));
   return shared / (area_inside(first) + area_inside(second) - shared);
 }
 

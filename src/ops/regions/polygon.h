@@ -25,6 +25,9 @@ double area_inside(const Polygon& polygon);
 /// Clockwise in an image.
 Polygon convex_hull(Polygon points);
 
+/// What their convex hulls share.
+Polygon convex_intersection(const Polygon& a, const Polygon& b);
+
 /// The intersection over union of their convex hulls.
 double convex_iou(const Polygon& a, const Polygon& b);
 

@@ -39,6 +39,11 @@ struct FurtherInput {
   [[nodiscard]] bool follows_frame() const {
     return source.from == InputSource::From::frame_size || source.from == InputSource::From::scale;
   }
+  /// Whether it can tell each frame of a batch its own values. `batch` is the image's first axis.
+  [[nodiscard]] bool serves_batch(std::int64_t batch) const {
+    return !follows_frame() ||
+           (info.shape.size() > 1 && (info.shape[0] < 0 || info.shape[0] == batch));
+  }
   /// What it holds for a batch of these frames, whose tensors have one size.
   [[nodiscard]] Tensor values_for(std::span<const Geometry> frames) const;
 };

@@ -101,6 +101,14 @@ class Corners final : public Attribute {
     return ops::convex_iou(corners_of(a), corners_of(b));
   }
 
+  [[nodiscard]] double similarity_within(const Detection& a, const Detection& b,
+                                         const Box& area) const override {
+    const ops::Polygon edges{
+        {area.x1, area.y1}, {area.x2, area.y1}, {area.x2, area.y2}, {area.x1, area.y2}};
+    return ops::convex_iou(ops::convex_intersection(corners_of(a), edges),
+                           ops::convex_intersection(corners_of(b), edges));
+  }
+
   [[nodiscard]] std::string heading() const override { return "DEGREES  LENGTH"; }
   [[nodiscard]] std::string cells(const Result& result, std::size_t row) const override {
     const float angle = items_in<float>(result.detections[row], "angle", DType::f32).front();

@@ -56,6 +56,23 @@ double length(const Result& result, std::size_t row) {
   return ops::length_of(runs_of(result.detections[row]));
 }
 
+double iou_of(ops::RegionView a, ops::RegionView b) {
+  const std::int64_t shared = ops::pixels_in_both(a, b);
+  const std::int64_t either = ops::pixels_in(a) + ops::pixels_in(b) - shared;
+  return either > 0 ? static_cast<double>(shared) / either : 1;
+}
+
+ops::Region runs_within(const Detection& detection, const Box& area) {
+  ops::Region part;
+  for (const auto& [y, begin, end] : runs_of(detection)) {
+    const ops::Run cut{y, std::max<int>(begin, area.x1), std::min<int>(end, area.x2)};
+    if (y >= area.y1 && y < area.y2 && cut.begin < cut.end) {
+      part.push_back(cut);
+    }
+  }
+  return part;
+}
+
 Column ragged_column(const char* name, const char* key, std::int64_t values) {
   return {.name = name,
           .key = key,
@@ -91,9 +108,12 @@ class InstanceMasks final : public Attribute {
   }
 
   [[nodiscard]] double similarity(const Detection& a, const Detection& b) const override {
-    const std::int64_t shared = ops::pixels_in_both(runs_of(a), runs_of(b));
-    const std::int64_t either = ops::pixels_in(runs_of(a)) + ops::pixels_in(runs_of(b)) - shared;
-    return either > 0 ? static_cast<double>(shared) / either : 1;
+    return iou_of(runs_of(a), runs_of(b));
+  }
+
+  [[nodiscard]] double similarity_within(const Detection& a, const Detection& b,
+                                         const Box& area) const override {
+    return iou_of(runs_within(a, area), runs_within(b, area));
   }
 
   [[nodiscard]] std::string heading() const override { return "   PIXELS  LENGTH"; }

@@ -83,14 +83,14 @@ void BoxDecoder::check_box(const Box& box, const std::array<float, 4>& values) c
 
 void BoxDecoder::add(const std::array<float, 4>& values, float score, int class_id,
                      std::int64_t row) {
-  if (!std::isfinite(values[0] + values[1] + values[2] + values[3] + score)) {
+  const Box box = in_pixels(values);
+  if (!std::isfinite(box.x2 - box.x1 + (box.y2 - box.y1) + score)) {
     fail(ErrorCode::runtime_failed,
          "the model gave an infinite box or score; check the normalisation and decode.type");
   }
   context_.require_label(class_id);
   // Evaluation goes down to scores whose boxes no training has shaped.
   constexpr float kLeastTrusted = 0.05F;
-  const Box box = in_pixels(values);
   if (score >= kLeastTrusted) {
     check_box(box, values);
   }
@@ -222,8 +222,12 @@ void settle_listed_rows(Settler& settler, std::size_t index, bool is_padded) {
 }
 
 void settle_grid_boxes(Settler& settler, BoxOrder order) {
-  settler.refuse_if(settler.options.coordinates == Coordinates::fractions, "coordinates",
-                    "cannot be fractions, since this model's boxes count its grids' cells");
+  const Coordinates unit = settler.options.coordinates;
+  settler.refuse_if(
+      unit == Coordinates::fractions ||
+          (unit == Coordinates::frame && settler.is_stated("coordinates")),
+      "coordinates",
+      "cannot be fractions or frame, since this model's boxes count its grids' cells");
   settler.options.coordinates = Coordinates::pixels;
   settler.options.boxes = order;
 }

@@ -28,9 +28,12 @@ class PlaneReader final : public Extras {
   void describe(const KeptBox& kept, Detection& detection) override {
     read_plane(kept.row);
     const auto [width, height] = kept.geometry.tensor;
-    const ScoreMap map =
-        planes_.covers_box ? over_box(kept.box) : over(box_of({0, 0, width, height}));
-    const Box reach = planes_.covers_box ? kept.box : around_high_cells(map);
+    if (planes_.kind == MaskPlanes::Kind::pasted && size_ != kept.geometry.tensor) {
+      refuse_shape(name_, all_->shape, "its masks should have the input's size");
+    }
+    const bool covers_box = planes_.kind == MaskPlanes::Kind::over_box;
+    const ScoreMap map = covers_box ? over_box(kept.box) : over(box_of({0, 0, width, height}));
+    const Box reach = covers_box ? kept.box : around_high_cells(map);
     const Box box = place_in_frame(reach, kept.geometry);
     const Rect pixels = pixels_from({std::floor(box.x1), std::floor(box.y1), box.x2, box.y2});
     set_mask(detection, enlarger_.enlarge(map, pixels, kept.geometry));

@@ -8,9 +8,14 @@ namespace foveal {
 
 /// An output whose last two axes are the scores of one box's mask.
 struct MaskPlanes {
+  enum class Kind {
+    over_box,    ///< As in Mask R-CNN's head.
+    over_input,  ///< At any resolution.
+    pasted,      ///< Over the input, and of its size.
+  };
+
   std::size_t output;
-  /// A plane lies over its box, as in Mask R-CNN's head. Otherwise over the whole input.
-  bool covers_box;
+  Kind kind;
   /// 0 for logits, and otherwise a half.
   float threshold;
 };

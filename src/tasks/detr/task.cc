@@ -122,8 +122,14 @@ MakeDecoder settle(Settler& settler) {
   if (!masks) {
     return decoder_of<DetrDecoder>(ExtrasPlan());
   }
+  if (settler.shape_of(*masks)[1] != shape[shape.size() - 2]) {
+    settler.fail_ambiguous(
+        *masks,
+        "it holds no mask for each query; choose the boxes and the logits with decode.outputs");
+  }
   const float threshold = settler.shows_probabilities(*masks).empty() ? 0 : 0.5F;
-  return decoder_of<DetrDecoder>(settle_mask_planes(settler, {*masks, false, threshold}));
+  return decoder_of<DetrDecoder>(
+      settle_mask_planes(settler, {*masks, MaskPlanes::Kind::over_input, threshold}));
 }
 
 }  // namespace

@@ -22,6 +22,17 @@ namespace {
 /// What MMDetection, PaddleDetection and most of torchvision cut their lists to.
 constexpr std::int64_t kUsualLength = 100;
 
+struct ListOptions {
+  std::optional<int> list_size;
+};
+
+const Table<ListOptions>& own_table() {
+  static const Table<ListOptions> table({Table<ListOptions>::key<&ListOptions::list_size>(
+      "decode.list_size", values::whole(1, kMaxSide),
+      "List: the most boxes that the model gives, where its output's shape does not say.")});
+  return table;
+}
+
 /// One of each box's values.
 class ListColumn {
  public:
@@ -85,16 +96,32 @@ ExtrasPlan settle_masks(Settler& settler, std::size_t index) {
   const Shape shape = settler.probe().outputs[index].shape();
   const auto [width, height] = settler.probe().input;
   const std::int64_t rows = shape.rbegin()[1];
-  // With no box, a list's planes may have any size.
-  const bool is_pasted = (shape.back() == width && rows == height) ||
-                         (element_count(shape) == 0 && settler.output(index).shape.back() < 0);
-  if (!is_pasted && (rows != shape.back() || rows > kLargestHead)) {
+  const bool may_be_head = rows == shape.back() && rows > 1 && rows <= kLargestHead;
+  // With no box, pasted planes may have any size.
+  const bool is_pasted =
+      (shape.back() == width && rows == height) ||
+      (!may_be_head && element_count(shape) == 0 && settler.output(index).shape.back() < 0);
+  if (!is_pasted && !may_be_head) {
     settler.fail_ambiguous(index,
                            fmt::format("its masks cover neither the {}x{} input nor each its box; "
                                        "choose the other outputs with decode.outputs",
                                        width, height));
   }
-  return settle_mask_planes(settler, {index, !is_pasted, 0.5F});
+  return settle_mask_planes(
+      settler, {index, is_pasted ? MaskPlanes::Kind::pasted : MaskPlanes::Kind::over_box, 0.5F});
+}
+
+/// A graph that suppresses its boxes does not show where it then cuts their list.
+void settle_open_length(Settler& settler) {
+  ModelFacts& facts = settler.options.facts;
+  if (facts.list_size && !facts.suppression_limits_list) {
+    return;
+  }
+  settler.accept_keys({"list_size"});
+  const std::optional stated = settler.read(own_table()).list_size;
+  const std::int64_t length = stated.value_or(kUsualLength);
+  facts.list_size = std::min(facts.list_size.value_or(length), length);
+  facts.assumes_list_size = !stated;
 }
 
 MakeDecoder settle(Settler& settler) {
@@ -107,11 +134,7 @@ MakeDecoder settle(Settler& settler) {
   facts.joins_boxes_and_scores = boxes.output == form.scores.output;
   settler.decide(Activation::none, kByConvention);
   settle_listed_rows(settler, boxes.output, /*is_padded=*/false);
-  // A graph that suppresses its boxes does not show where it then cuts their list.
-  if ((!facts.list_size || facts.suppression_limits_list) && !settler.is_stated("max_detections")) {
-    facts.list_size = std::min(facts.list_size.value_or(kUsualLength), kUsualLength);
-    facts.suppression_limits_list = true;
-  }
+  settle_open_length(settler);
   settle_unit(settler, boxes.output, Coordinates::pixels,
               [&](const Shape& /*shape*/, std::span<const float> values) {
                 std::vector<std::array<float, 4>> all(values.size() / boxes.columns);
@@ -132,6 +155,7 @@ Task task() {
       .name = "list",
       .settle = settle,
       .usual_score = 0.5F,
+      .list_keys = [](std::vector<KeyInfo>& keys) { own_table().list(keys); },
       .finds_only_boxes = true,
       .presets = {{"rt-detr", "RT-DETR, D-FINE and DEIM, as their own repositories export them", R"(
 [preprocess]

@@ -1,6 +1,7 @@
 // From packets to pictures, of which none is damaged or out of its place.
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cmath>
 #include <deque>
@@ -201,6 +202,13 @@ class StreamDecoder final : public Decoder {
     // H.264's decoder would then refuse harmless faults too, and it logs all others.
     codec_->err_recognition = AV_EF_CRCCHECK | (id == AV_CODEC_ID_H264 ? 0 : AV_EF_EXPLODE);
     codec_->thread_count = request_.threads;
+    // On several frames at once, FFmpeg 5.1's decoder of MPEG-4 Part 2 aborts at damage. These do
+    // not.
+    constexpr std::array kSafeOnFrames{AV_CODEC_ID_H264, AV_CODEC_ID_HEVC, AV_CODEC_ID_VP9,
+                                       AV_CODEC_ID_FFV1, AV_CODEC_ID_PRORES};
+    if (std::ranges::count(kSafeOnFrames, id) == 0) {
+      codec_->thread_count = 1;
+    }
     Listener::heed_threads_of(*codec_);
     code = code < 0 ? code : avcodec_open2(codec_.get(), kind, InOut(options_));
     require_small_enough(listener);
