@@ -179,8 +179,8 @@ def test_the_metadata_tells_an_rt_detr_with_or_without_the_preset(job, flags):
         [line] = results(*job((640, 640), frame, metadata, out=output), *flags)
         assert boxes(line) == [("dent", 0.9, box)]
 
-    oriented = job(metadata=ULTRALYTICS | {"task": "obb"}, out=v8_head((64, 64), [0.9] * 16))
-    foveal("run", *oriented, *flags).assert_refused(2, "Ultralytics obb model")
+    depth = job(metadata=ULTRALYTICS | {"task": "depth"}, out=v8_head((64, 64), [0.9] * 16))
+    foveal("run", *depth, *flags).assert_refused(2, "Ultralytics depth model")
 
 
 @pytest.mark.parametrize("head", [{}, {"head": "Detect"}])

@@ -109,7 +109,8 @@ def test_an_operator_gives_its_peers_result(name, arguments, expected, tolerance
 def test_every_operator_of_the_library_is_bound_and_tested():
     header = (ROOT / "include" / "foveal" / "ops.h").read_text()
     declared = set(re.findall(r"^\w\S* (\w+)\(", header, re.MULTILINE))
-    assert declared == {case[0] for case in CASES} | {"nms", "otsu_level"}
+    tested_apart = {"nms", "otsu_level", "connected_components", "find_contours"}
+    assert declared == {case[0] for case in CASES} | tested_apart
 
 
 def test_nms_and_otsu_level():

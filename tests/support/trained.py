@@ -26,7 +26,9 @@ def render(width, height, seed):
         circles.append((centre, length))
         angle, kind = random.uniform(0, np.pi), int(random.integers(2))
         axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-        outline, box = (centre + np.multiply(OUTLINES[i], (length, length / 2)) @ axes for i in (kind, 0))
+        outline, box = (
+            centre + np.multiply(OUTLINES[i], (length, length / 2)) @ axes for i in (kind, 0)
+        )
         colour = random.uniform(-25, 25, 3) + [(220, 170, 120), (110, 170, 230)][kind]
         cv2.fillPoly(picture, [np.int32(outline * 16 - 8)], colour.tolist(), cv2.LINE_AA, 4)
         parts.append((kind, outline, box))
@@ -36,7 +38,11 @@ def render(width, height, seed):
 def label(task, outline, box):
     if task == "pose":
         low, high = outline.min(axis=0), outline.max(axis=0)
-        return [*(low + high) / 2, *high - low, *np.pad(outline[:3], [(0, 0), (0, 1)], constant_values=2).ravel()]
+        return [
+            *(low + high) / 2,
+            *high - low,
+            *np.pad(outline[:3], [(0, 0), (0, 1)], constant_values=2).ravel(),
+        ]
     return (box if task == "obb" else outline).ravel()
 
 
@@ -48,11 +54,15 @@ def write_data(folder, task, counts=(("train", 256), ("val", 8))):
         for number in range(count):
             picture, parts = render(SIDE, SIDE, [number, len(split)])
             cv2.imwrite(folder / "images" / split / f"{number}.png", picture)
-            rows = [[kind, *label(task, outline / SIDE, box / SIDE)] for kind, outline, box in parts]
+            rows = [
+                [kind, *label(task, outline / SIDE, box / SIDE)] for kind, outline, box in parts
+            ]
             text = "".join(" ".join(map(str, row)) + "\n" for row in rows)
             (folder / "labels" / split / f"{number}.txt").write_text(text)
     points = "kpt_shape: [3, 3]\n" if task == "pose" else ""
-    (folder / "data.yaml").write_text(f"train: images/train\nval: images/val\nnames: {NAMES}\n{points}")
+    (folder / "data.yaml").write_text(
+        f"train: images/train\nval: images/val\nnames: {NAMES}\n{points}"
+    )
     return folder / "data.yaml"
 
 

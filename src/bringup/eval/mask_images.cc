@@ -95,7 +95,7 @@ void read_mask_image(const LabelFile& file) {
 
 void settle_mask_values(Dataset& dataset, const Needs& needs, ClassMatcher& classes) {
   const Options& options = needs.options;
-  const bool is_matched = options.offset || classes.has_names() || !options.map.empty();
+  const bool is_matched = options.offset || classes.has_names();
   const bool is_black_and_white = std::ranges::all_of(dataset.samples, [](const Sample& sample) {
     return std::ranges::all_of(sample.objects, [](const Object& one) {
       return one.class_id == 0 || one.class_id == kVoid;
@@ -111,7 +111,8 @@ void settle_mask_values(Dataset& dataset, const Needs& needs, ClassMatcher& clas
               "the masks are black and white; name the white class with --map 255=LABEL");
       return is_black_and_white ? std::optional(1) : std::nullopt;
     }
-    if (is_matched && (value != 0 || options.offset || options.map.contains("0"))) {
+    if (options.map.contains(std::to_string(value)) ||
+        (is_matched && (value != 0 || options.offset))) {
       return classes.by_number(value);
     }
     if (needs.classes > 0 && std::cmp_greater_equal(value, needs.classes)) {

@@ -112,16 +112,20 @@ ExtrasPlan settle_masks(Settler& settler, std::size_t index) {
 }
 
 /// A graph that suppresses its boxes does not show where it then cuts their list.
-void settle_open_length(Settler& settler) {
+void settle_open_length(Settler& settler, std::size_t boxes) {
   ModelFacts& facts = settler.options.facts;
-  if (facts.list_size && !facts.suppression_limits_list) {
+  const Shape& declared = settler.output(boxes).shape;
+  if (declared.size() >= 2 && declared.end()[-2] > 0 && !facts.suppression_limits_list) {
     return;
   }
   settler.accept_keys({"list_size"});
   const std::optional stated = settler.read(own_table()).list_size;
-  const std::int64_t length = stated.value_or(kUsualLength);
-  facts.list_size = std::min(facts.list_size.value_or(length), length);
-  facts.assumes_list_size = !stated;
+  if (stated || facts.suppression_limits_list || !facts.list_size) {
+    const std::int64_t length = stated.value_or(kUsualLength);
+    facts.list_size =
+        facts.suppression_limits_list ? std::min(facts.list_size.value_or(length), length) : length;
+    facts.assumes_list_size = !stated;
+  }
 }
 
 MakeDecoder settle(Settler& settler) {
@@ -134,7 +138,7 @@ MakeDecoder settle(Settler& settler) {
   facts.joins_boxes_and_scores = boxes.output == form.scores.output;
   settler.decide(Activation::none, kByConvention);
   settle_listed_rows(settler, boxes.output, /*is_padded=*/false);
-  settle_open_length(settler);
+  settle_open_length(settler, boxes.output);
   settle_unit(settler, boxes.output, Coordinates::pixels,
               [&](const Shape& /*shape*/, std::span<const float> values) {
                 std::vector<std::array<float, 4>> all(values.size() / boxes.columns);
