@@ -19,7 +19,7 @@ namespace {
 using namespace nb::literals;
 
 nb::object read(nb::handle file, bool exif, int bits, bool keep_depth, double max_megapixels) {
-  const Pixels pixels = frame_of(file, {}, {exif, bits, keep_depth, max_megapixels});
+  const Pixels pixels = frame_of(file, {}, {{exif, bits, keep_depth, max_megapixels}});
   if (!pixels.arrays.empty()) {
     raise_type_error("file must be a path or a file's bytes, not an image");
   }

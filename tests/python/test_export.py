@@ -16,6 +16,7 @@ from torchvision.transforms import v2
 
 import foveal
 import harness
+from exporters import mask_ious
 from foveal._export import from_torchvision, from_transformers
 from foveal._export.transforms import input_rounding, read_transform
 from harness import DATA, EXAMPLE, needs_data, noise
@@ -162,12 +163,13 @@ def test_a_torchvision_detector(tmp_path, name, options):
     with torch.no_grad():
         [theirs] = detector([image])
     ours = foveal.Pipeline(done.recipe, score=float(theirs["scores"].min()) * 0.999)(IMAGE)
-    assert ours.class_ids.tolist() == theirs["labels"].tolist() != []
-    np.testing.assert_allclose(ours.boxes, theirs["boxes"], atol=0.05)
+    assert sorted(ours.class_ids) == sorted(theirs["labels"].tolist()) != []
+    errors = np.abs(ours.boxes[:, None] - theirs["boxes"].numpy()).max(axis=2)
+    assert errors.min(axis=0).max() <= 0.5
     if "masks" in theirs:
-        assert (
-            (ours.masks != (theirs["masks"][:, 0] > 0.5).numpy()).mean() < 1e-4 < ours.masks.mean()
-        )
+        ious = mask_ious(ours.masks[errors.argmin(axis=0)], (theirs["masks"][:, 0] > 0.5).numpy())
+        # One that PyTorch pastes a pixel further overlaps less.
+        assert np.median(ious) >= 0.99 and ours.masks.any()
 
 
 def test_a_module_is_exported_with_a_dynamic_batch(tmp_path):

@@ -163,6 +163,13 @@ def test_the_tools_take_it(tmp_path, recipe, image):
         assert results(made, image)[0]["detections"] == FOUND
 
 
+def test_quantize_feeds_the_further_input(tmp_path, recipe, image):
+    done = library.quantize(recipe, image, tmp_path / "q.onnx", max_loss=1, head="none")
+    assert results(done.recipe, image)[0]["detections"][0]["box"] == pytest.approx(
+        FOUND[0]["box"], abs=2
+    )
+
+
 def test_the_servers_tensor_route_takes_all_inputs(recipe):
     from tritonclient.http import InferInput
 

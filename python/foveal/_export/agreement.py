@@ -81,11 +81,18 @@ def _pasted_at(boxes: Array) -> Array:
     return np.hstack([boxes[:, :2] - margins, boxes[:, 2:] + margins]).astype(np.int64)
 
 
-def _same_list(name: str, ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
-    """Boxes, labels, scores and perhaps masks, each in its own unit.
+def _in_order_of(theirs: Sequence[Array], ours: Sequence[Array]) -> Sequence[Array]:
+    """Rounding may swap two boxes of nearly one score."""
+    if ours[0].shape != theirs[0].shape or not len(ours[0]):
+        return ours
+    distances = np.abs(theirs[0][:, None] - ours[0]).max(axis=2)
+    order = np.where(theirs[1][:, None] == ours[1], distances, np.inf).argmin(axis=1)
+    return [output[order] for output in ours] if len(set(order)) == len(order) else ours
 
-    A mask is pasted at whole pixels, so the least change of its box may move it by one.
-    """
+
+def _same_list(name: str, ours: Sequence[Array], theirs: Sequence[Array]) -> Check:
+    """Boxes, labels, scores and perhaps masks, each in its own unit."""
+    ours = _in_order_of(theirs, ours)
     boxes = _within(name, ours[:1], theirs[:1], BOX_LIMIT)
     scores = _within(name, ours[1:3], theirs[1:3], SCORE_LIMIT)
     if not boxes.agrees or not scores.agrees or len(ours) < 4:

@@ -36,7 +36,7 @@ class Calibrated:
         self._model = onnx.shape_inference.infer_shapes(model)
         self._plan, self._form = plan, form
         self._preprocessor = Preprocessor(recipe)
-        self._original = _core.Original(recipe) if len(model.graph.input) > 1 else None
+        self._original = _core.Original(recipe._native) if len(model.graph.input) > 1 else None
         #: Those that there was time for.
         self.images: list[Path] = []
         self._spreads = statistics.measure(self._model, self._feeds_in_time(sample, clock))

@@ -16,9 +16,8 @@ constexpr int kFineness = 5;
 using Spot = std::array<int, 2>;
 
 /// COCO adds a half and then truncates, also below zero.
-int nearest_spot(double place) {
-  return static_cast<int>(place + 0.5);
-}  // NOLINT(bugprone-incorrect-roundings)
+// NOLINTNEXTLINE(bugprone-incorrect-roundings)
+int nearest_spot(double place) { return static_cast<int>(place + 0.5); }
 
 /// Calls `step(spot, next)` along an edge, the way that its longer axis rises.
 template <class Step>

@@ -23,7 +23,7 @@ Image read_class_numbers(const std::filesystem::path& path) {
   if (const FileType* type = identify(bytes); type == nullptr || type->decode != decode_png) {
     fail(ErrorCode::bad_file, "a mask must be a PNG file");
   }
-  const Image image = decode_png_indices(bytes, ReadOptions().max_megapixels);
+  Image image = decode_png_indices(bytes, ReadOptions().max_megapixels);
   if (image.format == PixelFormat::gray) {
     return image;
   }
@@ -53,6 +53,11 @@ std::map<int, ops::Region> regions_by_value(const Image& mask) {
     }
   }
   return regions;
+}
+
+bool has_only_black_and_white(const Sample& sample) {
+  return std::ranges::all_of(
+      sample.objects, [](const Object& one) { return one.class_id == 0 || one.class_id == kVoid; });
 }
 
 /// 255 is the white of a black and white mask, and the void of any other. One stray grey pixel must
@@ -96,11 +101,7 @@ void read_mask_image(const LabelFile& file) {
 void settle_mask_values(Dataset& dataset, const Needs& needs, ClassMatcher& classes) {
   const Options& options = needs.options;
   const bool is_matched = options.offset || classes.has_names();
-  const bool is_black_and_white = std::ranges::all_of(dataset.samples, [](const Sample& sample) {
-    return std::ranges::all_of(sample.objects, [](const Object& one) {
-      return one.class_id == 0 || one.class_id == kVoid;
-    });
-  });
+  const bool is_black_and_white = std::ranges::all_of(dataset.samples, has_only_black_and_white);
   const bool is_255_open = !options.map.contains("255") && needs.classes <= kVoid;
   if (is_255_open && !is_black_and_white) {
     require_plain_void(dataset);

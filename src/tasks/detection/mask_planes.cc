@@ -44,8 +44,7 @@ class PlaneReader final : public Extras {
   void read_plane(std::int64_t row) {
     TensorView plane = *all_;
     if (plane.shape.size() < 3 ||
-        row >= static_cast<std::int64_t>(
-                   element_count({plane.shape.begin(), plane.shape.end() - 2})) ||
+        std::cmp_greater_equal(row, element_count({plane.shape.begin(), plane.shape.end() - 2})) ||
         plane.element_count() == 0) {
       refuse_shape(name_, plane.shape, "each box needs a mask");
     }

@@ -309,14 +309,14 @@ class StreamDecoder final : public Decoder {
 /// sound. So at any fault this reads the file again on one thread, which can tell.
 class ThreadedDecoder final : public Decoder {
  public:
-  explicit ThreadedDecoder(const Request& request) : request_(request) {
-    decoder_.emplace(request_);
-  }
+  explicit ThreadedDecoder(const Request& request)
+      : request_(request), decoder_(std::make_unique<StreamDecoder>(request_)) {}
 
   Step next(Picture& picture) override {
     Step step = decoder_->next(picture);
     if (step != Step::picture && step != Step::end && std::exchange(request_.threads, 1) > 1) {
-      decoder_.emplace(request_);
+      decoder_.reset();
+      decoder_ = std::make_unique<StreamDecoder>(request_);
       step = decoder_->next(picture);
       for (std::size_t i = 0; i < given_ && step == Step::picture; ++i) {
         Free()(static_cast<AVFrame*>(picture.owner));
@@ -331,7 +331,7 @@ class ThreadedDecoder final : public Decoder {
 
  private:
   Request request_;
-  std::optional<StreamDecoder> decoder_;
+  std::unique_ptr<StreamDecoder> decoder_;
   std::size_t given_ = 0;
 };
 
