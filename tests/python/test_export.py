@@ -163,13 +163,30 @@ def test_a_torchvision_detector(tmp_path, name, options):
     with torch.no_grad():
         [theirs] = detector([image])
     ours = foveal.Pipeline(done.recipe, score=float(theirs["scores"].min()) * 0.999)(IMAGE)
-    assert sorted(ours.class_ids) == sorted(theirs["labels"].tolist()) != []
     errors = np.abs(ours.boxes[:, None] - theirs["boxes"].numpy()).max(axis=2)
-    assert errors.min(axis=0).max() <= 0.5
-    if "masks" in theirs:
-        ious = mask_ious(ours.masks[errors.argmin(axis=0)], (theirs["masks"][:, 0] > 0.5).numpy())
-        # One that PyTorch pastes a pixel further overlaps less.
-        assert np.median(ious) >= 0.99 and ours.masks.any()
+    if "masks" not in theirs:
+        assert ours.class_ids.tolist() == theirs["labels"].tolist() != []
+        assert errors.diagonal().max() <= 0.05
+        return
+    # Noise of 2e-6 in the image moves this seeded model's own boxes by 0.1 px, and two scores
+    # nearly tie. So its boxes are paired, and held to the limit of the export's own check.
+    pairs = errors.argmin(axis=0)
+    assert sorted(pairs) == list(range(len(ours.boxes))) and errors.min(axis=0).max() <= 0.5
+    assert ours.class_ids[pairs].tolist() == theirs["labels"].tolist()
+    ious = mask_ious(ours.masks[pairs], (theirs["masks"][:, 0] > 0.5).numpy())
+    # One that PyTorch pastes a pixel further overlaps less.
+    assert np.median(ious) >= 0.99 and ours.masks.any()
+
+
+def test_a_wrong_mask_fails_the_check_although_its_box_has_moved():
+    from foveal._export.agreement import _same_list
+
+    def found(left, mask):
+        return [np.float32([[left, 1, left + 28, 29]]), np.ones(1), np.ones(1), mask]
+
+    full = np.ones((1, 1, 40, 40))
+    assert _same_list("outputs", found(2.99, full), found(3.01, full)).agrees
+    assert not _same_list("outputs", found(2.99, 0 * full), found(3.01, full)).agrees
 
 
 def test_a_module_is_exported_with_a_dynamic_batch(tmp_path):

@@ -98,6 +98,8 @@ def _same_list(name: str, ours: Sequence[Array], theirs: Sequence[Array]) -> Che
     if not boxes.agrees or not scores.agrees or len(ours) < 4:
         return scores if boxes.agrees else boxes
     alike = (_pasted_at(ours[0]) == _pasted_at(theirs[0])).all(axis=1)
+    # With no such mask, all are compared, or the check could not fail.
+    alike |= not alike.any()
     a, b = ours[3][alike] > 0.5, theirs[3][alike] > 0.5
     iou = float(((a & b).sum() + 1) / ((a | b).sum() + 1))
     detail = f"{scores.detail}; the masks have an IoU of {iou:.3f}"
