@@ -27,7 +27,8 @@ add_dependencies(foveal_core sdk_checks)
 foveal_join_sources(foveal_core)
 foveal_join_sources(foveal_ops BY_FOLDER)
 if(NOT FOVEAL_OPS_ONLY)
-  foreach(layer IN ITEMS io graph recipe backends results tasks pipeline line engine sources sinks api
+  foreach(layer IN ITEMS io graph recipe backends bank results tasks pipeline line engine sources
+                         sinks api
                          sensors bringup serve cli)
     add_subdirectory(src/${layer})
     foveal_join_sources(foveal_${layer})

@@ -1,6 +1,7 @@
 # libfoveal, which exports the API of include/foveal/ and nothing else, and how it is installed.
 add_library(foveal SHARED)
-foreach(layer IN ITEMS core ops io graph recipe backends results tasks pipeline line engine sinks api)
+foreach(layer IN ITEMS core ops io graph recipe backends bank results tasks pipeline line engine
+                       sinks api)
   target_sources(foveal PRIVATE $<TARGET_OBJECTS:foveal_${layer}>)
 endforeach()
 target_link_libraries(foveal PRIVATE $<BUILD_INTERFACE:foveal_api>)

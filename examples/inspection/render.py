@@ -62,14 +62,14 @@ def shade(height: Field, azimuth: float) -> Field:
     return field(0.2 + 0.97 * diffuse + 0.45 * gloss)
 
 
-def conveyor(rng: Rng) -> Field:
+def conveyor(rng: Rng, design: Rng) -> Field:
     """A ribbed rubber belt between two steel rails."""
-    ribs = np.sin(np.arange(WIDTH) * rng.uniform(0.25, 0.5) + rng.uniform(0, math.tau))
+    ribs = np.sin(np.arange(WIDTH) * design.uniform(0.25, 0.5) + rng.uniform(0, math.tau))
     wear = 0.04 * noise(rng, SHAPE, 300, 14) + 0.04 * noise(rng, SHAPE, 3, 3)
-    rail = rng.uniform(14, 30)
+    rail = design.uniform(14, 30)
     inset = field(HEIGHT / 2 - np.abs(np.arange(HEIGHT) - HEIGHT / 2))[:, None]
     rubber = (1 + field(0.08 * ribs) + wear) * (0.4 + 0.6 * ramp(inset, rail, rail + 22))
-    belt = field(cv2.merge([rubber * c for c in BELTS[rng.integers(len(BELTS))]]))
+    belt = field(cv2.merge([rubber * c for c in BELTS[design.integers(len(BELTS))]]))
     on_rail = inset[:, 0] < rail
     belt[on_rail] = (0.42 + 0.2 * ramp(inset, rail - 5, rail) + wear)[on_rail, :, None]
     return belt
@@ -82,15 +82,19 @@ def shadow(solid: Field, azimuth: float) -> Field:
     return 1 - 0.75 * field(cast)
 
 
-def render(seed: int, defects: int | None = None) -> Scene:
-    """A part with up to `defects` defects; by default the seed picks from none to five."""
+def render(seed: int, defects: int | None = None, product: int | None = None) -> Scene:
+    """A part with up to `defects` defects; by default the seed picks from none to five.
+
+    The parts of one `product` share their shape, their metal and their belt.
+    """
     rng = np.random.default_rng(seed)
+    design = rng if product is None else np.random.default_rng(product)
     x, y = pose(rng)
-    part = SHAPES[seed % len(SHAPES)](rng, x, y)
-    bevel = rng.uniform(6, 11)
+    part = SHAPES[(seed if product is None else product) % len(SHAPES)](design, x, y)
+    bevel = design.uniform(6, 11)
     height = bevel * 0.8 * ramp(part.body, 0, bevel) + 6 * ramp(part.boss, 0, 7)
     brightness = finish(rng, x, y, part.turned)
-    metal = field(cv2.merge([brightness * c for c in METALS[rng.integers(len(METALS))]]))
+    metal = field(cv2.merge([brightness * c for c in METALS[design.integers(len(METALS))]]))
 
     found = []
     free = field((part.body > bevel + 3) & (part.boss < -4))
@@ -108,6 +112,6 @@ def render(seed: int, defects: int | None = None) -> Scene:
     lamp = rng.uniform(0.95, 1.2) * (1 - (x * x + y * y) * rng.uniform(3e-7, 9e-7))
     on_metal = lamp * solid * shade(blur(height, 0.7), azimuth)
     on_belt = lamp * (1 - solid) * shadow(solid, azimuth)
-    image = metal * cv2.merge([on_metal] * 3) + conveyor(rng) * cv2.merge([on_belt] * 3)
+    image = metal * cv2.merge([on_metal] * 3) + conveyor(rng, design) * cv2.merge([on_belt] * 3)
     bgr = cv2.cvtColor(cv2.convertScaleAbs(image, alpha=255), cv2.COLOR_RGB2BGR)
     return Scene(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, 84])[1].tobytes(), found)

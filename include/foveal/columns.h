@@ -17,6 +17,7 @@ struct Column {
     image,   ///< A value for each pixel of the frame.
     tensor,  ///< An output of the model, as it is.
     vector,  ///< Numbers that describe the whole frame.
+    scalar,  ///< One such number, with no axis.
   };
 
   Kind kind = Kind::rows;
@@ -25,7 +26,7 @@ struct Column {
   /// As in a FieldInfo.
   std::string field;
   /// In JSON, the list that holds it, such as "detections", and its key in a row, such as "score".
-  /// JSON leaves out a column of rows that has no key.
+  /// JSON leaves out a column of rows that has no key. A scalar is in an object, and not a list.
   std::string list;
   std::string key;
   /// JSON rounds a float to so many.
@@ -45,7 +46,7 @@ struct Column {
   std::vector<std::string> texts;
   std::vector<Tensor> ragged;
 
-  /// The length of its first axis. It is 0 for an image or a tensor that has no values.
+  /// The length of its first axis. It is 1 for a scalar, and 0 for a column that has no values.
   [[nodiscard]] std::size_t rows() const;
 };
 

@@ -43,6 +43,16 @@ struct Segment {
   std::int64_t pixels = 0;
 };
 
+/// How unlike a good part a frame is. Above the threshold, its regions are the detections.
+struct Anomaly {
+  /// Both are from 0 to 1.
+  float score = 0;
+  float threshold = 0;
+  /// A grey u8 image of the frame's size, in which 255 is a score of 1. It is 0 where the model
+  /// did not see the frame.
+  Image map;
+};
+
 struct NamedTensor {
   std::string name;
   Tensor tensor;
@@ -87,8 +97,8 @@ struct FullList {
   std::string limit;
 };
 
-/// A part of a result that a recipe fills: "classes", "boxes", "mask", "embedding", "outputs", or
-/// an attribute of each detection.
+/// A part of a result that a recipe fills: "classes", "boxes", "mask", "anomaly", "embedding",
+/// "outputs", or an attribute of each detection.
 struct FieldInfo {
   std::string name;
   /// The field's arrays, where the model decides their types and shapes.
@@ -118,6 +128,7 @@ struct Result {
   std::vector<Segment> segments;
   /// Set with `mask`: the class that stands for nothing, or -1 if none does.
   std::optional<int> background;
+  std::optional<Anomaly> anomaly;
   std::vector<float> embedding;
   /// Copies of the model's outputs, from the `raw` decoder.
   std::vector<NamedTensor> outputs;

@@ -20,12 +20,15 @@
 #include "io/folders.h"
 #include "io/npy.h"
 #include "ops/cuda/transfer.h"
+#include "bringup/teach/teach.h"
 
 namespace foveal::python {
 namespace {
 
 using Path = std::filesystem::path;
 using Paths = std::vector<Path>;
+/// The most escapes and false rejects.
+using Ceilings = std::pair<std::optional<double>, std::optional<double>>;
 
 std::vector<std::string> as_strings(const Paths& paths) { return {paths.begin(), paths.end()}; }
 
@@ -117,8 +120,11 @@ void bind_comparing(nb::module_& module) {
   module.def("evaluate", [](const Recipe& recipe, const Path& data, const Path& images,
                             const Path& classes, const std::map<std::string, std::string>& map,
                             std::optional<int> offset, std::optional<double> score,
-                            const std::map<std::string, double>& floors, const std::string& split) {
+                            const std::map<std::string, double>& floors, const std::string& split,
+                            double false_reject, const Ceilings& ceilings) {
     eval::Options options{images, classes, map, offset};
+    options.false_reject = false_reject;
+    std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
     options.split = split;
     options.score = score.value_or(options.score);
     for (const auto& [figure, least] : floors) {
@@ -161,15 +167,31 @@ void bind_timing(nb::module_& module) {
   module.def("check",
              [](const Recipe& recipe, const Path& title, const Paths& inputs,
                 const std::optional<Recipe>& reference, const compare::Options& limits,
-                const P& timing, const Path& data, Number min_accuracy, const Path& report) {
-               const check::Options options{title.filename(), as_strings(inputs),
+                const P& timing, const Path& data, Number min_accuracy, const Path& report, const Ceilings& ceilings) {
+               check::Options options{title.filename(), as_strings(inputs),
                                             reference,        limits,
                                             timing,           data,
                                             min_accuracy,     report};
+ std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
                return run_tool([&](const Progress& progress) {
                  return to_json(check::check(recipe, options, progress));
                });
              });
+}
+
+void bind_teaching(nb::module_& module) {
+  module.def("teach", [](const Paths& good, const Paths& bad, const Path& output, const Path& page,
+                         const std::optional<Recipe>& backbone, const std::string& python,
+                         const Recipe& keys, double false_reject, int patches, bool any_size) {
+    const teach::Options options{as_strings(good), as_strings(bad), output,  page,    backbone, python,
+                                 keys,             false_reject,    patches, any_size};
+    return run_tool([&](const Progress& progress) { return to_json(teach::teach(options, progress)); });
+  });
+  module.def("update", [](const Recipe& recipe, const Paths& good, bool any_size) {
+    return run_tool([&](const Progress& progress) {
+      return to_json(teach::update(recipe, as_strings(good), any_size, progress));
+    });
+  });
 }
 
 }  // namespace
@@ -200,6 +222,7 @@ void bind_tools(nb::module_& module) {
   });
   bind_comparing(module);
   bind_timing(module);
+  bind_teaching(module);
 }
 
 }  // namespace foveal::python

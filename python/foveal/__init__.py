@@ -35,7 +35,7 @@ from foveal.errors import (
 )
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
-from foveal.results import Classification, Detection, Reject, Result, Segment, Timings, Verdict
+from foveal.results import Anomaly, Classification, Detection, Reject, Result, Segment, Timings, Verdict
 from foveal.tools import (
     bake,
     check,
@@ -47,11 +47,14 @@ from foveal.tools import (
     match,
     profile,
     split,
+    teach,
+    teach_update,
     tune,
 )
 
 __version__ = VERSION
 __all__ = [
+    "Anomaly",
     "ArgumentError",
     "BackendError",
     "BusyError",
@@ -101,6 +104,8 @@ __all__ = [
     "simd_target",
     "simd_targets",
     "split",
+    "teach",
+    "teach_update",
     "tune",
     "write_image",
 ]

@@ -164,6 +164,8 @@ def evaluate(
     score: float | None,
     floors: Mapping[str, float],
     split: str,
+    false_reject: float,
+    ceilings: tuple[float | None, float | None],
     /,
 ) -> str: ...
 def profile(recipe: Recipe, timing: Timing, /) -> str: ...
@@ -192,5 +194,20 @@ def check(
     data: Path,
     min_accuracy: float | None,
     report: Path,
+    ceilings: tuple[float | None, float | None],
     /,
 ) -> str: ...
+def teach(
+    good: Sequence[Path],
+    bad: Sequence[Path],
+    output: Path,
+    page: Path,
+    backbone: Recipe | None,
+    python: str,
+    keys: Recipe,
+    false_reject: float,
+    patches: int,
+    any_size: bool,
+    /,
+) -> str: ...
+def update(recipe: Recipe, good: Sequence[Path], any_size: bool, /) -> str: ...

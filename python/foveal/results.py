@@ -64,6 +64,19 @@ class Segment:
 
 
 @dataclass(frozen=True)
+class Anomaly:
+    """How unlike a good part an image is. Above the threshold, its regions are the detections."""
+
+    score: float
+    threshold: float
+    map: Array = field(compare=False)
+    """(height, width) of uint8, in which 255 is a score of 1."""
+
+    def __repr__(self) -> str:
+        return f"Anomaly(score={self.score:.3f}, threshold={self.threshold:.3f})"
+
+
+@dataclass(frozen=True)
 class Verdict:
     """What the recipe's [verdict] rules make of an image. It is true only if it is OK."""
 
@@ -122,6 +135,7 @@ class _Kind(IntEnum):
     IMAGE = 1
     TENSOR = 2
     VECTOR = 3
+    SCALAR = 4
 
 
 class _Column(NamedTuple):
@@ -208,6 +222,11 @@ class Result:
         return next((one.values for one in self._of_kind(_Kind.IMAGE) if one.name == "mask"), None)
 
     @property
+    def anomaly(self) -> Anomaly | None:
+        own = [one.values for one in self._columns if one.field == "anomaly"]
+        return Anomaly(float(own[0]), float(own[1]), own[2]) if own else None
+
+    @property
     def masks(self) -> NDArray[np.bool_]:
         """(n, height, width): each instance's or blob's mask, painted anew from `mask_runs`."""
         all_runs = self._of_rows("mask_runs")
@@ -285,6 +304,7 @@ class Result:
 
     def __repr__(self) -> str:
         found = [repr(one) for one in (*self.classes, *self.detections, *self.segments)]
+        found += [repr(self.anomaly)] if self.anomaly else []
         found += [f"{name!r}: {one.dtype} {one.shape}" for name, one in self.outputs.items()]
         found += [f"{one.name}: {len(one.values)} values" for one in self._of_kind(_Kind.VECTOR)]
         if len(found) > _LONGEST_REPR:

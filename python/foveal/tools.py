@@ -164,15 +164,18 @@ def evaluate(
     split: str = "",
     map_score: float | None = None,
     min: float | Mapping[str, float] | None = None,
+    false_reject: float = 0.01,
+    max_escapes: float | None = None,
+    max_false_rejects: float | None = None,
     **keys: object,
 ) -> Report:
-    """`foveal eval`: top-1, mAP or the mean IoU. `min` is for the headline, or by figure."""
+    """`foveal eval`: top-1, mAP, the mean IoU or escapes. `min` is for the headline, or by name."""
     floors = {} if min is None else min if isinstance(min, Mapping) else {"": min}
     native = _native(recipe, keys)
+    labels = images or "", classes or "", map or {}, offset
+    ceilings = max_escapes, max_false_rejects
     return _report(
-        _core.evaluate(
-            native, data, images or "", classes or "", map or {}, offset, map_score, floors, split
-        )
+        _core.evaluate(native, data, *labels, map_score, floors, split, false_reject, ceilings)
     )
 
 
@@ -242,6 +245,8 @@ def check(
     limits: Mapping[str, object] | None = None,
     data: Path | None = None,
     min_accuracy: float | None = None,
+    max_escapes: float | None = None,
+    max_false_rejects: float | None = None,
     rate: float = 0,
     budget: float | None = None,
     frames: int = 0,
@@ -261,4 +266,36 @@ def check(
     title = "" if isinstance(recipe, Recipe) else recipe
     timing = _core.Timing([], raw, rate, budget, frames, seconds, trace or "")
     judging = other, _limits(limits or {}), timing, data or "", min_accuracy
-    return _report(_core.check(native, title, _listed(inputs), *judging, report or ""))
+    ceilings = max_escapes, max_false_rejects
+    return _report(_core.check(native, title, _listed(inputs), *judging, report or "", ceilings))
+
+
+@refusing_secrets
+def teach(
+    good: Path | Iterable[Path],
+    /,
+    output: Path,
+    *,
+    backbone: Path | Recipe | None = None,
+    bad: Path | Iterable[Path] = (),
+    false_reject: float = 0.01,
+    patches: int = 2048,
+    any_size: bool = False,
+    report: Path | None = None,
+    **keys: object,
+) -> Report:
+    """Learns what a good part looks like, and writes the recipe `output`, which has the `keys`."""
+    model = None if backbone is None else _native(backbone, {})
+    files = _listed(good), _listed(bad), output, report or ""
+    stated = _native(Recipe(), keys)
+    return _report(
+        _core.teach(*files, model, sys.executable, stated, false_reject, patches, any_size)
+    )
+
+
+@refusing_secrets
+def teach_update(
+    recipe: Path | Recipe, good: Path | Iterable[Path], /, *, any_size: bool = False, **keys: object
+) -> Report:
+    """`foveal teach --update`: these were good parts too."""
+    return _report(_core.update(_native(recipe, keys), _listed(good), any_size))

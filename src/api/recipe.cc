@@ -60,7 +60,7 @@ Recipe::Keys checked(Recipe::Keys keys) {
     for (const Entry& entry : fallback) {
       const std::string table = entry.key.substr(0, entry.key.find('.'));
       const bool turns_verdict =
-          entry.key == "verdict.enabled" || (table == "verdict" && !has_table(keys.main, table));
+          entry.key == "verdict.enabled" || (table == "verdict" && !has_verdict_rules(keys.main));
       if (table == "engine" || table == "rejects" || turns_verdict) {
         entry.reject(fmt::format(
             "holds for all devices, so it belongs in [{}] and not in a fallback", table));

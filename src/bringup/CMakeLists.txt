@@ -1,8 +1,9 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-foveal_layer(bringup SOURCES recipe_files.cc settled_recipe.cc
+foveal_layer(bringup SOURCES python_command.cc rates.cc recipe_files.cc settled_recipe.cc
              USES api sensors sources LINKS nlohmann_json::nlohmann_json)
 
-foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check bake split)
+add_subdirectory(markup)
+foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check bake split teach)
   add_subdirectory(${tool})
 endforeach()

@@ -18,6 +18,9 @@ std::vector<std::filesystem::path> files_of(const Recipe& recipe) {
       files.insert(files.end(), {model, onnx_weights_file(model)});
     }
     files.push_back(read_settings(entries).model.labels_file);
+    if (const Entry* bank = find_entry(entries, "decode.bank")) {
+      files.push_back(values::Path::read(*bank).value_or(""));
+    }
   }
   return files;
 }

@@ -4,6 +4,7 @@
 #include "cli/compare.h"
 #include "cli/page.h"
 #include "cli/timing.h"
+#include "cli/line_scores.h"
 
 namespace foveal::cli {
 namespace {
@@ -63,7 +64,8 @@ Action declare_check(Flags& flags) {
   flags.add({"--report", "FILE.html", &options.report, "Write a page with all that was found"});
   flags.add({"--data", "DATA", &options.data, "Labelled images, as `foveal eval` takes them"});
   flags.add(
-      {"--min-accuracy", "X", &options.min_accuracy, "Fail if top-1 or mAP on them is below this"});
+      {"--min-accuracy", "X", &options.min_accuracy, "Fail if top-1, mAP or AUROC on them is below this"});
+  add_ceiling_flags(flags, options.max_escapes, options.max_false_rejects);
   add_timing_flags(flags, options.timing);
   add_limit_flags(flags, options.limits);
   return [command](bool json) { return run_check(*command, json); };

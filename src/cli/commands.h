@@ -10,6 +10,7 @@ namespace foveal::cli {
 
 Action declare_run(Flags& flags);
 Action declare_preprocess(Flags& flags);
+Action declare_teach(Flags& flags);
 Action declare_doctor(Flags& flags);
 Action declare_inspect(Flags& flags);
 Action declare_match(Flags& flags);

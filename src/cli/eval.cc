@@ -9,6 +9,7 @@
 #include "cli/commands.h"
 #include "cli/page.h"
 #include "core/fail.h"
+#include "cli/line_scores.h"
 
 namespace foveal::cli {
 namespace {
@@ -24,6 +25,9 @@ struct Command {
   std::string offset;
   std::string split;
   double score = eval::Options().score;
+  double false_reject = eval::Options().false_reject;
+  std::optional<double> max_escapes;
+  std::optional<double> max_false_rejects;
 };
 
 template <class Number>
@@ -39,7 +43,10 @@ eval::Options options_of(const Command& command) {
   eval::Options options{.images = command.images,
                         .classes = command.classes,
                         .score = command.score,
-                        .split = command.split};
+                        .split = command.split,
+ .false_reject = command.false_reject,
+ .max_escapes = command.max_escapes,
+ .max_false_rejects = command.max_false_rejects};
   if (!command.offset.empty()) {
     options.offset = number_for<int>("--offset", command.offset);
   }
@@ -69,6 +76,10 @@ void show_data(const eval::Report& report, Page& page) {
   const std::string_view noun = report.basis == eval::Basis::pixels ? "labelled pixel" : "object";
   page.heading(report.model.string());
   page.row("runs in", fmt::format("{} on the {}", report.backend, report.device));
+  if (report.basis == eval::Basis::verdicts) {
+    return page.row("data", fmt::format("{}: {}, sorted into good and bad", report.data.string(),
+                                        counted(report.images, "image")));
+  }
   page.row("data",
            fmt::format("{}: {}{}", report.data.string(), counted(report.images, "image"),
                        report.basis == eval::Basis::classes
@@ -202,14 +213,16 @@ void show_verdict(const eval::Report& report, Page& page) {
   if (!report.failures.empty()) {
     page.row("failed",
              counted(report.failures.size(), "image") +
-                 " could not be read or run; their labels count as missed",
+                 " could not be read or run; " + (report.basis == eval::Basis::verdicts ? "a part with no result counts as NG" : "their labels count as missed"),
              Style::red);
   }
   for (const eval::Verdict& verdict : report.verdicts) {
     const std::optional value = verdict.figure.value;
-    page.row(verdict.passes() ? "ok" : "too low",
-             fmt::format("{} is {}, and must be at least {}", verdict.figure.title,
-                         value ? fmt::format("{:.4f}", *value) : "not defined", verdict.least),
+    const std::string_view fault = verdict.is_ceiling ? "too high" : "too low";
+    page.row(verdict.passes() ? "ok" : fault,
+             fmt::format("{} is {}, and must be at {} {}", verdict.figure.title,
+                         value ? fmt::format("{:.4f}", *value) : "not defined",
+                         verdict.is_ceiling ? "most" : "least", verdict.limit),
              verdict.passes() ? Style::green : Style::red);
   }
 }
@@ -217,9 +230,17 @@ void show_verdict(const eval::Report& report, Page& page) {
 std::string to_text(const eval::Report& report) {
   Page above;
   show_data(report, above);
+  if (report.basis == eval::Basis::verdicts) {
+    show_line(report.line.value_or(eval::LineScores()), above);
+    show_verdict(report, above);
+    return above.text();
+  }
   show_figures(report, above);
   Page below;
   show_mistakes(report, below);
+  if (report.line) {
+    show_line(*report.line, below);
+  }
   show_verdict(report, below);
   return above.text() + class_table(report) + (below.text().empty() ? "" : "\n") + below.text();
 }
@@ -245,12 +266,15 @@ Action declare_eval(Flags& flags) {
   const auto command = std::make_shared<evaluating::Command>();
   flags.add_recipe(command->recipe);
   flags.add({"DATA", "", &command->data,
-             "Class folders, a folder of labelled images, a data.yaml or a COCO JSON file",
+             "Class folders, ok/ beside ng/, labelled images, a data.yaml or a COCO JSON file",
              kRequired});
   flags.add({"--min", "[FIGURE=]SHARE", &command->floors,
              "Exit 1 if the headline, or a figure such as map50 or recall, is below this"});
   flags.add(
       {"--score,--conf", "SCORE", &command->score, "mAP counts boxes above this; default: 0.001"});
+  add_ceiling_flags(flags, command->max_escapes, command->max_false_rejects);
+  flags.add({"--false-reject", "SHARE", &command->false_reject,
+             "Find the threshold that rejects so many good parts; default: 0.01"});
   flags.add_iou(command->recipe);
   flags.add({"--split", "NAME", &command->split, "Of a data.yaml or of Pascal VOC; default: val"});
   flags.add({"--images", "DIR", &command->images, "The images of a COCO file; default: near it"});

@@ -16,6 +16,7 @@ namespace {
 constexpr std::array kCommands = std::to_array<Command>({
     {"run", "What is in these images?", declare_run},
     {"preprocess", "What does the model see?", declare_preprocess},
+    {"teach", "Learn what a good part looks like", declare_teach},
     {"check", "Is it fit to ship on this box?", declare_check},
     {"doctor", "What can this box run, and what is missing?", declare_doctor},
     {"inspect", "What is this model, and which operators run where?", declare_inspect},

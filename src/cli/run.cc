@@ -76,9 +76,9 @@ void hint_at_flags(const Description& recipe, const FileSaver& saver) {
   if (recipe.labels.empty() && std::ranges::count(columns, "label", &Column::key) > 0) {
     console().note("the model names no classes, so they go by number; --labels FILE names them");
   }
-  if (std::ranges::count(columns, Column::Kind::image, &Column::kind) > 0 &&
-      saver.folders().empty()) {
-    console().note("--output DIR saves the masks");
+  if (const auto image = std::ranges::find(columns, Column::Kind::image, &Column::kind);
+      image != columns.end() && saver.folders().empty()) {
+    console().note(fmt::format("--output DIR saves the {}s", image->name));
   }
 }
 

@@ -94,6 +94,22 @@ class Cutter {
     return assemble(first, second, crossing);
   }
 
+  OnnxDocument up_to(std::span<const std::string> outputs) {
+    const std::vector<std::string> names(outputs.begin(), outputs.end());
+    const Nodes kept = ancestors(names, false);
+    OnnxDocument part = part_with(kept, names, {});
+    std::ranges::copy_if(whole_.inputs, std::inserter(part.inputs, part.inputs.begin()),
+                         [&](const OnnxValue& input) {
+                           return inputs_.contains(input.name) &&
+                                  std::ranges::any_of(readers_[input.name],
+                                                      [&](std::size_t i) { return kept[i]; });
+                         });
+    for (const std::string& name : names) {
+      part.outputs.push_back({name});
+    }
+    return part;
+  }
+
  private:
   /// The others are constants, which both parts can compute for themselves.
   void find_variables() {
@@ -295,6 +311,10 @@ class Cutter {
 
 OnnxCut cut_onnx(const OnnxDocument& whole, std::span<const std::string> at) {
   return Cutter(whole).cut(at);
+}
+
+OnnxDocument onnx_up_to(const OnnxDocument& whole, std::span<const std::string> outputs) {
+  return Cutter(whole).up_to(outputs);
 }
 
 }  // namespace foveal

@@ -32,4 +32,8 @@ struct OnnxCut {
 /// A name that is no tensor, or a cut that leaves a part empty, is `bad_argument`.
 OnnxCut cut_onnx(const OnnxDocument& whole, std::span<const std::string> at);
 
+/// The part of a model that makes these tensors, which are its outputs and have no types yet. It
+/// keeps only the inputs that it reads.
+OnnxDocument onnx_up_to(const OnnxDocument& whole, std::span<const std::string> outputs);
+
 }  // namespace foveal

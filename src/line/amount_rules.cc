@@ -89,7 +89,49 @@ class AmountRules final : public Rules {
     }
   }
 
+  [[nodiscard]] Severity severity(const VerdictOptions& options) const override {
+    if (amount_.use == Measure::Use::count && !reporting_.finds_blobs) {
+      const bool asks_for_some = std::ranges::any_of(
+          std::views::values(options.classes), [&](auto& rules) { return bounds_in(rules).least > 0; });
+      return {asks_for_some ? "" : "verdict.min_score", true,
+              [this, &options](const Result& result) { return deciding_score(result, options); }};
+    }
+    return {fmt::format("the {} beyond a class's limit", amount_.rule), false,
+            [this, &options](const Result& result) {
+              double excess = 0;
+              for (const auto& [label, amount] : amounts_in(result, options)) {
+                const auto [least, most] = bounds_in(options.rules_for(label));
+                excess = std::max({excess, amount - most, least - amount});
+              }
+              return excess;
+            }};
+  }
+
  private:
+  /// The score of the box that would be one too many, or 1 less that of the last that is needed.
+  [[nodiscard]] double deciding_score(const Result& result, const VerdictOptions& options) const {
+    std::map<std::string, std::vector<double>> scores;
+    for (const auto& [label, rules] : options.classes) {
+      scores[label];
+    }
+    for (std::size_t row = 0; const Detection& one : result.detections) {
+      ClassRules others = options.rules_for(one.label);
+      others.erase("min_score");
+      if (counts(result, row++, others)) {
+        scores[one.label].push_back(one.score);
+      }
+    }
+    double worst = 0;
+    for (const auto& [label, own] : scores) {
+      const auto ranked = [&list = own](double rank) {
+        return rank < std::ssize(list) ? list[static_cast<std::size_t>(rank)] : 0;
+      };
+      const auto [least, most] = bounds_in(options.rules_for(label));
+      worst = std::max({worst, ranked(most), least > 0 ? 1 - ranked(least - 1) : 0});
+    }
+    return worst;
+  }
+
   [[nodiscard]] Bounds bounds_in(const ClassRules& rules) const {
     return rules.get(amount_.rule).value_or(amount_.is_optional ? Bounds{0, INFINITY} : Bounds());
   }

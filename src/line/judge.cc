@@ -141,13 +141,17 @@ Judge::Judge(const Entries& entries, const Resolved& resolved)
     }
   }
   options_ = completed(stated, rules_, decoding);
-  if (std::ranges::none_of(rules_, [&](const auto& rules) {
-        return can_reject(*rules, options_, !decoding.labels.empty());
-      })) {
+  const auto first = std::ranges::find_if(rules_, [&](const auto& rules) {
+    return can_reject(*rules, options_, !decoding.labels.empty());
+  });
+  if (first == rules_.end()) {
     fail(ErrorCode::bad_recipe, "no frame could break the rules of [verdict]; {}",
          rules_.front()->remedy());
   }
+  first_to_reject_ = first->get();
 }
+
+Severity Judge::severity() const { return first_to_reject_->severity(options_); }
 
 bool Judge::is_blank(const FramePart& part) const {
   if (part.excerpt_of) {

@@ -18,6 +18,9 @@ class Judge {
   /// Sets the verdict of the result of this part.
   void judge(const FramePart& part, Result& result) const;
 
+  /// That of the first rules that can reject a frame. It refers to this.
+  [[nodiscard]] Severity severity() const;
+
  private:
   [[nodiscard]] bool is_blank(const FramePart& part) const;
 
@@ -26,6 +29,7 @@ class Judge {
   VerdictOptions options_;
   Rect region_;
   bool keeps_depth_;
+  const Rules* first_to_reject_ = nullptr;
 };
 
 /// What verdicts ask of a model's decoding.

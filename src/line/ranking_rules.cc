@@ -94,6 +94,19 @@ class RankingRules final : public Rules {
     }
   }
 
+  [[nodiscard]] Severity severity(const VerdictOptions& options) const override {
+    const bool has_accepted = !options.accept.empty();
+    return {has_accepted ? "1 less the accepted class's score" : "verdict.max_score", true,
+            [&options, has_accepted](const Result& result) {
+              const auto best = std::ranges::find_if(result.classes, [&](const auto& one) {
+                return has_accepted ? accepts(options, one.label)
+                                    : max_score(options.rules_for(one.label)).has_value();
+              });
+              const double score = best != result.classes.end() ? best->score : 0;
+              return has_accepted ? 1 - score : score;
+            }};
+  }
+
  private:
   /// Whether a class that scores more than this cannot go unnoticed for want of top_k.
   [[nodiscard]] bool reports_all_above(float score, bool is_for_one_class,

@@ -7,11 +7,21 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <functional>
 
 #include "line/verdict_keys.h"
 #include "tasks/decoding.h"
 
 namespace foveal {
+
+/// A scale on which frames can be ordered by how near they are to NG, for a ROC curve.
+struct Severity {
+  /// What a threshold on it is, such as "decode.score". Empty if no one setting is.
+  std::string threshold_of;
+  /// It needs a result that has the rows below the recipe's own threshold too.
+  bool needs_all_rows = false;
+  std::function<double(const Result&)> of;
+};
 
 /// The rules for one field. They hold nothing of a recipe's [verdict] table, which each call gets.
 class Rules {
@@ -38,6 +48,9 @@ class Rules {
   /// Appends a sentence for each rule that the result breaks.
   virtual void judge(const Result& result, const VerdictOptions& options,
                      std::vector<std::string>& reasons) const = 0;
+
+  /// It refers to this and to the options.
+  [[nodiscard]] virtual Severity severity(const VerdictOptions& options) const = 0;
 
  protected:
   /// Throws `bad_recipe` if no such score is ever reported.

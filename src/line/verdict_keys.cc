@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "results/field.h"
+#include "tasks/decoding.h"
 
 namespace foveal {
 namespace {
@@ -108,7 +109,7 @@ const Table<VerdictOptions>& verdict_table() {
   static const T table([] {
     std::vector keys{
         T::key<&V::enabled>("verdict.enabled", Flag(),
-                            "Judge frames OK or NG. Default: if there is a [verdict] table."),
+                            "Judge frames OK or NG. Default: with a [verdict] table, or for an anomaly."),
         T::key<&V::allow_blank>("verdict.allow_blank", Flag(),
                                 "Let a frame of one even colour pass, as in a dark field."),
         T::key<&V::accept>("verdict.accept", Texts(),
@@ -125,8 +126,12 @@ const Table<VerdictOptions>& verdict_table() {
   return table;
 }
 
+bool has_verdict_rules(const Entries& entries) {
+  return has_table(entries, "verdict") || is_judged_by_default(entries);
+}
+
 VerdictOptions read_verdict(const Entries& entries) {
-  return verdict_table().read(entries, {.enabled = has_table(entries, "verdict")});
+  return verdict_table().read(entries, {.enabled = has_verdict_rules(entries)});
 }
 
 std::optional<std::string> label_in(std::string_view key) {

@@ -46,6 +46,8 @@ struct VerdictOptions {
 /// It has a key for each measure of each field.
 const Table<VerdictOptions>& verdict_table();
 
+/// Whether there are any, stated or by default, even if they are turned off.
+bool has_verdict_rules(const Entries& entries);
 VerdictOptions read_verdict(const Entries& entries);
 
 /// "M3.5" for "verdict.classes.M3.5.count"; nothing for a key that is no class's.

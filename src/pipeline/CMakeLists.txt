@@ -2,7 +2,7 @@ foveal_layer(pipeline
   SOURCES loaded_model.cc settings.cc
           executors/batch_proof.cc executors/device_binder.cc executors/executor.cc
           executors/image_binder.cc executors/model_executor.cc executors/model_runner.cc
-          executors/tile_executor.cc
+          executors/picture.cc executors/tile_executor.cc
           loading/cuda_defaults.cc loading/fallbacks.cc loading/input_range.cc
           loading/model_source.cc loading/open_model.cc loading/threads.cc
           preprocessing/baked.cc preprocessing/baked_frames.cc preprocessing/further_inputs.cc

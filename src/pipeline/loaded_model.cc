@@ -14,6 +14,8 @@
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/preprocessing/tiling.h"
 #include "pipeline/stages/stages.h"
+#include "pipeline/executors/picture.h"
+#include "pipeline/loading/threads.h"
 
 namespace foveal {
 namespace {
@@ -38,6 +40,11 @@ class Prober {
       runner_.reset();
       throw;
     }
+  }
+
+  std::vector<Tensor> run(const ImageView& picture, Size frame) {
+    return run_picture(runner_ ? *runner_ : runner_.emplace(model_, on_cpu_, nullptr), on_cpu_,
+                       picture, frame);
   }
 
   std::unique_ptr<Session> release_session() {
@@ -79,7 +86,10 @@ Decoding resolve_decoding(const OpenModel& opened, const Settings& settings, con
        .told = {is_told(InputSource::From::frame_size), is_told(InputSource::From::scale)},
        .origin = [&](std::size_t output) { return source.origin(output); },
        .is_origin_borrowed = source.is_borrowed(),
-       .run_probe = [&](int number) { return prober.run(number); }});
+       .run_probe = [&](int number) { return prober.run(number); },
+       .run_picture = [&](const ImageView& picture,
+                          Size frame) { return prober.run(picture, frame); },
+       .threads = threads_for_frame(so_far.run)});
 }
 
 void limit_batch_to_inputs(const ModelInfo& model, Resolved& resolved) {
@@ -120,6 +130,8 @@ LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
       settings, resolved.preprocess, resolved.baked.frame.has_value(), opened.model->device());
   resolved.reading.options = settings.read_options(purpose.is_judged);
   resolved.reading.choose_reduction = reduction_for(resolved.preprocess, resolved.reduce);
+  // As stated, for the probes.
+  resolved.tile = settings.tile;
 
   Prober prober(*opened.model, resolved);
   resolved.decoding = resolve_decoding(opened, settings, resolved, purpose, prober);

@@ -35,6 +35,15 @@ Image image_of(const Column& column) {
           [values] {}};
 }
 
+Tensor numbers_of(const Image& grey) {
+  if (grey.width == 0) {
+    return {};
+  }
+  TensorView view = TensorView::dense(grey.row(0), grey.dtype, {grey.height, grey.width});
+  view.strides[0] = grey.planes[0].stride;
+  return view.is_dense() ? Tensor(view, [grey] {}) : Tensor::copy_of(view);
+}
+
 std::vector<std::string> row_labels(std::span<const Column> columns) {
   std::vector<std::string> labels;
   for (const Column& column : columns) {

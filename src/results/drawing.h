@@ -47,6 +47,8 @@ class Drawing {
 
   const Canvas canvas;
   const DrawingStyle style;
+  /// A heat map has coloured the masks' pixels, so they need only their outlines.
+  bool has_heat = false;
   /// Drawn last, in the top left corner.
   std::vector<LegendRow> legend;
 };

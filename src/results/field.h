@@ -96,6 +96,8 @@ class Field {
   /// Its part of the command's table, after the label: the headings, and one row's cells.
   [[nodiscard]] virtual std::string heading() const = 0;
   [[nodiscard]] virtual std::string cells(const Result& result, std::size_t row) const = 0;
+  /// What it has to tell of a result that has no rows.
+  [[nodiscard]] virtual std::string cells_for_nothing(const Result& /*result*/) const { return ""; }
 
   /// Colours the frame's pixels, below all that `draw` puts on them.
   virtual void tint(const Result& /*result*/, Drawing& /*drawing*/) const {}
@@ -132,6 +134,8 @@ std::vector<FieldInfo> fields_of(const Result& result);
 
 /// A column of the kind `image`, as a grey one that shares its memory.
 Image image_of(const Column& column);
+/// The way there. An empty image gives no values.
+Tensor numbers_of(const Image& grey);
 
 /// The label of each row, or the name of each tensor.
 std::vector<std::string> row_labels(std::span<const Column> columns);

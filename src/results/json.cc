@@ -58,6 +58,12 @@ void add_values(const Column& column, Digits digits, Json& json) {
     json[column.name] = values_json(column, column.numbers, digits);
     return;
   }
+  if (column.kind == Column::Kind::scalar) {
+    if (column.rows() > 0) {
+      json[column.list][column.key] = values_json(column, column.numbers, digits);
+    }
+    return;
+  }
   if (column.key.empty() && digits != Digits::exact) {
     return;
   }
@@ -73,7 +79,7 @@ void add_values(const Column& column, Digits digits, Json& json) {
 }
 
 bool is_listed(const Column& column) {
-  return column.kind == Column::Kind::rows || column.kind == Column::Kind::vector;
+  return column.kind != Column::Kind::image && column.kind != Column::Kind::tensor;
 }
 
 /// In the order of memory, and dequantised. A float prints with the digits that tell it apart.
@@ -265,6 +271,8 @@ Result result_from(const Json& exact) {
     }
     if (is_vector) {
       column.numbers = numbers_from(list, column);
+    } else if (column.kind == Column::Kind::scalar) {
+      column.numbers = numbers_from(list.at(column.key), column);
     } else {
       read_rows(list, column);
     }

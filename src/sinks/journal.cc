@@ -22,7 +22,7 @@ bool has_lost_a_file(const Json& line) {
     std::error_code absent;
     return holder.contains(key) && !std::filesystem::exists(holder[key].get<std::string>(), absent);
   };
-  return is_lost(line, "drawing") || is_lost(line, "mask") ||
+  return is_lost(line, "drawing") || is_lost(line, "mask") || is_lost(line, "map") ||
          std::ranges::any_of(line.value("outputs", Json::array()),
                              [&](const Json& output) { return is_lost(output, "file"); });
 }

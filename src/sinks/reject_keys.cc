@@ -43,7 +43,7 @@ const Table<RejectOptions>& reject_table() {
 
 RejectOptions read_reject_options(const Entries& entries) {
   const Stated<RejectOptions> stated = reject_table().read(entries);
-  if (!stated.folder.empty() && !has_table(entries, "verdict")) {
+  if (!stated.folder.empty() && !has_verdict_rules(entries)) {
     fail(ErrorCode::bad_recipe, "rejects.folder would stay empty without a [verdict] table");
   }
   if (has_table(entries, "rejects") && !stated.states_any(stated.folder)) {

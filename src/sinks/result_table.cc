@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 #include <vector>
+#include <functional>
 
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -18,10 +19,13 @@ namespace {
 constexpr std::string_view kNothing = "(nothing)";
 constexpr std::size_t kWidestLabel = 32;
 
-std::string cells_of(const Result& result, std::size_t row) {
+/// Joins what `part_of` gives for each field.
+template <class PartOf>
+std::string across_fields(std::span<const FieldInfo> fields, const PartOf& part_of) {
   std::string text;
-  for (const FieldInfo& field : result.fields) {
-    text += (text.empty() ? "" : "  ") + field_named(field.name).cells(result, row);
+  for (const FieldInfo& field : fields) {
+    const std::string part = part_of(field_named(field.name));
+    text += (text.empty() || part.empty() ? "" : "  ") + part;
   }
   return text;
 }
@@ -43,9 +47,7 @@ ResultTable::ResultTable(const Description& recipe, std::size_t longest_source, 
   } else {
     std::ranges::for_each(recipe.labels, make_room);
   }
-  for (const FieldInfo& field : recipe.fields) {
-    field_headings_ += (field_headings_.empty() ? "" : "  ") + field_named(field.name).heading();
-  }
+  field_headings_ = across_fields(recipe.fields, std::mem_fn(&Field::heading));
 }
 
 std::string ResultTable::heading() const {
@@ -72,9 +74,14 @@ std::string ResultTable::rows(const Answer& answer) const {
     if (label.size() > kWidestLabel) {
       label.resize(std::min(label.size(), label.find(", ")));
     }
-    text += row(std::exchange(first, lead()), label, cells_of(*result, index++));
+    const auto cells = [&](const Field& field) { return field.cells(*result, index); };
+    text += row(std::exchange(first, lead()), label, across_fields(result->fields, cells));
+    ++index;
   }
-  text = text.empty() ? row(first, kNothing) : text;
+  if (text.empty()) {
+    const auto cells = [&](const Field& field) { return field.cells_for_nothing(*result); };
+    text = row(first, kNothing, across_fields(result->fields, cells));
+  }
   if (result->seen) {
     text += row(lead(), "(seen)", "only " + describe_seen(*result->seen, result->size));
   }

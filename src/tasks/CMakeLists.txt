@@ -7,7 +7,7 @@ foreach(file IN LISTS files)
 endforeach()
 
 foveal_layer(tasks
-  SOURCES activation.cc decode_context.cc decoding.cc metadata.cc options.cc outputs.cc presets.cc
-          settler.cc task.cc ultralytics.cc ${files}
-  USES backends recipe results)
+  SOURCES activation.cc anomalib.cc decode_context.cc decoding.cc metadata.cc options.cc outputs.cc
+          presets.cc settler.cc task.cc ultralytics.cc ${files}
+  USES backends bank recipe results)
 target_compile_definitions(foveal_tasks PRIVATE "FOVEAL_TASKS=${tasks}")

@@ -193,6 +193,13 @@ bool names_decoder(const Entries& entries) {
   return find_entry(entries, "preset") != nullptr || find_entry(entries, "decode.type") != nullptr;
 }
 
+bool is_judged_by_default(const Entries& entries) {
+  const Entries all = with_preset(entries);
+  const Entry* type = find_entry(all, "decode.type");
+  const Task* task = type != nullptr ? find_task(values::read_word(*type)) : nullptr;
+  return task != nullptr && task->is_judged_by_default;
+}
+
 Decoding settle_decoding(const Entries& entries, std::vector<std::string> labels,
                          const Evidence& evidence) {
   Settler settler(with_preset(entries), std::move(labels), evidence);

@@ -68,6 +68,11 @@ struct Evidence {
   bool is_origin_borrowed = false;
   /// Runs the model on one of its made-up frames, by number.
   std::function<Probe(int)> run_probe;
+  /// Its outputs for a frame of that size, in which the picture fills the recipe's region, or one
+  /// tile.
+  std::function<std::vector<Tensor>(const ImageView& picture, Size frame)> run_picture;
+  /// Those that one decoder may use.
+  int threads = 1;
 };
 
 /// One thing that loading has settled.
@@ -107,6 +112,9 @@ void list_decode_keys(std::vector<KeyInfo>& keys);
 
 /// Whether the entries say what the outputs mean, by a preset or by a type.
 bool names_decoder(const Entries& entries);
+
+/// Whether their decoder gives verdicts with no [verdict] table.
+bool is_judged_by_default(const Entries& entries);
 
 /// Fills in all that the entries leave open. `labels` are those of the recipe or the model. Throws
 /// `bad_recipe` for what stays open, and for a stated key that the decoder would not honour.

@@ -4,11 +4,17 @@
 
 #include "backends/backend.h"
 #include "recipe/entry.h"
+#include "graph/graph.h"
 
 namespace foveal {
 
 /// Adds the preset, the fit and the task of an Ultralytics export.
 void add_ultralytics_defaults(const ModelInfo& model, Entries& entries);
+
+/// Adds the preset, the size and the threshold of an anomalib export. Only for that is the graph
+/// asked for.
+void add_anomalib_defaults(const ModelInfo& model, const std::function<const Graph&()>& graph,
+                           Entries& entries);
 
 /// Adds the normalisation of a TFLite model, unless the recipe states one.
 void add_tflite_defaults(const ModelInfo& model, Entries& entries);

@@ -40,6 +40,8 @@ struct Task {
   bool finds_only_boxes = false;
   /// It can take outputs that are in a GPU's memory.
   bool takes_device_outputs = false;
+  /// Its threshold says what a defect is, so it needs no [verdict] table.
+  bool is_judged_by_default = false;
   std::vector<Preset> presets;
 };
 

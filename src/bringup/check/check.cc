@@ -119,6 +119,20 @@ struct MostHidden {
   std::string words;
 };
 
+/// An escape that no limit allows for is a warning.
+void add_line_scores(const eval::LineScores& line, const Options& options, Step& step) {
+  for (const auto& [noun, rate, most] :
+       {std::tuple("escapes", line.escapes, options.max_escapes),
+        {"false rejects", line.false_rejects, options.max_false_rejects}}) {
+    step.summary += fmt::format("; {}: {}{}", noun, describe(rate),
+                                most ? ", and the most is " + percent(*most) : "");
+  }
+  if (line.escapes.count > 0 && !options.max_escapes && step.status != Status::fail) {
+    step.status = Status::warn;
+    step.details.emplace_back("Bad parts were judged OK. To fail on that, give --max-escapes.");
+  }
+}
+
 class Checklist {
  public:
   Checklist(const Recipe& recipe, std::vector<std::string> images, const Options& options,
@@ -422,7 +436,8 @@ class Checklist {
       step.summary = "no labelled --data was given";
       return;
     }
-    eval::Options options;
+    eval::Options options{.max_escapes = options_.max_escapes,
+                          .max_false_rejects = options_.max_false_rejects};
     if (options_.min_accuracy) {
       options.floors.push_back({"", *options_.min_accuracy});
     }
@@ -431,14 +446,19 @@ class Checklist {
     step.summary =
         fmt::format("{} is {:.3f} on {}", accuracy.headline().title,
                     accuracy.headline().value.value_or(NAN), counted(accuracy.images, "image"));
-    step.summary += options_.min_accuracy
-                        ? fmt::format(", and the least is {}", *options_.min_accuracy)
-                        : "; no --min-accuracy was given";
+    if (options_.min_accuracy) {
+      step.summary += fmt::format(", and the least is {}", *options_.min_accuracy);
+    } else if (!accuracy.line) {
+      step.summary += "; no --min-accuracy was given";
+    }
     for (const eval::Failure& failure : accuracy.failures | std::views::take(kMostDetails)) {
       step.details.emplace_back(with_source(failure.source, failure.error).what());
     }
-    if (!accuracy.passes() || options_.min_accuracy) {
+    if (!accuracy.passes() || !accuracy.verdicts.empty()) {
       step.status = accuracy.passes() ? Status::pass : Status::fail;
+    }
+    if (accuracy.line) {
+      add_line_scores(*accuracy.line, options_, step);
     }
   }
 
@@ -514,6 +534,8 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   profile::validate(options.timing);
   compare::limits_for(options.limits, "f32");
   require(!options.min_accuracy || !options.data.empty(), "a least accuracy needs labelled --data");
+  require((!options.max_escapes && !options.max_false_rejects) || !options.data.empty(),
+          "a limit on escapes or false rejects needs labelled --data");
   const double least = options.min_accuracy.value_or(0);
   require(least >= 0 && least <= 1, "the least accuracy goes from 0 to 1, and is {}", least);
   if (const std::filesystem::path data = options.data; !data.empty()) {

@@ -30,6 +30,9 @@ struct Options {
   /// A .html file to write, if any.
   std::string report;
   doctor::Options box;
+  /// As for eval.
+  std::optional<double> max_escapes;
+  std::optional<double> max_false_rejects;
 };
 
 struct Step {

@@ -3,21 +3,19 @@
 #include <ranges>
 
 #include "bringup/check/charts.h"
-#include "bringup/check/style.h"
+#include "bringup/markup/page.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "ops/plan.h"
 #include "pipeline/preprocessing/seen.h"
+#include "bringup/markup/score_chart.h"
 
 namespace foveal::check {
 namespace {
 
-constexpr int kPictureSide = 720;
+using namespace markup;
 
-Html section(std::string_view id, std::string_view title, std::string_view lead, const Html& body) {
-  return html("<section id=\"{}\"><h2>{}</h2><p class=\"soft\">{}</p>\n{}</section>\n", id, title,
-              lead, body);
-}
+constexpr int kPictureSide = 720;
 
 /// What stands between backquotes is code.
 Html prose(std::string_view text) {
@@ -39,21 +37,6 @@ Html bullets(const std::vector<std::string>& lines, bool is_advice = false) {
     items += html("<li>{}</li>", is_advice ? prose(line) : html("{}", line));
   }
   return lines.empty() ? items : html("<ul>{}</ul>", items);
-}
-
-/// An empty text leaves no row.
-Html fact(std::string_view label, std::string_view text) {
-  return text.empty() ? Html() : html("<dt>{}</dt><dd>{}</dd>", label, text);
-}
-
-Html figures(std::initializer_list<std::string_view> columns, const Html& rows) {
-  Html head;
-  for (const std::string_view column : columns) {
-    head += html("<th>{}</th>", column);
-  }
-  return html(
-      R"(<div class="figures"><table><thead><tr>{}</tr></thead><tbody>{}</tbody></table></div>)",
-      head, rows);
 }
 
 Html share_cells(double share) {
@@ -203,6 +186,15 @@ Html images_section(const compare::Report& answers, const ReadOptions& reading) 
                        "The worst first. A is the reference, and B the one under test.", body);
 }
 
+Html verdicts_section(const eval::LineScores& line) {
+  Html facts = fact("escapes", describe(line.escapes));
+  facts += fact("false rejects", describe(line.false_rejects));
+  facts += fact("AUROC", line.auroc ? fmt::format("{:.3f}", *line.auroc) : "");
+  facts += fact("pixel AUROC", line.pixel_auroc ? fmt::format("{:.3f}", *line.pixel_auroc) : "");
+  return section("verdicts", "Escapes and false rejects", "On the labelled parts.",
+                 html("<dl>{}</dl>{}", facts, score_chart(line.scores, line.threshold)));
+}
+
 Html box_section(const doctor::Report& box) {
   const doctor::Host& host = box.host;
   Html facts = fact("board", host.board);
@@ -242,23 +234,16 @@ std::string to_html(const Report& report) {
     body += seen_section(*report.seen);
     body += report.answers ? images_section(*report.answers, report.seen->reading) : Html();
   }
+  if (report.accuracy && report.accuracy->line) {
+    body += verdicts_section(*report.accuracy->line);
+  }
   body += box_section(report.box);
   body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.recipe.to_toml()));
-  return html(R"(<!doctype html>
-<html lang="en">
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
-<title>{0}: {1}</title>
-<style>{2}</style>
-<header><div id="verdict" class="{3}">{0}</div>
-<div><h1>{1}</h1><p class="soft">{4} on this box. Checked by Foveal on {5}.</p></div></header>
-{6}</html>
-)",
-              report.passes() ? "PASS" : "FAIL", report.title, Html{std::string(kStyle)},
-              report.passes() ? "pass" : "fail",
-              report.passes() ? "Fit to ship" : "Not fit to ship", report.time, body)
-      .markup;
+  return whole_page({report.passes() ? "PASS" : "FAIL", report.passes() ? "pass" : "fail",
+                     report.title,
+                     fmt::format("{} on this box. Checked by Foveal on {}.",
+                                 report.passes() ? "Fit to ship" : "Not fit to ship", report.time)},
+                    body);
 }
 
 }  // namespace foveal::check

@@ -33,7 +33,7 @@ std::string coarser(const dump::About& a, const dump::About& b) {
   return a.precision == "f16" || b.precision == "f16" || a.is_baked != b.is_baked ? "f16" : "f32";
 }
 
-bool has_rules(const Recipe& recipe) { return has_table(recipe.keys().main, "verdict"); }
+bool has_rules(const Recipe& recipe) { return has_verdict_rules(recipe.keys().main); }
 
 bool turns_rules_off(const Subject& subject) {
   const auto* recipe = std::get_if<Recipe>(&subject);

@@ -13,6 +13,7 @@
 #include "io/folders.h"
 #include "io/npy.h"
 #include "pipeline/settings.h"
+#include "results/field.h"
 
 namespace foveal::dump {
 namespace {
@@ -205,11 +206,12 @@ class Dumper {
 
   void add_result(std::size_t image, Result result) {
     if (const Image& mask = result.mask; mask.width > 0) {
-      TensorView view = TensorView::dense(mask.row(0), mask.dtype, {mask.height, mask.width});
-      view.strides[0] = mask.planes[0].stride;
-      report_.images[image].mask_file = write(image, "mask", view);
+      report_.images[image].mask_file = write(image, "mask", numbers_of(mask));
     }
     result.mask = {};
+    if (result.anomaly) {
+      result.anomaly->map = {};
+    }
     for (NamedTensor& output : result.outputs) {
       output.tensor = {};
     }

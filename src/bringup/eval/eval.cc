@@ -21,6 +21,8 @@
 #include "results/field.h"
 #include "sources/source.h"
 #include "tasks/decoding.h"
+#include "bringup/eval/line_scores.h"
+#include "core/errors.h"
 
 namespace foveal::eval {
 namespace {
@@ -36,9 +38,13 @@ struct Subject {
   /// The finest that its results have.
   Basis basis;
   std::size_t points = 0;
+  bool gives_one_score = false;
 };
 
 Basis basis_of(const Decoding& decoding) {
+  if (has_field(decoding.fields, "anomaly")) {
+    return Basis::verdicts;
+  }
   // Blobs have no scores to rank, so their segmenter is measured.
   if (decoding.reporting.finds_blobs) {
     return Basis::pixels;
@@ -64,22 +70,18 @@ Subject look_at(const Recipe& recipe) {
   const auto is_one_value = [](const TensorInfo& output) {
     return !output.shape.empty() && output.shape.back() == 1 && std::ranges::max(output.shape) == 1;
   };
-  if (basis == Basis::classes && decoding.labels.size() != 2 &&
-      std::ranges::all_of(loaded.model->info().outputs, is_one_value)) {
-    fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
-  }
   return {recipe.keys().fallbacks.empty()
               ? recipe
               : Recipe::parse(write_recipe({loaded.entries}, all_keys(), {})),
           read_settings(loaded.entries).model, decoding, basis,
           basis == Basis::keypoints
               ? static_cast<std::size_t>(decoding.fields.back().arrays[0].shape[0])
-              : 0};
+              : 0,
+          basis == Basis::classes && decoding.labels.size() != 2 &&
+              std::ranges::all_of(loaded.model->info().outputs, is_one_value)};
 }
 
 std::optional<Thresholds> thresholds_of(const Subject& subject, const Options& options) {
-  require(options.score >= 0 && options.score <= 1, "--score goes from 0 to 1, and is {}",
-          options.score);
   if (subject.basis == Basis::classes || subject.basis == Basis::pixels) {
     return std::nullopt;
   }
@@ -110,7 +112,8 @@ Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>&
   return recipe.set("decode.top_k", "5");
 }
 
-Dataset read_objects(const fs::path& data, const Needs& needs, ClassMatcher& classes) {
+/// Nothing if no image has labels.
+std::optional<Dataset> read_objects(const fs::path& data, const Needs& needs, ClassMatcher& classes) {
   const Options& options = needs.options;
   if (!fs::is_directory(data) && !is_data_yaml(data)) {
     require(options.split.empty(), "--split does not go with a COCO file");
@@ -119,7 +122,7 @@ Dataset read_objects(const fs::path& data, const Needs& needs, ClassMatcher& cla
   require(options.images.empty(), "--images goes with a COCO file, and {} is {}", data.native(),
           is_data_yaml(data) ? "none" : "a folder");
   if (std::optional dataset = read_labelled_images(data, needs, classes)) {
-    return *std::move(dataset);
+    return dataset;
   }
   std::vector<fs::path> files;
   for (const fs::directory_entry& entry :
@@ -128,14 +131,8 @@ Dataset read_objects(const fs::path& data, const Needs& needs, ClassMatcher& cla
       files.push_back(entry.path());
     }
   }
-  if (files.size() != 1) {
-    fail(ErrorCode::bad_file,
-         "no image in {} has a label file: images/NAME.jpg needs labels/NAME.txt, or NAME.txt "
-         "beside it; or NAME.xml or NAME.json; or for a segmenter masks/NAME.png. For COCO labels, "
-         "give the JSON file",
-         data.native());
-  }
-  return read_coco_labels(files.front(), {}, needs, classes);
+  return files.size() == 1 ? std::optional(read_coco_labels(files.front(), {}, needs, classes))
+                           : std::nullopt;
 }
 
 /// Labels that have only boxes measure only boxes.
@@ -161,22 +158,44 @@ Basis basis_for(const Dataset& dataset, Basis wanted) {
   return Basis::boxes;
 }
 
-Dataset read_dataset(const fs::path& data, const Subject& subject, const Options& options,
-                     Report& report) {
-  if (std::error_code absent; !fs::exists(data, absent)) {
-    throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
+/// Nothing where the parts `are_sorted`, and their folders are all the labels that they have.
+std::optional<Dataset> read_dataset(const fs::path& data, const Subject& subject,
+                                    const Options& options, bool are_sorted, Report& report) {
+  if (are_sorted && (subject.basis == Basis::verdicts || subject.gives_one_score)) {
+    return std::nullopt;
+  }
+  require(subject.basis != Basis::verdicts,
+          "an anomaly model is measured by its verdicts, on a folder that has good/ or ok/ beside "
+          "folders of bad parts; {} has none, or verdict.enabled is off",
+          data.native());
+  if (subject.gives_one_score) {
+    fail(ErrorCode::bad_recipe, "the model gives one score, and top-1 needs one for each class");
   }
   ClassMatcher classes(subject.decoding.labels, subject.model.labels_file, options);
-  const bool classifies = subject.basis == Basis::classes;
-  require(
-      !classifies || (fs::is_directory(data) && options.images.empty() && options.split.empty()),
-      "the model is a classifier, so it needs a folder with a folder for each class");
-  Dataset dataset =
-      classifies
-          ? read_class_folders(data, classes)
-          : read_objects(data,
-                         {subject.basis, subject.points, subject.decoding.labels.size(), options},
-                         classes);
+  std::optional<Dataset> found;
+  if (subject.basis == Basis::classes) {
+    require(fs::is_directory(data) && options.images.empty() && options.split.empty(),
+            "the model is a classifier, so it needs a folder with a folder for each class");
+    // The sorted folders need not be named as the model's classes are.
+    if (const std::optional error = error_of([&] { found = read_class_folders(data, classes); });
+        error && (!are_sorted || !options.map.empty())) {
+      throw Error(*error);
+    }
+  } else {
+    found = read_objects(
+        data, {subject.basis, subject.points, subject.decoding.labels.size(), options}, classes);
+  }
+  if (!found && are_sorted) {
+    return std::nullopt;
+  }
+  if (!found) {
+    fail(ErrorCode::bad_file,
+         "no image in {} has a label file: images/NAME.jpg needs labels/NAME.txt, or NAME.txt "
+         "beside it; or NAME.xml or NAME.json; or for a segmenter masks/NAME.png. For COCO labels, "
+         "give the JSON file. Folders such as ok/ and ng/ need a recipe with a [verdict] table",
+         data.native());
+  }
+  const Dataset& dataset = *found;
   require(!dataset.samples.empty(),
           "there is no image to measure on, or --map leaves out every image");
   report.basis = basis_for(dataset, subject.basis);
@@ -184,7 +203,7 @@ Dataset read_dataset(const fs::path& data, const Subject& subject, const Options
   report.format = dataset.format;
   report.images = dataset.samples.size();
   report.unlabelled = dataset.unlabelled;
-  return dataset;
+  return found;
 }
 
 std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<Figure>& figures) {
@@ -202,6 +221,51 @@ std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<F
     verdicts.push_back({*figure, floor.least});
   }
   return verdicts;
+}
+
+void add_ceilings(const Options& options, const LineScores& line, std::vector<Verdict>& verdicts) {
+  if (options.max_escapes) {
+    verdicts.push_back(
+        {{"escape_rate", "the share that escapes", line.escapes.share()}, *options.max_escapes, true});
+  }
+  if (options.max_false_rejects) {
+    verdicts.push_back({{"false_reject_rate", "the share of false rejects", line.false_rejects.share()},
+                        *options.max_false_rejects,
+                        true});
+  }
+}
+
+/// The recipe with its verdicts, and without its fallbacks. Nothing if it gives none.
+std::optional<Recipe> judging_form(const Recipe& recipe) {
+  const OpenModel opened = open_model(recipe, 1);
+  if (!read_verdict(opened.entries).enabled) {
+    return std::nullopt;
+  }
+  return Recipe(Recipe::Keys{opened.entries});
+}
+
+Recipe with_all_rows(Recipe recipe, const Subject& subject, const Options& options) {
+  const Reporting& reporting = subject.decoding.reporting;
+  if (subject.basis == Basis::classes) {
+    const auto classes = std::max<std::int64_t>(std::ssize(subject.decoding.labels), reporting.max_rows);
+    return recipe.set("decode.score", "0").set("decode.top_k", fmt::to_string(classes));
+  }
+  const double least = std::max<double>(options.score, reporting.score_floor.value_or(0));
+  return recipe.set("decode.score", fmt::to_string(std::min<double>(least, reporting.threshold)));
+}
+
+void require_valid(const fs::path& data, const Options& options) {
+  if (std::error_code absent; !fs::exists(data, absent)) {
+    throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
+  }
+  for (const auto& [flag, share] : {std::pair("--score", options.score),
+                                    {"--max-escapes", options.max_escapes.value_or(0)},
+                                    {"--max-false-rejects", options.max_false_rejects.value_or(0)}}) {
+    require(share >= 0 && share <= 1, "{} goes from 0 to 1, and is {}", flag, share);
+  }
+  require(options.false_reject >= 1e-6 && options.false_reject < 1,
+          "--false-reject is a share above 0 and below 1, such as 0.01, and not {}",
+          options.false_reject);
 }
 
 Frame read_sample(const Sample& sample, const ReadPlan& reading) {
@@ -244,7 +308,7 @@ void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report&
 }  // namespace
 
 std::string_view name(Basis basis) {
-  constexpr std::array kNames{"classes", "boxes", "masks", "keypoints", "corners", "pixels"};
+  constexpr std::array kNames{"classes", "boxes", "masks", "keypoints", "corners", "pixels", "verdicts"};
   return kNames[static_cast<std::size_t>(basis)];
 }
 
@@ -255,15 +319,45 @@ bool Report::passes() const {
 Report evaluate(const Recipe& recipe, const fs::path& data, const Options& options,
                 const Progress& progress) {
   const Subject subject = look_at(Recipe(recipe).set("verdict.enabled", "false"));
-  Report report{
-      .model = subject.model.path, .data = data, .thresholds = thresholds_of(subject, options)};
-  const Dataset dataset = read_dataset(data, subject, options, report);
-  Tally tally(dataset, subject.decoding, report);
+  require_valid(data, options);
+  const std::optional parts = find_sorted_parts(data);
+  const std::optional judging = parts ? judging_form(recipe) : std::nullopt;
+  require(judging || (!options.max_escapes && !options.max_false_rejects),
+          "escapes and false rejects need a recipe with verdicts, and a folder that has good/ or ok/ "
+          "beside folders of bad parts");
+  Report report{.model = subject.model.path, .data = data};
+  const std::optional dataset = read_dataset(data, subject, options, judging.has_value(), report);
+  std::optional<Tally> tally;
+  if (dataset) {
+    report.thresholds = thresholds_of(subject, options);
+    report.figures = tally.emplace(*dataset, subject.decoding, report).figures();
+  }
+  const auto with_line_figures = [&] {
+    std::vector figures = report.figures;
+    if (judging) {
+      std::ranges::copy(line_figures(report.line.value_or(LineScores())), std::back_inserter(figures));
+    }
+    return figures;
+  };
   // A mistyped floor is refused now, and not after the last image.
-  judge(options.floors, tally.figures());
-  run_all(with_all_answers(subject, report.thresholds), dataset, tally, report, progress);
-  tally.describe(report);
+  judge(options.floors, with_line_figures());
+  if (dataset && tally) {
+    run_all(with_all_answers(subject, report.thresholds), *dataset, *tally, report, progress);
+    tally->describe(report);
+  }
+  if (parts && judging) {
+    require(!parts->empty(), "there is no image in the folders of {}", data.native());
+    if (!dataset) {
+      report.basis = Basis::verdicts;
+      report.format = "sorted";
+      report.images = parts->size();
+    }
+    measure_line(*judging, with_all_rows(*judging, subject, options), *parts, options, report,
+                 progress);
+  }
+  report.figures = with_line_figures();
   report.verdicts = judge(options.floors, report.figures);
+  add_ceilings(options, report.line.value_or(LineScores()), report.verdicts);
   return report;
 }
 

@@ -13,11 +13,12 @@
 #include "bringup/progress.h"
 #include "foveal/error.h"
 #include "foveal/recipe.h"
+#include "bringup/rates.h"
 
 namespace foveal::eval {
 
 /// What a result is held against.
-enum class Basis { classes, boxes, masks, keypoints, corners, pixels };
+enum class Basis { classes, boxes, masks, keypoints, corners, pixels, verdicts };
 
 using foveal::name;
 std::string_view name(Basis basis);
@@ -42,6 +43,11 @@ struct Options {
   std::vector<Floor> floors;
   /// Of a data.yaml, or of Pascal VOC's ImageSets. Empty: "val".
   std::string split;
+  /// For parts that are sorted into good and bad: the rate to find a threshold for, and the most
+  /// that may escape and be rejected falsely. All are shares.
+  double false_reject = 0.01;
+  std::optional<double> max_escapes;
+  std::optional<double> max_false_rejects;
 };
 
 /// A share from 0 to 1. It has no value where there is nothing to measure it on.
@@ -96,9 +102,48 @@ struct Failure {
 
 struct Verdict {
   Figure figure;
-  double least = 0;
+  double limit = 0;
+  bool is_ceiling = false;
 
-  [[nodiscard]] bool passes() const { return figure.value && *figure.value >= least; }
+  [[nodiscard]] bool passes() const {
+    return figure.value && (is_ceiling ? *figure.value <= limit : *figure.value >= limit);
+  }
+};
+
+struct JudgedPart {
+  std::string source;
+  std::string kind;
+  bool is_good = false;
+  bool is_ok = false;
+  /// The higher, the nearer to NG. It is infinite for a part that failed.
+  double score = 0;
+};
+
+/// The parts of one folder.
+struct KindScore {
+  std::string name;
+  bool is_good = false;
+  Rate mistakes;
+};
+
+/// How a recipe's verdicts sort good parts from bad ones.
+struct LineScores {
+  std::vector<JudgedPart> parts;
+  std::vector<KindScore> kinds;
+  Rate escapes;
+  Rate false_rejects;
+  PartScores scores;
+  std::optional<double> auroc;
+  /// Over the good parts, and the bad ones that have masks.
+  std::optional<double> pixel_auroc;
+  std::size_t masks = 0;
+
+  /// What a threshold on the scores is, if it is one setting, and the recipe's own if it is known.
+  std::string threshold_of;
+  std::optional<double> threshold;
+  /// The threshold for the false-reject rate that was `asked`, and what it does to these parts.
+  double asked = 0;
+  std::optional<Tradeoff> advice;
 };
 
 /// Only boxes that score above these count.
@@ -114,7 +159,7 @@ struct Report {
   std::string device;
 
   std::filesystem::path data;
-  /// "folders", "yolo", "coco", "voc", "labelme" or "masks".
+  /// "folders", "yolo", "coco", "voc", "labelme", "masks" or "sorted".
   std::string format;
   Basis basis = Basis::classes;
   /// How the data's classes were tied to the model's: "name", "synset", "number" or "map".
@@ -134,17 +179,20 @@ struct Report {
   /// The worst first.
   std::vector<Mistake> mistakes;
   std::vector<Failure> failures;
-  /// One for each floor.
+  /// Set for a recipe with verdicts, on parts that are sorted into good and bad.
+  std::optional<LineScores> line;
+  /// One for each floor and ceiling.
   std::vector<Verdict> verdicts;
 
-  /// Top-1 accuracy, the mean IoU, or mAP over IoU 0.5 to 0.95.
+  /// Top-1 accuracy, the mean IoU, mAP over IoU 0.5 to 0.95, or else the AUROC.
   [[nodiscard]] const Figure& headline() const { return figures.front(); }
   /// Whether every image ran and every floor is met.
   [[nodiscard]] bool passes() const;
 };
 
 /// `data` is a folder of class folders for a classifier. Otherwise it is a folder or a
-/// data.yaml whose images have label files, or a COCO JSON file. Faults in the labels are thrown
+/// data.yaml whose images have label files, or a COCO JSON file. For a recipe with verdicts, it
+/// may be a folder of good parts beside folders of bad ones. Faults in the labels are thrown
 /// before any image runs.
 Report evaluate(const Recipe& recipe, const std::filesystem::path& data,
                 const Options& options = {}, const Progress& progress = {});

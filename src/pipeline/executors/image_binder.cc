@@ -12,6 +12,7 @@
 #include "ops/plan.h"
 #include "ops/steps.h"
 #include "pipeline/preprocessing/model_input.h"
+#include "pipeline/loading/threads.h"
 
 namespace foveal {
 namespace {
@@ -20,9 +21,6 @@ PreprocessOptions on_cpu(PreprocessOptions options) {
   options.device = {};
   return options;
 }
-
-/// With several streams, the runtime may be using the spare threads for another.
-int threads_for_preprocessing(const RunOptions& run) { return run.streams == 1 ? run.threads : 1; }
 
 Image test_pattern(Size size, unsigned seed) {
   Image pattern({PixelFormat::rgb, size.width, size.height});
@@ -88,8 +86,8 @@ ImageBinder::ImageBinder(WatchedSession& session, const ModelInfo& model, std::s
                          const Resolved& resolved)
     : session_(session),
       resolved_(resolved),
-      preprocessor_(on_cpu(resolved.preprocess), threads_for_preprocessing(resolved.run)),
-      excerpts_(resolved.preprocess, threads_for_preprocessing(resolved.run)),
+      preprocessor_(on_cpu(resolved.preprocess), threads_for_frame(resolved.run)),
+      excerpts_(resolved.preprocess, threads_for_frame(resolved.run)),
       input_(model.inputs[index]),
       index_(index) {}
 

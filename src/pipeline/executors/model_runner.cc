@@ -51,6 +51,12 @@ std::span<const TensorView> ModelRunner::run(std::span<const FramePart> parts, S
   return outputs;
 }
 
+std::span<const TensorView> ModelRunner::run_one(const FramePart& part) {
+  Stopwatch stopwatch;
+  Result untimed;
+  return row_of(run({&part, 1}, tensor_for(part, resolved_), {&untimed, 1}, stopwatch, false), 0);
+}
+
 std::span<const TensorView> ModelRunner::run_test_frames(std::span<const unsigned> seeds) {
   geometries_.resize(seeds.size());
   for (const auto& binder : binders_) {

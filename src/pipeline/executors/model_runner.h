@@ -25,6 +25,8 @@ class ModelRunner {
   /// The parts must all give `tensor`. It notes the times of binding in `results`.
   std::span<const TensorView> run(std::span<const FramePart> parts, Size tensor,
                                   std::span<Result> results, Stopwatch& stopwatch, bool is_traced);
+  /// One part, untimed. It gives that image's share of the outputs.
+  std::span<const TensorView> run_one(const FramePart& part);
   /// Made-up frames with the pattern of each seed, of which 0 is blank.
   std::span<const TensorView> run_test_frames(std::span<const unsigned> seeds);
   std::span<const TensorView> run_tensors(std::span<const NamedTensor> inputs, Stopwatch& stopwatch,

@@ -24,12 +24,11 @@ class ModelSource {
   [[nodiscard]] std::optional<ModelFormat> format() const { return format_; }
   [[nodiscard]] bool is_borrowed() const { return is_borrowed_; }
 
-  /// Reads the graph when it is first needed, so one thread at a time may call it.
+  /// These two read the graph when it is first needed, so one thread at a time may call them.
   [[nodiscard]] const OutputOrigin& origin(std::size_t output) const;
-
- private:
   [[nodiscard]] const Graph& graph() const;
 
+ private:
   ModelInfo info_;
   std::filesystem::path file_;
   std::optional<ModelFormat> format_;

@@ -11,6 +11,10 @@
 
 namespace foveal {
 
+/// Those for preprocessing or decoding one frame. With several streams, the runtime may be using
+/// the spare threads for another.
+inline int threads_for_frame(const RunOptions& run) { return run.streams == 1 ? run.threads : 1; }
+
 struct CpuSettings {
   std::string cpus = "big";
 };

@@ -233,7 +233,10 @@ class Boxes final : public RecordField<Detection> {
   }
 
   void compare(const Result& a, const Result& b, compare::AnswerCheck& check) const override {
-    compare_detections(a.detections, b.detections, check);
+    // An anomaly compares its own regions.
+    if (!a.anomaly || !b.anomaly) {
+      compare_detections(a.detections, b.detections, check);
+    }
   }
 
   [[nodiscard]] std::span<const Measure> measures() const override {

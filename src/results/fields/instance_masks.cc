@@ -124,7 +124,7 @@ class InstanceMasks final : public Attribute {
   void draw_one(const Detection& detection, const Drawing& drawing) const override {
     const Canvas& canvas = drawing.canvas;
     const Color color = color_of(detection.class_id);
-    for (const auto& [y, begin, end] : runs_of(detection)) {
+    for (const auto& [y, begin, end] : drawing.has_heat ? ops::RegionView() : runs_of(detection)) {
       const bool is_inside = y >= 0 && y < canvas.size().height;
       for (int x = std::max(begin, 0); is_inside && x < std::min(end, canvas.size().width); ++x) {
         canvas.blend(x, y, color, kOpacity);

@@ -168,10 +168,8 @@ class Mask final : public RecordField<Segment> {
                                     .dtype = arrays.empty() ? DType::u8 : arrays[0].dtype,
                                     .shape = {-1, -1}});
     if (const Image& mask = result.mask; mask.width > 0) {
-      TensorView view = TensorView::dense(mask.row(0), mask.dtype, {mask.height, mask.width});
-      view.strides[0] = mask.planes[0].stride;
       column.dtype = mask.dtype;
-      column.numbers = view.is_dense() ? Tensor(view, [mask] {}) : Tensor::copy_of(view);
+      column.numbers = numbers_of(mask);
     }
   }
 

@@ -1,4 +1,4 @@
-#include "bringup/check/html.h"
+#include "bringup/markup/html.h"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 #include "io/codecs/codec.h"
 #include "io/unicode.h"
 
-namespace foveal::check {
+namespace foveal::markup {
 
 std::string escaped(std::string_view text) {
   const bool is_utf8 = decode_utf8(text).has_value();
@@ -26,14 +26,18 @@ std::string escaped(std::string_view text) {
   return safe;
 }
 
-Html picture(const ImageView& image, int most, std::string_view description) {
+Image shrunk(const ImageView& image, int most) {
   const double scale =
       std::min(static_cast<double>(most) / std::max(image.width, image.height), 1.0);
   const auto side = [&](int length) { return std::max<int>(std::lround(length * scale), 1); };
-  const Image shrunk({image.format, side(image.width), side(image.height)});
-  ops::resize(image, shrunk, Resize::pillow_bilinear);
-  return html(R"(<img alt="{}" src="data:image/jpeg;base64,{}">)", description,
-              Html{base64(encode_jpeg(shrunk))});
+  Image copy({image.format, side(image.width), side(image.height)});
+  ops::resize(image, copy, Resize::pillow_bilinear);
+  return copy;
 }
 
-}  // namespace foveal::check
+Html picture(const ImageView& image, int most, std::string_view description) {
+  return html(R"(<img alt="{}" src="data:image/jpeg;base64,{}">)", description,
+              Html{base64(encode_jpeg(shrunk(image, most)))});
+}
+
+}  // namespace foveal::markup

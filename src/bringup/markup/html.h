@@ -10,7 +10,7 @@
 
 #include "foveal/image.h"
 
-namespace foveal::check {
+namespace foveal::markup {
 
 struct Html {
   std::string markup;
@@ -42,7 +42,10 @@ Html html(fmt::format_string<decltype(as_markup(std::declval<Args>()))...> patte
   return {fmt::format(pattern, as_markup(args)...)};
 }
 
+/// A copy that fits `most` pixels each way.
+Image shrunk(const ImageView& image, int most);
+
 /// An img element that holds a u8 rgb, bgr or gray image, shrunk to fit `most` pixels each way.
 Html picture(const ImageView& image, int most, std::string_view description);
 
-}  // namespace foveal::check
+}  // namespace foveal::markup

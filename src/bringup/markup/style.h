@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-namespace foveal::check {
+namespace foveal::markup {
 
 inline constexpr std::string_view kStyle = R"(
 :root { color-scheme: light dark; --page: #f5f6f8; --card: #fff; --ink: #1b2230; --soft: #5c6678;
@@ -46,6 +46,8 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: 3px 18px; margi
   align-content: start; }
 dd { margin: 0; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(240px, 1fr)); gap: 18px; }
+.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(360px, 100%), 1fr));
+  gap: 12px; }
 figure { margin: 6px 0 0; font-size: 13px; }
 img { display: block; max-width: 100%; max-height: 420px; border-radius: 6px; }
 code { font-size: 13px; }
@@ -59,4 +61,4 @@ path { fill: none; stroke: var(--soft); } .grid { stroke: var(--line); }
 .track { fill: var(--line); }
 )";
 
-}  // namespace foveal::check
+}  // namespace foveal::markup

@@ -1,0 +1,1 @@
+foveal_layer(bank SOURCES features.cc file.cc scorer.cc witness.cc USES graph io ops)

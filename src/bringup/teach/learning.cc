@@ -1,0 +1,142 @@
+#include "bringup/teach/learning.h"
+
+#include <algorithm>
+
+#include "bank/scorer.h"
+#include "bringup/teach/in_parallel.h"
+#include "bringup/teach/whitening.h"
+
+namespace foveal::teach {
+namespace {
+
+/// A bank without one of these is nearly as good as the whole.
+constexpr std::size_t kFolds = 8;
+constexpr std::size_t kWhiteningImages = 32;
+constexpr std::size_t kWhiteningPatches = 20'000;
+
+/// Single cells show specks and thin lines, and their means faint stains and larger faults.
+std::vector<bank::View> views_of(std::span<const bank::Layer> layers) {
+  std::vector<bank::View> views{{.layer = 0, .reach = 0}};
+  for (int layer = 0; layer < std::ssize(layers); ++layer) {
+    views.push_back({.layer = layer, .reach = 1});
+  }
+  for (bank::View& view : views) {
+    view.mean.resize(layers[view.layer].dimensions());
+  }
+  return views;
+}
+
+}  // namespace
+
+Learner::Learner(FeatureReader& reader, const bank::Bank& blank, std::span<const std::string> paths,
+                 int patches, const std::function<void()>& step)
+    : reader_(reader),
+      paths_(paths),
+      patches_(patches),
+      step_(step),
+      bank_(blank),
+      folds_(std::min(kFolds, paths.size())) {
+  bank_.views = views_of(bank_.layers);
+  distances_.assign(paths.size(), std::vector<float>(bank_.views.size()));
+  find_whitening();
+  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+    collect(fold);
+  }
+  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+    measure(fold);
+  }
+}
+
+std::size_t Learner::steps_for(std::size_t images) {
+  return std::min(images, kWhiteningImages) + 2 * images;
+}
+
+std::vector<std::string> Learner::paths_of(std::size_t fold) const {
+  std::vector<std::string> own;
+  for (std::size_t image = fold; image < paths_.size(); image += folds_.size()) {
+    own.push_back(paths_[image]);
+  }
+  return own;
+}
+
+void Learner::find_whitening() {
+  std::vector<std::string> sample(std::min(paths_.size(), kWhiteningImages));
+  for (std::size_t i = 0; i < sample.size(); ++i) {
+    sample[i] = paths_[i * paths_.size() / sample.size()];
+  }
+  std::vector<Moments> moments;
+  moments.reserve(bank_.views.size());
+  for (const bank::View& view : bank_.views) {
+    moments.emplace_back(view.dimensions());
+  }
+  std::vector<std::size_t> taken(moments.size());
+  const auto add = [&](const Pass& pass, std::size_t index) {
+    const bank::View& view = bank_.views[index];
+    std::vector<float> values;
+    pass.features.centre(view, 0, bank_.layers[view.layer].grid.height, values);
+    const ops::Points all{values, view.dimensions()};
+    const std::size_t share = kWhiteningPatches / sample.size() / pass.tiles + 1;
+    for (std::size_t i = 0; i < std::min(share, all.size()); ++i) {
+      moments[index].add(all[bank::spread_cell(taken[index]++, all.size())]);
+    }
+  };
+  const auto use = [&](std::span<const Pass> passes) {
+    in_parallel(moments.size(), reader_.threads(), [&](std::size_t index) {
+      // The widest view is the last, and takes longest.
+      std::ranges::for_each(passes, [&](const Pass& one) { add(one, moments.size() - 1 - index); });
+    });
+  };
+  reader_.read(sample, use, step_);
+  in_parallel(moments.size(), reader_.threads(),
+              [&](std::size_t index) { moments[index].whiten(bank_.views[index]); });
+}
+
+void Learner::collect(std::size_t fold) {
+  std::vector<Coreset>& coresets = folds_[fold];
+  for (const bank::View& view : bank_.views) {
+    coresets.emplace_back(view.dimensions(), patches_);
+  }
+  const auto use = [&](std::span<const Pass> passes) {
+    in_parallel(coresets.size(), reader_.threads(), [&](std::size_t index) {
+      for (const Pass& pass : passes) {
+        coresets[index].add(pass.features.whitened(bank_.views[index]));
+      }
+    });
+  };
+  reader_.read(paths_of(fold), use, step_);
+  in_parallel(coresets.size(), reader_.threads(), [&](std::size_t i) { coresets[i].reduce(); });
+}
+
+void Learner::measure(std::size_t fold) {
+  const bank::IndexedBank others(merged(fold));
+  std::vector<bank::Scorer> scorers(reader_.streams());
+  const auto use = [&](std::span<const Pass> passes) {
+    in_parallel(passes.size(), reader_.threads(),
+                [&](std::size_t i) { scorers[i].measure(others, passes[i].features); });
+    for (std::size_t i = 0; i < passes.size(); ++i) {
+      std::vector<float>& worst = distances_[passes[i].image * folds_.size() + fold];
+      for (std::size_t view = 0; view < worst.size(); ++view) {
+        worst[view] = std::max(worst[view], scorers[i].distance(view));
+      }
+    }
+  };
+  reader_.read(paths_of(fold), use, step_);
+}
+
+bank::Bank Learner::merged(std::size_t left_out) const {
+  bank::Bank bank = bank_;
+  in_parallel(bank.views.size(), reader_.threads(), [&](std::size_t turn) {
+    const std::size_t index = bank.views.size() - 1 - turn;
+    Coreset all(bank.views[index].dimensions(), patches_);
+    for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+      if (fold != left_out) {
+        all.add(folds_[fold][index]);
+      }
+    }
+    all.reduce();
+    bank.views[index].patches = all.patches();
+  });
+  return bank;
+}
+
+}  // namespace foveal::teach

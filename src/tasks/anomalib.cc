@@ -1,0 +1,92 @@
+#include "tasks/anomalib.h"
+
+#include <optional>
+
+#include "core/fail.h"
+#include "recipe/parser.h"
+#include "recipe/values.h"
+#include "tasks/metadata.h"
+#include "tasks/presets.h"
+
+namespace foveal {
+namespace {
+
+/// That of an NCHW tensor, if it is fixed.
+std::optional<Size> fixed_size(const Shape& shape) {
+  if (shape.size() != 4 || shape[2] <= 0 || shape[3] <= 0) {
+    return std::nullopt;
+  }
+  return Size{static_cast<int>(shape[3]), static_cast<int>(shape[2])};
+}
+
+/// What the graph resizes its input to before the network.
+std::optional<Size> resized_size(const Graph& graph) {
+  for (const GraphNode& node : graph.nodes) {
+    if (node.type == "Conv" || node.type == "MatMul") {
+      break;
+    }
+    if (node.type == "Resize" && !node.outputs.empty()) {
+      return fixed_size(graph.tensors[node.outputs[0]].shape.value_or(Shape()));
+    }
+  }
+  return std::nullopt;
+}
+
+/// It is 0.5 unless the model was given another sensitivity.
+std::optional<float> label_threshold(const Graph& graph) {
+  for (const GraphNode& node : graph.nodes) {
+    if (node.type == "Greater" && node.inputs.size() == 2 && !node.outputs.empty() &&
+        graph.tensors[node.outputs[0]].name == kAnomalibLabel) {
+      return graph.tensors[node.inputs[1]].value;
+    }
+  }
+  return std::nullopt;
+}
+
+/// Training resizes with antialiasing and the graph without, so the graph must have nothing left
+/// to resize.
+std::optional<Size> training_size(const ModelInfo& model, const Graph& graph,
+                                  const Entries& entries) {
+  const std::optional input = fixed_size(model.inputs[image_index(model)].shape);
+  const std::optional resized = resized_size(graph);
+  if (input && resized && *input != *resized &&
+      find_entry(entries, "preprocess.resize") == nullptr) {
+    fail(ErrorCode::bad_model,
+         "this export takes {0}x{1} and resizes that to {2}x{3} without the antialiasing of its "
+         "training, which changes scores and verdicts; export it with input_size=({3}, {2}) or with "
+         "none. To run it all the same, set preprocess.resize",
+         input->width, input->height, resized->width, resized->height);
+  }
+  if (input || resized) {
+    return input ? std::nullopt : resized;
+  }
+  const auto map = std::ranges::find(model.outputs, kAnomalibMap, &TensorInfo::name);
+  return map != model.outputs.end() ? fixed_size(map->shape) : std::nullopt;
+}
+
+}  // namespace
+
+void add_anomalib_defaults(const ModelInfo& model, const std::function<const Graph&()>& graph,
+                           Entries& entries) {
+  const std::string preset = preset_named_in(entries);
+  const Entry* type = find_entry(entries, "decode.type");
+  const bool is_anomaly = type == nullptr || values::read_word(*type) == "anomaly";
+  if (!has_anomalib_outputs(model) || (preset.empty() ? !is_anomaly : preset != "anomalib")) {
+    return;
+  }
+  std::string toml = preset.empty() ? "preset = 'anomalib'\n" : "";
+  if (const std::optional size = training_size(model, graph(), entries)) {
+    toml += fmt::format("preprocess.size = [{}, {}]\n", size->width, size->height);
+  }
+  if (const std::optional threshold = label_threshold(graph());
+      threshold && is_anomaly && find_entry(entries, "decode.raw_threshold") == nullptr) {
+    if (!(*threshold >= 0 && *threshold < 1)) {
+      fail(ErrorCode::bad_model, "the export's threshold is {}, which no score passes", *threshold);
+    }
+    toml += fmt::format("decode.score = {}\n", *threshold);
+  }
+  Entries implied = parse_keys(toml, kByAnomalibGraph);
+  entries.insert(entries.begin(), implied.begin(), implied.end());
+}
+
+}  // namespace foveal
