@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <vector>
+#include <span>
 
 #include "foveal/image.h"
 #include "ops/neighbours/points.h"
@@ -30,18 +31,27 @@ struct Layer {
 
 /// One way to look at a layer, with the patches that good parts have shown in it.
 struct View {
+  /// The reach of a view that has one patch, of all the cells.
+  static constexpr int kWhole = -1;
+
   int layer = 0;
-  /// A patch is the mean of the cells up to this far from its own.
+  /// A patch is the sum of the cells up to this far from its own, scaled to a length of 1.
   int reach = 0;
+  /// A frame's distance is the mean of so many of its patches' longest.
+  int worst = 1;
   /// Take a patch to where distances are measured: (patch - mean) * whitening.
   std::vector<float> mean;
   std::vector<float> whitening;
   /// Whitened.
   std::vector<float> patches;
-  /// The mean and the standard deviation of the distances of good parts that it has not seen.
+  /// The middle and the spread of the distances of good parts that it has not seen.
   float usual = 0;
   float spread = 1;
 
+  [[nodiscard]] bool is_whole() const { return reach == kWhole; }
+  [[nodiscard]] Size grid_in(std::span<const Layer> layers) const {
+    return is_whole() ? Size{1, 1} : layers[layer].grid;
+  }
   [[nodiscard]] int dimensions() const { return static_cast<int>(mean.size()); }
   [[nodiscard]] ops::Points points() const { return {patches, dimensions()}; }
   /// How far beyond the usual a distance is, in spreads.

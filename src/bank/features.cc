@@ -101,35 +101,37 @@ void Features::centre(const View& view, int first_row, int rows, std::vector<flo
   const ops::Points cells = of_layer(view.layer);
   const auto [width, height] = layers_[view.layer].grid;
   const std::size_t dimensions = cells.dimensions;
+  const int reach = view.is_whole() ? std::max(width, height) : view.reach;
+  const int patches = view.grid_in(layers_).width;
   // The row after the last holds the sums of the columns.
   const std::size_t line = width * dimensions;
   out.resize((rows + 1) * line);
   float* const columns = &out[rows * line];
   for (int y = first_row; y < first_row + rows; ++y) {
-    const int top = std::max(y - view.reach, 0);
-    const int bottom = std::min(y + view.reach + 1, height);
+    const int top = std::max(y - reach, 0);
+    const int bottom = std::min(y + reach + 1, height);
     std::copy_n(&cells.values[top * line], line, columns);
     for (int row = top + 1; row < bottom; ++row) {
       std::transform(columns, columns + line, &cells.values[row * line], columns, std::plus());
     }
-    for (int x = 0; x < width; ++x) {
-      const int left = std::max(x - view.reach, 0);
-      const int right = std::min(x + view.reach + 1, width);
-      const float share = 1.F / static_cast<float>((bottom - top) * (right - left));
-      float* const patch = &out[(y - first_row) * line + x * dimensions];
-      std::ranges::transform(view.mean, patch, std::negate());
-      for (int column = left; column < right; ++column) {
-        std::transform(patch, patch + dimensions, columns + column * dimensions, patch,
-                       [=](float sum, float more) { return sum + more * share; });
+    for (int x = 0; x < patches; ++x) {
+      const int left = std::max(x - reach, 0);
+      const int right = std::min(x + reach + 1, width);
+      const std::span patch(&out[(y - first_row) * line + x * dimensions], dimensions);
+      std::copy_n(columns + left * dimensions, dimensions, patch.begin());
+      for (int column = left + 1; column < right; ++column) {
+        std::transform(patch.begin(), patch.end(), columns + column * dimensions, patch.begin(),
+                       std::plus());
       }
+      ops::centre_direction(patch, view.mean);
     }
   }
-  out.resize(rows * line);
+  out.resize(dimensions * rows * patches);
 }
 
 std::vector<float> Features::whitened(const View& view) const {
   std::vector<float> centred;
-  centre(view, 0, layers_[view.layer].grid.height, centred);
+  centre(view, 0, view.grid_in(layers_).height, centred);
   std::vector<float> patches(centred.size());
   ops::project({centred, view.dimensions()}, view.whitening, patches);
   return patches;

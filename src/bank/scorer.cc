@@ -1,7 +1,6 @@
 #include "bank/scorer.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -10,8 +9,6 @@
 
 namespace foveal::bank {
 namespace {
-
-constexpr std::size_t kWorstPatches = 3;
 
 /// A place along one side of a grid: `weight` of the way from a cell to the next.
 struct Between {
@@ -48,16 +45,17 @@ void Scorer::measure(const IndexedBank& bank, const Features& features) {
   cells_.resize(bank.views.size());
   frame_.resize(bank.views.size());
   for (std::size_t i = 0; i < cells_.size(); ++i) {
-    cells_[i].resize(bank.layers[bank.views[i].layer].cells());
+    const auto [width, height] = bank.views[i].grid_in(bank.layers);
+    cells_[i].resize(std::size_t{1} * width * height);
   }
   parallel_for(static_cast<int>(bands_.size()), [&](int band) { measure_band(band, features); });
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     if (!std::isfinite(std::reduce(cells_[i].begin(), cells_[i].end()))) {
       fail(ErrorCode::runtime_failed, "the backbone's features are too far from the bank's");
     }
-    std::array<float, kWorstPatches> worst{};
-    const auto end = std::ranges::partial_sort_copy(cells_[i], worst, std::greater()).out;
-    frame_[i] = std::reduce(worst.begin(), end) / static_cast<float>(end - worst.begin());
+    worst_.resize(std::min<std::size_t>(bank.views[i].worst, cells_[i].size()));
+    std::ranges::partial_sort_copy(cells_[i], worst_, std::greater());
+    frame_[i] = std::reduce(worst_.begin(), worst_.end()) / static_cast<float>(worst_.size());
   }
 }
 
@@ -66,7 +64,7 @@ void Scorer::measure_band(int index, const Features& features) {
   const int bands = static_cast<int>(bands_.size());
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     const View& view = bank_->views[i];
-    const auto [width, height] = bank_->layers[view.layer].grid;
+    const auto [width, height] = view.grid_in(bank_->layers);
     const int first = height * index / bands;
     const int rows = height * (index + 1) / bands - first;
     features.centre(view, first, rows, centred);
@@ -97,12 +95,16 @@ Size Scorer::map(std::vector<float>& scores) const {
   for (std::size_t i = 0; i < cells_.size(); ++i) {
     const View& view = bank_->views[i];
     const Layer& layer = bank_->layers[view.layer];
-    const std::vector columns = places_along(size.width, layer.grid.width, layer.shift_x);
+    if (view.is_whole() && view.excess(frame_[i]) < 0) {
+      continue;
+    }
+    const Size grid = view.grid_in(bank_->layers);
+    const std::vector columns = places_along(size.width, grid.width, layer.shift_x);
     float* out = scores.data();
-    for (const Between& row : places_along(size.height, layer.grid.height, layer.shift_y)) {
+    for (const Between& row : places_along(size.height, grid.height, layer.shift_y)) {
       const auto down = [&](int column) {
-        const float upper = cells_[i][row.cell * layer.grid.width + column];
-        return upper + row.weight * (cells_[i][row.next * layer.grid.width + column] - upper);
+        const float upper = cells_[i][row.cell * grid.width + column];
+        return upper + row.weight * (cells_[i][row.next * grid.width + column] - upper);
       };
       for (const auto& [cell, next, weight] : columns) {
         const float distance = down(cell) + weight * (down(next) - down(cell));

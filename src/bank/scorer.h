@@ -32,7 +32,7 @@ class Scorer {
   /// From each cell's patch to the bank's nearest. The search may miss the very nearest, so a
   /// distance can be a little too long, and never too short.
   [[nodiscard]] std::span<const float> distances(std::size_t view) const { return cells_[view]; }
-  /// The frame's own: the mean of its longest few, which is steadier than the longest.
+  /// The frame's own.
   [[nodiscard]] float distance(std::size_t view) const { return frame_[view]; }
 
   [[nodiscard]] float score() const;
@@ -53,6 +53,7 @@ class Scorer {
   std::vector<Band> bands_;
   std::vector<std::vector<float>> cells_;
   std::vector<float> frame_;
+  std::vector<float> worst_;
 };
 
 }  // namespace foveal::bank

@@ -11,8 +11,13 @@
 namespace foveal::bank {
 namespace {
 
-float sum_of_squares(std::span<const float> values) {
-  return std::inner_product(values.begin(), values.end(), values.begin(), 0.F);
+std::vector<float> as_patches(std::vector<float> cells, const View& view) {
+  for (std::size_t first = 0; first < cells.size(); first += view.mean.size()) {
+    ops::centre_direction(std::span(cells).subspan(first, view.mean.size()), view.mean);
+  }
+  std::vector<float> patches(cells.size());
+  ops::project({cells, view.dimensions()}, view.whitening, patches);
+  return patches;
 }
 
 }  // namespace
@@ -43,14 +48,13 @@ Drift drift_of(const Bank& bank, const Features& features) {
   Drift drift;
   for (const View& view : bank.views) {
     const std::vector<float>& before = bank.layers[view.layer].witness;
-    std::vector<float> change = witness_cells(features, view.layer);
-    std::ranges::transform(change, before, change.begin(), std::minus());
-    drift.relative =
-        std::max(drift.relative, std::sqrt(sum_of_squares(change) / sum_of_squares(before)));
+    const std::vector<float> now = witness_cells(features, view.layer);
+    drift.relative = std::max(
+        drift.relative, std::sqrt(ops::squared_distance(before, now) /
+                                  std::inner_product(before.begin(), before.end(), before.begin(), 0.F)));
     if (view.reach == 0) {
-      std::vector<float> whitened(change.size());
-      ops::project({change, view.dimensions()}, view.whitening, whitened);
-      const float moved = std::sqrt(sum_of_squares(whitened) / kWitnessCells);
+      const float moved = std::sqrt(
+          ops::squared_distance(as_patches(before, view), as_patches(now, view)) / kWitnessCells);
       drift.excess = std::max(drift.excess, view.excess(std::hypot(view.usual, moved)));
     }
   }

@@ -46,8 +46,11 @@ std::string to_text(const teach::Report& report) {
   page.row("backbone", fmt::format("{} at {}x{}", report.backbone.string(), report.input.width,
                                    report.input.height));
   page.row("layers", fmt::to_string(fmt::join(report.layers, " and ")));
-  list("highest", std::span(report.good).first(kHighestShown), page);
-  list("left out", report.unlike, page, Style::yellow);
+  const std::span<const teach::ScoredImage> good = report.good;
+  const std::size_t unlike = std::ranges::count_if(good, &teach::ScoredImage::is_unlike);
+  list("left out", report.left_out, page, Style::red);
+  list("unlike", good.first(unlike), page, Style::yellow);
+  list("highest", good.subspan(unlike, std::min(kHighestShown, good.size() - unlike)), page);
   page.heading("False rejects", "expect " + percent(report.expected), Style::bold);
   page.row("", fmt::format("19 times in 20, the rate is from {}", describe(report.interval)));
   if (!report.bad.empty()) {

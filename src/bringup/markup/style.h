@@ -46,7 +46,7 @@ dl { display: grid; grid-template-columns: max-content 1fr; gap: 3px 18px; margi
   align-content: start; }
 dd { margin: 0; }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(240px, 1fr)); gap: 18px; }
-.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(360px, 100%), 1fr));
+.gallery { display: grid; grid-template-columns: repeat(auto-fill, minmax(220px, 1fr));
   gap: 12px; }
 figure { margin: 6px 0 0; font-size: 13px; }
 img { display: block; max-width: 100%; max-height: 420px; border-radius: 6px; }

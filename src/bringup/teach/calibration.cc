@@ -18,79 +18,77 @@ double median_of(std::vector<double> values) {
   return values[values.size() / 2];
 }
 
-std::vector<double> in_view(const Distances& distances, std::size_t view) {
-  std::vector<double> values(distances.size());
-  std::ranges::transform(distances, values.begin(), [=](const auto& own) { return own[view]; });
-  return values;
+/// Few images leave the spread uncertain. Among many, the largest excess grows as that of a Gumbel
+/// distribution does, since each is itself the largest of many patches'.
+double farthest_among(double count) {
+  return 4 * (1 + 3 / count) + 0.8 * std::log(std::max(count / 30, 1.0));
 }
-
-struct Sums {
-  double count = 0;
-  double values = 0;
-  double squares = 0;
-
-  void add(double value, double weight = 1) {
-    count += weight;
-    values += weight * value;
-    squares += weight * value * value;
-  }
-
-  [[nodiscard]] bank::View as_view() const {
-    const double mean = values / count;
-    const double deviation = std::sqrt(std::max(squares - values * mean, 0.0) / (count - 1));
-    return {.usual = static_cast<float>(mean),
-            .spread = static_cast<float>(std::max(deviation, kLeastSpread * mean + kLeastDistance))};
-  }
-};
 
 }  // namespace
 
-std::vector<std::size_t> find_outliers(const Distances& distances) {
-  // In standard deviations, which the median deviation gives whatever the outliers are.
-  constexpr double kFarthest = 5;
-  constexpr double kDeviationsPerMedian = 1.4826;
-  // The fewer the images, the less certain their spread.
-  const double reach = kFarthest * (1 + 6.0 / static_cast<double>(distances.size()));
-  std::vector<double> limits;
-  for (std::size_t view = 0; view < distances.front().size(); ++view) {
-    std::vector values = in_view(distances, view);
-    const double median = median_of(values);
-    std::ranges::transform(values, values.begin(), [=](double one) { return std::abs(one - median); });
-    limits.push_back(median + reach * std::max(kDeviationsPerMedian * median_of(values),
-                                               2 * kLeastSpread * median + kLeastDistance));
+Calibration::Sample::Sample(std::vector<double> distances, bool is_guard)
+    : values_(std::move(distances)), is_guard_(is_guard) {
+  // Of a normal distribution, these are two and a half standard deviations.
+  constexpr double kMedianDeviations = 3.7;
+  const double median = median_of(values_);
+  std::vector deviations = values_;
+  for (double& value : deviations) {
+    value = std::abs(value - median);
   }
-  std::vector<std::size_t> outliers;
-  for (std::size_t image = 0; image < distances.size(); ++image) {
-    if (!std::ranges::equal(distances[image], limits, std::less_equal())) {
-      outliers.push_back(image);
-    }
+  const double reach = kMedianDeviations * median_of(deviations);
+  for (double& value : values_) {
+    value = std::clamp(value, median - reach, median + reach);
+    sum_ += value;
+    squares_ += value * value;
   }
-  return outliers;
 }
 
-Calibration::Calibration(const Distances& distances, double false_reject)
-    : excesses_(distances.size(), -INFINITY) {
+void Calibration::Sample::describe(bank::View& view, std::optional<std::size_t> without) const {
+  const double own = without ? values_[*without] : 0;
+  const auto count = static_cast<double>(values_.size() - (without ? 1 : 0));
+  const double mean = (sum_ - own) / count;
+  const double variance = std::max(squares_ - own * own - count * mean * mean, 0.0) / (count - 1);
+  // A guard is for gross changes, and is to stay out of the way otherwise.
+  constexpr double kGuardMargin = 3;
+  const double least = (is_guard_ ? 0.5 : kLeastSpread) * mean + kLeastDistance;
+  view.usual = static_cast<float>(is_guard_ ? kGuardMargin * mean : mean);
+  view.spread = static_cast<float>(std::max(std::sqrt(variance), least));
+}
+
+Calibration::Calibration(const Learner& learner, double false_reject)
+    : excesses_(learner.distances().size(), -INFINITY),
+      farthest_(farthest_among(static_cast<double>(excesses_.size()))) {
   constexpr double kLeastLimit = 0.5;
-  for (std::size_t view = 0; view < distances.front().size(); ++view) {
-    Sums all;
-    std::ranges::for_each(in_view(distances, view), [&](double value) { all.add(value); });
-    views_.push_back(all.as_view());
+  constexpr double kWidestGap = 1;
+  const Distances& distances = learner.distances();
+  for (std::size_t index = 0; index < distances.front().size(); ++index) {
+    std::vector<double> values(distances.size());
+    std::ranges::transform(distances, values.begin(), [=](const auto& own) { return own[index]; });
+    const Sample& sample = samples_.emplace_back(std::move(values), learner.views()[index].is_whole());
     for (std::size_t image = 0; image < distances.size(); ++image) {
-      Sums others = all;
-      others.add(distances[image][view], -1);
-      excesses_[image] =
-          std::max<double>(excesses_[image], others.as_view().excess(distances[image][view]));
+      bank::View view;
+      sample.describe(view, image);
+      excesses_[image] = std::max<double>(excesses_[image], view.excess(distances[image][index]));
     }
   }
-  limit_ = static_cast<float>(
-      std::max(PartScores{.good = excesses_}.threshold_for(false_reject), kLeastLimit));
+  PartScores alike{.good = excesses_};
+  std::vector<double>& rising = alike.good;
+  std::ranges::sort(rising);
+  const auto count = std::ranges::upper_bound(rising, farthest_) - rising.begin();
+  rising.resize(std::max<std::size_t>(count, 2));
+  // Where the highest alone would set the limit, one bad part among the good would pass all its kin.
+  if (rank_for(false_reject, rising.size()) <= 1 &&
+      rising.back() - rising[rising.size() - 2] > kWidestGap) {
+    rising.pop_back();
+  }
+  highest_alike_ = rising.back();
+  limit_ = static_cast<float>(std::max(alike.threshold_for(false_reject), kLeastLimit));
 }
 
-bank::Bank Calibration::applied_to(bank::Bank bank) const {
+bank::Bank Calibration::applied_to(bank::Bank bank, std::optional<std::size_t> image) const {
   bank.limit = limit_;
-  for (std::size_t i = 0; i < views_.size(); ++i) {
-    bank.views[i].usual = views_[i].usual;
-    bank.views[i].spread = views_[i].spread;
+  for (std::size_t i = 0; i < samples_.size(); ++i) {
+    samples_[i].describe(bank.views[i], image);
   }
   return bank;
 }

@@ -3,28 +3,47 @@
 // What the distances of good parts say of the threshold, and of the parts themselves.
 
 #include <vector>
+#include <optional>
 
 #include "bringup/teach/learning.h"
 
 namespace foveal::teach {
 
-/// The images that lie far beyond the others in some view, in their order.
-std::vector<std::size_t> find_outliers(const Distances& distances);
-
 class Calibration {
  public:
-  Calibration(const Distances& distances, double false_reject);
+  Calibration(const Learner& learner, double false_reject);
 
-  /// Sets its limit, and its views' usual distances.
-  [[nodiscard]] bank::Bank applied_to(bank::Bank bank) const;
+  /// It stands apart from the others, and has no say in the limit.
+  [[nodiscard]] bool is_unlike(std::size_t image) const { return excesses_[image] > highest_alike_; }
+  /// It lies so far that it is likelier a bad part than a rare good one.
+  [[nodiscard]] bool is_alien(std::size_t image) const { return excesses_[image] > 2 * farthest_; }
+
+  /// Sets its limit and its views' usual distances, for a new part or as they scored one of these.
+  [[nodiscard]] bank::Bank applied_to(bank::Bank bank, std::optional<std::size_t> image = {}) const;
   [[nodiscard]] double score(std::size_t image) const;
 
  private:
-  /// With only their usual distances and spreads.
-  std::vector<bank::View> views_;
+  /// One view's distances, with those far from their median drawn in, so that a few odd images do
+  /// not make every defect look small.
+  class Sample {
+   public:
+    Sample(std::vector<double> distances, bool is_guard);
+    /// Sets its usual distance and its spread.
+    void describe(bank::View& view, std::optional<std::size_t> without) const;
+
+   private:
+    std::vector<double> values_;
+    bool is_guard_;
+    double sum_ = 0;
+    double squares_ = 0;
+  };
+
+  std::vector<Sample> samples_;
   /// Of each image, by the others' distances alone.
   std::vector<double> excesses_;
-  float limit_;
+  double farthest_;
+  double highest_alike_ = 0;
+  float limit_ = 1;
 };
 
 }  // namespace foveal::teach

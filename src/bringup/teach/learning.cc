@@ -1,6 +1,7 @@
 #include "bringup/teach/learning.h"
 
 #include <algorithm>
+#include <array>
 
 #include "bank/scorer.h"
 #include "bringup/teach/in_parallel.h"
@@ -14,14 +15,28 @@ constexpr std::size_t kFolds = 8;
 constexpr std::size_t kWhiteningImages = 32;
 constexpr std::size_t kWhiteningPatches = 20'000;
 
-/// Single cells show specks and thin lines, and their means faint stains and larger faults.
+struct Design {
+  bool is_coarse;
+  int reach;
+  int worst;
+  double shrinkage;
+};
+
+constexpr std::array kViews{
+    // Specks and thin lines.
+    Design{.is_coarse = false, .reach = 0, .worst = 2, .shrinkage = 1},
+    // Stains and dents.
+    Design{.is_coarse = false, .reach = 1, .worst = 3, .shrinkage = 0.3},
+    // Broken, missing or misplaced pieces, which show best in the backbone's own measure.
+    Design{.is_coarse = true, .reach = 1, .worst = 24, .shrinkage = 100},
+    // An empty belt, of which each patch is a good one.
+    Design{.is_coarse = true, .reach = bank::View::kWhole, .worst = 1, .shrinkage = 100}};
+
 std::vector<bank::View> views_of(std::span<const bank::Layer> layers) {
-  std::vector<bank::View> views{{.layer = 0, .reach = 0}};
-  for (int layer = 0; layer < std::ssize(layers); ++layer) {
-    views.push_back({.layer = layer, .reach = 1});
-  }
-  for (bank::View& view : views) {
-    view.mean.resize(layers[view.layer].dimensions());
+  std::vector<bank::View> views;
+  for (const Design& design : kViews) {
+    const int layer = design.is_coarse ? static_cast<int>(layers.size()) - 1 : 0;
+    views.push_back({layer, design.reach, design.worst, std::vector<float>(layers[layer].dimensions())});
   }
   return views;
 }
@@ -73,7 +88,7 @@ void Learner::find_whitening() {
   const auto add = [&](const Pass& pass, std::size_t index) {
     const bank::View& view = bank_.views[index];
     std::vector<float> values;
-    pass.features.centre(view, 0, bank_.layers[view.layer].grid.height, values);
+    pass.features.centre(view, 0, view.grid_in(bank_.layers).height, values);
     const ops::Points all{values, view.dimensions()};
     const std::size_t share = kWhiteningPatches / sample.size() / pass.tiles + 1;
     for (std::size_t i = 0; i < std::min(share, all.size()); ++i) {
@@ -82,13 +97,13 @@ void Learner::find_whitening() {
   };
   const auto use = [&](std::span<const Pass> passes) {
     in_parallel(moments.size(), reader_.threads(), [&](std::size_t index) {
-      // The widest view is the last, and takes longest.
+      // The later views are wider, and take longer.
       std::ranges::for_each(passes, [&](const Pass& one) { add(one, moments.size() - 1 - index); });
     });
   };
   reader_.read(sample, use, step_);
   in_parallel(moments.size(), reader_.threads(),
-              [&](std::size_t index) { moments[index].whiten(bank_.views[index]); });
+              [&](std::size_t index) { moments[index].whiten(bank_.views[index], kViews[index].shrinkage); });
 }
 
 void Learner::collect(std::size_t fold) {

@@ -24,6 +24,7 @@ class Learner {
 
   static std::size_t steps_for(std::size_t images);
 
+  [[nodiscard]] std::span<const bank::View> views() const { return bank_.views; }
   [[nodiscard]] const Distances& distances() const { return distances_; }
 
   /// Neither has its limit, or its views' usual distances.

@@ -50,11 +50,11 @@ Html gallery(std::string_view id, std::string_view title, std::string_view lead,
              std::span<const ScoredImage> images, bool names_all = false) {
   Html drawn;
   Html named;
-  for (const auto& [source, score, drawing] : images) {
+  for (const auto& [source, score, is_unlike, drawing] : images) {
     if (drawing.width > 0) {
       drawn += html("<figure>{}<figcaption>{:.3f} {}</figcaption></figure>",
                     picture(drawing, INT_MAX, "The part with its heat map"), score, source);
-    } else if (names_all) {
+    } else if (names_all || is_unlike) {
       named += html("<li>{:.3f} {}</li>", score, source);
     }
   }
@@ -67,8 +67,8 @@ Html gallery(std::string_view id, std::string_view title, std::string_view lead,
 
 std::string to_html(const Report& report) {
   Html body = summary_section(report);
-  body += gallery("unlike", "Unlike the others, and left out",
-                  "Add any that is a good part with foveal teach --update.", report.unlike, true);
+  body += gallery("left-out", "Very unlike the others, and left out",
+                  "Add any that is a good part with foveal teach --update.", report.left_out, true);
   body += gallery("good", "The good parts that score highest",
                   "If one has a defect, remove it and teach again: that defect would pass.",
                   report.good);

@@ -180,29 +180,44 @@ class Lesson {
     take_witness(reader);
     const std::function<void()> step = [this] { this->step(); };
     std::optional<Learner> learner(std::in_place, reader, blank_, good_, options_.patches, step);
-    std::vector<std::string> unlike;
+    const std::vector aliens = take_aliens(Calibration(*learner, report_.asked));
     // They are in the folds' coresets, and cannot be taken out again.
-    if (const std::vector outliers = find_outliers(learner->distances()); !outliers.empty()) {
-      for (const std::size_t image : outliers | std::views::reverse) {
-        unlike.push_back(good_[image]);
-        good_.erase(good_.begin() + static_cast<std::ptrdiff_t>(image));
-      }
-      require_enough(good_.size(), fmt::format(" once those unlike the others are left out, such as {}",
-                                               unlike.front()));
+    if (!aliens.empty()) {
       steps_ += Learner::steps_for(good_.size());
       learner.emplace(reader, blank_, good_, options_.patches, step);
     }
-    const Calibration calibration(learner->distances(), options_.false_reject);
+    const Calibration calibration(*learner, report_.asked);
     describe_good(*learner, calibration);
     bank_ = calibration.applied_to(learner->bank());
     const Inspector inspector = inspector_for(bank_);
-    report_.unlike = scored(unlike, inspector, std::greater());
+    report_.left_out = scored(aliens, inspector, std::greater());
     report_.bad = scored(bad_, inspector, std::less());
+    estimate_false_rejects();
+  }
 
-    const std::size_t rank = std::max<std::size_t>(rank_for(report_.asked, good_.size()), 1);
-    report_.expected = static_cast<double>(rank) / static_cast<double>(good_.size() + 1);
-    report_.interval = {share_above(rank, good_.size()).low,
-                        share_above(rank + unlike.size(), good_.size() + unlike.size()).high};
+  std::vector<std::string> take_aliens(const Calibration& calibration) {
+    std::vector<std::string> aliens;
+    for (std::size_t image = 0; std::string& path : std::exchange(good_, {})) {
+      (calibration.is_alien(image++) ? aliens : good_).push_back(std::move(path));
+    }
+    if (!aliens.empty()) {
+      require_enough(good_.size(), " without those unlike the others, such as " + aliens.front());
+    }
+    return aliens;
+  }
+
+  void estimate_false_rejects() {
+    const std::size_t all = good_.size() + report_.left_out.size();
+    const std::size_t unlike = report_.unlike().size();
+    const std::size_t alike = all - unlike;
+    const std::size_t rank = std::max<std::size_t>(rank_for(report_.asked, alike), 1);
+    report_.expected = static_cast<double>(rank) / static_cast<double>(alike + 1);
+    report_.interval = {share_above(rank, alike).low, share_above(rank + unlike, alike + unlike).high};
+    if (rank_for(report_.asked, alike) == 0) {
+      warn(fmt::format("{} are too few for a false-reject rate of {}, which needs {}; expect {}",
+                       counted(alike, "image"), percent(report_.asked),
+                       parts_needed_for(report_.asked), percent(report_.expected)));
+    }
   }
 
   [[nodiscard]] Inspector inspector_for(const bank::Bank& bank) const {
@@ -217,9 +232,9 @@ class Lesson {
       worst_first.emplace(calibration.score(image), image);
     }
     for (const auto& [score, image] : worst_first) {
-      ScoredImage& one = report_.good.emplace_back(ScoredImage{good_[image], score});
+      ScoredImage& one = report_.good.emplace_back(ScoredImage{good_[image], score, calibration.is_unlike(image)});
       if (report_.good.size() <= kMostDrawn) {
-        const Inspector others = inspector_for(calibration.applied_to(learner.bank_without(image)));
+        const Inspector others = inspector_for(calibration.applied_to(learner.bank_without(image), image));
         one.drawing = markup::shrunk(others.drawing(one.source), kDrawingSide);
       }
     }
@@ -241,15 +256,15 @@ class Lesson {
 
   void warn_of_doubts() const {
     constexpr double kMostShrunk = 4;
-    if (rank_for(report_.asked, good_.size()) == 0) {
-      warn(fmt::format("{} are too few for a false-reject rate of {}, which needs {}; expect {}",
-                       counted(good_.size(), "image"), percent(report_.asked),
-                       parts_needed_for(report_.asked), percent(report_.expected)));
+    if (const std::vector<ScoredImage>& aliens = report_.left_out; !aliens.empty()) {
+      warn(fmt::format("leaving out {} very unlike the others, such as {}; add any that is a good "
+                       "part with `foveal teach --update`",
+                       counted(aliens.size(), "image"), aliens.front().source));
     }
-    if (!report_.unlike.empty()) {
-      warn(fmt::format("leaving out {} unlike the others, such as {}; add any that is a good part "
-                       "with `foveal teach --update`",
-                       counted(report_.unlike.size(), "image"), report_.unlike.front().source));
+    if (const auto odd = std::ranges::count_if(report_.good, &ScoredImage::is_unlike); odd > 0) {
+      warn(fmt::format("the bank has {} unlike the others, such as {}; if one is a bad part, remove "
+                       "it and teach again",
+                       counted(odd, "image"), report_.good.front().source));
     }
     const auto pixels = [](Size size) { return static_cast<double>(size.width) * size.height; };
     if (const double shrunk = std::sqrt(pixels(report_.area) / pixels(report_.input));
@@ -290,6 +305,12 @@ class Lesson {
 };
 
 }  // namespace
+
+std::vector<ScoredImage> Report::unlike() const {
+  std::vector all = left_out;
+  std::ranges::copy_if(good, std::back_inserter(all), &ScoredImage::is_unlike);
+  return all;
+}
 
 PartScores Report::scores() const {
   PartScores all;

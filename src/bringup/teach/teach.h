@@ -38,6 +38,8 @@ struct Options {
 struct ScoredImage {
   std::string source;
   double score = 0;
+  /// It is unlike the other good parts, and has no say in the threshold.
+  bool is_unlike = false;
   /// With its heat map, for the few that the page shows.
   Image drawing;
 };
@@ -60,8 +62,8 @@ struct Report {
 
   /// Those in the bank, each with its score by a bank made without it. The worst first.
   std::vector<ScoredImage> good;
-  /// So unlike the others that they were left out. Likewise.
-  std::vector<ScoredImage> unlike;
+  /// Those that are far too unlike the others to be learnt. The worst first.
+  std::vector<ScoredImage> left_out;
   /// The least unusual first.
   std::vector<ScoredImage> bad;
   /// Files that repeat an earlier one, and count once.
@@ -71,10 +73,12 @@ struct Report {
   /// The false-reject rate that was asked for, and the one to expect.
   double asked = 0;
   double expected = 0;
-  /// Its upper end takes the `unlike` images for good parts.
+  /// Its upper end takes all the unlike images for good parts, which are then rejected.
   Interval interval;
   std::vector<std::string> warnings;
 
+  /// Those that were left out, and then those of `good`.
+  [[nodiscard]] std::vector<ScoredImage> unlike() const;
   [[nodiscard]] PartScores scores() const;
   /// For `bad`: this threshold, some others for higher rates, and one that lets nothing escape.
   [[nodiscard]] std::vector<Tradeoff> tradeoffs() const;

@@ -9,9 +9,8 @@
 namespace foveal::teach {
 namespace {
 
-/// The share of the mean variance that is added to each direction's, so that a feature which was
-/// silent so far, or a quantised one's noise, is not amplified without limit.
-constexpr double kShrinkage = 0.1;
+/// Over all directions, of patches whose length is 1.
+constexpr double kLeastVariance = 1e-8;
 
 /// Turns the lower triangle of a positive definite matrix into L, where the matrix is L L'.
 void factorise(std::vector<double>& matrix, std::size_t side) {
@@ -55,25 +54,28 @@ void Moments::add(std::span<const float> patch) {
   }
 }
 
-void Moments::whiten(bank::View& view) const {
+void Moments::whiten(bank::View& view, double shrinkage) const {
   std::vector<double> covariance(products_.size());
   double variance = 0;
-  double power = 0;
   for (std::size_t row = 0; row < side_; ++row) {
     for (std::size_t column = 0; column <= row; ++column) {
       const std::size_t at = row * side_ + column;
       covariance[at] = (products_[at] - sums_[row] * sums_[column] / count_) / count_;
     }
     variance += covariance[row * side_ + row];
-    power += products_[row * side_ + row] / count_;
     view.mean[row] = static_cast<float>(sums_[row] / count_);
   }
-  if (variance <= 1e-9 * power) {
+  if (variance < kLeastVariance && !view.is_whole()) {
     fail(ErrorCode::bad_model,
          "the backbone gives the same features all over these images; check its normalisation");
   }
+  variance = std::max(variance, kLeastVariance);
   for (std::size_t row = 0; row < side_; ++row) {
-    covariance[row * side_ + row] += kShrinkage * variance / static_cast<double>(side_);
+    covariance[row * side_ + row] += shrinkage * variance / static_cast<double>(side_);
+  }
+  // So that distances have one scale whatever the shrinkage.
+  for (double& value : covariance) {
+    value /= 1 + shrinkage;
   }
   factorise(covariance, side_);
   view.whitening = invert(covariance, side_);

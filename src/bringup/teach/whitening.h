@@ -16,7 +16,8 @@ class Moments {
 
   /// Sets a view's mean, and a whitening that makes good parts vary about as much in each
   /// direction. What the light changes then counts little, and what never changes counts much.
-  void whiten(bank::View& view) const;
+  /// `shrinkage` times the mean variance is added to each direction's, which tempers that.
+  void whiten(bank::View& view, double shrinkage) const;
 
  private:
   std::size_t side_;

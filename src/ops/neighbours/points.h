@@ -29,6 +29,9 @@ struct Points {
 /// Multiplies each point by a square matrix, given row by row, that is zero below its diagonal.
 void project(Points points, std::span<const float> upper_triangle, std::span<float> out);
 
+/// Scales a point to a length of 1, unless it has none, and then takes `mean` from it.
+void centre_direction(std::span<float> point, std::span<const float> mean);
+
 float squared_distance(std::span<const float> a, std::span<const float> b);
 
 }  // namespace foveal::ops

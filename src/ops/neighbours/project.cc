@@ -7,6 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/neighbours/project.cc"
 #include <hwy/foreach_target.h>
+#include <cmath>
 
 #include "ops/cpu/blocks-inl.h"
 
@@ -55,6 +56,18 @@ void project_points(Points points, const float* matrix, float* out) {
   }
 }
 
+void scale_and_shift(std::span<float> point, const float* mean) {
+  F32 squares = hn::Zero(kF32);
+  for (std::size_t i = 0; i < point.size(); i += kLanes) {
+    squares = hn::MulAdd(hn::LoadU(kF32, &point[i]), hn::LoadU(kF32, &point[i]), squares);
+  }
+  const F32 gain = hn::Set(kF32, 1 / std::max(std::sqrt(hn::ReduceSum(kF32, squares)), 1e-12F));
+  for (std::size_t i = 0; i < point.size(); i += kLanes) {
+    hn::StoreU(hn::MulSub(hn::LoadU(kF32, &point[i]), gain, hn::LoadU(kF32, mean + i)), kF32,
+               &point[i]);
+  }
+}
+
 float sum_squared_differences(std::span<const float> a, const float* b) {
   F32 sum = hn::Zero(kF32);
   for (std::size_t i = 0; i < a.size(); i += kLanes) {
@@ -73,6 +86,10 @@ namespace foveal::ops {
 
 void project(Points points, std::span<const float> upper_triangle, std::span<float> out) {
   FOVEAL_DISPATCH(project_points)(points, upper_triangle.data(), out.data());
+}
+
+void centre_direction(std::span<float> point, std::span<const float> mean) {
+  FOVEAL_DISPATCH(scale_and_shift)(point, mean.data());
 }
 
 float squared_distance(std::span<const float> a, std::span<const float> b) {
