@@ -20,6 +20,7 @@ from bench import (
     running,
     serving,
     serving_faults,
+    teaching,
     tuning,
 )
 from bench.common import DATA, NATIVE, YOLOX, output_of
@@ -30,6 +31,7 @@ NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [decoding.decoding, binding.python, tuning.check, serving_faults.soak]
+SUITES += [teaching.anomalies, teaching.teach]
 
 
 def describe_machine() -> str:

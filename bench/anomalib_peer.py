@@ -16,7 +16,7 @@ from anomalib.engine import Engine
 from anomalib.models import Padim, Patchcore
 
 
-def main(data: Path, out: Path, model: str, backbone: str, export: str) -> None:
+def main(data: Path, out: Path, model: str, backbone: str, export: str, no_scores: bool) -> None:
     lightning.seed_everything(0)
     kind = {"patchcore": Patchcore, "padim": Padim}[model]
     module = kind(backbone=backbone, visualizer=False, evaluator=False)
@@ -35,7 +35,8 @@ def main(data: Path, out: Path, model: str, backbone: str, export: str) -> None:
     )
     engine = Engine(callbacks=[stop], default_root_dir=out, logger=False, enable_progress_bar=False)
     engine.fit(module, datamodule=images)
-    items = [item for batch in engine.predict(module, data_path=data / "test") for item in batch]
+    batches = [] if no_scores else engine.predict(module, data_path=data / "test")
+    items = [item for batch in batches for item in batch]
     result = {
         "seconds": marks[1] - marks[0],
         "scores": {str(item.image_path): float(item.pred_score) for item in items},
@@ -54,4 +55,5 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="patchcore")
     parser.add_argument("--backbone", default="resnet18")
     parser.add_argument("--export", default="", help="fixed, dynamic, or both with a comma")
+    parser.add_argument("--no-scores", action="store_true")
     main(**vars(parser.parse_args()))

@@ -51,7 +51,7 @@ std::string to_text(const teach::Report& report) {
   list("left out", report.left_out, page, Style::red);
   list("unlike", good.first(unlike), page, Style::yellow);
   list("highest", good.subspan(unlike, std::min(kHighestShown, good.size() - unlike)), page);
-  page.heading("False rejects", "expect " + percent(report.expected), Style::bold);
+  page.heading("False rejects", report.expectation(), Style::bold);
   page.row("", fmt::format("19 times in 20, the rate is from {}", describe(report.interval)));
   if (!report.bad.empty()) {
     page.heading("Bad parts", fmt::format("AUROC {:.3f}", report.scores().auroc().value_or(0)));

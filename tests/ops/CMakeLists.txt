@@ -1,4 +1,5 @@
-foveal_test(ops pixels_test.cc preprocess_test.cc regions/regions_test.cc targets_test.cc)
+foveal_test(ops neighbours_test.cc pixels_test.cc preprocess_test.cc regions/regions_test.cc
+                targets_test.cc)
 foveal_test(ops_device device_test.cc)
 target_link_libraries(ops_device_test PRIVATE foveal_host_kernels)
 foveal_test(ops_allocation allocation_test.cc ../support/allocations.cc)

@@ -131,6 +131,10 @@ def mask(rows):
     return {"out": planted((1, SIDE, SIDE), np.s_[0, 8 : 8 + rows, 8:24], 1).astype(np.int64)}
 
 
+def anomaly(score):
+    return {"score": np.float32([score]), "map": planted((1, SIDE, SIDE), np.s_[0, 8:24, 8:24], 1)}
+
+
 CASES = {
     "yolo": detector(yolo),
     "yolox": detector(yolox),
@@ -187,6 +191,16 @@ CASES = {
         BOX_COLUMNS | {"pixels", "polygon", "mask_runs"},
         {"decode.background": 0, "decode.blobs": True},
         rules=({"verdict.count": "any", "verdict.pixels": [0, 255]}, {"verdict.min_length": 23}),
+    ),
+    "anomaly": Case(
+        anomaly(0.75),
+        anomaly(0.95),
+        {"detections": [{"label": "anomaly", "score": 0.75, "box": [8, 8, 24, 24], "pixels": 256}]},
+        "anomaly 0.750 8.0 8.0 24.0 24.0 256 22.2",
+        BOX_COLUMNS
+        | {"pixels", "polygon", "mask_runs", "anomaly_score", "anomaly_threshold", "map"},
+        {"model.labels": ["anomaly"], "decode.score": 0.5},
+        rules=({}, {"verdict.min_pixels": 257}),
     ),
     "classify": Case(
         {"out": np.float32([[0.25, 0.75]])},

@@ -84,6 +84,8 @@ KINDS = {
 # Of a key's values, at least one differs from what each kind has by default.
 VALUES = {
     "outputs": ["absent"],
+    "bank": ["absent.bank"],
+    "raw_threshold": [3],
     "score": [0.85],
     "activation": ["sigmoid", "none"],
     "multi_label": [True, False],

@@ -12,6 +12,11 @@ namespace {
 /// A few images can agree by chance, so a spread is at least this share of the usual distance.
 constexpr double kLeastSpread = 0.02;
 constexpr double kLeastDistance = 1e-3;
+/// The view of the whole frame is a guard against gross changes, and is to stay out of the way
+/// otherwise. These are in its mean distances.
+constexpr double kGuardMargin = 3;
+constexpr double kGuardSpread = 0.5;
+constexpr double kAllOver = 2;
 
 double median_of(std::vector<double> values) {
   std::ranges::nth_element(values, values.begin() + std::ssize(values) / 2);
@@ -48,15 +53,14 @@ void Calibration::Sample::describe(bank::View& view, std::optional<std::size_t> 
   const auto count = static_cast<double>(values_.size() - (without ? 1 : 0));
   const double mean = (sum_ - own) / count;
   const double variance = std::max(squares_ - own * own - count * mean * mean, 0.0) / (count - 1);
-  // A guard is for gross changes, and is to stay out of the way otherwise.
-  constexpr double kGuardMargin = 3;
-  const double least = (is_guard_ ? 0.5 : kLeastSpread) * mean + kLeastDistance;
+  const double least = (is_guard_ ? kGuardSpread : kLeastSpread) * mean + kLeastDistance;
   view.usual = static_cast<float>(is_guard_ ? kGuardMargin * mean : mean);
   view.spread = static_cast<float>(std::max(std::sqrt(variance), least));
 }
 
 Calibration::Calibration(const Learner& learner, double false_reject)
     : excesses_(learner.distances().size(), -INFINITY),
+      differs_all_over_(excesses_.size()),
       farthest_(farthest_among(static_cast<double>(excesses_.size()))) {
   constexpr double kLeastLimit = 0.5;
   constexpr double kWidestGap = 1;
@@ -69,6 +73,9 @@ Calibration::Calibration(const Learner& learner, double false_reject)
       bank::View view;
       sample.describe(view, image);
       excesses_[image] = std::max<double>(excesses_[image], view.excess(distances[image][index]));
+      if (learner.views()[index].is_whole()) {
+        differs_all_over_[image] = distances[image][index] > kAllOver * view.usual / kGuardMargin;
+      }
     }
   }
   PartScores alike{.good = excesses_};

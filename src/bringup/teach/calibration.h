@@ -15,8 +15,11 @@ class Calibration {
 
   /// It stands apart from the others, and has no say in the limit.
   [[nodiscard]] bool is_unlike(std::size_t image) const { return excesses_[image] > highest_alike_; }
-  /// It lies so far that it is likelier a bad part than a rare good one.
-  [[nodiscard]] bool is_alien(std::size_t image) const { return excesses_[image] > 2 * farthest_; }
+  /// It is unlike them in one place, as a defect is, or very unlike them. One that differs a little
+  /// all over was likelier taken in another light.
+  [[nodiscard]] bool looks_bad(std::size_t image) const {
+    return is_unlike(image) && (!differs_all_over_[image] || excesses_[image] > 2 * farthest_);
+  }
 
   /// Sets its limit and its views' usual distances, for a new part or as they scored one of these.
   [[nodiscard]] bank::Bank applied_to(bank::Bank bank, std::optional<std::size_t> image = {}) const;
@@ -41,6 +44,7 @@ class Calibration {
   std::vector<Sample> samples_;
   /// Of each image, by the others' distances alone.
   std::vector<double> excesses_;
+  std::vector<bool> differs_all_over_;
   double farthest_;
   double highest_alike_ = 0;
   float limit_ = 1;

@@ -16,8 +16,8 @@ namespace {
 using namespace markup;
 
 Html summary_section(const Report& report) {
-  Html facts = fact("false rejects", fmt::format("expect {}; 19 times in 20 it is from {}",
-                                                 percent(report.expected), describe(report.interval)));
+  Html facts = fact("false rejects", fmt::format("{}; 19 times in 20 it is from {}",
+                                                 report.expectation(), describe(report.interval)));
   if (!report.bad.empty()) {
     facts += fact("escapes", describe(report.tradeoffs().front().escapes));
     facts += fact("AUROC", fmt::format("{:.3f}", report.scores().auroc().value_or(0)));
@@ -67,7 +67,7 @@ Html gallery(std::string_view id, std::string_view title, std::string_view lead,
 
 std::string to_html(const Report& report) {
   Html body = summary_section(report);
-  body += gallery("left-out", "Very unlike the others, and left out",
+  body += gallery("left-out", "Unlike the others, and left out",
                   "Add any that is a good part with foveal teach --update.", report.left_out, true);
   body += gallery("good", "The good parts that score highest",
                   "If one has a defect, remove it and teach again: that defect would pass.",

@@ -180,9 +180,9 @@ class Lesson {
     take_witness(reader);
     const std::function<void()> step = [this] { this->step(); };
     std::optional<Learner> learner(std::in_place, reader, blank_, good_, options_.patches, step);
-    const std::vector aliens = take_aliens(Calibration(*learner, report_.asked));
+    const std::vector suspects = take_suspects(Calibration(*learner, report_.asked));
     // They are in the folds' coresets, and cannot be taken out again.
-    if (!aliens.empty()) {
+    if (!suspects.empty()) {
       steps_ += Learner::steps_for(good_.size());
       learner.emplace(reader, blank_, good_, options_.patches, step);
     }
@@ -190,20 +190,20 @@ class Lesson {
     describe_good(*learner, calibration);
     bank_ = calibration.applied_to(learner->bank());
     const Inspector inspector = inspector_for(bank_);
-    report_.left_out = scored(aliens, inspector, std::greater());
+    report_.left_out = scored(suspects, inspector, std::greater());
     report_.bad = scored(bad_, inspector, std::less());
     estimate_false_rejects();
   }
 
-  std::vector<std::string> take_aliens(const Calibration& calibration) {
-    std::vector<std::string> aliens;
+  std::vector<std::string> take_suspects(const Calibration& calibration) {
+    std::vector<std::string> suspects;
     for (std::size_t image = 0; std::string& path : std::exchange(good_, {})) {
-      (calibration.is_alien(image++) ? aliens : good_).push_back(std::move(path));
+      (calibration.looks_bad(image++) ? suspects : good_).push_back(std::move(path));
     }
-    if (!aliens.empty()) {
-      require_enough(good_.size(), " without those unlike the others, such as " + aliens.front());
+    if (!suspects.empty()) {
+      require_enough(good_.size(), " without those unlike the others, such as " + suspects.front());
     }
-    return aliens;
+    return suspects;
   }
 
   void estimate_false_rejects() {
@@ -212,11 +212,12 @@ class Lesson {
     const std::size_t alike = all - unlike;
     const std::size_t rank = std::max<std::size_t>(rank_for(report_.asked, alike), 1);
     report_.expected = static_cast<double>(rank) / static_cast<double>(alike + 1);
+    report_.expected_with_unlike = static_cast<double>(rank + unlike) / static_cast<double>(all + 1);
     report_.interval = {share_above(rank, alike).low, share_above(rank + unlike, alike + unlike).high};
     if (rank_for(report_.asked, alike) == 0) {
-      warn(fmt::format("{} are too few for a false-reject rate of {}, which needs {}; expect {}",
+      warn(fmt::format("{} are too few for a false-reject rate of {}, which needs {}; {}",
                        counted(alike, "image"), percent(report_.asked),
-                       parts_needed_for(report_.asked), percent(report_.expected)));
+                       parts_needed_for(report_.asked), report_.expectation()));
     }
   }
 
@@ -256,10 +257,10 @@ class Lesson {
 
   void warn_of_doubts() const {
     constexpr double kMostShrunk = 4;
-    if (const std::vector<ScoredImage>& aliens = report_.left_out; !aliens.empty()) {
-      warn(fmt::format("leaving out {} very unlike the others, such as {}; add any that is a good "
+    if (const std::vector<ScoredImage>& suspects = report_.left_out; !suspects.empty()) {
+      warn(fmt::format("leaving out {} unlike the others, such as {}; add any that is a good "
                        "part with `foveal teach --update`",
-                       counted(aliens.size(), "image"), aliens.front().source));
+                       counted(suspects.size(), "image"), suspects.front().source));
     }
     if (const auto odd = std::ranges::count_if(report_.good, &ScoredImage::is_unlike); odd > 0) {
       warn(fmt::format("the bank has {} unlike the others, such as {}; if one is a bad part, remove "
@@ -310,6 +311,14 @@ std::vector<ScoredImage> Report::unlike() const {
   std::vector all = left_out;
   std::ranges::copy_if(good, std::back_inserter(all), &ScoredImage::is_unlike);
   return all;
+}
+
+std::string Report::expectation() const {
+  return fmt::format("expect {}{}", percent(expected),
+                     expected_with_unlike > expected
+                         ? fmt::format(", or {} if the unlike images are good parts",
+                                       percent(expected_with_unlike))
+                         : "");
 }
 
 PartScores Report::scores() const {

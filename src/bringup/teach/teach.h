@@ -62,7 +62,7 @@ struct Report {
 
   /// Those in the bank, each with its score by a bank made without it. The worst first.
   std::vector<ScoredImage> good;
-  /// Those that are far too unlike the others to be learnt. The worst first.
+  /// Those that look like bad parts, and were not learnt. The worst first.
   std::vector<ScoredImage> left_out;
   /// The least unusual first.
   std::vector<ScoredImage> bad;
@@ -73,12 +73,16 @@ struct Report {
   /// The false-reject rate that was asked for, and the one to expect.
   double asked = 0;
   double expected = 0;
-  /// Its upper end takes all the unlike images for good parts, which are then rejected.
+  /// The same if the unlike images are good parts, whose kin are then rejected.
+  double expected_with_unlike = 0;
+  /// It holds whatever the unlike images are.
   Interval interval;
   std::vector<std::string> warnings;
 
   /// Those that were left out, and then those of `good`.
   [[nodiscard]] std::vector<ScoredImage> unlike() const;
+  /// Such as "expect 1 %".
+  [[nodiscard]] std::string expectation() const;
   [[nodiscard]] PartScores scores() const;
   /// For `bad`: this threshold, some others for higher rates, and one that lets nothing escape.
   [[nodiscard]] std::vector<Tradeoff> tradeoffs() const;
