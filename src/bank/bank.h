@@ -60,8 +60,9 @@ struct View {
 
 /// A small picture of one good part, by whose features the bank knows its backbone in any format.
 struct Witness {
-  /// The size of the frame that it is from.
+  /// The sizes of the frame that it is from, and of the region or the tile that it shows.
   Size frame;
+  Size area;
   std::vector<std::uint8_t> png;
 };
 

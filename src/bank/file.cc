@@ -89,8 +89,9 @@ class Reader {
 /// The order of the file, for a Writer and for a Reader.
 void transfer(auto& file, auto& bank) {
   const auto numbers = [&](auto&... each) { (file.number(each), ...); };
-  numbers(bank.limit, bank.witness.frame.width, bank.witness.frame.height);
-  file.numbers(bank.witness.png);
+  auto& [frame, area, png] = bank.witness;
+  numbers(bank.limit, frame.width, frame.height, area.width, area.height);
+  file.numbers(png);
   file.list(bank.layers, [&](auto& layer) {
     numbers(layer.channels, layer.grid.width, layer.grid.height, layer.shift_x, layer.shift_y);
     file.numbers(layer.witness);

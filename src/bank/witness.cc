@@ -30,7 +30,7 @@ Witness make_witness(const ImageView& frame, Rect area) {
   const auto side = [&](int length) { return static_cast<int>(std::ceil(length * scale)); };
   const Image small({PixelFormat::rgb, side(area.width), side(area.height)});
   ops::resize(ops::crop(ImageView(rgb), area), small, Resize::pillow_bilinear);
-  return {frame.size(), encode_png(small)};
+  return {frame.size(), area.size(), encode_png(small)};
 }
 
 Image picture_of(const Witness& witness) { return decode_image(witness.png); }

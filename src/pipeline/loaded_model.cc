@@ -87,6 +87,7 @@ Decoding resolve_decoding(const OpenModel& opened, const Settings& settings, con
        .origin = [&](std::size_t output) { return source.origin(output); },
        .is_origin_borrowed = source.is_borrowed(),
        .run_probe = [&](int number) { return prober.run(number); },
+       .area_in = [&](Size frame) { return picture_area(so_far, frame).size(); },
        .run_picture = [&](const ImageView& picture,
                           Size frame) { return prober.run(picture, frame); },
        .threads = threads_for_frame(so_far.run)});

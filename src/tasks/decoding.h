@@ -68,8 +68,9 @@ struct Evidence {
   bool is_origin_borrowed = false;
   /// Runs the model on one of its made-up frames, by number.
   std::function<Probe(int)> run_probe;
-  /// Its outputs for a frame of that size, in which the picture fills the recipe's region, or one
-  /// tile.
+  /// How much the model is shown at a time of a frame of that size: the recipe's region, or a tile.
+  std::function<Size(Size frame)> area_in;
+  /// Its outputs for a frame of that size, in which the picture fills that area.
   std::function<std::vector<Tensor>(const ImageView& picture, Size frame)> run_picture;
   /// Those that one decoder may use.
   int threads = 1;

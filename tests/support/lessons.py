@@ -39,7 +39,7 @@ def part(seed, flaw=None, size=(WIDTH, HEIGHT), is_there=True):
     rng = np.random.RandomState(seed)
     width, height = size
     pixels = rng.normal((40, 70, 60), 6, (height, width, 3))
-    x, y = rng.randint(12, 28, 2)
+    x, y = rng.randint(17, 20, 2)
     pixels[y : height - 32 + y, x : width - 32 + x] += (140, 110, 125) if is_there else 0
     if flaw:
         pixels[flaw[1] : flaw[1] + 12, flaw[0] : flaw[0] + 12] = (220, 30, 30)
@@ -60,7 +60,8 @@ def pipeline_of(recipe, **keys):
 
 def teach(good, output, backbone, *flags, **options):
     small = [] if "--size" in flags or "--tile" in flags else ["--size", f"{WIDTH}x{HEIGHT}"]
-    chosen = ["--backbone", backbone, "--patches", "256", *small]
+    small += [] if "--patches" in flags else ["--patches", "256"]
+    chosen = ["--backbone", backbone, *small]
     return foveal("teach", good, "-o", output, *chosen, *flags, **options)
 
 

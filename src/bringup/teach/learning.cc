@@ -54,10 +54,8 @@ Learner::Learner(FeatureReader& reader, const bank::Bank& blank, std::span<const
   bank_.views = views_of(bank_.layers);
   distances_.assign(paths.size(), std::vector<float>(bank_.views.size()));
   find_whitening();
-  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-    collect(fold);
-  }
-  for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
+  collect();
+  for (std::size_t fold = 0; fold < folds_; ++fold) {
     measure(fold);
   }
 }
@@ -68,7 +66,7 @@ std::size_t Learner::steps_for(std::size_t images) {
 
 std::vector<std::string> Learner::paths_of(std::size_t fold) const {
   std::vector<std::string> own;
-  for (std::size_t image = fold; image < paths_.size(); image += folds_.size()) {
+  for (std::size_t image = fold; image < paths_.size(); image += folds_) {
     own.push_back(paths_[image]);
   }
   return own;
@@ -106,20 +104,25 @@ void Learner::find_whitening() {
               [&](std::size_t index) { moments[index].whiten(bank_.views[index], kViews[index].shrinkage); });
 }
 
-void Learner::collect(std::size_t fold) {
-  std::vector<Coreset>& coresets = folds_[fold];
-  for (const bank::View& view : bank_.views) {
-    coresets.emplace_back(view.dimensions(), patches_);
-  }
+void Learner::collect() {
+  const std::vector<bank::View>& views = bank_.views;
+  const auto for_each_view = [&](const auto& task) { in_parallel(views.size(), reader_.threads(), task); };
+  // By view, and then by fold.
+  std::vector<std::vector<Coreset>> parts(views.size());
   const auto use = [&](std::span<const Pass> passes) {
-    in_parallel(coresets.size(), reader_.threads(), [&](std::size_t index) {
+    for_each_view([&](std::size_t i) {
       for (const Pass& pass : passes) {
-        coresets[index].add(pass.features.whitened(bank_.views[index]));
+        parts[i].back().add(pass.features.whitened(views[i]));
       }
     });
   };
-  reader_.read(paths_of(fold), use, step_);
-  in_parallel(coresets.size(), reader_.threads(), [&](std::size_t i) { coresets[i].reduce(); });
+  for (std::size_t fold = 0; fold < folds_; ++fold) {
+    for_each_view([&](std::size_t i) { parts[i].emplace_back(views[i].dimensions(), patches_); });
+    reader_.read(paths_of(fold), use, step_);
+    for_each_view([&](std::size_t i) { parts[i].back().reduce(); });
+  }
+  coresets_.resize(views.size());
+  for_each_view([&](std::size_t i) { coresets_[i] = std::make_unique<JointCoreset>(parts[i]); });
 }
 
 void Learner::measure(std::size_t fold) {
@@ -129,7 +132,7 @@ void Learner::measure(std::size_t fold) {
     in_parallel(passes.size(), reader_.threads(),
                 [&](std::size_t i) { scorers[i].measure(others, passes[i].features); });
     for (std::size_t i = 0; i < passes.size(); ++i) {
-      std::vector<float>& worst = distances_[passes[i].image * folds_.size() + fold];
+      std::vector<float>& worst = distances_[passes[i].image * folds_ + fold];
       for (std::size_t view = 0; view < worst.size(); ++view) {
         worst[view] = std::max(worst[view], scorers[i].distance(view));
       }
@@ -138,19 +141,11 @@ void Learner::measure(std::size_t fold) {
   reader_.read(paths_of(fold), use, step_);
 }
 
-bank::Bank Learner::merged(std::size_t left_out) const {
+bank::Bank Learner::merged(std::optional<std::size_t> without) const {
   bank::Bank bank = bank_;
-  in_parallel(bank.views.size(), reader_.threads(), [&](std::size_t turn) {
-    const std::size_t index = bank.views.size() - 1 - turn;
-    Coreset all(bank.views[index].dimensions(), patches_);
-    for (std::size_t fold = 0; fold < folds_.size(); ++fold) {
-      if (fold != left_out) {
-        all.add(folds_[fold][index]);
-      }
-    }
-    all.reduce();
-    bank.views[index].patches = all.patches();
-  });
+  for (std::size_t i = 0; i < bank.views.size(); ++i) {
+    bank.views[i].patches = coresets_[i]->patches(without);
+  }
   return bank;
 }
 

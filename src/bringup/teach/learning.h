@@ -6,6 +6,8 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <memory>
+#include <optional>
 
 #include "bringup/teach/coreset.h"
 #include "bringup/teach/feature_reader.h"
@@ -28,17 +30,17 @@ class Learner {
   [[nodiscard]] const Distances& distances() const { return distances_; }
 
   /// Neither has its limit, or its views' usual distances.
-  [[nodiscard]] bank::Bank bank() const { return merged(folds_.size()); }
+  [[nodiscard]] bank::Bank bank() const { return merged(std::nullopt); }
   [[nodiscard]] bank::Bank bank_without(std::size_t image) const {
-    return merged(image % folds_.size());
+    return merged(image % folds_);
   }
 
  private:
   [[nodiscard]] std::vector<std::string> paths_of(std::size_t fold) const;
   void find_whitening();
-  void collect(std::size_t fold);
+  void collect();
   void measure(std::size_t fold);
-  [[nodiscard]] bank::Bank merged(std::size_t left_out) const;
+  [[nodiscard]] bank::Bank merged(std::optional<std::size_t> without) const;
 
   FeatureReader& reader_;
   std::span<const std::string> paths_;
@@ -46,8 +48,9 @@ class Learner {
   const std::function<void()>& step_;
   /// With no patches.
   bank::Bank bank_;
-  /// A coreset for each fold and view.
-  std::vector<std::vector<Coreset>> folds_;
+  std::size_t folds_;
+  /// One for each view.
+  std::vector<std::unique_ptr<JointCoreset>> coresets_;
   Distances distances_;
 };
 

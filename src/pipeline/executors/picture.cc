@@ -6,12 +6,12 @@
 #include "core/formats.h"
 #include "foveal/ops.h"
 #include "ops/cuda/transfer.h"
-#include "ops/fit.h"
 
 namespace foveal {
 
 Rect picture_area(const Resolved& resolved, Size frame) {
-  const Rect region = ops::fit_frame({.fit = Fit::none}, frame, resolved.preprocess.region).region;
+  const Rect stated = resolved.preprocess.region;
+  const Rect region = stated != Rect{} ? stated : Rect{0, 0, frame.width, frame.height};
   if (!resolved.tile.enabled) {
     return region;
   }

@@ -56,6 +56,11 @@ MakeDecoder settle_bank(Settler& settler, const std::filesystem::path& file) {
   // More than int8 moves them, and less than another size, normalisation or training does.
   constexpr float kMostDrift = 0.3F;
   const auto bank = std::make_shared<const bank::IndexedBank>(bank::read_bank(file));
+  if (const Size area = settler.evidence.area_in(bank->witness.frame); area != bank->witness.area) {
+    refuse_backbone(file, fmt::format("it knows {}x{} pixels at a time, and would be shown {}x{}",
+                                      bank->witness.area.width, bank->witness.area.height,
+                                      area.width, area.height));
+  }
   const std::vector<Tensor> outputs =
       settler.evidence.run_picture(bank::picture_of(bank->witness), bank->witness.frame);
   std::vector<TensorView> chosen;
