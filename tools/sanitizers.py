@@ -21,6 +21,7 @@ INPUT_TESTS = [
     "tests/bringup/test_inspect.py",
     "tests/fuzz",
     "tests/tasks",
+    "tests/teach/test_bank.py",
     "tests/cases/test_answers.py",
     *SERVER_TESTS,
 ]

@@ -4,6 +4,7 @@
 #include "pipeline/loading/fallbacks.h"
 #include "pipeline/settings.h"
 #include "pipeline/stages/stages.h"
+#include "tasks/decoding.h"
 
 namespace foveal {
 
@@ -18,9 +19,7 @@ std::vector<std::filesystem::path> files_of(const Recipe& recipe) {
       files.insert(files.end(), {model, onnx_weights_file(model)});
     }
     files.push_back(read_settings(entries).model.labels_file);
-    if (const Entry* bank = find_entry(entries, "decode.bank")) {
-      files.push_back(values::Path::read(*bank).value_or(""));
-    }
+    files.push_back(bank_of(entries));
   }
   return files;
 }

@@ -9,6 +9,7 @@
 #include "pipeline/loading/fallbacks.h"
 #include "pipeline/stages/stages.h"
 #include "results/field.h"
+#include "tasks/decoding.h"
 
 namespace foveal::cli {
 namespace {
@@ -133,6 +134,9 @@ std::string identity_of(const Recipe& recipe, const Description& loaded,
     for (const std::filesystem::path& model : model_files(entries)) {
       std::error_code absent;
       words.push_back(std::filesystem::exists(model, absent) ? model_digest(model) : "");
+    }
+    if (const std::filesystem::path bank = bank_of(entries); std::filesystem::exists(bank)) {
+      words.push_back(content_digest({&bank, 1}));
     }
   }
   return content_digest({}, fmt::to_string(fmt::join(words, "\n")));

@@ -200,6 +200,11 @@ bool is_judged_by_default(const Entries& entries) {
   return task != nullptr && task->is_judged_by_default;
 }
 
+std::filesystem::path bank_of(const Entries& entries) {
+  const Entry* bank = find_entry(entries, "decode.bank");
+  return bank != nullptr ? values::Path::read(*bank).value_or("") : "";
+}
+
 Decoding settle_decoding(const Entries& entries, std::vector<std::string> labels,
                          const Evidence& evidence) {
   Settler settler(with_preset(entries), std::move(labels), evidence);

@@ -9,6 +9,7 @@
 #include <span>
 #include <string>
 #include <vector>
+#include <filesystem>
 
 #include "backends/backend.h"
 #include "graph/endings.h"
@@ -116,6 +117,9 @@ bool names_decoder(const Entries& entries);
 
 /// Whether their decoder gives verdicts with no [verdict] table.
 bool is_judged_by_default(const Entries& entries);
+
+/// The file that a taught recipe's answers depend on beside its model. Empty for any other.
+std::filesystem::path bank_of(const Entries& entries);
 
 /// Fills in all that the entries leave open. `labels` are those of the recipe or the model. Throws
 /// `bad_recipe` for what stays open, and for a stated key that the decoder would not honour.

@@ -116,6 +116,13 @@ def test_an_update_passes_its_parts_and_no_other_flaw(tmp_path, recipe):
     assert library.teach_update(recipe, tmp_path / "printed.png")["added_patches"] == 0
 
 
+def test_a_run_does_not_resume_with_another_bank(tmp_path, recipe, good):
+    flags = [recipe, good / "0.png", "--resume", tmp_path / "journal"]
+    assert [foveal("run", *flags).status for _ in range(2)] == [0, 0]
+    library.teach_update(recipe, save_parts(tmp_path / "marked", [60], flaw=(60, 60)))
+    assert foveal("run", *flags).status == 2
+
+
 def test_two_updates_at_once_both_count(tmp_path, recipe):
     images = [part(60), part(61)]
     images[0][50:70, 60:90], images[1][50:70, 60:90] = (30, 30, 200), (230, 230, 0)

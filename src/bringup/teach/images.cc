@@ -31,7 +31,7 @@ void require_only_good(const fs::path& folder, std::span<const std::string> imag
   std::optional<fs::path> other;
   for (const fs::path image : images) {
     fs::path place = folder;
-    bool is_in_good = eval::names_good_parts(fs::weakly_canonical(folder / "").parent_path());
+    bool is_in_good = eval::names_good_parts(fs::canonical(folder));
     for (const fs::path& name : image.lexically_relative(folder).parent_path()) {
       place /= name;
       require(!eval::names_bad_parts(name),

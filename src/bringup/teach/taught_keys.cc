@@ -7,6 +7,7 @@
 #include "pipeline/settings.h"
 #include "recipe/parser.h"
 #include "tasks/presets.h"
+#include "tasks/decoding.h"
 
 namespace foveal::teach {
 namespace {
@@ -28,11 +29,6 @@ bool is_about_values(const Entry& entry) {
   return starts_with_any(entry, {"preprocess.channels", "preprocess.divisor", "preprocess.mean",
                                  "preprocess.std", "preprocess.layout", "preprocess.dtype",
                                  "preprocess.scale", "preprocess.zero_point", "preprocess.quantize"});
-}
-
-std::filesystem::path bank_of(const Entries& entries) {
-  const Entry* bank = find_entry(entries, "decode.bank");
-  return bank != nullptr ? values::Path::read(*bank).value_or("") : "";
 }
 
 void require_teachable(const Entries& stated) {

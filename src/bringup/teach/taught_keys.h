@@ -11,9 +11,6 @@ namespace foveal::teach {
 /// Whether a key says what values the pixels become.
 bool is_about_values(const Entry& entry);
 
-/// Empty for a recipe that was not taught.
-std::filesystem::path bank_of(const Entries& entries);
-
 /// Throws for a key that a taught recipe could not honour.
 void require_teachable(const Entries& stated);
 
