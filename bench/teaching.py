@@ -28,14 +28,20 @@ from tools.environments import prefix
 PRODUCTS = {"gear": 2, "link": 3}
 TEXTURE_SEED = 1
 COOKIE_FOLDS = 3
-# Otherwise the peer's coreset maps and unmaps its arrays at each step, and takes five times as long.
-_KEEP_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**34)}
 
 
 def run_anomalib(data: Path, out: Path, *flags: str) -> dict[str, Any]:
     python = prefix("anomalib") / "bin" / "python"
-    command: list[str | Path] = [python, "-I", ROOT / "bench" / "anomalib_peer.py", data, out, *flags]
-    done = subprocess.run(command, env=os.environ | _KEEP_MEMORY, capture_output=True, check=False)
+    command: list[str | Path] = [
+        python,
+        "-I",
+        ROOT / "bench" / "anomalib_peer.py",
+        data,
+        out,
+        *flags,
+    ]
+    env = os.environ | {"LD_PRELOAD": str(prefix("tcmalloc") / "lib" / "libtcmalloc_minimal.so")}
+    done = subprocess.run(command, env=env, capture_output=True, check=False)
     if done.returncode != 0:
         raise SystemExit(done.stderr.decode())
     result: dict[str, Any] = json.loads((out / "result.json").read_text())
@@ -102,7 +108,9 @@ def _row(data: Path) -> tuple[float, float, bool]:
 
 
 def anomalies() -> bool:
-    print("\n### Anomalies found\n\n| Data | AUROC | PatchCore's | Escapes | False rejects | Stated |")
+    print(
+        "\n### Anomalies found\n\n| Data | AUROC | PatchCore's | Escapes | False rejects | Stated |"
+    )
     print("|---|--:|--:|--:|--:|--:|")
     with tempfile.TemporaryDirectory() as name:
         sets = {title: [_row(data) for data in folds] for title, folds in _data_sets(Path(name))}

@@ -14,13 +14,13 @@
 #include "bringup/dump/dump.h"
 #include "bringup/match/match.h"
 #include "bringup/split/split.h"
+#include "bringup/teach/teach.h"
 #include "bringup/tune/tune.h"
 #include "images.h"
 #include "io/files.h"
 #include "io/folders.h"
 #include "io/npy.h"
 #include "ops/cuda/transfer.h"
-#include "bringup/teach/teach.h"
 
 namespace foveal::python {
 namespace {
@@ -117,23 +117,23 @@ void bind_comparing(nb::module_& module) {
       return to_json(dump::dump(recipe, as_strings(inputs), options, progress));
     });
   });
-  module.def("evaluate", [](const Recipe& recipe, const Path& data, const Path& images,
-                            const Path& classes, const std::map<std::string, std::string>& map,
-                            std::optional<int> offset, std::optional<double> score,
-                            const std::map<std::string, double>& floors, const std::string& split,
-                            double false_reject, const Ceilings& ceilings) {
-    eval::Options options{images, classes, map, offset};
-    options.false_reject = false_reject;
-    std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
-    options.split = split;
-    options.score = score.value_or(options.score);
-    for (const auto& [figure, least] : floors) {
-      options.floors.push_back({figure, least});
-    }
-    return run_tool([&](const Progress& progress) {
-      return to_json(eval::evaluate(recipe, data, options, progress));
-    });
-  });
+  module.def("evaluate",
+             [](const Recipe& recipe, const Path& data, const Path& images, const Path& classes,
+                const std::map<std::string, std::string>& map, std::optional<int> offset,
+                std::optional<double> score, const std::map<std::string, double>& floors,
+                const std::string& split, double false_reject, const Ceilings& ceilings) {
+               eval::Options options{images, classes, map, offset};
+               options.false_reject = false_reject;
+               std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
+               options.split = split;
+               options.score = score.value_or(options.score);
+               for (const auto& [figure, least] : floors) {
+                 options.floors.push_back({figure, least});
+               }
+               return run_tool([&](const Progress& progress) {
+                 return to_json(eval::evaluate(recipe, data, options, progress));
+               });
+             });
 }
 
 void bind_timing(nb::module_& module) {
@@ -164,28 +164,29 @@ void bind_timing(nb::module_& module) {
         [&](const Progress& progress) { return to_json(tune::tune(recipe, options, progress)); });
   });
   module.def("load_reference", check::load_reference);
-  module.def("check",
-             [](const Recipe& recipe, const Path& title, const Paths& inputs,
-                const std::optional<Recipe>& reference, const compare::Options& limits,
-                const P& timing, const Path& data, Number min_accuracy, const Path& report, const Ceilings& ceilings) {
-               check::Options options{title.filename(), as_strings(inputs),
-                                            reference,        limits,
-                                            timing,           data,
-                                            min_accuracy,     report};
- std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
-               return run_tool([&](const Progress& progress) {
-                 return to_json(check::check(recipe, options, progress));
-               });
-             });
+  module.def("check", [](const Recipe& recipe, const Path& title, const Paths& inputs,
+                         const std::optional<Recipe>& reference, const compare::Options& limits,
+                         const P& timing, const Path& data, Number min_accuracy, const Path& report,
+                         const Ceilings& ceilings) {
+    check::Options options{title.filename(), as_strings(inputs),
+                           reference,        limits,
+                           timing,           data,
+                           min_accuracy,     report};
+    std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
+    return run_tool(
+        [&](const Progress& progress) { return to_json(check::check(recipe, options, progress)); });
+  });
 }
 
 void bind_teaching(nb::module_& module) {
   module.def("teach", [](const Paths& good, const Paths& bad, const Path& output, const Path& page,
                          const std::optional<Recipe>& backbone, const std::string& python,
                          const Recipe& keys, double false_reject, int patches, bool any_size) {
-    const teach::Options options{as_strings(good), as_strings(bad), output,  page,    backbone, python,
-                                 keys,             false_reject,    patches, any_size};
-    return run_tool([&](const Progress& progress) { return to_json(teach::teach(options, progress)); });
+    const teach::Options options{as_strings(good), as_strings(bad), output, page,
+                                 backbone,         python,          keys,   false_reject,
+                                 patches,          any_size};
+    return run_tool(
+        [&](const Progress& progress) { return to_json(teach::teach(options, progress)); });
   });
   module.def("update", [](const Recipe& recipe, const Paths& good, bool any_size) {
     return run_tool([&](const Progress& progress) {

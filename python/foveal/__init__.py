@@ -35,7 +35,16 @@ from foveal.errors import (
 )
 from foveal.pipeline import Pipeline, Preprocessor
 from foveal.recipe import Recipe
-from foveal.results import Anomaly, Classification, Detection, Reject, Result, Segment, Timings, Verdict
+from foveal.results import (
+    Anomaly,
+    Classification,
+    Detection,
+    Reject,
+    Result,
+    Segment,
+    Timings,
+    Verdict,
+)
 from foveal.tools import (
     bake,
     check,

@@ -64,9 +64,9 @@ struct EngineImpl::Pending {
 
 EngineImpl::EngineImpl(const Recipe& recipe, int max_streams, EngineMode mode,
                        const ModelLoader& load) {
-  const RejectOptions rejects = read_reject_options(recipe.keys().main);
   scheduler_ = std::make_unique<Scheduler>(recipe, mode, max_streams, load);
   description_ = scheduler_->description();
+  const RejectOptions rejects = read_reject_options(recipe.keys().main, description_.has_verdicts);
   description_.saves_rejects = mode == EngineMode::production && !rejects.folder.empty();
   if (description_.saves_rejects) {
     rejects_ = std::make_unique<RejectSaver>(rejects);

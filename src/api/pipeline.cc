@@ -68,10 +68,8 @@ struct Pipeline::State {
   Description description;
 };
 
-Pipeline::Pipeline(const Recipe& recipe) {
-  const bool has_rejects = !read_reject_options(recipe.keys().main).folder.empty();
-  state_ = std::make_unique<State>(recipe);
-  if (has_rejects) {
+Pipeline::Pipeline(const Recipe& recipe) : state_(std::make_unique<State>(recipe)) {
+  if (!read_reject_options(recipe.keys().main, description().has_verdicts).folder.empty()) {
     warn(
         "a Pipeline saves nothing in rejects.folder; an Engine, `foveal run` and `foveal serve` "
         "do");

@@ -4,8 +4,8 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <vector>
 #include <span>
+#include <vector>
 
 #include "foveal/image.h"
 #include "ops/neighbours/points.h"

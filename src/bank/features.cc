@@ -93,7 +93,8 @@ void Features::load(std::span<const Layer> layers, std::span<const TensorView> o
            "model's range");
     }
     cells_[i].resize(std::size_t{1} * layer.cells() * layer.dimensions());
-    gather_cells(values.data(), arrangement_of(layer, output.shape).value_or(Arrangement()), layer, cells_[i].data());
+    gather_cells(values.data(), arrangement_of(layer, output.shape).value_or(Arrangement()), layer,
+                 cells_[i].data());
   }
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <span>
-#include <vector>
 #include <string>
+#include <vector>
 
 #include "bank/bank.h"
 #include "foveal/tensor.h"

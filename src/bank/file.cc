@@ -120,8 +120,9 @@ bool is_consistent(const Bank& bank) {
   const auto is_view = [&](const View& view) {
     const std::size_t side = view.mean.size();
     return view.layer >= 0 && view.layer < std::ssize(bank.layers) &&
-           view.dimensions() == bank.layers[view.layer].dimensions() && view.reach >= View::kWhole &&
-           view.reach <= kFarthestReach && is_within(view.worst, kMostPatches) && view.spread > 0 &&
+           view.dimensions() == bank.layers[view.layer].dimensions() &&
+           view.reach >= View::kWhole && view.reach <= kFarthestReach &&
+           is_within(view.worst, kMostPatches) && view.spread > 0 &&
            view.whitening.size() == side * side && view.patches.size() % side == 0 &&
            is_within(view.points().size(), kMostPatches);
   };

@@ -49,9 +49,10 @@ Drift drift_of(const Bank& bank, const Features& features) {
   for (const View& view : bank.views) {
     const std::vector<float>& before = bank.layers[view.layer].witness;
     const std::vector<float> now = witness_cells(features, view.layer);
-    drift.relative = std::max(
-        drift.relative, std::sqrt(ops::squared_distance(before, now) /
-                                  std::inner_product(before.begin(), before.end(), before.begin(), 0.F)));
+    drift.relative =
+        std::max(drift.relative,
+                 std::sqrt(ops::squared_distance(before, now) /
+                           std::inner_product(before.begin(), before.end(), before.begin(), 0.F)));
     if (view.reach == 0) {
       const float moved = std::sqrt(
           ops::squared_distance(as_patches(before, view), as_patches(now, view)) / kWitnessCells);

@@ -8,6 +8,7 @@
 #include "recipe/entry.h"
 #include "recipe/parser.h"
 #include "tasks/decoding.h"
+#include "tasks/metadata.h"
 
 namespace foveal {
 
@@ -19,8 +20,11 @@ Recipe with_settled_keys(const Recipe& recipe) {
       return recipe;
     }
     const LoadedRecipe loaded(opened, /*diagnoses=*/true);
+    Recipe::Keys keys = recipe.keys();
+    std::ranges::copy_if(opened.entries, std::inserter(keys.main, keys.main.begin()),
+                         [](const Entry& entry) { return entry.origin == kByAnomalibGraph; });
     return Recipe(
-        with_settled_keys(recipe.keys(), loaded.resolved.decoding, /*is_compiled=*/false));
+        with_settled_keys(std::move(keys), loaded.resolved.decoding, /*is_compiled=*/false));
   } catch (const Error& error) {
     warn(
         fmt::format("the new recipe does not state how the outputs are read, because the original "

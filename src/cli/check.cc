@@ -2,9 +2,9 @@
 
 #include "cli/commands.h"
 #include "cli/compare.h"
+#include "cli/line_scores.h"
 #include "cli/page.h"
 #include "cli/timing.h"
-#include "cli/line_scores.h"
 
 namespace foveal::cli {
 namespace {
@@ -63,8 +63,8 @@ Action declare_check(Flags& flags) {
              "Whose answers are right; default: the same model, unoptimised on the CPU"});
   flags.add({"--report", "FILE.html", &options.report, "Write a page with all that was found"});
   flags.add({"--data", "DATA", &options.data, "Labelled images, as `foveal eval` takes them"});
-  flags.add(
-      {"--min-accuracy", "X", &options.min_accuracy, "Fail if top-1, mAP or AUROC on them is below this"});
+  flags.add({"--min-accuracy", "X", &options.min_accuracy,
+             "Fail if top-1, mAP or AUROC on them is below this"});
   add_ceiling_flags(flags, options.max_escapes, options.max_false_rejects);
   add_timing_flags(flags, options.timing);
   add_limit_flags(flags, options.limits);

@@ -7,9 +7,9 @@
 #include <map>
 
 #include "cli/commands.h"
+#include "cli/line_scores.h"
 #include "cli/page.h"
 #include "core/fail.h"
-#include "cli/line_scores.h"
 
 namespace foveal::cli {
 namespace {
@@ -44,9 +44,9 @@ eval::Options options_of(const Command& command) {
                         .classes = command.classes,
                         .score = command.score,
                         .split = command.split,
- .false_reject = command.false_reject,
- .max_escapes = command.max_escapes,
- .max_false_rejects = command.max_false_rejects};
+                        .false_reject = command.false_reject,
+                        .max_escapes = command.max_escapes,
+                        .max_false_rejects = command.max_false_rejects};
   if (!command.offset.empty()) {
     options.offset = number_for<int>("--offset", command.offset);
   }
@@ -212,8 +212,9 @@ void show_verdict(const eval::Report& report, Page& page) {
                report.passes() ? Style::green : Style::red);
   if (!report.failures.empty()) {
     page.row("failed",
-             counted(report.failures.size(), "image") +
-                 " could not be read or run; " + (report.basis == eval::Basis::verdicts ? "a part with no result counts as NG" : "their labels count as missed"),
+             counted(report.failures.size(), "image") + " could not be read or run; " +
+                 (report.basis == eval::Basis::verdicts ? "a part with no result counts as NG"
+                                                        : "their labels count as missed"),
              Style::red);
   }
   for (const eval::Verdict& verdict : report.verdicts) {

@@ -11,7 +11,8 @@ void show_wrong_parts(const eval::LineScores& line, bool are_good, Page& page) {
   constexpr std::size_t kMostShown = 5;
   for (const eval::KindScore& kind : line.kinds) {
     if (!are_good && !kind.is_good && kind.mistakes.of < line.escapes.of) {
-      page.row("kind", fmt::format("{}: {} of {}", kind.name, kind.mistakes.count, kind.mistakes.of));
+      page.row("kind",
+               fmt::format("{}: {} of {}", kind.name, kind.mistakes.count, kind.mistakes.of));
     }
   }
   std::size_t wrong = 0;
@@ -43,7 +44,8 @@ void show_line(const eval::LineScores& line, Page& page) {
     page.heading("AUROC", fmt::format("{:.3f}", *line.auroc), Style::bold);
   }
   if (line.pixel_auroc) {
-    page.row("pixels", fmt::format("{:.3f}, with {}", *line.pixel_auroc, counted(line.masks, "mask")));
+    page.row("pixels",
+             fmt::format("{:.3f}, with {}", *line.pixel_auroc, counted(line.masks, "mask")));
   }
   if (!line.advice) {
     return;

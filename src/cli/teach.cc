@@ -38,11 +38,12 @@ std::string to_text(const teach::Report& report) {
   constexpr std::size_t kHighestShown = 3;
   Page page;
   page.heading(report.recipe.string());
-  page.row("images", fmt::format("{} of {}x{}{}", counted(report.good.size(), "good part"),
-                                 report.frame.width, report.frame.height,
-                                 report.copies > 0
-                                     ? fmt::format(", not counting {} that repeat one", report.copies)
-                                     : ""));
+  page.row("images",
+           fmt::format("{} of {}x{}{}", counted(report.good.size(), "good part"),
+                       report.frame.width, report.frame.height,
+                       report.copies > 0
+                           ? fmt::format(", not counting {} that repeat one", report.copies)
+                           : ""));
   page.row("backbone", fmt::format("{} at {}x{}", report.backbone.string(), report.input.width,
                                    report.input.height));
   page.row("layers", fmt::to_string(fmt::join(report.layers, " and ")));
@@ -57,7 +58,8 @@ std::string to_text(const teach::Report& report) {
     page.heading("Bad parts", fmt::format("AUROC {:.3f}", report.scores().auroc().value_or(0)));
     page.line(fmt::format("{:<14}{:<36}false rejects", "decode.score", "escapes"), Style::dim);
     for (const auto& [threshold, false_rejects, escapes] : report.tradeoffs()) {
-      page.line(fmt::format("{:<14.3f}{:<36}{}", threshold, describe(escapes), describe(false_rejects)));
+      page.line(
+          fmt::format("{:<14.3f}{:<36}{}", threshold, describe(escapes), describe(false_rejects)));
     }
   }
   page.heading("Wrote");
@@ -123,15 +125,19 @@ Action declare_teach(Flags& flags) {
              "An ONNX image model, or a taught recipe; default: ResNet-18, fetched once"});
   flags.add({"--false-reject", "SHARE", &command->false_reject,
              "Of good parts, which sets the threshold; default: 0.01"});
-  flags.add({"--bad", "DIR", &command->bad, "Bad parts, to count the escapes; they are not learnt"});
+  flags.add(
+      {"--bad", "DIR", &command->bad, "Bad parts, to count the escapes; they are not learnt"});
   flags.add({"--size", "WxH", command->keys.setter("preprocess.size"),
              "The backbone's input; default: the images' shape, with the pixels of 320x320"});
   flags.add({"--tile", "WxH", command->keys.setter("tile.size"),
              "Inspect large frames in tiles of this size"});
   flags.add({"--patches", "N", &command->patches, "The bank's size for each view; default: 2048"});
-  flags.add({"--any-size", "", &command->any_size, "Take images of different sizes, such as crops"});
-  flags.add({"--report", "FILE.html", &command->page, "The page to write; default: beside the recipe"});
-  flags.add({"--update", "RECIPE", &command->update, "Add these good parts to a taught recipe's bank"});
+  flags.add(
+      {"--any-size", "", &command->any_size, "Take images of different sizes, such as crops"});
+  flags.add(
+      {"--report", "FILE.html", &command->page, "The page to write; default: beside the recipe"});
+  flags.add(
+      {"--update", "RECIPE", &command->update, "Add these good parts to a taught recipe's bank"});
   flags.add_overrides(command->keys);
   return [command](bool json) {
     return (command->update.empty() ? teaching::learn : teaching::update)(*command, json);

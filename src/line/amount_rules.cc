@@ -91,9 +91,13 @@ class AmountRules final : public Rules {
 
   [[nodiscard]] Severity severity(const VerdictOptions& options) const override {
     if (amount_.use == Measure::Use::count && !reporting_.finds_blobs) {
-      const bool asks_for_some = std::ranges::any_of(
-          std::views::values(options.classes), [&](auto& rules) { return bounds_in(rules).least > 0; });
-      return {asks_for_some ? "" : "verdict.min_score", true,
+      const bool has_further_limits =
+          std::ranges::any_of(std::views::values(options.classes), [&](const ClassRules& rules) {
+            return bounds_in(rules).least > 0 ||
+                   rules.get("min_score").value_or(Bounds()).least !=
+                       options.usual.get("min_score").value_or(Bounds()).least;
+          });
+      return {has_further_limits ? "" : "verdict.min_score", true,
               [this, &options](const Result& result) { return deciding_score(result, options); }};
     }
     return {fmt::format("the {} beyond a class's limit", amount_.rule), false,

@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <functional>
 
 #include "line/verdict_keys.h"
 #include "tasks/decoding.h"

@@ -108,8 +108,9 @@ const Table<VerdictOptions>& verdict_table() {
   using T = Table<V>;
   static const T table([] {
     std::vector keys{
-        T::key<&V::enabled>("verdict.enabled", Flag(),
-                            "Judge frames OK or NG. Default: with a [verdict] table, or for an anomaly."),
+        T::key<&V::enabled>(
+            "verdict.enabled", Flag(),
+            "Judge frames OK or NG. Default: with a [verdict] table, or for an anomaly."),
         T::key<&V::allow_blank>("verdict.allow_blank", Flag(),
                                 "Let a frame of one even colour pass, as in a dark field."),
         T::key<&V::accept>("verdict.accept", Texts(),

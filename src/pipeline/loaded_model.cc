@@ -10,12 +10,12 @@
 #include "ops/excerpt.h"
 #include "ops/fit.h"
 #include "pipeline/executors/model_runner.h"
+#include "pipeline/executors/picture.h"
+#include "pipeline/loading/threads.h"
 #include "pipeline/preprocessing/reading.h"
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/preprocessing/tiling.h"
 #include "pipeline/stages/stages.h"
-#include "pipeline/executors/picture.h"
-#include "pipeline/loading/threads.h"
 
 namespace foveal {
 namespace {

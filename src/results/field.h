@@ -41,6 +41,8 @@ struct Reporting {
   bool finds_blobs = false;
   /// The model may cut its list shorter than is assumed, so a full one could go unnoticed.
   bool assumes_list_size = false;
+  /// The model crops its input.
+  bool hides_edges = false;
 
   [[nodiscard]] bool reports(int class_id) const {
     return classes.empty() || std::ranges::count(classes, class_id) > 0;

@@ -41,15 +41,15 @@ const Table<RejectOptions>& reject_table() {
   return table;
 }
 
-RejectOptions read_reject_options(const Entries& entries) {
+RejectOptions read_reject_options(const Entries& entries, bool has_verdicts) {
   const Stated<RejectOptions> stated = reject_table().read(entries);
-  if (!stated.folder.empty() && !has_verdict_rules(entries)) {
+  if (!stated.folder.empty() && !has_verdicts && !has_verdict_rules(entries)) {
     fail(ErrorCode::bad_recipe, "rejects.folder would stay empty without a [verdict] table");
   }
   if (has_table(entries, "rejects") && !stated.states_any(stated.folder)) {
     fail(ErrorCode::bad_recipe, "[rejects] does not say where to save them; set rejects.folder");
   }
-  return read_verdict(entries).enabled ? RejectOptions(stated) : RejectOptions();
+  return has_verdicts ? RejectOptions(stated) : RejectOptions();
 }
 
 }  // namespace foveal

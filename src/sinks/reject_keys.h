@@ -21,8 +21,8 @@ struct RejectOptions {
 
 const Table<RejectOptions>& reject_table();
 
-/// Its folder is empty unless the recipe has verdicts too. Throws `bad_recipe` for a table that
-/// would do nothing.
-RejectOptions read_reject_options(const Entries& entries);
+/// Its folder is empty unless the loaded recipe `has_verdicts` too. Throws `bad_recipe` for a table
+/// that would do nothing.
+RejectOptions read_reject_options(const Entries& entries, bool has_verdicts);
 
 }  // namespace foveal

@@ -1,11 +1,11 @@
 #include "sinks/result_table.h"
 
 #include <algorithm>
+#include <functional>
 #include <optional>
 #include <utility>
 #include <variant>
 #include <vector>
-#include <functional>
 
 #include "core/fail.h"
 #include "core/tensors.h"

@@ -43,30 +43,46 @@ std::optional<float> label_threshold(const Graph& graph) {
   return std::nullopt;
 }
 
-/// Training resizes with antialiasing and the graph without, so the graph must have nothing left
-/// to resize.
-std::optional<Size> training_size(const ModelInfo& model, const Graph& graph,
-                                  const Entries& entries) {
-  const std::optional input = fixed_size(model.inputs[image_index(model)].shape);
+/// The keys of the size that the model was trained at, and of the part that it then kept.
+///
+/// Training resizes with antialiasing and the graph without, so the graph must have nothing left to
+/// resize.
+std::string geometry_keys(const ModelInfo& model, const Graph& graph, const Entries& entries) {
+  const Shape& image = model.inputs[image_index(model)].shape;
+  // A baked model takes frames, and its recipe has these keys.
+  if (image.size() != 4 || image[1] != 3 || has_table(entries, "baked")) {
+    return "";
+  }
+  const std::optional input = fixed_size(image);
   const std::optional resized = resized_size(graph);
   if (input && resized && *input != *resized &&
       find_entry(entries, "preprocess.resize") == nullptr) {
-    fail(ErrorCode::bad_model,
-         "this export takes {0}x{1} and resizes that to {2}x{3} without the antialiasing of its "
-         "training, which changes scores and verdicts; export it with input_size=({3}, {2}) or with "
-         "none. To run it all the same, set preprocess.resize",
-         input->width, input->height, resized->width, resized->height);
+    fail(
+        ErrorCode::bad_model,
+        "this export takes {0}x{1} and resizes that to {2}x{3} without the antialiasing of its "
+        "training, which changes scores and verdicts; export it with input_size=({3}, {2}) or with "
+        "none. To run it all the same, set preprocess.resize",
+        input->width, input->height, resized->width, resized->height);
   }
-  if (input || resized) {
-    return input ? std::nullopt : resized;
+  const std::optional size = resized ? resized : input;
+  if (!size) {
+    return "";
   }
-  const auto map = std::ranges::find(model.outputs, kAnomalibMap, &TensorInfo::name);
-  return map != model.outputs.end() ? fixed_size(map->shape) : std::nullopt;
+  std::string toml =
+      input ? "" : fmt::format("preprocess.size = [{}, {}]\n", size->width, size->height);
+  const auto output = std::ranges::find(model.outputs, kAnomalibMap, &TensorInfo::name);
+  const Size map =
+      output != model.outputs.end() ? fixed_size(output->shape).value_or(*size) : *size;
+  if (map != *size && map.width <= size->width && map.height <= size->height) {
+    toml += fmt::format("decode.centre_crop = [{}, {}]\n", 1.0 * map.width / size->width,
+                        1.0 * map.height / size->height);
+  }
+  return toml;
 }
 
 }  // namespace
 
-void add_anomalib_defaults(const ModelInfo& model, const std::function<const Graph&()>& graph,
+void add_anomalib_defaults(const ModelInfo& model, const std::function<Graph()>& read_graph,
                            Entries& entries) {
   const std::string preset = preset_named_in(entries);
   const Entry* type = find_entry(entries, "decode.type");
@@ -75,10 +91,9 @@ void add_anomalib_defaults(const ModelInfo& model, const std::function<const Gra
     return;
   }
   std::string toml = preset.empty() ? "preset = 'anomalib'\n" : "";
-  if (const std::optional size = training_size(model, graph(), entries)) {
-    toml += fmt::format("preprocess.size = [{}, {}]\n", size->width, size->height);
-  }
-  if (const std::optional threshold = label_threshold(graph());
+  const Graph graph = read_graph();
+  toml += geometry_keys(model, graph, entries);
+  if (const std::optional threshold = label_threshold(graph);
       threshold && is_anomaly && find_entry(entries, "decode.raw_threshold") == nullptr) {
     if (!(*threshold >= 0 && *threshold < 1)) {
       fail(ErrorCode::bad_model, "the export's threshold is {}, which no score passes", *threshold);

@@ -12,7 +12,6 @@ namespace foveal {
 inline constexpr std::string_view kAnomalibScore = "pred_score";
 inline constexpr std::string_view kAnomalibLabel = "pred_label";
 inline constexpr std::string_view kAnomalibMap = "anomaly_map";
-inline constexpr std::string_view kByAnomalibGraph = "anomalib's graph";
 
 inline bool has_anomalib_outputs(const ModelInfo& model) {
   const auto has = [&](std::string_view name) {

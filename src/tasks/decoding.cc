@@ -175,7 +175,8 @@ Reporting reporting_of(const Settler& settler) {
           .reports_background = has_field(settler.fields, "mask"),
           .classes = options.facts.classes,
           .finds_blobs = options.facts.finds_blobs,
-          .assumes_list_size = options.facts.assumes_list_size};
+          .assumes_list_size = options.facts.assumes_list_size,
+          .hides_edges = options.facts.hides_edges};
 }
 
 }  // namespace

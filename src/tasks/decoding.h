@@ -3,13 +3,13 @@
 // Deciding, once, how a model's outputs are read. With presets.h and metadata.h, this is all that
 // the layers above may include of tasks/, and none of them tells which task a model has.
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
-#include <filesystem>
 
 #include "backends/backend.h"
 #include "graph/endings.h"

@@ -44,6 +44,8 @@ struct ModelFacts {
   /// Those of `decode.classes`, by number.
   std::vector<int> classes;
   bool finds_blobs = false;
+  /// Whether the graph crops its input.
+  bool hides_edges = false;
   /// Whether the decoder runs non-maximum suppression.
   bool suppresses = true;
   /// The graph drops all scores up to this.

@@ -31,7 +31,9 @@ def red_model(folder, nodes, outputs, **keys):
 
 @pytest.fixture
 def anomaly(tmp_path):
-    return red_model(tmp_path, [], {"red": [1, 1, 16, 16]}, decode={"type": "anomaly", "score": 0.5})
+    return red_model(
+        tmp_path, [], {"red": [1, 1, 16, 16]}, decode={"type": "anomaly", "score": 0.5}
+    )
 
 
 def pixels_of(level):
@@ -54,10 +56,16 @@ def test_rates_have_exact_intervals_and_a_threshold_follows_a_rate(tmp_path, ano
     assert report["auroc"] == pytest.approx(auroc(GOOD, BAD))
     low, high = report["escape_interval"]
     assert 1 - (1 - low) ** 4 == pytest.approx(0.025, abs=1e-5)
-    assert sum(math.comb(4, k) * high**k * (1 - high) ** (4 - k) for k in (0, 1)) == pytest.approx(0.025, abs=1e-5)
+    assert sum(math.comb(4, k) * high**k * (1 - high) ** (4 - k) for k in (0, 1)) == pytest.approx(
+        0.025, abs=1e-5
+    )
     advice = report["for_false_reject"]
     assert advice["threshold"] == pytest.approx(100 / 255)
-    assert (advice["threshold_of"], advice["false_rejects"], advice["escapes"]) == ("decode.score", 1, 1)
+    assert (advice["threshold_of"], advice["false_rejects"], advice["escapes"]) == (
+        "decode.score",
+        1,
+        1,
+    )
 
 
 @pytest.mark.parametrize(("background", "ink"), [(0, 255), (0, 1), (255, (35, 164, 54))])
@@ -90,7 +98,9 @@ def test_limits_fail_eval_and_check_and_an_unreadable_part_is_ng(tmp_path, anoma
         assert foveal("eval", recipe, data, flag, "0.1").status == 1
     for limit, status in [(None, "warn"), (0.25, "pass"), (0, "fail")]:
         page = tmp_path / "check.html"
-        checked = library.check(recipe, data / "ok", data=data, max_escapes=limit, frames=2, report=page)
+        checked = library.check(
+            recipe, data / "ok", data=data, max_escapes=limit, frames=2, report=page
+        )
         [step] = [step for step in checked["steps"] if step["name"] == "accuracy"]
         assert step["status"] == status and "escapes: 1 of 4" in step["summary"]
         assert "Escapes and false rejects" in page.read_text()
@@ -102,20 +112,54 @@ def test_limits_fail_eval_and_check_and_an_unreadable_part_is_ng(tmp_path, anoma
     foveal("eval", recipe, data / "ok").assert_refused(2, "good/ or ok/")
 
 
-@pytest.mark.parametrize(("labels", "headline"), [(["ok", "ng"], "top1"), (["fine", "dent"], "auroc")])
-def test_a_classifier_keeps_its_own_figures_if_the_folders_are_its_classes(tmp_path, labels, headline):
+@pytest.mark.parametrize(
+    ("labels", "headline"), [(["ok", "ng"], "top1"), (["fine", "dent"], "auroc")]
+)
+def test_a_classifier_keeps_its_own_figures_if_the_folders_are_its_classes(
+    tmp_path, labels, headline
+):
     peak = helper.make_node("ReduceMax", ["red"], ["peak"], axes=[2, 3], keepdims=0)
     decode = {"type": "classify", "activation": "none"}
-    recipe = red_model(tmp_path, [peak], {"peak": [1, 1]}, decode=decode, labels=labels, verdict={"accept": labels[:1]})
+    recipe = red_model(
+        tmp_path,
+        [peak],
+        {"peak": [1, 1]},
+        decode=decode,
+        labels=labels,
+        verdict={"accept": labels[:1]},
+    )
     sort_parts(tmp_path / "data" / "ok", tmp_path / "data" / "ng")
     report = library.evaluate(recipe, tmp_path / "data")
     assert (report["headline"], report["escapes"], report["false_rejects"]) == (headline, 1, 1)
     assert report["auroc"] == pytest.approx(auroc(GOOD, BAD))
 
 
+@pytest.mark.parametrize("place", [".", "test", "ng", "test/OK_2", "test/good/ng", "test/old/good"])
+def test_an_image_that_may_be_good_or_bad_is_refused(tmp_path, anomaly, place):
+    data = tmp_path / "data"
+    sort_parts(data / "test" / "good", data / "test" / "not_ok")
+    assert library.evaluate(anomaly, data)["bad"] == 4
+    (data / place).mkdir(parents=True, exist_ok=True)
+    Image.fromarray(pixels_of(90)).save(data / place / "stray.png")
+    with pytest.raises(library.ArgumentError, match="stray"):
+        library.evaluate(anomaly, data)
+
+
+def test_saved_rejects_count_and_rules_withhold_the_threshold(tmp_path, anomaly):
+    sort_parts(tmp_path / "data" / "ok", tmp_path / "data" / "ng" / "line1")
+    (tmp_path / "data" / "ng" / "line1" / ".foveal-rejects").touch()
+    report = library.evaluate(anomaly, tmp_path / "data", verdict={"min_pixels": 500})
+    assert (report["bad"], report["escapes"], report["for_false_reject"]) == (4, 4, None)
+    for flags in ({"map_score": 0.3}, {"split": "test"}):
+        with pytest.raises(library.ArgumentError, match="--s"):
+            library.evaluate(anomaly, tmp_path / "data", **flags)
+
+
 def test_a_segmenter_is_ranked_by_its_pixels(tmp_path):
     decode = {"type": "segment", "activation": "none"}
-    recipe = red_model(tmp_path, [], {"red": [1, 1, 16, 16]}, decode=decode, verdict={"pixels": [0, 4]})
+    recipe = red_model(
+        tmp_path, [], {"red": [1, 1, 16, 16]}, decode=decode, verdict={"pixels": [0, 4]}
+    )
     sort_parts(tmp_path / "data" / "ok", tmp_path / "data" / "ng")
     report = library.evaluate(recipe, tmp_path / "data")
     assert [part["score"] for part in report["parts"]] == [0, 20, 20, 20, 0, 0, 0, 0, 20]
@@ -131,7 +175,12 @@ def test_a_detector_is_ranked_by_the_box_that_would_be_one_too_many(tmp_path):
     lowered = library.Pipeline(EXAMPLE / "recipe.toml", score=0.001)
     for part in report["parts"]:
         found = lowered(part["source"]).detections
-        repeats = [one.score for i, one in enumerate(found) if one.label in {x.label for x in found[:i]}]
+        repeats = [
+            one.score for i, one in enumerate(found) if one.label in {x.label for x in found[:i]}
+        ]
         assert part["score"] == pytest.approx(max(repeats, default=0))
         assert (part["verdict"] == "NG") == (part["score"] >= 0.9)
     assert report["for_false_reject"]["threshold_of"] == "verdict.min_score"
+    verdict["min_score"] = max(report["for_false_reject"]["threshold"], 0.001)
+    again = library.evaluate(EXAMPLE / "recipe.toml", tmp_path, verdict=verdict, score=0.001)
+    assert (again["false_rejects"], again["escapes"]) == (0, report["for_false_reject"]["escapes"])

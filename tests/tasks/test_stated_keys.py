@@ -86,6 +86,7 @@ VALUES = {
     "outputs": ["absent"],
     "bank": ["absent.bank"],
     "raw_threshold": [3],
+    "centre_crop": [0.5],
     "score": [0.85],
     "activation": ["sigmoid", "none"],
     "multi_label": [True, False],

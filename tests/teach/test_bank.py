@@ -50,7 +50,9 @@ def plain_score(recipe, image):
             cells = functional.avg_pool2d(cells, 2 * reach + 1, 1, reach)
         cells = functional.normalize(cells)[0].flatten(1).T.numpy()
         side = len(mean)
-        cells = (np.pad(cells, [(0, 0), (0, side - cells.shape[1])]) - mean) @ whitening.reshape(side, -1)
+        cells = (np.pad(cells, [(0, 0), (0, side - cells.shape[1])]) - mean) @ whitening.reshape(
+            side, -1
+        )
         distances = np.linalg.norm(cells[:, None] - patches.reshape(-1, side), axis=2).min(axis=1)
         excesses.append((np.sort(distances)[-worst:].mean() - usual) / spread)
     return 1 / (1 + 3 ** (1 - max(excesses) / limit))

@@ -3,15 +3,15 @@
 import json
 import shutil
 import subprocess
-import tomllib
 
 import numpy as np
 import pytest
+import tomllib
 from PIL import Image
 
 import foveal as library
 from harness import BIN, constant_model, foveal, results
-from lessons import HEIGHT, WIDTH, part, pipeline_of, save_backbone, save_parts, teach, taught
+from lessons import HEIGHT, WIDTH, part, pipeline_of, save_backbone, save_parts, taught, teach
 
 
 def rejects(pipeline, seeds, **how):
@@ -39,7 +39,9 @@ def test_an_empty_belt_is_rejected_although_each_of_its_patches_is_known(recipe)
 
 def test_the_false_rejects_of_unseen_parts_lie_within_the_interval(tmp_path, backbone):
     good = save_parts(tmp_path / "good", range(99))
-    report = taught(good, tmp_path / "part.toml", backbone, "--false-reject", "0.1", "--patches", "2048")
+    report = taught(
+        good, tmp_path / "part.toml", backbone, "--false-reject", "0.1", "--patches", "2048"
+    )
     assert report["expected_false_reject"] == pytest.approx(0.1, abs=0.01)
     assert not any("too few" in warning for warning in report["warnings"])
     low, high = report["false_reject_interval"]
@@ -75,8 +77,7 @@ def test_copies_and_threads_change_nothing(tmp_path, good, backbone, lesson):
     shutil.copytree(good, doubled / "again")
     assert taught(doubled, tmp_path / "part.toml", backbone, "--threads", "1")["copies"] == 24
     scores = [
-        pipeline_of(folder / "part.toml")(part(200)).anomaly.score
-        for folder in (tmp_path, lesson)
+        pipeline_of(folder / "part.toml")(part(200)).anomaly.score for folder in (tmp_path, lesson)
     ]
     assert scores[0] == pytest.approx(scores[1], abs=1e-4)
 
@@ -151,11 +152,15 @@ def test_the_backbone_is_an_ordinary_model(tmp_path, recipe, good):
     library.bake(recipe, output=tmp_path / "baked.onnx", raw=f"bgr:{WIDTH}x{HEIGHT}")
     library.split(recipe, at="stage1", output=tmp_path / "split.toml")
     for name in ("int8", "baked", "split"):
-        passed, rejected = foveal("run", tmp_path / f"{name}.toml", good / "0.png", flawed, "--json").lines
+        passed, rejected = foveal(
+            "run", tmp_path / f"{name}.toml", good / "0.png", flawed, "--json"
+        ).lines
         assert (passed["verdict"], rejected["verdict"]) == ("OK", "NG")
         if name != "int8":
             assert passed["anomaly"] == pytest.approx(expected["anomaly"], abs=0.01)
-    again = foveal("teach", good, "-o", tmp_path / "again.toml", "--backbone", tmp_path / "int8.toml")
+    again = foveal(
+        "teach", good, "-o", tmp_path / "again.toml", "--backbone", tmp_path / "int8.toml"
+    )
     assert again.status == 0, again.err
     assert tomllib.loads((tmp_path / "again.toml").read_text())["model"]["path"] == "int8.onnx"
     assert not library.Pipeline(tmp_path / "again.toml")(flawed).verdict
@@ -173,7 +178,9 @@ def test_all_the_faults_of_a_folder_are_named_and_nothing_is_written(tmp_path, g
     assert teach(folder, tmp_path / "part.toml", backbone, "--any-size").status == 0
 
 
-@pytest.mark.parametrize("layout", [("ok", "ng"), ("train/good", "test/dent"), (".", "Rejects")])
+@pytest.mark.parametrize(
+    "layout", [("ok", "ng"), ("train/good", "test/dent"), (".", "Rejected 2"), (".", "not_ok")]
+)
 def test_bad_parts_in_a_subfolder_are_not_taught(tmp_path, good, backbone, layout):
     shutil.copytree(good, tmp_path / "data" / layout[0])
     save_parts(tmp_path / "data" / layout[1], [50], flaw=(60, 60))
@@ -181,11 +188,40 @@ def test_bad_parts_in_a_subfolder_are_not_taught(tmp_path, good, backbone, layou
     done.assert_refused(2, "name a folder with only good ones")
 
 
+def test_a_folder_that_is_named_for_bad_parts_is_not_taught(tmp_path, backbone, recipe):
+    bad = save_parts(tmp_path / "ng", range(6), flaw=(60, 60))
+    teach(bad, tmp_path / "part.toml", backbone).assert_refused(2, "holds bad parts")
+    teach(bad / "0.png", tmp_path / "part.toml", backbone).assert_refused(2, "holds bad parts")
+    foveal("teach", "--update", recipe, bad).assert_refused(2, "holds bad parts")
+    assert foveal("teach", "--update", recipe, bad / "0.png").status == 0
+    assert teach(bad.rename(tmp_path / "defect-free"), tmp_path / "part.toml", backbone).status == 0
+
+
+def test_further_shots_of_a_part_count_once(tmp_path, backbone):
+    (tmp_path / "shots").mkdir()
+    for seed, shot in np.ndindex(8, 3):
+        grain = np.random.RandomState(99 + shot).randint(0, 2, (HEIGHT, WIDTH, 3), np.uint8)
+        Image.fromarray(part(seed) + grain).save(tmp_path / "shots" / f"{seed}-{shot}.png")
+    assert taught(tmp_path / "shots", tmp_path / "part.toml", backbone)["copies"] == 16
+
+
+def test_teaching_again_keeps_the_rules_and_counts_what_they_let_escape(
+    tmp_path, good, backbone, recipe
+):
+    recipe.write_text(recipe.read_text() + "score = 0.4\n[verdict]\nmin_pixels = 9999\n")
+    bad = save_parts(tmp_path / "ng", [50, 51], flaw=(60, 60))
+    report = taught(good, recipe, backbone, "--bad", bad)
+    assert [row["escapes"] for row in report["tradeoffs"]] == [2]
+    assert "decode.score is not kept" in report["warnings"][0]
+    assert tomllib.loads(recipe.read_text())["verdict"] == {"min_pixels": 9999}
+
+
 @pytest.mark.parametrize(
     ("flags", "words"),
     [
         (["--false-reject", "1"], "0.01 for 1 %"),
         (["--set", "decode.score=0.9"], "is for `foveal teach` to settle"),
+        (["--set", "preprocess.keep_depth=true"], "works on 8 bits"),
         (["--set", "preprocess.fit=none"], "its own grid"),
         (["--set", "verdict.accept=good"], "is no rule"),
     ],

@@ -11,6 +11,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/tensors.h"
+#include "graph/onnx.h"
 #include "io/codecs/codec.h"
 #include "pipeline/loaded_model.h"
 #include "pipeline/preprocessing/further_inputs.h"
@@ -119,6 +120,7 @@ class Baker {
         old_input_(image_input(info_)),
         graph_(document_) {
     add_ultralytics_defaults(info_, keys_.main);
+    add_anomalib_defaults(info_, [&] { return read_onnx_graph(settings_.model.path); }, keys_.main);
     preprocess_ = resolve_preprocess(keys_.main, &info_);
     preprocess_.device = {};
     resolve_labels(settings_.model, info_);

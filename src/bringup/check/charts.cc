@@ -4,8 +4,8 @@
 #include <array>
 #include <cmath>
 
-#include "core/text.h"
 #include "bringup/markup/svg.h"
+#include "core/text.h"
 
 namespace foveal::check {
 

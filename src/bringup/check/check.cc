@@ -443,9 +443,10 @@ class Checklist {
     }
     const eval::Report& accuracy =
         report_.accuracy.emplace(eval::evaluate(first_choice_, options_.data, options, part_));
-    step.summary =
-        fmt::format("{} is {:.3f} on {}", accuracy.headline().title,
-                    accuracy.headline().value.value_or(NAN), counted(accuracy.images, "image"));
+    const std::optional headline = accuracy.headline().value;
+    step.summary = fmt::format("{} is {} on {}", accuracy.headline().title,
+                               headline ? fmt::format("{:.3f}", *headline) : "not defined",
+                               counted(accuracy.images, "image"));
     if (options_.min_accuracy) {
       step.summary += fmt::format(", and the least is {}", *options_.min_accuracy);
     } else if (!accuracy.line) {

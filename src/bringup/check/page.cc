@@ -4,11 +4,11 @@
 
 #include "bringup/check/charts.h"
 #include "bringup/markup/page.h"
+#include "bringup/markup/score_chart.h"
 #include "core/tensors.h"
 #include "core/text.h"
 #include "ops/plan.h"
 #include "pipeline/preprocessing/seen.h"
-#include "bringup/markup/score_chart.h"
 
 namespace foveal::check {
 namespace {
@@ -239,11 +239,11 @@ std::string to_html(const Report& report) {
   }
   body += box_section(report.box);
   body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.recipe.to_toml()));
-  return whole_page({report.passes() ? "PASS" : "FAIL", report.passes() ? "pass" : "fail",
-                     report.title,
-                     fmt::format("{} on this box. Checked by Foveal on {}.",
-                                 report.passes() ? "Fit to ship" : "Not fit to ship", report.time)},
-                    body);
+  return whole_page(
+      {report.passes() ? "PASS" : "FAIL", report.passes() ? "pass" : "fail", report.title,
+       fmt::format("{} on this box. Checked by Foveal on {}.",
+                   report.passes() ? "Fit to ship" : "Not fit to ship", report.time)},
+      body);
 }
 
 }  // namespace foveal::check

@@ -7,8 +7,10 @@
 
 #include "api/engine_impl.h"
 #include "api/keys.h"
+#include "bringup/eval/line_scores.h"
 #include "bringup/eval/splits.h"
 #include "bringup/eval/tally.h"
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/text.h"
 #include "engine/scheduler.h"
@@ -21,8 +23,6 @@
 #include "results/field.h"
 #include "sources/source.h"
 #include "tasks/decoding.h"
-#include "bringup/eval/line_scores.h"
-#include "core/errors.h"
 
 namespace foveal::eval {
 namespace {
@@ -73,7 +73,9 @@ Subject look_at(const Recipe& recipe) {
   return {recipe.keys().fallbacks.empty()
               ? recipe
               : Recipe::parse(write_recipe({loaded.entries}, all_keys(), {})),
-          read_settings(loaded.entries).model, decoding, basis,
+          read_settings(loaded.entries).model,
+          decoding,
+          basis,
           basis == Basis::keypoints
               ? static_cast<std::size_t>(decoding.fields.back().arrays[0].shape[0])
               : 0,
@@ -113,7 +115,8 @@ Recipe with_all_answers(const Subject& subject, const std::optional<Thresholds>&
 }
 
 /// Nothing if no image has labels.
-std::optional<Dataset> read_objects(const fs::path& data, const Needs& needs, ClassMatcher& classes) {
+std::optional<Dataset> read_objects(const fs::path& data, const Needs& needs,
+                                    ClassMatcher& classes) {
   const Options& options = needs.options;
   if (!fs::is_directory(data) && !is_data_yaml(data)) {
     require(options.split.empty(), "--split does not go with a COCO file");
@@ -225,13 +228,15 @@ std::vector<Verdict> judge(const std::vector<Floor>& floors, const std::vector<F
 
 void add_ceilings(const Options& options, const LineScores& line, std::vector<Verdict>& verdicts) {
   if (options.max_escapes) {
-    verdicts.push_back(
-        {{"escape_rate", "the share that escapes", line.escapes.share()}, *options.max_escapes, true});
+    verdicts.push_back({{"escape_rate", "the share that escapes", line.escapes.share()},
+                        *options.max_escapes,
+                        true});
   }
   if (options.max_false_rejects) {
-    verdicts.push_back({{"false_reject_rate", "the share of false rejects", line.false_rejects.share()},
-                        *options.max_false_rejects,
-                        true});
+    verdicts.push_back(
+        {{"false_reject_rate", "the share of false rejects", line.false_rejects.share()},
+         *options.max_false_rejects,
+         true});
   }
 }
 
@@ -247,20 +252,43 @@ std::optional<Recipe> judging_form(const Recipe& recipe) {
 Recipe with_all_rows(Recipe recipe, const Subject& subject, const Options& options) {
   const Reporting& reporting = subject.decoding.reporting;
   if (subject.basis == Basis::classes) {
-    const auto classes = std::max<std::int64_t>(std::ssize(subject.decoding.labels), reporting.max_rows);
+    const auto classes =
+        std::max<std::int64_t>(std::ssize(subject.decoding.labels), reporting.max_rows);
     return recipe.set("decode.score", "0").set("decode.top_k", fmt::to_string(classes));
   }
   const double least = std::max<double>(options.score, reporting.score_floor.value_or(0));
   return recipe.set("decode.score", fmt::to_string(std::min<double>(least, reporting.threshold)));
 }
 
+/// A bad part that is passed over would make the line look better than it is.
+void require_sorted(const SortedParts& sorted, bool has_labels, const Subject& subject,
+                    const Options& options) {
+  if (!sorted.strays.empty()) {
+    const std::string problem = fmt::format(
+        "the folders do not tell whether {} good or bad, such as {}; good parts go in "
+        "good/ or ok/, and bad ones in folders beside that",
+        counted(sorted.strays.size(), "image") + (sorted.strays.size() > 1 ? " are" : " is"),
+        sorted.strays.front());
+    require(has_labels && !options.max_escapes && !options.max_false_rejects, "{}", problem);
+    warn(problem);
+  }
+  require(!sorted.parts.empty(), "there is no image in the folders of good and bad parts");
+  require(
+      has_labels || (options.split.empty() && options.images.empty() && options.classes.empty() &&
+                     options.map.empty() && !options.offset),
+      "--split, --images, --classes, --map and --offset are for labels, and these parts have none");
+  require(subject.basis != Basis::verdicts || options.score == Options().score,
+          "--score is for mAP; for another threshold, use --set decode.score");
+}
+
 void require_valid(const fs::path& data, const Options& options) {
   if (std::error_code absent; !fs::exists(data, absent)) {
     throw Error(ErrorCode::bad_file, data.native() + ": there is no such file or folder", ENOENT);
   }
-  for (const auto& [flag, share] : {std::pair("--score", options.score),
-                                    {"--max-escapes", options.max_escapes.value_or(0)},
-                                    {"--max-false-rejects", options.max_false_rejects.value_or(0)}}) {
+  for (const auto& [flag, share] :
+       {std::pair("--score", options.score),
+        {"--max-escapes", options.max_escapes.value_or(0)},
+        {"--max-false-rejects", options.max_false_rejects.value_or(0)}}) {
     require(share >= 0 && share <= 1, "{} goes from 0 to 1, and is {}", flag, share);
   }
   require(options.false_reject >= 1e-6 && options.false_reject < 1,
@@ -308,7 +336,8 @@ void run_all(const Recipe& recipe, const Dataset& dataset, Tally& tally, Report&
 }  // namespace
 
 std::string_view name(Basis basis) {
-  constexpr std::array kNames{"classes", "boxes", "masks", "keypoints", "corners", "pixels", "verdicts"};
+  constexpr std::array kNames{"classes", "boxes",  "masks",   "keypoints",
+                              "corners", "pixels", "verdicts"};
   return kNames[static_cast<std::size_t>(basis)];
 }
 
@@ -322,9 +351,10 @@ Report evaluate(const Recipe& recipe, const fs::path& data, const Options& optio
   require_valid(data, options);
   const std::optional parts = find_sorted_parts(data);
   const std::optional judging = parts ? judging_form(recipe) : std::nullopt;
-  require(judging || (!options.max_escapes && !options.max_false_rejects),
-          "escapes and false rejects need a recipe with verdicts, and a folder that has good/ or ok/ "
-          "beside folders of bad parts");
+  require(
+      judging || (!options.max_escapes && !options.max_false_rejects),
+      "escapes and false rejects need a recipe with verdicts, and a folder that has good/ or ok/ "
+      "beside folders of bad parts");
   Report report{.model = subject.model.path, .data = data};
   const std::optional dataset = read_dataset(data, subject, options, judging.has_value(), report);
   std::optional<Tally> tally;
@@ -335,7 +365,8 @@ Report evaluate(const Recipe& recipe, const fs::path& data, const Options& optio
   const auto with_line_figures = [&] {
     std::vector figures = report.figures;
     if (judging) {
-      std::ranges::copy(line_figures(report.line.value_or(LineScores())), std::back_inserter(figures));
+      std::ranges::copy(line_figures(report.line.value_or(LineScores())),
+                        std::back_inserter(figures));
     }
     return figures;
   };
@@ -346,11 +377,11 @@ Report evaluate(const Recipe& recipe, const fs::path& data, const Options& optio
     tally->describe(report);
   }
   if (parts && judging) {
-    require(!parts->empty(), "there is no image in the folders of {}", data.native());
+    require_sorted(*parts, dataset.has_value(), subject, options);
     if (!dataset) {
       report.basis = Basis::verdicts;
       report.format = "sorted";
-      report.images = parts->size();
+      report.images = parts->parts.size();
     }
     measure_line(*judging, with_all_rows(*judging, subject, options), *parts, options, report,
                  progress);

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "bringup/progress.h"
+#include "bringup/rates.h"
 #include "foveal/error.h"
 #include "foveal/recipe.h"
-#include "bringup/rates.h"
 
 namespace foveal::eval {
 

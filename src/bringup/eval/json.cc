@@ -84,7 +84,9 @@ std::string to_json(const Report& report) {
     return Json{{"source", one.source}, {"error", json_of(one.error)}};
   });
   json["floors"] = as_array(report.verdicts, [](const Verdict& one) {
-    return Json{{"figure", one.figure.name}, {one.is_ceiling ? "max" : "min", one.limit}, {"pass", one.passes()}};
+    return Json{{"figure", one.figure.name},
+                {one.is_ceiling ? "max" : "min", one.limit},
+                {"pass", one.passes()}};
   });
   json["pass"] = report.passes();
   return json_text(json);

@@ -17,6 +17,11 @@
 namespace foveal::eval {
 namespace {
 
+bool is_even(const Image& mask) {
+  const std::span values(mask.row(0), std::size_t{1} * mask.width * mask.height);
+  return std::ranges::count(values, values.front()) == std::ssize(values);
+}
+
 /// How many pixels of the maps have each level: off the defects, and on them.
 class PixelLevels {
  public:
@@ -28,6 +33,10 @@ class PixelLevels {
     if (!part.is_good && mask.size() != map.size()) {
       fail(ErrorCode::bad_file, "its mask {} is {}x{}, and it is {}x{}", part.mask.string(),
            mask.width, mask.height, map.width, map.height);
+    }
+    // As where it was drawn in the alpha channel, which is not read.
+    if (!part.is_good && is_even(mask)) {
+      return;
     }
     masks_ += part.is_good ? 0 : 1;
     for (int y = 0; y < map.height; ++y) {
@@ -46,6 +55,12 @@ class PixelLevels {
   std::array<std::array<double, 256>, 2> counts_{};
   std::size_t masks_ = 0;
 };
+
+/// With those, an anomaly's score alone does not decide.
+bool has_own_rules(const Entries& entries) {
+  const VerdictOptions stated = read_verdict(entries);
+  return !stated.usual.empty() || !stated.classes.empty();
+}
 
 EngineImpl engine_for(const Recipe& recipe, std::size_t parts) {
   return {recipe, static_cast<int>(std::min<std::size_t>(parts, INT_MAX)), EngineMode::measurement};
@@ -69,11 +84,12 @@ void run_parts(EngineImpl& engine, std::span<const SortedPart> parts, const Prog
   progress(parts.size(), parts.size());
 }
 
-void add_up(LineScores& line, const Options& options) {
+void add_up(LineScores& line, const Options& options, bool is_inclusive) {
   for (const JudgedPart& part : line.parts) {
     const auto known = std::ranges::find(line.kinds, part.kind, &KindScore::name);
-    KindScore& kind =
-        known != line.kinds.end() ? *known : line.kinds.emplace_back(KindScore{part.kind, part.is_good});
+    KindScore& kind = known != line.kinds.end()
+                          ? *known
+                          : line.kinds.emplace_back(KindScore{part.kind, part.is_good});
     for (Rate* rate : {&kind.mistakes, part.is_good ? &line.false_rejects : &line.escapes}) {
       rate->count += part.is_ok != part.is_good ? 1 : 0;
       ++rate->of;
@@ -82,8 +98,13 @@ void add_up(LineScores& line, const Options& options) {
   }
   line.auroc = line.scores.auroc();
   line.asked = options.false_reject;
-  if (!line.threshold_of.empty() && !line.scores.good.empty()) {
-    line.advice = line.scores.at(line.scores.threshold_for(options.false_reject));
+  if (!line.threshold_of.empty()) {
+    PartScores ran = line.scores;
+    std::erase(ran.good, INFINITY);
+    if (!ran.good.empty()) {
+      const auto threshold = static_cast<float>(ran.threshold_for(options.false_reject));
+      line.advice = line.scores.at(is_inclusive ? std::nextafter(threshold, INFINITY) : threshold);
+    }
   }
 }
 
@@ -93,9 +114,9 @@ std::vector<Figure> line_figures(const LineScores& line) {
   return {{"auroc", "AUROC", line.auroc}, {"pixel_auroc", "pixel AUROC", line.pixel_auroc}};
 }
 
-void measure_line(const Recipe& recipe, const Recipe& with_all_rows,
-                  std::span<const SortedPart> parts, const Options& options, Report& report,
-                  const Progress& progress) {
+void measure_line(const Recipe& recipe, const Recipe& with_all_rows, const SortedParts& sorted,
+                  const Options& options, Report& report, const Progress& progress) {
+  const std::vector<SortedPart>& parts = sorted.parts;
   LineScores& line = report.line.emplace();
   PixelLevels pixels;
   std::shared_ptr<const Judge> judge;
@@ -111,7 +132,7 @@ void measure_line(const Recipe& recipe, const Recipe& with_all_rows,
     judge = loaded.judge;
     severity = judge->severity();
     if (has_field(loaded.resolved.decoding.fields, "anomaly")) {
-      severity = {"decode.score", false,
+      severity = {has_own_rules(loaded.entries) ? "" : "decode.score", false,
                   [](const Result& result) { return result.anomaly.value_or(Anomaly{1}).score; }};
       line.threshold = loaded.resolved.decoding.reporting.threshold;
     }
@@ -141,9 +162,10 @@ void measure_line(const Recipe& recipe, const Recipe& with_all_rows,
   }
   line.threshold_of = severity.threshold_of;
   pixels.describe(line);
-  add_up(line, options);
-  if (line.masks > 0 && line.masks < line.escapes.of) {
-    warn(fmt::format("the pixel AUROC leaves out {} with no mask",
+  // A box or a class that has just the score of a rule meets it.
+  add_up(line, options, severity.needs_all_rows);
+  if (line.threshold && sorted.has_mask_folder && line.masks < line.escapes.of) {
+    warn(fmt::format("the pixel AUROC leaves out {} with no mask, or one of a single colour",
                      counted(line.escapes.of - line.masks, "bad part")));
   }
 }

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <iterator>
+#include <sstream>
 
 #include "core/fail.h"
 #include "core/text.h"
@@ -18,9 +21,7 @@ bool is_named(const fs::path& folder, std::initializer_list<std::string_view> na
   return std::ranges::count(names, lowercase(folder.filename().native())) > 0;
 }
 
-bool holds_masks(const fs::path& folder) {
-  return is_named(folder, {"ground_truth", "masks", "mask"});
-}
+bool holds_masks(const fs::path& folder) { return is_named(folder, {"ground_truth", "masks"}); }
 
 /// In the order of their names.
 std::vector<fs::path> subfolders_of(const fs::path& folder) {
@@ -39,7 +40,7 @@ std::vector<fs::path> subfolders_of(const fs::path& folder) {
 fs::path mask_of(const fs::path& image, std::span<const fs::path> mask_folders) {
   for (const fs::path& folder : mask_folders) {
     for (const fs::path& place : {folder / image.parent_path(), folder}) {
-      for (const char* ending : {"_mask.png", ".png"}) {
+      for (const char* ending : {"_mask.png", ".png", "_mask.bmp", ".bmp", "_mask.tif", ".tif"}) {
         if (fs::path file = place / (image.stem().native() + ending); fs::exists(file)) {
           return file;
         }
@@ -49,17 +50,59 @@ fs::path mask_of(const fs::path& image, std::span<const fs::path> mask_folders) 
   return {};
 }
 
+/// Also those in folders of saved rejects, which are where a line's bad parts come from.
+std::vector<std::string> images_under(const fs::path& folder) {
+  std::vector<std::string> files = list_folder(folder).files;
+  std::error_code unreadable;
+  for (fs::recursive_directory_iterator entry(folder, unreadable), end; !unreadable && entry != end;
+       entry.increment(unreadable)) {
+    if (entry.depth() > 0 && entry->path().filename() == kRejectsMarker) {
+      std::ranges::move(list_folder(entry->path().parent_path()).files, std::back_inserter(files));
+    }
+  }
+  return files;
+}
+
+/// Whether a path has a word for good parts or for bad ones, as "OK_2" and "train/good" do.
+/// "not_ok" has one for bad parts, and "no-defect" and "defect-free" have one for good ones.
+bool hints_at(bool good, const fs::path& folders) {
+  std::string text = lowercase(folders.native());
+  std::ranges::replace_if(text, [](unsigned char c) { return std::isalpha(c) == 0; }, ' ');
+  std::istringstream stream(". " + text + " .");
+  const std::vector<std::string> words(std::istream_iterator<std::string>(stream), {});
+  for (std::size_t i = 1; i + 1 < words.size(); ++i) {
+    const bool is_bad =
+        is_named(words[i], {"bad", "ng", "nok", "defect", "defects", "defective", "anomaly",
+                            "anomalies", "anomalous", "abnormal", "reject", "rejects", "rejected",
+                            "fail", "failed", "faulty", "scrap", "broken", "damaged"});
+    const bool is_negated = is_named(words[i - 1], {"no", "not", "non"}) || words[i + 1] == "free";
+    if ((is_bad || names_good_parts(words[i])) && (is_bad == is_negated) == good) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Those that lie in a folder itself, or in a subfolder that is not `known`.
+void add_strays(const fs::path& folder, bool (*known)(const fs::path&),
+                std::vector<std::string>& strays) {
+  for (std::string& path : images_under(folder)) {
+    const fs::path within = fs::path(path).lexically_relative(folder);
+    if (!within.has_parent_path() || !known(*within.begin())) {
+      strays.push_back(std::move(path));
+    }
+  }
+}
+
 }  // namespace
 
 bool names_good_parts(const fs::path& folder) { return is_named(folder, {"good", "ok", "normal"}); }
 
 bool names_bad_parts(const fs::path& folder) {
-  return is_named(folder, {"bad", "ng", "nok", "not_ok", "defect", "defects", "defective", "anomaly",
-                           "anomalies", "abnormal", "rejects"}) ||
-         holds_masks(folder);
+  return hints_at(/*good=*/false, folder.filename()) || holds_masks(folder);
 }
 
-std::optional<std::vector<SortedPart>> find_sorted_parts(const fs::path& data) {
+std::optional<SortedParts> find_sorted_parts(const fs::path& data) {
   const auto has_good = [](const fs::path& folder) {
     return std::ranges::any_of(subfolders_of(folder), names_good_parts);
   };
@@ -72,15 +115,29 @@ std::optional<std::vector<SortedPart>> find_sorted_parts(const fs::path& data) {
   std::ranges::copy_if(kinds, std::back_inserter(mask_folders), holds_masks);
   mask_folders.push_back(root / ".." / "ground_truth");
   std::erase_if(kinds, holds_masks);
-  std::vector<SortedPart> parts;
+  SortedParts sorted{.has_mask_folder = std::ranges::any_of(
+                         mask_folders, [](const fs::path& one) { return fs::is_directory(one); })};
   for (const fs::path& kind : kinds) {
     const bool is_good = names_good_parts(kind);
-    for (std::string& path : list_folder(kind).files) {
-      fs::path mask = is_good ? "" : mask_of(fs::path(path).lexically_relative(root), mask_folders);
-      parts.push_back({std::move(path), kind.filename(), is_good, std::move(mask)});
+    for (std::string& path : images_under(kind)) {
+      const fs::path within = fs::path(path).lexically_relative(root);
+      if (is_good ? std::ranges::any_of(within.parent_path(), names_bad_parts)
+                  : hints_at(/*good=*/true, within.parent_path())) {
+        sorted.strays.push_back(std::move(path));
+      } else {
+        sorted.parts.push_back({std::move(path), kind.filename(), is_good,
+                                is_good ? "" : mask_of(within, mask_folders)});
+      }
     }
   }
-  return parts;
+  add_strays(root, [](const fs::path& /*kind*/) { return true; }, sorted.strays);
+  if (root != data) {
+    const auto is_split = [](const fs::path& name) {
+      return is_named(name, {"test", "train", "val", "validation"}) || holds_masks(name);
+    };
+    add_strays(data, is_split, sorted.strays);
+  }
+  return sorted;
 }
 
 Image read_defect_mask(const fs::path& path) {

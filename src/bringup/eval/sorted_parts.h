@@ -11,7 +11,7 @@
 
 namespace foveal::eval {
 
-/// Whether a folder's own name says what it holds, as "ok" or "NG" does.
+/// Whether a folder's own name says what it holds, as "ok" or "NG_parts" does.
 bool names_good_parts(const std::filesystem::path& folder);
 bool names_bad_parts(const std::filesystem::path& folder);
 
@@ -24,9 +24,16 @@ struct SortedPart {
   std::filesystem::path mask;
 };
 
+struct SortedParts {
+  std::vector<SortedPart> parts;
+  /// The images of which their place does not tell whether they are good or bad.
+  std::vector<std::string> strays;
+  bool has_mask_folder = false;
+};
+
 /// Reads `good/` or `ok/` beside folders of defects, in `data` or in its `test/` as MVTec has them.
 /// Nothing for data that has no such folder.
-std::optional<std::vector<SortedPart>> find_sorted_parts(const std::filesystem::path& data);
+std::optional<SortedParts> find_sorted_parts(const std::filesystem::path& data);
 
 /// A grey u8 image that is 0 but on the defects. A mask's background is black, or white if it has
 /// colours and no black.

@@ -36,7 +36,7 @@ inline Html words(std::string_view style, double x, double y, std::string_view t
 }
 
 inline Html block(std::string_view style, double x, double y, double width, double height,
-           std::string_view tip) {
+                  std::string_view tip) {
   return html(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}" rx="1.5">)"
               "<title>{}</title></rect>",
               style, x, y, width, height, tip);

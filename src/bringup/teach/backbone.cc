@@ -203,11 +203,12 @@ Backbone cut_backbone(const OpenModel& whole, Size wanted, const fs::path& outpu
   const OnnxDocument document = OnnxDocument::read(file);
   const std::vector names = choose_layers(measure_nodes(document, whole, preprocess, own), own);
   if (names.empty()) {
-    fail(ErrorCode::bad_model,
-         "{} has no layer to take features from: none is a map or tokens of 16 to 2048 channels, at "
-         "a stride of 4 to 32; give an image classifier as --backbone, such as the one from `foveal "
-         "export resnet18`",
-         file.string());
+    fail(
+        ErrorCode::bad_model,
+        "{} has no layer to take features from: none is a map or tokens of 16 to 2048 channels, at "
+        "a stride of 4 to 32; give an image classifier as --backbone, such as the one from `foveal "
+        "export resnet18`",
+        file.string());
   }
   OnnxDocument part = onnx_up_to(document, names);
   // They are about the whole model, and its own size.

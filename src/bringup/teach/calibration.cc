@@ -68,7 +68,8 @@ Calibration::Calibration(const Learner& learner, double false_reject)
   for (std::size_t index = 0; index < distances.front().size(); ++index) {
     std::vector<double> values(distances.size());
     std::ranges::transform(distances, values.begin(), [=](const auto& own) { return own[index]; });
-    const Sample& sample = samples_.emplace_back(std::move(values), learner.views()[index].is_whole());
+    const Sample& sample =
+        samples_.emplace_back(std::move(values), learner.views()[index].is_whole());
     for (std::size_t image = 0; image < distances.size(); ++image) {
       bank::View view;
       sample.describe(view, image);
@@ -83,7 +84,8 @@ Calibration::Calibration(const Learner& learner, double false_reject)
   std::ranges::sort(rising);
   const auto count = std::ranges::upper_bound(rising, farthest_) - rising.begin();
   rising.resize(std::max<std::size_t>(count, 2));
-  // Where the highest alone would set the limit, one bad part among the good would pass all its kin.
+  // Where the highest alone would set the limit, one bad part among the good would pass all its
+  // kin.
   if (rank_for(false_reject, rising.size()) <= 1 &&
       rising.back() - rising[rising.size() - 2] > kWidestGap) {
     rising.pop_back();

@@ -2,8 +2,8 @@
 
 // What the distances of good parts say of the threshold, and of the parts themselves.
 
-#include <vector>
 #include <optional>
+#include <vector>
 
 #include "bringup/teach/learning.h"
 
@@ -14,7 +14,9 @@ class Calibration {
   Calibration(const Learner& learner, double false_reject);
 
   /// It stands apart from the others, and has no say in the limit.
-  [[nodiscard]] bool is_unlike(std::size_t image) const { return excesses_[image] > highest_alike_; }
+  [[nodiscard]] bool is_unlike(std::size_t image) const {
+    return excesses_[image] > highest_alike_;
+  }
   /// It is unlike them in one place, as a defect is, or very unlike them. One that differs a little
   /// all over was likelier taken in another light.
   [[nodiscard]] bool looks_bad(std::size_t image) const {

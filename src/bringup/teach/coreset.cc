@@ -1,7 +1,7 @@
 #include "bringup/teach/coreset.h"
 
-#include "ops/neighbours/index.h"
 #include <algorithm>
+#include "ops/neighbours/index.h"
 
 namespace foveal::teach {
 

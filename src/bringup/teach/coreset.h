@@ -1,8 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
-#include <optional>
 
 namespace foveal::teach {
 
@@ -24,7 +24,8 @@ class Coreset {
   /// The number of each patch's nearest pick.
   [[nodiscard]] std::vector<int> clusters() const;
   /// The means of the clusters that have any weight.
-  [[nodiscard]] Coreset averaged(std::span<const int> clusters, std::span<const double> weights) const;
+  [[nodiscard]] Coreset averaged(std::span<const int> clusters,
+                                 std::span<const double> weights) const;
 
   int dimensions_;
   int size_;

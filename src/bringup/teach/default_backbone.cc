@@ -13,20 +13,23 @@ Recipe default_backbone(const std::string& python) {
   constexpr std::string_view kModel = "timm/resnet18.a1_in1k";
   constexpr double kMostSeconds = 1800;
   const fs::path cache = cache_folder();
-  require(!cache.empty(), "there is no folder to keep a backbone in; set FOVEAL_CACHE, or give --backbone");
+  require(!cache.empty(),
+          "there is no folder to keep a backbone in; set FOVEAL_CACHE, or give --backbone");
   const fs::path folder = cache / "backbones" / kModel;
   if (fs::exists(folder / "backbone.toml")) {
     return Recipe::load(folder / "backbone.toml");
   }
   if (access(python.c_str(), X_OK) != 0) {
     fail(ErrorCode::runtime_missing,
-         "give an ONNX image model with its recipe as --backbone; to make one, run `foveal export {}` "
+         "give an ONNX image model with its recipe as --backbone; to make one, run `foveal export "
+         "{}` "
          "on a machine with `pip install 'foveal[export]'`",
          kModel);
   }
-  warn(fmt::format("there is no --backbone, so {} (47 MB) is fetched from Hugging Face, once, and "
-                   "kept in {}",
-                   kModel, folder.string()));
+  warn(
+      fmt::format("there is no --backbone, so {} (47 MB) is fetched from Hugging Face, once, and "
+                  "kept in {}",
+                  kModel, folder.string()));
   // Another process may be fetching it too.
   const fs::path draft = fmt::format("{}.{}", folder.string(), getpid());
   const std::optional error = error_of([&] {

@@ -32,7 +32,8 @@ std::vector<FramePart> parts_of(const Frame& frame, const Resolved& resolved) {
 
 FeatureReader::FeatureReader(const Recipe& recipe, std::span<const bank::Layer> layers)
     : layers_(layers),
-      loaded_(resolve_model(open_model(without_decoder(recipe), kMostStreams), {.is_judged = true})),
+      loaded_(
+          resolve_model(open_model(without_decoder(recipe), kMostStreams), {.is_judged = true})),
       resolved_(loaded_.resolved) {
   // The raw outputs are no result here, so they are no obstacle to tiles.
   resolved_.decoding.fields.clear();

@@ -32,7 +32,8 @@ class FeatureReader {
 
   /// Gives `use` up to `streams` passes at a time, in their order and on the caller's thread. Then
   /// it calls `done` for each image that is complete.
-  void read(std::span<const std::string> paths, const std::function<void(std::span<const Pass>)>& use,
+  void read(std::span<const std::string> paths,
+            const std::function<void(std::span<const Pass>)>& use,
             const std::function<void()>& done);
 
   bank::Features read_witness(const bank::Witness& witness);

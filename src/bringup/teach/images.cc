@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <ranges>
 #include <set>
 
@@ -18,6 +19,7 @@
 #include "line/verdict_keys.h"
 #include "ops/blank.h"
 #include "ops/fit.h"
+#include "pipeline/preprocessing/seen.h"
 #include "pipeline/settings.h"
 
 namespace foveal::teach {
@@ -26,18 +28,21 @@ namespace {
 namespace fs = std::filesystem;
 
 /// A bad part that is taught passes ever after.
+void refuse_bad_folder(const fs::path& folder) {
+  require(!eval::names_bad_parts(fs::weakly_canonical(folder)),
+          "by its name, {} holds bad parts; name a folder with only good ones, or rename it",
+          folder.string());
+}
+
 void require_only_good(const fs::path& folder, std::span<const std::string> images) {
+  refuse_bad_folder(folder);
   std::optional<fs::path> good;
   std::optional<fs::path> other;
   for (const fs::path image : images) {
     fs::path place = folder;
     bool is_in_good = eval::names_good_parts(fs::canonical(folder));
     for (const fs::path& name : image.lexically_relative(folder).parent_path()) {
-      place /= name;
-      require(!eval::names_bad_parts(name),
-              "{} is among the good parts; name a folder with only good ones, and give the others "
-              "as --bad",
-              place.string());
+      refuse_bad_folder(place /= name);
       if (!is_in_good && eval::names_good_parts(name)) {
         is_in_good = true;
         good = place;
@@ -63,10 +68,52 @@ struct Look {
   Size size;
   bool is_blank = false;
   std::optional<Error> error;
+  std::vector<std::int16_t> detail;
 };
 
+/// Steps between neighbouring pixels all over the region. The light changes them little, and two
+/// parts' surfaces differ in them by more than a sensor's noise.
+std::vector<std::int16_t> detail_of(const ImageView& image, Rect region) {
+  constexpr int kSide = 256;
+  constexpr int kStep = 8;
+  const Image small = seen_by_model(image, {.size = {kSide, kSide},
+                                            .resize = Resize::pillow_box,
+                                            .channels = Channels::gray,
+                                            .region = region});
+  std::vector<std::int16_t> steps;
+  for (int y = 0; y < kSide; y += kStep) {
+    for (int x = 0; x < kSide; x += kStep) {
+      steps.push_back(static_cast<std::int16_t>(small.row(y)[x] - small.row(y + 1)[x + 1]));
+    }
+  }
+  return steps;
+}
+
+double difference(const Look& a, const Look& b) {
+  return std::transform_reduce(a.detail.begin(), a.detail.end(), b.detail.begin(), 0.0, std::plus(),
+                               [](int one, int other) { return std::abs(one - other); });
+}
+
+std::vector<bool> find_repeats(std::span<const Look> looks) {
+  constexpr double kMostShare = 0.4;
+  std::vector<double> apart(looks.size());
+  for (std::size_t i = 0; i < looks.size(); ++i) {
+    apart[i] = difference(looks[i], looks[(i + looks.size() / 2) % looks.size()]);
+  }
+  // The lower quartile, in case the folder has several kinds of part.
+  const auto usual = apart.begin() + std::ssize(apart) / 4;
+  std::ranges::nth_element(apart, usual);
+  std::vector<bool> repeats(looks.size());
+  for (std::size_t i = 1, kept = 0; i < looks.size(); ++i) {
+    repeats[i] = difference(looks[i], looks[kept]) < kMostShare * *usual;
+    kept = repeats[i] ? kept : i;
+  }
+  return repeats;
+}
+
 /// "WHAT (N of M):" and the first few on lines of their own, or nothing if there are none.
-std::string listed(std::string_view what, const std::vector<std::string>& faults, std::size_t total) {
+std::string listed(std::string_view what, const std::vector<std::string>& faults,
+                   std::size_t total) {
   constexpr std::size_t kMostNamed = 8;
   if (faults.empty()) {
     return "";
@@ -97,7 +144,7 @@ void require_sound(std::span<const std::string> paths, std::span<const Look> loo
   std::vector<std::string> blank;
   std::vector<std::string> misfits;
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    const auto& [size, is_blank, error] = looks[i];
+    const auto& [size, is_blank, error, detail] = looks[i];
     if (error) {
       unreadable.emplace_back(with_source(paths[i], *error).what());
     } else if (is_blank) {
@@ -108,9 +155,10 @@ void require_sound(std::span<const std::string> paths, std::span<const Look> loo
   }
   const std::string faults =
       listed("cannot be used; replace or remove them", unreadable, paths.size()) +
-      listed("show one even colour; remove them, or if a good part looks so, set "
-             "verdict.allow_blank",
-             blank, paths.size()) +
+      listed(
+          "show one even colour; remove them, or if a good part looks so, set "
+          "verdict.allow_blank",
+          blank, paths.size()) +
       listed(fmt::format("differ in size from {}x{}; take them all from one camera, or if they are "
                          "crops, add --any-size",
                          usual.width, usual.height),
@@ -122,10 +170,12 @@ void require_sound(std::span<const std::string> paths, std::span<const Look> loo
 
 }  // namespace
 
-std::vector<std::string> list_good_images(const std::vector<std::string>& inputs) {
+std::vector<std::string> list_good_images(const std::vector<std::string>& inputs, bool are_picked) {
   for (const std::string& input : inputs) {
     if (std::error_code absent; fs::is_directory(input, absent)) {
       require_only_good(input, list_folder(input).files);
+    } else if (!are_picked) {
+      refuse_bad_folder(fs::absolute(input).parent_path());
     }
   }
   return list_images(inputs);
@@ -147,8 +197,8 @@ std::size_t drop_copies(std::vector<std::string>& good, std::span<const std::str
   });
 }
 
-Size vet_images(std::span<const std::string> paths, const Vetting& vetting,
-                const Progress& progress) {
+Vetted vet_images(std::span<const std::string> paths, const Vetting& vetting,
+                  const Progress& progress) {
   const Entries& entries = vetting.recipe.keys().main;
   const Settings settings = read_settings(entries);
   const ReadOptions reading = settings.read_options(/*is_judged=*/true);
@@ -165,11 +215,12 @@ Size vet_images(std::span<const std::string> paths, const Vetting& vetting,
         const Rect region =
             ops::fit_frame({.fit = Fit::none}, look.size, settings.preprocess.region).region;
         look.is_blank = !allows_blank && ops::is_blank(image, region, reading.keep_depth);
+        look.detail = detail_of(image, region);
       });
     });
   }
   require_sound(paths, looks, vetting);
-  return looks.front().size;
+  return {looks.front().size, find_repeats(looks)};
 }
 
 }  // namespace foveal::teach

@@ -15,8 +15,9 @@ namespace foveal::teach {
 
 inline constexpr std::size_t kFewestImages = 5;
 
-/// The images among `inputs`. Throws for a folder that has bad parts in subfolders.
-std::vector<std::string> list_good_images(const std::vector<std::string>& inputs);
+/// The images among `inputs`. Throws where a folder's name says that it has bad parts, but not
+/// for files that `are_picked` from such a one.
+std::vector<std::string> list_good_images(const std::vector<std::string>& inputs, bool are_picked);
 
 /// Leaves one of the files that have the same bytes, since each would vouch for the others. Returns
 /// how many went. Throws if one is also among the `bad`.
@@ -30,9 +31,15 @@ struct Vetting {
   std::optional<Size> size;
 };
 
+struct Vetted {
+  /// Of the first.
+  Size size;
+  /// For each: whether it is another shot of the part before it.
+  std::vector<bool> repeats;
+};
+
 /// Throws one error that lists the unreadable files, the blank ones and those of another size.
-/// Returns the size of the first.
-Size vet_images(std::span<const std::string> paths, const Vetting& vetting,
-                const Progress& progress);
+Vetted vet_images(std::span<const std::string> paths, const Vetting& vetting,
+                  const Progress& progress);
 
 }  // namespace foveal::teach

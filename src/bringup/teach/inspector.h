@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "bringup/teach/teach.h"
 #include "foveal/io.h"
 #include "line/loaded_recipe.h"
 
@@ -17,8 +18,10 @@ class Inspector {
 
   [[nodiscard]] double threshold() const { return loaded_.resolved.decoding.reporting.threshold; }
 
-  [[nodiscard]] double score(const std::string& path) const {
-    return executor_->run_one(read(path)).anomaly.value_or(Anomaly{1}).score;
+  [[nodiscard]] ScoredImage judge(const std::string& path) const {
+    const Result result = loaded_.run_and_judge(*executor_, read(path));
+    const double score = result.anomaly.value_or(Anomaly{1}).score;
+    return {path, score, false, result.verdict ? result.verdict->ok : score <= threshold()};
   }
 
   [[nodiscard]] Image drawing(const std::string& path) const {

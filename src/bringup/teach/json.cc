@@ -28,7 +28,7 @@ std::string to_json(const Report& report) {
             {"images_needed", parts_needed_for(report.asked)},
             {"good", as_array(report.good, scored)},
             {"unlike", as_array(report.unlike(), scored)},
- {"left_out", as_array(report.left_out, scored)},
+            {"left_out", as_array(report.left_out, scored)},
             {"bad", as_array(report.bad, scored)},
             {"auroc", or_null(report.scores().auroc())},
             {"tradeoffs", as_array(report.tradeoffs(), [](auto& one) { return json_of(one); })},

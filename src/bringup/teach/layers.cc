@@ -25,7 +25,8 @@ std::optional<bank::Layer> layer_of(std::int64_t channels, std::int64_t height, 
       least < kFinestStride / kMostSkew || most > kCoarsestStride * kMostSkew) {
     return std::nullopt;
   }
-  return bank::Layer{static_cast<int>(channels), {static_cast<int>(width), static_cast<int>(height)}};
+  return bank::Layer{static_cast<int>(channels),
+                     {static_cast<int>(width), static_cast<int>(height)}};
 }
 
 /// A tensor with features, where the graph makes it.
@@ -133,7 +134,8 @@ std::vector<std::string> choose_layers(std::span<const NodeOutput> nodes, Size i
     return {blocks[blocks.size() / 3].name, blocks[2 * blocks.size() / 3].name};
   }
   std::vector<std::string> names(stages.size());
-  std::ranges::transform(stages, names.begin(), [](const auto& stage) { return stage.back().name; });
+  std::ranges::transform(stages, names.begin(),
+                         [](const auto& stage) { return stage.back().name; });
   return names;
 }
 

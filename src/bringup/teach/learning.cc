@@ -36,7 +36,8 @@ std::vector<bank::View> views_of(std::span<const bank::Layer> layers) {
   std::vector<bank::View> views;
   for (const Design& design : kViews) {
     const int layer = design.is_coarse ? static_cast<int>(layers.size()) - 1 : 0;
-    views.push_back({layer, design.reach, design.worst, std::vector<float>(layers[layer].dimensions())});
+    views.push_back(
+        {layer, design.reach, design.worst, std::vector<float>(layers[layer].dimensions())});
   }
   return views;
 }
@@ -100,13 +101,16 @@ void Learner::find_whitening() {
     });
   };
   reader_.read(sample, use, step_);
-  in_parallel(moments.size(), reader_.threads(),
-              [&](std::size_t index) { moments[index].whiten(bank_.views[index], kViews[index].shrinkage); });
+  in_parallel(moments.size(), reader_.threads(), [&](std::size_t index) {
+    moments[index].whiten(bank_.views[index], kViews[index].shrinkage);
+  });
 }
 
 void Learner::collect() {
   const std::vector<bank::View>& views = bank_.views;
-  const auto for_each_view = [&](const auto& task) { in_parallel(views.size(), reader_.threads(), task); };
+  const auto for_each_view = [&](const auto& task) {
+    in_parallel(views.size(), reader_.threads(), task);
+  };
   // By view, and then by fold.
   std::vector<std::vector<Coreset>> parts(views.size());
   const auto use = [&](std::span<const Pass> passes) {

@@ -3,11 +3,11 @@
 // From images to a bank, and to each image's distances from a bank that has not seen it.
 
 #include <functional>
+#include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
-#include <memory>
-#include <optional>
 
 #include "bringup/teach/coreset.h"
 #include "bringup/teach/feature_reader.h"
@@ -31,9 +31,7 @@ class Learner {
 
   /// Neither has its limit, or its views' usual distances.
   [[nodiscard]] bank::Bank bank() const { return merged(std::nullopt); }
-  [[nodiscard]] bank::Bank bank_without(std::size_t image) const {
-    return merged(image % folds_);
-  }
+  [[nodiscard]] bank::Bank bank_without(std::size_t image) const { return merged(image % folds_); }
 
  private:
   [[nodiscard]] std::vector<std::string> paths_of(std::size_t fold) const;

@@ -29,7 +29,8 @@ Html summary_section(const Report& report) {
   for (const std::string& warning : report.warnings) {
     facts += fact("warning", warning);
   }
-  return section("scores", "Scores", "Each good part was scored by a bank that was made without it.",
+  return section("scores", "Scores",
+                 "Each good part was scored by a bank that was made without it.",
                  html("{}<dl>{}</dl>", score_chart(report.scores(), report.threshold), facts));
 }
 
@@ -50,7 +51,7 @@ Html gallery(std::string_view id, std::string_view title, std::string_view lead,
              std::span<const ScoredImage> images, bool names_all = false) {
   Html drawn;
   Html named;
-  for (const auto& [source, score, is_unlike, drawing] : images) {
+  for (const auto& [source, score, is_unlike, is_ok, drawing] : images) {
     if (drawing.width > 0) {
       drawn += html("<figure>{}<figcaption>{:.3f} {}</figcaption></figure>",
                     picture(drawing, INT_MAX, "The part with its heat map"), score, source);
@@ -60,7 +61,8 @@ Html gallery(std::string_view id, std::string_view title, std::string_view lead,
   }
   return images.empty()
              ? drawn
-             : section(id, title, lead, html(R"(<div class="gallery">{}</div><ul>{}</ul>)", drawn, named));
+             : section(id, title, lead,
+                       html(R"(<div class="gallery">{}</div><ul>{}</ul>)", drawn, named));
 }
 
 }  // namespace
@@ -75,11 +77,11 @@ std::string to_html(const Report& report) {
   body += tradeoff_section(report);
   body += gallery("bad", "The bad parts that score lowest", "", report.bad);
   body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.toml));
-  return whole_page({"TAUGHT", report.warnings.empty() ? "pass" : "warn",
-                     report.recipe.filename().native(),
-                     fmt::format("From {} of {}x{}.", counted(report.good.size(), "good part"),
-                                 report.frame.width, report.frame.height)},
-                    body);
+  return whole_page(
+      {"TAUGHT", report.warnings.empty() ? "pass" : "warn", report.recipe.filename().native(),
+       fmt::format("From {} of {}x{}.", counted(report.good.size(), "good part"),
+                   report.frame.width, report.frame.height)},
+      body);
 }
 
 }  // namespace foveal::teach

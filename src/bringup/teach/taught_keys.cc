@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "core/errors.h"
+#include "core/fail.h"
 #include "ops/fit.h"
 #include "pipeline/settings.h"
 #include "recipe/parser.h"
-#include "tasks/presets.h"
 #include "tasks/decoding.h"
+#include "tasks/presets.h"
 
 namespace foveal::teach {
 namespace {
@@ -18,17 +20,25 @@ bool starts_with_any(const Entry& entry, std::initializer_list<std::string_view>
 
 /// What a user has written of the camera, which is no part of the model.
 bool is_about_frames(const Entry& entry) {
-  return starts_with_any(entry, {"input.", "tile.", "preprocess.region", "preprocess.rotate",
-                                 "preprocess.flip", "preprocess.steps", "preprocess.keep_depth",
-                                 "preprocess.device", "run."});
+  return starts_with_any(
+      entry, {"input.", "tile.", "preprocess.region", "preprocess.rotate", "preprocess.flip",
+              "preprocess.steps", "preprocess.keep_depth", "preprocess.device", "run."});
+}
+
+void warn_of_threshold(const Entries& earlier) {
+  if (const Entry* score = find_entry(earlier, "decode.score")) {
+    warn(fmt::format("{}: decode.score is not kept, since the new bank has its own threshold",
+                     score->origin));
+  }
 }
 
 }  // namespace
 
 bool is_about_values(const Entry& entry) {
-  return starts_with_any(entry, {"preprocess.channels", "preprocess.divisor", "preprocess.mean",
-                                 "preprocess.std", "preprocess.layout", "preprocess.dtype",
-                                 "preprocess.scale", "preprocess.zero_point", "preprocess.quantize"});
+  return starts_with_any(
+      entry, {"preprocess.channels", "preprocess.divisor", "preprocess.mean", "preprocess.std",
+              "preprocess.layout", "preprocess.dtype", "preprocess.scale", "preprocess.zero_point",
+              "preprocess.quantize"});
 }
 
 void require_teachable(const Entries& stated) {
@@ -59,12 +69,28 @@ Recipe taught_recipe(const Entries& backbone, const Entries& stated) {
                                  "teach"),
                       std::back_inserter(entries));
   } else {
+    warn_of_threshold(backbone);
     std::ranges::copy_if(backbone, std::back_inserter(entries),
                          [](const Entry& entry) { return entry.key != "decode.score"; });
   }
   std::ranges::copy_if(stated, std::back_inserter(entries),
                        [](const Entry& entry) { return entry.key != "preset"; });
+  if (const Settings settings = read_settings(entries); settings.preprocess.keep_depth) {
+    fail(ErrorCode::bad_recipe, "`foveal teach` works on 8 bits; leave out preprocess.keep_depth");
+  }
   return Recipe(Recipe::Keys{entries});
+}
+
+Entries line_keys_of(const std::filesystem::path& earlier) {
+  Entries entries;
+  if (error_of([&] { entries = Recipe::load(earlier).keys().main; }) || bank_of(entries).empty()) {
+    return {};
+  }
+  warn_of_threshold(entries);
+  std::erase_if(entries, [](const Entry& entry) {
+    return !starts_with_any(entry, {"verdict.", "rejects.", "engine."});
+  });
+  return entries;
 }
 
 Recipe with_path(const Recipe& recipe, std::string key, const std::filesystem::path& path) {

@@ -19,6 +19,10 @@ void require_teachable(const Entries& stated);
 /// recipe gives all but its threshold and its fallbacks, whose models may differ.
 Recipe taught_recipe(const Entries& backbone, const Entries& stated);
 
+/// What a user has added to an earlier taught recipe for the line, such as its rules. Empty for any
+/// other file.
+Entries line_keys_of(const std::filesystem::path& earlier);
+
 Recipe with_path(const Recipe& recipe, std::string key, const std::filesystem::path& path);
 
 /// For a run that gives the features as they are.

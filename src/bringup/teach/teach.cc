@@ -75,7 +75,7 @@ class Lesson {
   Lesson(const Options& options, const Progress& progress)
       : options_(options),
         progress_(progress),
-        good_(list_good_images(options.good)),
+        good_(list_good_images(options.good, /*are_picked=*/false)),
         bad_(options.bad.empty() ? options.bad : list_images(options.bad)) {
     report_.asked = options.false_reject;
     report_.copies = drop_copies(good_, bad_);
@@ -108,7 +108,9 @@ class Lesson {
     report_.page = options_.page.empty() ? beside(".html") : options_.page;
     require_output(report_.page, ".html");
     const std::vector inputs = files_of(backbone);
-    for (const fs::path& file : {report_.recipe, report_.bank, cuts ? report_.model : report_.bank}) {
+    for (const fs::path& file :
+         {report_.recipe, report_.bank, cuts ? report_.model : report_.bank}) {
+      require_output(file, file.extension().native());
       refuse_to_overwrite(file, inputs);
     }
   }
@@ -117,22 +119,35 @@ class Lesson {
     std::vector<std::string> all = good_;
     all.insert(all.end(), bad_.begin(), bad_.end());
     const Progress part{[&](std::size_t done, std::size_t) { progress_(done, steps_); }};
-    report_.frame = vet_images(all, {recipe_, options_.any_size}, part);
+    const Vetted vetted = vet_images(all, {recipe_, options_.any_size}, part);
+    report_.frame = vetted.size;
+    // Each would be scored against its twin, which says nothing of new parts.
+    for (std::size_t image = 0; std::string& path : std::exchange(good_, {})) {
+      if (vetted.repeats[image++]) {
+        ++report_.copies;
+      } else {
+        good_.push_back(std::move(path));
+      }
+    }
+    require_enough(good_.size(), ", not counting further shots of one part");
     done_ = all.size();
+    steps_ = done_ + Learner::steps_for(good_.size()) + bad_.size();
   }
 
   /// Leaves the recipe with its model, and the bank with its layers.
   void prepare(const Recipe& backbone) {
     const fs::path earlier = bank_of(backbone.keys().main);
     name_files(backbone, earlier.empty());
+    Entries stated = line_keys_of(options_.output);
+    std::ranges::copy(options_.keys.keys().main, std::back_inserter(stated));
     if (!earlier.empty()) {
-      recipe_ = taught_recipe(backbone.keys().main, options_.keys.keys().main);
+      recipe_ = taught_recipe(backbone.keys().main, stated);
       vet();
       blank_.layers = bank::read_bank(earlier).layers;
       return;
     }
     const OpenModel whole = open_backbone(backbone, options_.keys);
-    recipe_ = taught_recipe(whole.entries, options_.keys.keys().main);
+    recipe_ = taught_recipe(whole.entries, stated);
     vet();
     const Settings settings = read_settings(recipe_.keys().main);
     const Size wanted = wanted_input(settings);
@@ -190,6 +205,7 @@ class Lesson {
     describe_good(*learner, calibration);
     bank_ = calibration.applied_to(learner->bank());
     const Inspector inspector = inspector_for(bank_);
+    report_.bank_bytes = fs::file_size(draft_bank());
     report_.left_out = scored(suspects, inspector, std::greater());
     report_.bad = scored(bad_, inspector, std::less());
     estimate_false_rejects();
@@ -212,8 +228,10 @@ class Lesson {
     const std::size_t alike = all - unlike;
     const std::size_t rank = std::max<std::size_t>(rank_for(report_.asked, alike), 1);
     report_.expected = static_cast<double>(rank) / static_cast<double>(alike + 1);
-    report_.expected_with_unlike = static_cast<double>(rank + unlike) / static_cast<double>(all + 1);
-    report_.interval = {share_above(rank, alike).low, share_above(rank + unlike, alike + unlike).high};
+    report_.expected_with_unlike =
+        static_cast<double>(rank + unlike) / static_cast<double>(all + 1);
+    report_.interval = {share_above(rank, alike).low,
+                        share_above(rank + unlike, alike + unlike).high};
     if (rank_for(report_.asked, alike) == 0) {
       warn(fmt::format("{} are too few for a false-reject rate of {}, which needs {}; {}",
                        counted(alike, "image"), percent(report_.asked),
@@ -221,10 +239,11 @@ class Lesson {
     }
   }
 
+  [[nodiscard]] fs::path draft_bank() const { return drafts_.path() / "draft.bank"; }
+
   [[nodiscard]] Inspector inspector_for(const bank::Bank& bank) const {
-    const fs::path draft = drafts_.path() / "draft.bank";
-    bank::write_bank(draft, bank);
-    return Inspector(with_path(recipe_, "decode.bank", draft));
+    bank::write_bank(draft_bank(), bank);
+    return Inspector(with_path(recipe_, "decode.bank", draft_bank()));
   }
 
   void describe_good(const Learner& learner, const Calibration& calibration) {
@@ -233,9 +252,11 @@ class Lesson {
       worst_first.emplace(calibration.score(image), image);
     }
     for (const auto& [score, image] : worst_first) {
-      ScoredImage& one = report_.good.emplace_back(ScoredImage{good_[image], score, calibration.is_unlike(image)});
+      ScoredImage& one =
+          report_.good.emplace_back(ScoredImage{good_[image], score, calibration.is_unlike(image)});
       if (report_.good.size() <= kMostDrawn) {
-        const Inspector others = inspector_for(calibration.applied_to(learner.bank_without(image), image));
+        const Inspector others =
+            inspector_for(calibration.applied_to(learner.bank_without(image), image));
         one.drawing = markup::shrunk(others.drawing(one.source), kDrawingSide);
       }
     }
@@ -245,7 +266,7 @@ class Lesson {
                                   const auto& order) {
     std::vector<ScoredImage> images;
     for (const std::string& path : paths) {
-      images.push_back({path, inspector.score(path)});
+      images.push_back(inspector.judge(path));
       step();
     }
     std::ranges::stable_sort(images, order, &ScoredImage::score);
@@ -258,37 +279,40 @@ class Lesson {
   void warn_of_doubts() const {
     constexpr double kMostShrunk = 4;
     if (const std::vector<ScoredImage>& suspects = report_.left_out; !suspects.empty()) {
-      warn(fmt::format("leaving out {} unlike the others, such as {}; add any that is a good "
-                       "part with `foveal teach --update`",
-                       counted(suspects.size(), "image"), suspects.front().source));
+      warn(
+          fmt::format("leaving out {} unlike the others, such as {}; add any that is a good "
+                      "part with `foveal teach --update`",
+                      counted(suspects.size(), "image"), suspects.front().source));
     }
     if (const auto odd = std::ranges::count_if(report_.good, &ScoredImage::is_unlike); odd > 0) {
-      warn(fmt::format("the bank has {} unlike the others, such as {}; if one is a bad part, remove "
-                       "it and teach again",
-                       counted(odd, "image"), report_.good.front().source));
+      warn(
+          fmt::format("the bank has {} unlike the others, such as {}; if one is a bad part, remove "
+                      "it and teach again",
+                      counted(odd, "image"), report_.good.front().source));
     }
     const auto pixels = [](Size size) { return static_cast<double>(size.width) * size.height; };
     if (const double shrunk = std::sqrt(pixels(report_.area) / pixels(report_.input));
         shrunk > kMostShrunk) {
-      warn(fmt::format("the model sees the images {:.1f} times smaller, so it may miss a defect of "
-                       "under {:.0f} pixels; for those, teach with --tile, or set preprocess.region",
-                       shrunk, 3 * shrunk));
+      warn(
+          fmt::format("the model sees the images {:.1f} times smaller, so it may miss a defect of "
+                      "under {:.0f} pixels; for those, teach with --tile, or set preprocess.region",
+                      shrunk, 3 * shrunk));
     }
   }
 
+  /// The page comes first, so that a failure there leaves an earlier lesson as it was.
   void publish() {
+    const Recipe recipe =
+        with_path(with_path(recipe_, "model.path", report_.model), "decode.bank", report_.bank);
+    report_.toml = recipe.to_toml();
+    write_file(report_.page, bytes_of(to_html(report_)));
     for (const fs::path& file : {onnx_weights_file(report_.model), report_.model}) {
       if (const fs::path draft = drafts_.path() / file.filename(); fs::exists(draft)) {
         write_file(file, InputFile(draft, ErrorCode::bad_file).whole());
       }
     }
     bank::write_bank(report_.bank, bank_);
-    report_.bank_bytes = fs::file_size(report_.bank);
-    const Recipe recipe =
-        with_path(with_path(recipe_, "model.path", report_.model), "decode.bank", report_.bank);
     recipe.save(report_.recipe);
-    report_.toml = read_text(report_.recipe, ErrorCode::bad_file);
-    write_file(report_.page, bytes_of(to_html(report_)));
   }
 
   const Options& options_;
@@ -337,6 +361,11 @@ std::vector<Tradeoff> Report::tradeoffs() const {
     return rows;
   }
   rows.push_back(all.at(threshold));
+  // Where the recipe's own rules let more through, the scores alone promise nothing.
+  if (const std::size_t escapes = std::ranges::count_if(bad, &ScoredImage::is_ok);
+      std::exchange(rows.front().escapes.count, escapes) < escapes) {
+    return rows;
+  }
   const double lowest = cut(bad.front().score);
   for (const double rate : {0.02, 0.05, 0.1, 0.2, 1.0}) {
     const double other = rate < 1 ? std::max(cut(all.threshold_for(rate)) + 0.001, lowest) : lowest;

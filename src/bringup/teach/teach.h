@@ -40,6 +40,8 @@ struct ScoredImage {
   double score = 0;
   /// It is unlike the other good parts, and has no say in the threshold.
   bool is_unlike = false;
+  /// Set for a bad part that escapes.
+  bool is_ok = false;
   /// With its heat map, for the few that the page shows.
   Image drawing;
 };
@@ -66,7 +68,7 @@ struct Report {
   std::vector<ScoredImage> left_out;
   /// The least unusual first.
   std::vector<ScoredImage> bad;
-  /// Files that repeat an earlier one, and count once.
+  /// Copies of an earlier file, and further shots of the part before. They are not learnt.
   std::size_t copies = 0;
 
   double threshold = 0.5;

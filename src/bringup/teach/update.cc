@@ -18,7 +18,8 @@
 namespace foveal::teach {
 namespace {
 
-/// So that of two updates at once, neither is lost. The bank itself is replaced, and cannot hold it.
+/// So that of two updates at once, neither is lost. The bank itself is replaced, and cannot hold
+/// it.
 Descriptor lock_folder_of(const std::filesystem::path& file) {
   const std::filesystem::path folder = std::filesystem::canonical(file).parent_path();
   Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
@@ -41,7 +42,8 @@ std::size_t add_far_patches(const bank::Features& features, std::span<const floa
       return added;
     }
     require(std::cmp_less(view.points().size(), bank::kMostPatches),
-            "the bank is full at {} patches; teach again from all the good parts", bank::kMostPatches);
+            "the bank is full at {} patches; teach again from all the good parts",
+            bank::kMostPatches);
     std::ranges::copy(patches[farthest], std::back_inserter(view.patches));
     for (std::size_t i = 0; i < gaps.size(); ++i) {
       gaps[i] = std::min(gaps[i], std::sqrt(ops::squared_distance(patches[i], patches[farthest])));
@@ -71,8 +73,9 @@ bool UpdateReport::passes() const {
 UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs, bool any_size,
                     const Progress& progress) {
   UpdateReport report{.bank = bank_of(recipe.keys().main)};
-  require(!report.bank.empty(), "only a recipe from `foveal teach` can be updated; this has no decode.bank");
-  const std::vector paths = list_good_images(inputs);
+  require(!report.bank.empty(),
+          "only a recipe from `foveal teach` can be updated; this has no decode.bank");
+  const std::vector paths = list_good_images(inputs, /*are_picked=*/true);
   const Size frame = bank::read_bank(report.bank).witness.frame;
   vet_images(paths, {recipe, any_size, frame}, {});
   std::size_t done = 0;
@@ -83,7 +86,7 @@ UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs
     const Inspector before(recipe);
     report.threshold = before.threshold();
     for (const std::string& path : paths) {
-      report.parts.push_back({path, before.score(path)});
+      report.parts.push_back({path, before.judge(path).score});
       step();
     }
   }
@@ -99,7 +102,7 @@ UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs
   }
   const Inspector after(recipe);
   for (UpdateReport::Part& part : report.parts) {
-    part.after = after.score(part.source);
+    part.after = after.judge(part.source).score;
     step();
   }
   return report;

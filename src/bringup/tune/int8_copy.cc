@@ -10,8 +10,7 @@ Int8Copy::Int8Copy(const Int8Order& order) {
   const std::filesystem::path recipe = folder_.path() / "float.toml";
   order.recipe.save(recipe);
   std::vector<std::string> command{"quantize", "--output=" + file().string(),
-                                   fmt::format("--seconds={}", order.seconds),
-                                   "--allow-slower",
+                                   fmt::format("--seconds={}", order.seconds), "--allow-slower",
                                    recipe};
   for (const std::string& image : order.images) {
     command.push_back(std::filesystem::absolute(image));

@@ -92,8 +92,8 @@ HWY_INLINE void measure_group(const Packed& packed, std::size_t group, const std
   for (std::size_t first = group; first < group + kGroup; first += 2 * kPoints) {
     const std::int8_t* codes = &packed.codes[group * packed.dimensions + (first - group) * 2];
     std::array<std::array<I16, 2>, kQueries> sums;
-    sums.fill({hn::LoadU(kI16, &packed.biases[first]),
-               hn::LoadU(kI16, &packed.biases[first + kPoints])});
+    sums.fill(
+        {hn::LoadU(kI16, &packed.biases[first]), hn::LoadU(kI16, &packed.biases[first + kPoints])});
 #pragma GCC unroll 2
     for (std::ptrdiff_t i = 0; i < length; ++i, codes += 2 * kGroup) {
       const I8 left = hn::LoadU(kI8, codes);

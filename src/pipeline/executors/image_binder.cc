@@ -11,8 +11,8 @@
 #include "ops/fit.h"
 #include "ops/plan.h"
 #include "ops/steps.h"
-#include "pipeline/preprocessing/model_input.h"
 #include "pipeline/loading/threads.h"
+#include "pipeline/preprocessing/model_input.h"
 
 namespace foveal {
 namespace {

@@ -48,8 +48,7 @@ OpenModel open_entries(Entries entries, int max_streams, const ModelLoader& load
   auto source =
       std::make_unique<ModelSource>(model->info(), model_files(entries).back(), other_models);
   add_ultralytics_defaults(source->info(), entries);
-  add_anomalib_defaults(
-      source->info(), [&]() -> const Graph& { return source->graph(); }, entries);
+  add_anomalib_defaults(source->info(), [&] { return source->graph(); }, entries);
   if (source->format() == ModelFormat::tflite) {
     add_tflite_defaults(source->info(), entries);
   }

@@ -198,9 +198,9 @@ class AnomalyField final : public Field {
   void tint(const Result& result, Drawing& drawing) const override {
     if (result.anomaly && result.anomaly->map.width > 0) {
       const Image& map = result.anomaly->map;
-      require(static_cast<const ImageSpec&>(map) ==
-                  ImageSpec{PixelFormat::gray, drawing.canvas.size().width,
-                            drawing.canvas.size().height},
+      require(static_cast<const ImageSpec&>(map) == ImageSpec{PixelFormat::gray,
+                                                              drawing.canvas.size().width,
+                                                              drawing.canvas.size().height},
               "the anomaly's map does not fit the frame");
       draw_heat(drawing.canvas, *result.anomaly);
       drawing.has_heat = true;
@@ -213,7 +213,10 @@ class AnomalyField final : public Field {
   }
 
   [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& options,
-                                                   const Reporting& /*reporting*/) const override {
+                                                   const Reporting& reporting) const override {
+    if (reporting.hides_edges) {
+      return "a model that crops its input, which would hide each tile's edges";
+    }
     return options.whole_frame
                ? "both tile.whole_frame and decode.type anomaly, whose model knows one scale"
                : "";

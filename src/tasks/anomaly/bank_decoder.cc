@@ -80,11 +80,12 @@ MakeDecoder settle_bank(Settler& settler, const std::filesystem::path& file) {
         file, fmt::format("the features of its sample differ by {:.0f} %", 100 * drift.relative));
   }
   if (drift.excess > bank->limit / 3) {
-    warn_once("drift " + file.string(),
-              fmt::format("this backbone's features differ by {:.0f} % from those that {} was made "
-                          "with, so more good parts will be rejected; teach again, with this recipe "
-                          "as --backbone",
-                          100 * drift.relative, file.string()));
+    warn_once(
+        "drift " + file.string(),
+        fmt::format("this backbone's features differ by {:.0f} % from those that {} was made "
+                    "with, so more good parts will be rejected; teach again, with this recipe "
+                    "as --backbone",
+                    100 * drift.relative, file.string()));
   }
   return decoder_of<BankDecoder>(bank, settler.evidence.threads);
 }

@@ -11,6 +11,7 @@
 #include "tasks/activation.h"
 #include "tasks/anomalib.h"
 #include "tasks/anomaly/decoders.h"
+#include "tasks/metadata.h"
 #include "tasks/outputs.h"
 
 namespace foveal::tasks::anomaly {
@@ -27,8 +28,9 @@ struct Reading {
   /// The model's own verdict, where the threshold is taken to be the model's.
   std::optional<std::size_t> label;
   std::optional<float> raw_threshold;
-  /// A map smaller than the input is of its middle, at the same scale.
-  bool crops = false;
+  /// The shares of the input that the graph keeps, about its middle.
+  double kept_width = 1;
+  double kept_height = 1;
 };
 
 std::optional<Size> map_size(Shape shape) {
@@ -56,9 +58,11 @@ class ScoreDecoder final : public Decoder {
     require_same_verdict(outputs, score);
 
     const auto [width, height] = geometry.tensor;
-    Rect covers{0, 0, width, height};
-    if (reading_.crops && size.width <= width && size.height <= height && size != geometry.tensor) {
-      covers = {(width - size.width) / 2, (height - size.height) / 2, size.width, size.height};
+    const Size kept{static_cast<int>(std::lround(width * reading_.kept_width)),
+                    static_cast<int>(std::lround(height * reading_.kept_height))};
+    const Rect covers{(width - kept.width) / 2, (height - kept.height) / 2, kept.width,
+                      kept.height};
+    if (kept != geometry.tensor) {
       result.seen = place_in_frame(box_of(covers), geometry);
     }
     result.anomaly = {score, context_.options.threshold(),
@@ -80,10 +84,11 @@ class ScoreDecoder final : public Decoder {
         value = 1 - *raw / (std::max(value, 0.F) + *raw);
       }
     } else if (!are_scores(scores)) {
-      fail(ErrorCode::bad_recipe,
-           "the model's output '{}' has {:.4g}, which is no score from 0 to 1; if it is a distance, "
-           "set decode.raw_threshold to the least that is a defect",
-           output.name(), *std::ranges::find_if_not(scores, is_score));
+      fail(
+          ErrorCode::bad_recipe,
+          "the model's output '{}' has {:.4g}, which is no score from 0 to 1; if it is a distance, "
+          "set decode.raw_threshold to the least that is a defect",
+          output.name(), *std::ranges::find_if_not(scores, is_score));
     }
   }
 
@@ -113,9 +118,15 @@ class ScoreDecoder final : public Decoder {
 
 }  // namespace
 
-MakeDecoder settle_scores(Settler& settler, std::optional<float> raw_threshold) {
+MakeDecoder settle_scores(Settler& settler, const AnomalyOptions& own) {
+  settler.accept_keys({"centre_crop"});
+  settler.refuse_if(own.centre_crop.empty() || own.centre_crop.size() > 2, "centre_crop",
+                    "takes one share, or two");
+  settler.options.facts.hides_edges = std::ranges::min(own.centre_crop) < 1;
   const bool is_anomalib = has_anomalib_outputs(settler.evidence.model);
-  Reading reading{.raw_threshold = raw_threshold};
+  Reading reading{.raw_threshold = own.raw_threshold,
+                  .kept_width = own.centre_crop.front(),
+                  .kept_height = own.centre_crop.back()};
   for (const std::size_t index : choose_outputs(settler.context(), 0)) {
     const std::string& name = settler.output(index).name;
     if (is_anomalib && name != kAnomalibScore && name != kAnomalibMap) {
@@ -134,15 +145,14 @@ MakeDecoder settle_scores(Settler& settler, std::optional<float> raw_threshold) 
     fail(ErrorCode::bad_recipe, "{}", kScoreOrMap);
   }
   const auto source = settler.options.sources.find("score");
-  const bool is_stated = raw_threshold || (source != settler.options.sources.end() &&
-                                           source->second != kByAnomalibGraph);
+  const bool is_stated = own.raw_threshold || (source != settler.options.sources.end() &&
+                                               source->second != kByAnomalibGraph);
   if (!is_stated && !is_anomalib) {
     fail(ErrorCode::bad_recipe,
          "nothing says which score is a defect; set decode.score, or for a model that gives "
          "distances decode.raw_threshold");
   }
   reading.label = is_stated ? std::nullopt : reading.label;
-  reading.crops = is_anomalib && reading.map;
   return decoder_of<ScoreDecoder>(reading);
 }
 

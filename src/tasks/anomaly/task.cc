@@ -2,17 +2,12 @@
 
 #include "tasks/task.h"
 
+#include "core/fail.h"
 #include "results/fields/anomaly.h"
 #include "tasks/anomaly/decoders.h"
-#include "core/fail.h"
 
 namespace foveal::tasks::anomaly {
 namespace {
-
-struct AnomalyOptions {
-  std::filesystem::path bank;
-  std::optional<float> raw_threshold;
-};
 
 const Table<AnomalyOptions>& own_table() {
   using T = Table<AnomalyOptions>;
@@ -21,7 +16,10 @@ const Table<AnomalyOptions>& own_table() {
                                      "Anomaly: what `foveal teach` has learnt of good parts."),
        T::key<&AnomalyOptions::raw_threshold>(
            "decode.raw_threshold", values::kPositive,
-           "Anomaly: for a model that gives distances, the one that is to score 0.5.")});
+           "Anomaly: for a model that gives distances, the one that is to score 0.5."),
+       T::key<&AnomalyOptions::centre_crop>(
+           "decode.centre_crop", values::Numbers{{0.01, 1}},
+           "Anomaly: the shares of the input's width and height that the graph keeps.")});
   return table;
 }
 
@@ -36,8 +34,7 @@ MakeDecoder settle(Settler& settler) {
   settler.declare_field("boxes");
   settler.declare_field("instance_masks");
   settler.declare_field("anomaly");
-  return own.bank.empty() ? settle_scores(settler, own.raw_threshold)
-                          : settle_bank(settler, own.bank);
+  return own.bank.empty() ? settle_scores(settler, own) : settle_bank(settler, own.bank);
 }
 
 }  // namespace
