@@ -68,5 +68,5 @@ def write_texture(folder: Path, surface: str, seed: int, taught: int, good: int,
             if (kind := Path(place).name) != "good":
                 flaw = _flaw(rng, kind)
                 pixels *= 1 + flaw * rng.choice([-1, 1]) * rng.uniform(0.12, 0.25)
-                save(f"ground_truth/{kind}/{number:03}_mask.png", 255.0 * (flaw >= 0.5))
+                save(f"ground_truth/{kind}/{number:03}_mask.png", np.where(flaw >= 0.5, 255.0, 0.0))
             save(f"{place}/{number:03}.png", pixels + rng.normal(0, 1.5, pixels.shape))

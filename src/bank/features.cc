@@ -121,8 +121,8 @@ void Features::centre(const View& view, int first_row, int rows, std::vector<flo
       const std::span patch(&out[(y - first_row) * line + x * dimensions], dimensions);
       std::copy_n(columns + left * dimensions, dimensions, patch.begin());
       for (int column = left + 1; column < right; ++column) {
-        std::transform(patch.begin(), patch.end(), columns + column * dimensions, patch.begin(),
-                       std::plus());
+        std::ranges::transform(patch, std::span(columns + column * dimensions, dimensions),
+                               patch.begin(), std::plus());
       }
       ops::centre_direction(patch, view.mean);
     }

@@ -100,6 +100,8 @@ Size Scorer::map(std::vector<float>& scores) const {
     }
     const Size grid = view.grid_in(bank_->layers);
     const std::vector columns = places_along(size.width, grid.width, layer.shift_x);
+    // The usual distance is that of a mean of patches, which a single patch may well exceed.
+    const float lead = std::ranges::max(cells_[i]) - frame_[i];
     float* out = scores.data();
     for (const Between& row : places_along(size.height, grid.height, layer.shift_y)) {
       const auto down = [&](int column) {
@@ -108,7 +110,7 @@ Size Scorer::map(std::vector<float>& scores) const {
       };
       for (const auto& [cell, next, weight] : columns) {
         const float distance = down(cell) + weight * (down(next) - down(cell));
-        *out = std::max(*out, view.excess(std::min(distance, frame_[i])));
+        *out = std::max(*out, view.excess(distance - lead));
         ++out;
       }
     }

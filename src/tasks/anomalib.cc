@@ -1,5 +1,6 @@
 #include "tasks/anomalib.h"
 
+#include <cmath>
 #include <optional>
 
 #include "core/fail.h"
@@ -95,7 +96,7 @@ void add_anomalib_defaults(const ModelInfo& model, const std::function<Graph()>&
   toml += geometry_keys(model, graph, entries);
   if (const std::optional threshold = label_threshold(graph);
       threshold && is_anomaly && find_entry(entries, "decode.raw_threshold") == nullptr) {
-    if (!(*threshold >= 0 && *threshold < 1)) {
+    if (std::isnan(*threshold) || *threshold < 0 || *threshold >= 1) {
       fail(ErrorCode::bad_model, "the export's threshold is {}, which no score passes", *threshold);
     }
     toml += fmt::format("decode.score = {}\n", *threshold);

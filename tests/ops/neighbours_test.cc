@@ -28,6 +28,7 @@ double plain_distance(std::span<const float> a, std::span<const float> b) {
 }
 
 class Neighbours : public testing::TestWithParam<std::string_view> {
+ protected:
   void SetUp() override { set_simd_target(GetParam()); }
   void TearDown() override { set_simd_target(simd_targets().front()); }
 };

@@ -97,8 +97,8 @@ def test_the_map_follows_a_region_that_is_turned(tmp_path, good, backbone):
     keys = {"preprocess.region": [32, 16, 128, 96], "preprocess.rotate": 90}
     taught(good, tmp_path / "part.toml", backbone, "--size", "96x128", keys=keys)
     result = pipeline_of(tmp_path / "part.toml")(part(50, (110, 40)))
-    x1, y1, x2, y2 = result.detections[0].box
-    assert np.allclose([(x1 + x2) / 2, (y1 + y2) / 2], [116, 46], atol=6)
+    peak = np.argwhere(result.anomaly.map == result.anomaly.map.max()).mean(axis=0)
+    assert np.allclose(peak, [46, 116], atol=4)
     assert not result.anomaly.map[:, :32].any() and not result.anomaly.map[112:].any()
 
 

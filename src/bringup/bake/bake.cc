@@ -88,6 +88,12 @@ ModelInfo info_of(const OnnxDocument& document) {
       info.inputs.push_back(info_of(input));
     }
   }
+  for (const OnnxValue& output : document.outputs) {
+    Shape& shape = info.outputs.emplace_back(TensorInfo{output.name}).shape;
+    for (const OnnxAxis& axis : output.axes().value_or(std::vector<OnnxAxis>())) {
+      shape.push_back(axis.length);
+    }
+  }
   return info;
 }
 

@@ -71,7 +71,7 @@ struct Look {
   std::vector<std::int16_t> detail;
 };
 
-/// Steps between neighbouring pixels all over the region. The light changes them little, and two
+/// Steps between nearby pixels all over the region. The light changes them little, and two
 /// parts' surfaces differ in them by more than a sensor's noise.
 std::vector<std::int16_t> detail_of(const ImageView& image, Rect region) {
   constexpr int kSide = 256;
@@ -83,7 +83,7 @@ std::vector<std::int16_t> detail_of(const ImageView& image, Rect region) {
   std::vector<std::int16_t> steps;
   for (int y = 0; y < kSide; y += kStep) {
     for (int x = 0; x < kSide; x += kStep) {
-      steps.push_back(static_cast<std::int16_t>(small.row(y)[x] - small.row(y + 1)[x + 1]));
+      steps.push_back(static_cast<std::int16_t>(small.row(y)[x] - small.row(y + 3)[x + 3]));
     }
   }
   return steps;

@@ -44,13 +44,13 @@ std::vector<bank::View> views_of(std::span<const bank::Layer> layers) {
 
 }  // namespace
 
-Learner::Learner(FeatureReader& reader, const bank::Bank& blank, std::span<const std::string> paths,
+Learner::Learner(FeatureReader& reader, bank::Bank blank, std::span<const std::string> paths,
                  int patches, const std::function<void()>& step)
     : reader_(reader),
       paths_(paths),
       patches_(patches),
       step_(step),
-      bank_(blank),
+      bank_(std::move(blank)),
       folds_(std::min(kFolds, paths.size())) {
   bank_.views = views_of(bank_.layers);
   distances_.assign(paths.size(), std::vector<float>(bank_.views.size()));

@@ -20,9 +20,10 @@ using Distances = std::vector<std::vector<float>>;
 /// The images are dealt out to folds in turn, so that each fold has all that the folder shows.
 class Learner {
  public:
-  /// `blank` has the layers. The arguments must outlive this. It calls `step` `steps_for` times.
-  Learner(FeatureReader& reader, const bank::Bank& blank, std::span<const std::string> paths,
-          int patches, const std::function<void()>& step);
+  /// `blank` has the layers. The other arguments must outlive this. It calls `step` `steps_for`
+  /// times.
+  Learner(FeatureReader& reader, bank::Bank blank, std::span<const std::string> paths, int patches,
+          const std::function<void()>& step);
 
   static std::size_t steps_for(std::size_t images);
 

@@ -64,6 +64,7 @@ MakeDecoder settle_bank(Settler& settler, const std::filesystem::path& file) {
   const std::vector<Tensor> outputs =
       settler.evidence.run_picture(bank::picture_of(bank->witness), bank->witness.frame);
   std::vector<TensorView> chosen;
+  chosen.reserve(outputs.size());
   settler.options.facts.outputs = choose_outputs(settler.context(), 0);
   for (const std::size_t index : settler.options.facts.outputs) {
     chosen.push_back(outputs[index]);
