@@ -15,8 +15,8 @@ Json run_python_command(const std::string& python, std::vector<std::string> argu
   if (access(python.c_str(), X_OK) != 0) {
     fail(ErrorCode::runtime_missing, "`foveal {}` needs the Python package", command);
   }
+  arguments.insert(arguments.begin() + 1, "--json");
   arguments.insert(arguments.begin(), {python, "-m", "foveal"});
-  arguments.emplace_back("--json");
   const ChildResult child = run_child(arguments, {}, most_seconds);
   // The libraries print too.
   std::istringstream lines(child.output);

@@ -23,6 +23,7 @@ FORMS += ["rtsp://{1}/main?password={0}", "rtsp://admin:{0}/{0}@{1}/main"]
 CALLS = {
     "run": [RECIPE, IMAGE, "--draw", "seen", "--labels", "l.txt", "--video-option", "a=b"],
     "preprocess": [IMAGE, "-o", "out.npy", "--recipe", RECIPE],
+    "teach": [IMAGE, "-o", "r.toml", "--backbone", RECIPE, "--bad", IMAGE, "--report", "r.html"],
     "check": [RECIPE, IMAGE, "--report", "r.html", "--reference", RECIPE, "--data", EXAMPLE],
     "doctor": ["--sysroot", "/"],
     "inspect": [RECIPE, "--set", "run.threads=1"],

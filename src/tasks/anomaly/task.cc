@@ -47,6 +47,7 @@ Task task() {
           .is_judged_by_default = true,
           .presets = {{"anomalib", "anomalib's exports, which normalise for themselves", R"(
 [preprocess]
+size = [256, 256]
 fit = "stretch"
 resize = "pillow-bilinear"
 channels = "rgb"
