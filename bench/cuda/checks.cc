@@ -19,7 +19,7 @@ using enum PixelFormat;
 constexpr std::array kCameraFormats{rgb,        bgr,        rgba,       bgra,      gray,
                                     nv12,       nv21,       i420,       yuyv,      uyvy,
                                     bayer_rggb, bayer_bggr, bayer_grbg, bayer_gbrg};
-constexpr int kResizeCount = static_cast<int>(Resize::pillow_lanczos) + 1;
+constexpr int kResizeCount = static_cast<int>(Resize::torch_bilinear) + 1;
 
 class Tally {
  public:

@@ -24,6 +24,9 @@ enum class Resize {
   pillow_bilinear,
   pillow_bicubic,
   pillow_lanczos,
+  /// PyTorch's antialiased bilinear on floats, which rounds no pixel. For a result of 8 bits, which
+  /// must round, it is `pillow_bilinear`.
+  torch_bilinear,
 };
 
 /// How a frame of any size comes to the tensor's size.

@@ -18,6 +18,7 @@ _Resize: TypeAlias = Literal[
     "pillow-bilinear",
     "pillow-bicubic",
     "pillow-lanczos",
+    "torch-bilinear",
 ]
 _Shape: TypeAlias = Literal["rectangle", "cross", "ellipse"]
 _Threshold: TypeAlias = Literal[

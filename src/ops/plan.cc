@@ -120,13 +120,16 @@ void require_supported(const PreprocessOptions& options, const ImageSpec& frame)
 ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry) {
   const Rect& placed = geometry.placed;
   const Rect content = covered(geometry);
-  if (options.fit == Fit::cover) {
-    return plan_resize(options.resize, geometry.picture, geometry.tensor, content,
-                       {options.pillow, cover_box(geometry.picture, geometry.tensor)});
-  }
-  return plan_resize(options.resize, geometry.picture, placed.size(),
-                     {content.x - placed.x, content.y - placed.y, content.width, content.height},
-                     {options.pillow});
+  ResizePlan plan =
+      options.fit == Fit::cover
+          ? plan_resize(options.resize, geometry.picture, geometry.tensor, content,
+                        {options.pillow, cover_box(geometry.picture, geometry.tensor)})
+          : plan_resize(options.resize, geometry.picture, placed.size(),
+                        {content.x - placed.x, content.y - placed.y, content.width, content.height},
+                        {options.pillow});
+  plan.is_unrounded = options.keep_depth ||
+                      (options.resize == Resize::torch_bilinear && size_of(options.dtype) > 1);
+  return plan;
 }
 
 Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)

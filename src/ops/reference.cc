@@ -49,11 +49,10 @@ Samples<T> convert(const ImageView& frame, const PixelPlan& plan, int channel) {
               return rgb[starts_with_blue(plan.color.to) ? 2 - channel : channel];
             }
             const auto [red, green, blue] = plan.color.gray;
-            if constexpr (std::is_integral_v<T>) {
-              return (red * rgb[0] + green * rgb[1] + blue * rgb[2] + (1 << 15)) >> 16;
-            } else {
-              return deep_gray(plan.color.gray, rgb[0], rgb[1], rgb[2]);
-            }
+            return plan.color.keep_depth
+                       ? static_cast<T>(deep_gray(plan.color.gray, rgb[0], rgb[1], rgb[2]))
+                       : static_cast<T>(
+                             (red * rgb[0] + green * rgb[1] + blue * rgb[2] + (1 << 15)) >> 16);
           }};
 }
 
@@ -128,7 +127,7 @@ class ReferenceKernel final : public Kernel {
 
   void run(const ImageView& frame, const TensorRows& out) override {
     for (int channel = 0; channel < plan_.channels(); ++channel) {
-      if (plan_.options.keep_depth) {
+      if (plan_.pixels.resize.is_unrounded) {
         fill<float>(frame, channel, out);
       } else {
         fill<std::uint8_t>(frame, channel, out);

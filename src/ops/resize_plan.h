@@ -57,6 +57,8 @@ struct ResizePlan {
   Taps y;
   /// Pillow's order for a tall image. It shows, since each pass rounds.
   bool y_first = false;
+  /// The real weights are summed in f32, down first, in place of the arithmetic.
+  bool is_unrounded = false;
 
   /// What a sum in f32 over the real weights is multiplied by.
   [[nodiscard]] float gain() const {

@@ -129,6 +129,17 @@ def test_bake_keeps_the_order_where_a_pass_saturates(tmp_path, release):
     foveal("run", baked.with_suffix(".toml"), flags[0], keys=other).assert_refused(2, "baked")
 
 
+@pytest.mark.parametrize("size", [(41, 30), (256, 256), (500, 90)])
+def test_torch_bilinear_rounds_no_pixel(tmp_path, size):
+    import torch
+
+    pixels = noise(311, 173)
+    floats = torch.from_numpy(pixels).permute(2, 0, 1)[None].float()
+    expected = torch.nn.functional.interpolate(floats, size[::-1], mode="bilinear", antialias=True)
+    keys = under_preprocess(resize="torch-bilinear", size=size)
+    assert_allclose(preprocess(tmp_path, pixels, keys=keys), expected, atol=0.01)
+
+
 # ImageOps.fit
 
 COVER = under_preprocess(fit="cover", resize="pillow-lanczos")

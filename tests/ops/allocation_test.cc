@@ -14,7 +14,7 @@ namespace {
 
 TEST(Preprocess, AllocatesNothingAfterItsFirstFrame) {
   const Image frame = test::Random(0).image({PixelFormat::bgr, 1300, 700});
-  for (int mode = 0; mode <= static_cast<int>(Resize::pillow_lanczos); ++mode) {
+  for (int mode = 0; mode <= static_cast<int>(Resize::torch_bilinear); ++mode) {
     Preprocessor preprocessor({.size = {600, 600}, .resize = static_cast<Resize>(mode)}, 2);
     const int at_start = test::allocations();
     const Tensor tensor = preprocessor.run(frame);

@@ -111,7 +111,7 @@ TEST_P(Devices, PreprocessEveryCameraAndRecipeAsTheCpuDoes) {
 TEST_P(Devices, ResizeAtWholeRatiosAndOnSlivers) {
   test::Random random(1);
   for (const auto& [from, to] : test::special_resizes()) {
-    for (int mode = 0; mode <= static_cast<int>(Resize::pillow_lanczos); ++mode) {
+    for (int mode = 0; mode <= static_cast<int>(Resize::torch_bilinear); ++mode) {
       const Image frame = random.image({random.up_to(PixelFormat::gray), from.width, from.height});
       expect_same_tensor({.size = to, .resize = static_cast<Resize>(mode)}, frame);
     }
@@ -211,7 +211,7 @@ TEST_P(Devices, ConvertBetweenAllFormats) {
 TEST_P(Devices, ResizeImagesOfEveryType) {
   for_seeds(300, [](test::Random& random) {
     const Image in = plain_image(random);
-    const Resize mode = random.up_to(Resize::pillow_lanczos);
+    const Resize mode = random.up_to(Resize::torch_bilinear);
     expect_same_image(random, {in.format, random.side(), random.between(1, 30), in.dtype},
                       [&](auto& out, auto work) { ops::resize(in, out, mode, work); });
   });

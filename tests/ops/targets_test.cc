@@ -52,7 +52,7 @@ TEST(Targets, EqualTheReferenceOnCameraFramesInEveryOrientation) {
 TEST(Targets, EqualTheReferenceAtWholeRatiosAndOnSlivers) {
   test::Random random(1);
   for (const auto& [from, to] : test::special_resizes()) {
-    for (int mode = 0; mode <= static_cast<int>(Resize::pillow_lanczos); ++mode) {
+    for (int mode = 0; mode <= static_cast<int>(Resize::torch_bilinear); ++mode) {
       const Image frame = random.image({random.up_to(PixelFormat::gray), from.width, from.height});
       expect_all_targets_agree({.size = to, .resize = static_cast<Resize>(mode)}, frame);
     }

@@ -16,10 +16,7 @@ def gears(tmp_path_factory):
     return write_product(tmp_path_factory.mktemp("data") / "gear", 2, 16, 16, 16)
 
 
-ROUNDED = pytest.mark.xfail(reason="training resizes in floats, and the preset rounds to 8 bits")
-
-
-@pytest.mark.parametrize("model", [pytest.param("patchcore", marks=ROUNDED), "padim"])
+@pytest.mark.parametrize("model", ["patchcore", "padim"])
 def test_an_export_gives_the_scores_and_the_verdicts_of_predict(tmp_path, gears, model):
     peer = run_anomalib(gears, tmp_path, f"--model={model}", "--export=fixed,dynamic")
     assert 0 < len(peer["rejects"]) < len(peer["scores"]) == 32

@@ -29,7 +29,7 @@ inline PreprocessOptions random_options(Random& random) {
                             .anchor = random.up_to(Anchor::top_left),
                             .upscale = random.coin(),
                             .stride = random.one_of({0, 0, 8}),
-                            .resize = random.up_to(Resize::pillow_lanczos),
+                            .resize = random.up_to(Resize::torch_bilinear),
                             .channels = random.up_to(Channels::gray),
                             .pad = {114, 0, 255},
                             .layout = random.up_to(Layout::nhwc)};

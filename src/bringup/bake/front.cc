@@ -156,7 +156,8 @@ class Front {
     const bool enlarges = to.width >= from.width && to.height >= from.height;
     const Resize mode = plan_.options.resize;
     return graph_.can_resize_linearly() && from != to && plan_.options.fit != Fit::cover &&
-           (mode == Resize::opencv_linear || (mode == Resize::pillow_bilinear && enlarges));
+           (mode == Resize::opencv_linear ||
+            ((mode == Resize::pillow_bilinear || mode == Resize::torch_bilinear) && enlarges));
   }
 
   /// The picture is resized as it lies in the frame, and mirrored when it is small.

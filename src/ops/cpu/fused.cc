@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "core/parallel.h"
-#include "ops/cpu/deep.h"
 #include "ops/cpu/rows.h"
+#include "ops/cpu/unrounded.h"
 #include "ops/cpu/writer.h"
 
 namespace foveal::ops {
@@ -104,8 +104,8 @@ class CpuKernel final : public Kernel {
 }  // namespace
 
 std::unique_ptr<Kernel> make_cpu_kernel(const Plan& plan, int threads) {
-  if (plan.options.keep_depth) {
-    return std::make_unique<CpuKernel<DeepWorker>>(plan, threads);
+  if (plan.pixels.resize.is_unrounded) {
+    return std::make_unique<CpuKernel<UnroundedWorker>>(plan, threads);
   }
   return std::make_unique<CpuKernel<Worker>>(plan, threads);
 }

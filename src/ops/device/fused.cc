@@ -10,7 +10,7 @@ namespace {
 bool is_float(DType dtype) { return dtype == DType::f32 || dtype == DType::f16; }
 
 kernels::Blend blend_of(const PixelPlan& plan) {
-  if (plan.color.keep_depth || is_float(plan.frame.dtype)) {
+  if (plan.resize.is_unrounded || is_float(plan.frame.dtype)) {
     return kernels::kUnrounded;
   }
   switch (plan.resize.arithmetic) {
@@ -59,7 +59,7 @@ kernels::Frame frame_of(const PixelPlan& plan) {
           .green_v = yuv.green_v,
           .blue_u = yuv.blue_u,
           .shift = cuts_depth ? spec.bits - 8 : 0,
-          .most = cuts_depth ? UINT8_MAX : UINT16_MAX,
+          .most = plan.color.keep_depth ? UINT16_MAX : UINT8_MAX,
           .gray_red = gray.red,
           .gray_green = gray.green,
           .gray_blue = gray.blue};

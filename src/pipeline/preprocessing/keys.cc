@@ -130,7 +130,8 @@ const Choice<Resize>& resize_modes() {
       {"opencv-nearest", Resize::opencv_nearest}, {"opencv-linear", Resize::opencv_linear},
       {"opencv-area", Resize::opencv_area},       {"pillow-nearest", Resize::pillow_nearest},
       {"pillow-box", Resize::pillow_box},         {"pillow-bilinear", Resize::pillow_bilinear},
-      {"pillow-bicubic", Resize::pillow_bicubic}, {"pillow-lanczos", Resize::pillow_lanczos}};
+      {"pillow-bicubic", Resize::pillow_bicubic}, {"pillow-lanczos", Resize::pillow_lanczos},
+      {"torch-bilinear", Resize::torch_bilinear}};
   return modes;
 }
 

@@ -49,7 +49,7 @@ Task task() {
 [preprocess]
 size = [256, 256]
 fit = "stretch"
-resize = "pillow-bilinear"
+resize = "torch-bilinear"
 channels = "rgb"
 divisor = 255
 [decode]

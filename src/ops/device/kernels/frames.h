@@ -85,10 +85,17 @@ FUNCTION Levels read_bytes(int reader, GLOBAL const Byte* in, GLOBAL const Frame
   return p;
 }
 
-/// A float image's pixel, or a sensor's with all its bits.
+FUNCTION Floats as_floats(Levels p) {
+  return floats((float)p.r, (float)p.g, (float)p.b, (float)p.a);
+}
+
+/// A float image's pixel, a sensor's with all its bits, or else one of 8 bits.
 FUNCTION Floats read_unrounded(GLOBAL const Byte* in, GLOBAL const Frame* frame, int x, int y) {
-  if (frame->pixels.type != kU16) {
+  if (frame->pixels.type == kF32 || frame->pixels.type == kF16) {
     return load_pixel(in, &frame->pixels, x, y, 0);
+  }
+  if (frame->most == 255) {
+    return as_floats(read_bytes(frame->reader, in, frame, x, y));
   }
   const Levels deep =
       read_colours(frame->reader == kReadBayer ? kReadBayer : kReadGray, in, frame, x, y);

@@ -43,10 +43,6 @@ FUNCTION Levels rounded(Floats p, float gain) {
                 least((int)rint(p.b * gain), 255), least((int)rint(p.a * gain), 255));
 }
 
-FUNCTION Floats as_floats(Levels p) {
-  return floats((float)p.r, (float)p.g, (float)p.b, (float)p.a);
-}
-
 /// One pass's view of a work item: which output of which axis, on which line of the other.
 FOVEAL_STRUCT(Pass) {
   GLOBAL const Axis* axis;

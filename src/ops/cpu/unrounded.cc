@@ -1,4 +1,4 @@
-#include "ops/cpu/deep.h"
+#include "ops/cpu/unrounded.h"
 
 #include <algorithm>
 
@@ -6,16 +6,17 @@
 
 namespace foveal::ops {
 
-DeepWorker::DeepWorker(const Plan& plan)
+UnroundedWorker::UnroundedWorker(const Plan& plan)
     : plan_(plan),
       reader_(make_span_reader(plan.pixels)),
-      channels_(std::min(reader_->planes() / 2, plan.channels())),
+      colours_(reader_->planes() / (plan.options.keep_depth ? 2 : 1)),
+      channels_(std::min(colours_, plan.channels())),
       resizer_(plan.pixels.resize, channels_),
       bytes_(reader_->planes(), reader_->width()),
       planes_(3, std::max(reader_->width(), plan.geometry.tensor.width)),
       packed_(1, 3 * plan.geometry.tensor.width) {}
 
-void DeepWorker::run(const ImageView& frame, const TensorRows& out, int part, int parts) {
+void UnroundedWorker::run(const ImageView& frame, const TensorRows& out, int part, int parts) {
   const std::int64_t rows = plan_.geometry.tensor.height;
   reader_->start(frame);
   resizer_.forget();
@@ -27,15 +28,19 @@ void DeepWorker::run(const ImageView& frame, const TensorRows& out, int part, in
   }
 }
 
-void DeepWorker::load(int row, float* samples) {
+void UnroundedWorker::load(int row, float* samples) {
   const int width = reader_->width();
   reader_->read(row, planes_of(bytes_, 0, reader_->planes()));
-  for (int channel = 0; channel < reader_->planes() / 2; ++channel) {
+  for (int channel = 0; channel < colours_; ++channel) {
+    if (!plan_.options.keep_depth) {
+      convert_samples(bytes_[channel], DType::u8, planes_[channel], DType::f32, width);
+      continue;
+    }
     const std::uint8_t* low = bytes_[2 * channel];
     std::transform(low, low + width, bytes_[2 * channel + 1], planes_[channel],
                    [](int a, int b) { return static_cast<float>(a + 256 * b); });
   }
-  if (reader_->planes() / 2 > channels_) {
+  if (colours_ > channels_) {
     for (int x = 0; x < width; ++x) {
       planes_[0][x] =
           deep_gray(plan_.pixels.color.gray, planes_[0][x], planes_[1][x], planes_[2][x]);
@@ -44,7 +49,7 @@ void DeepWorker::load(int row, float* samples) {
   pack_pixels({planes_[0], planes_[1], planes_[2]}, channels_, sizeof(float), width, samples);
 }
 
-void DeepWorker::write(std::span<const float> content, const TensorRows& out, int y) {
+void UnroundedWorker::write(std::span<const float> content, const TensorRows& out, int y) {
   const PreprocessOptions& options = plan_.options;
   const int width = plan_.geometry.tensor.width;
   const int left = plan_.content.x;

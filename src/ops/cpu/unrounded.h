@@ -6,10 +6,10 @@
 
 namespace foveal::ops {
 
-/// One thread's share of a frame whose samples keep all of their 16 bits.
-class DeepWorker {
+/// One thread's share of a frame that is resized in f32.
+class UnroundedWorker {
  public:
-  explicit DeepWorker(const Plan& plan);
+  explicit UnroundedWorker(const Plan& plan);
 
   /// Writes the `part`-th of `parts` equal shares of the tensor's rows.
   void run(const ImageView& frame, const TensorRows& out, int part, int parts);
@@ -21,6 +21,8 @@ class DeepWorker {
 
   const Plan& plan_;
   RowSourcePtr reader_;
+  /// Those that are read. With `keep_depth`, each takes two planes.
+  int colours_;
   /// Those that are resized: one for a grey frame or a grey tensor.
   int channels_;
   FloatResizer resizer_;
