@@ -1,1 +1,1 @@
-target_sources(foveal_ops PRIVATE index.cc project.cc)
+target_sources(foveal_ops PRIVATE index.cc project.cc wide.cc)

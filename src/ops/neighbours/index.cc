@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "ops/cpu/dispatch.h"
+#include "ops/neighbours/wide.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/neighbours/index.cc"
@@ -144,8 +145,7 @@ struct Least {
 
 void search(const Packed& packed, Points queries, std::span<int> nearest) {
   constexpr int kTile = 4;
-  // These queries and one group stay in the first cache.
-  constexpr std::size_t kBlock = 8 * kTile;
+  constexpr std::size_t kBlock = NeighbourIndex::kBlock;
   const std::ptrdiff_t length = packed.dimensions / 2;
   std::vector<std::int32_t> pairs(kBlock * length);
   std::array<Scale, kBlock> scales{};
@@ -155,6 +155,14 @@ void search(const Packed& packed, Points queries, std::span<int> nearest) {
     for (std::size_t i = 0; i < count; ++i) {
       scales[i] = encode_query(queries[first + i], &pairs[i * length]);
     }
+#if HWY_TARGET == HWY_AVX2
+    if (wide::is_supported()) {
+      std::array<float, kBlock> steps{};
+      std::ranges::transform(scales, steps.begin(), &Scale::step);
+      wide::search(packed, pairs.data(), steps.data(), nearest.subspan(first, count));
+      continue;
+    }
+#endif
     least.fill(Least::none());
     for (std::size_t group = 0; group < packed.steps.size(); group += kGroup) {
       for (std::size_t tile = 0; tile < count; tile += kTile) {

@@ -21,6 +21,8 @@ class NeighbourIndex {
  public:
   /// Points are stored in groups of so many.
   static constexpr int kGroup = 32;
+  /// So many queries are searched for together. They and one group stay in the first cache.
+  static constexpr std::size_t kBlock = 32;
 
   struct Packed {
     int dimensions = 0;

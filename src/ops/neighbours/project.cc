@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ops/cpu/dispatch.h"
+#include "ops/neighbours/wide.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/neighbours/project.cc"
@@ -38,6 +39,11 @@ HWY_INLINE void project_tile(const float* in, std::ptrdiff_t side, const float* 
 }
 
 void project_points(Points points, const float* matrix, float* out) {
+#if HWY_TARGET == HWY_AVX2
+  if (wide::is_supported()) {
+    return wide::project(points, matrix, out);
+  }
+#endif
   constexpr int kRows = 6;
   // These stay in the cache while each strip of the matrix passes over them.
   constexpr std::size_t kBlock = 8 * kRows;
