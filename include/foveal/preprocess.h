@@ -37,6 +37,7 @@ enum class Fit {
   none,        ///< Keep the frame's size.
   short_side,  ///< Resize to `short_side` and keep the shape, as DETR does.
   cover,       ///< Resize the largest centred box of the tensor's shape, as ImageOps.fit does.
+  line,        ///< Resize to the height, then pad or squeeze to the width, as for a line of text.
 };
 
 /// What a crop resizes before it keeps the centre, as in timm.
@@ -189,7 +190,7 @@ class Preprocessor {
   /// Fills a batch from frames of any formats and sizes. A GPU takes them all at once.
   std::vector<Geometry> run(std::span<const ImageView> frames, const TensorView& out);
   /// Fills a batch: image i of `out` with box i of the frame, grown to whole pixels and clipped.
-  /// The boxes take the place of the options' region. Each new box is planned for.
+  /// The boxes take the place of the options' region. A new box allocates nothing.
   std::vector<Geometry> run(const ImageView& frame, std::span<const Box> boxes,
                             const TensorView& out);
 

@@ -93,6 +93,14 @@ Geometry letterbox(const PreprocessOptions& options, Size frame) {
   return geometry;
 }
 
+Geometry line(const PreprocessOptions& options, Size frame) {
+  const auto [most, height] = options.size;
+  const int width = static_cast<int>(std::min<double>(
+      std::ceil(height * (static_cast<double>(frame.width) / frame.height)), most));
+  const int padded = options.stride > 0 ? std::min(round_up(width, options.stride), most) : most;
+  return place(frame, {padded, height}, {0, 0, width, height});
+}
+
 /// The width and height of the largest box of the tensor's shape in the picture.
 std::pair<double, double> cover_sides(Size picture, Size tensor) {
   const double has = static_cast<double>(picture.width) / picture.height;
@@ -162,6 +170,7 @@ Geometry fit_picture(const PreprocessOptions& options, Size picture) {
     case Fit::none: return follow(options, picture, picture);
     case Fit::short_side: return follow(options, picture, resized_by_short_side(options, picture));
     case Fit::cover: return cover(picture, options.size);
+    case Fit::line: return line(options, picture);
     case Fit::stretch: break;
   }
   return place(picture, options.size, {0, 0, options.size.width, options.size.height});

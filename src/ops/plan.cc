@@ -132,13 +132,13 @@ ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry
   return plan;
 }
 
-Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region)
+Plan::Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region, const ElementTable& table)
     : options(std::move(chosen)),
       geometry(fit_frame(options, spec.size(), region)),
       content(covered(geometry)),
       pixels{spec, Orientation(geometry.region, options.rotate, options.flip), plan_color(options),
              resize_for(options, geometry)},
-      elements(tabulate_elements(options)) {}
+      elements(table) {}
 
 TensorRows rows_of(const TensorView& out, std::int64_t index, std::int64_t count, const Plan& plan,
                    Device device) {

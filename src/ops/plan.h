@@ -37,7 +37,9 @@ ResizePlan resize_for(const PreprocessOptions& options, const Geometry& geometry
 /// Everything about preprocessing frames of one kind that does not depend on the device.
 struct Plan {
   /// The options have no steps.
-  Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region);
+  Plan(const PreprocessOptions& chosen, const ImageSpec& spec, Rect region)
+      : Plan(chosen, spec, region, tabulate_elements(chosen)) {}
+  Plan(PreprocessOptions chosen, const ImageSpec& spec, Rect region, const ElementTable& table);
 
   PreprocessOptions options;
   Geometry geometry;

@@ -44,12 +44,14 @@ struct Preprocessor::State {
     std::unique_ptr<ops::Kernel> kernel;
   };
 
-  State(PreprocessOptions chosen, int count) : options(std::move(chosen)), threads(count) {}
+  State(PreprocessOptions chosen, int count)
+      : options(std::move(chosen)), threads(count), boxes(options, count) {}
 
   PreprocessOptions options;
   int threads;
   /// Enough for a few cameras that take turns, while a folder of ever new sizes costs no memory.
   LruCache<Prepared, 4> plans;
+  ops::BoxKernel boxes;
 
   std::unique_ptr<ops::device::Queue> queue;
   std::optional<ops::device::Preprocessor> on_device;
@@ -62,6 +64,10 @@ struct Preprocessor::State {
     }
     for (std::size_t i = 0; i < pieces.size(); ++i) {
       const auto& [frame, region] = pieces[i];
+      if (region != options.region && boxes.applies()) {
+        geometries[i] = boxes.run(pieces[i], out, i, std::ssize(pieces));
+        continue;
+      }
       validate(frame);
       ops::require_supported(options, frame);
       const Prepared& prepared = plans.get({frame, region, simd_target()}, options, threads);

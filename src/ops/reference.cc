@@ -58,7 +58,7 @@ Samples<T> convert(const ImageView& frame, const PixelPlan& plan, int channel) {
 
 /// The sum of one output's taps, each times `sample(index)`, in index order.
 template <class Weight, class Sample>
-Weight weigh(const Taps& taps, const std::vector<Weight>& weights, int output,
+Weight weigh(const Taps& taps, const AlignedVector<Weight>& weights, int output,
              const Sample& sample) {
   Weight sum = 0;
   for (int tap = 0; tap < taps.count; ++tap) {

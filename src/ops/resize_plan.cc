@@ -36,8 +36,11 @@ struct Axis {
 template <class Weigh, class Fix>
 Taps tabulate(const Axis& axis, const Weigh& weigh, const Fix& fix) {
   Taps taps{.source_length = axis.source};
-  std::vector<double> ragged;
-  std::vector<std::size_t> starts{0};
+  AlignedVector<double> ragged;
+  AlignedVector<std::size_t> starts{0};
+  taps.first.reserve(axis.length);
+  starts.reserve(axis.length + 1);
+  ragged.reserve(2 * starts.capacity());
   for (int output = axis.begin; output < axis.begin + axis.length; ++output) {
     taps.first.push_back(weigh(output, ragged));
     taps.count = std::max(taps.count, static_cast<int>(ragged.size() - starts.back()));
@@ -58,7 +61,7 @@ Taps tabulate(const Axis& axis, const Weigh& weigh, const Fix& fix) {
 /// Each output weighs `count` samples alike, from `first(output)` on.
 template <class First>
 Taps equal_taps(const Axis& axis, int count, const First& first) {
-  const auto weigh = [&](int output, std::vector<double>& weights) {
+  const auto weigh = [&](int output, AlignedVector<double>& weights) {
     weights.insert(weights.end(), count, 1);
     return std::min(first(output), axis.source - 1);
   };
@@ -84,7 +87,7 @@ Taps pillow_nearest(const Axis& axis) {
 
 /// `enlarging_area` selects the positions that OpenCV's area mode uses when an axis grows.
 Taps opencv_linear(const Axis& axis, bool is_x, bool enlarging_area) {
-  const auto weigh = [&](int output, std::vector<double>& weights) {
+  const auto weigh = [&](int output, AlignedVector<double>& weights) {
     auto position = static_cast<float>((output + 0.5) * axis.opencv_step() - 0.5);
     auto left = static_cast<int>(std::floor(position));
     if (enlarging_area) {
@@ -105,7 +108,7 @@ Taps opencv_linear(const Axis& axis, bool is_x, bool enlarging_area) {
 }
 
 Taps opencv_area(const Axis& axis) {
-  const auto weigh = [&](int output, std::vector<double>& weights) {
+  const auto weigh = [&](int output, AlignedVector<double>& weights) {
     constexpr double kNegligible = 1e-3;
     const double from = output * axis.opencv_step();
     const double to = from + axis.opencv_step();
@@ -155,7 +158,7 @@ Filter pillow_filter(Resize mode) {
 Taps pillow_filtered(const Axis& axis, Filter filter) {
   const double spread = std::max(axis.pillow_step(), 1.0);
   const double reach = filter.radius * spread;
-  const auto weigh = [&](int output, std::vector<double>& weights) {
+  const auto weigh = [&](int output, AlignedVector<double>& weights) {
     if (axis.only_cuts()) {
       weights.push_back(1);
       return static_cast<int>(axis.from) + output;

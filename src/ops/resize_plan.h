@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "foveal/preprocess.h"
+#include "ops/table_arena.h"
 
 namespace foveal::ops {
 
@@ -33,10 +33,10 @@ struct Taps {
   /// Taps for each output.
   int count = 0;
   /// Each output's first tap. It never decreases, and may be -1.
-  std::vector<int> first;
+  AlignedVector<int> first;
   /// `count` weights for each output: as real numbers, and in the arithmetic's fixed point.
-  std::vector<float> weights;
-  std::vector<std::int32_t> fixed;
+  AlignedVector<float> weights;
+  AlignedVector<std::int32_t> fixed;
 
   [[nodiscard]] int outputs() const { return static_cast<int>(first.size()); }
   /// A tap beyond an edge reads the edge.

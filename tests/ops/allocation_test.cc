@@ -5,6 +5,7 @@
 #include "core/cpus.h"
 #include "core/parallel.h"
 #include "foveal/ops.h"
+#include "ops/cpu/fused.h"
 #include "support/allocations.h"
 #include "support/guarded.h"
 #include "support/support.h"
@@ -22,6 +23,29 @@ TEST(Preprocess, AllocatesNothingAfterItsFirstFrame) {
     preprocessor.run(frame, tensor);
     EXPECT_EQ(test::allocations(), when_planned);
     EXPECT_GT(when_planned, at_start);
+  }
+}
+
+TEST(Preprocess, AllocatesNothingForANewBox) {
+  test::Random random(0);
+  for (const PixelFormat format : {PixelFormat::bgr, PixelFormat::nv12, PixelFormat::bayer_rggb}) {
+    const Image frame = random.image({format, 640, 480});
+    for (int mode = 0; mode <= static_cast<int>(Resize::torch_bilinear); ++mode) {
+      const PreprocessOptions options{
+          .size = {64, 48}, .resize = static_cast<Resize>(mode), .rotate = mode % 2 * 90};
+      ops::BoxKernel kernel(options, 1);
+      const Tensor tensor(DType::f32, {1, 3, 48, 64});
+      kernel.run({frame, {1, 1, 630, 470}}, tensor);
+      kernel.run({frame, {2, 2, 630, 470}}, tensor);
+      for (int i = 1; i < 9; ++i) {
+        PreprocessOptions planned = options;
+        planned.region = {7 * i, 5 * i, 53 * i, 400 - 45 * i};
+        const int before = test::allocations();
+        kernel.run({frame, planned.region}, tensor);
+        EXPECT_EQ(test::allocations(), before);
+        EXPECT_TRUE(std::ranges::equal(tensor.bytes(), Preprocessor(planned).run(frame).bytes()));
+      }
+    }
   }
 }
 

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/formats.h"
 #include "core/parallel.h"
+#include "foveal/simd.h"
 #include "ops/cpu/rows.h"
 #include "ops/cpu/unrounded.h"
-#include "ops/cpu/writer.h"
+#include "ops/fit.h"
 
 namespace foveal::ops {
 namespace {
@@ -14,10 +16,10 @@ namespace {
 /// One thread's chain of row sources.
 class Worker {
  public:
-  explicit Worker(const Plan& plan)
+  Worker(const Plan& plan, TensorWriter& writer)
       : plan_(plan),
         source_(make_resizer(plan.pixels)),
-        writer_(make_writer(plan)),
+        writer_(writer),
         lines_(2 * plan.channels(), plan.geometry.tensor.width),
         row_(planes_of(lines_, 0, plan.channels())),
         padding_(planes_of(lines_, plan.channels(), plan.channels())) {
@@ -35,11 +37,12 @@ class Worker {
     source_->start(frame);
     for (int y = share(content.height, part); y < share(content.height, part + 1); ++y) {
       read_row(y);
-      writer_->write(row_, out, content.y + y);
+      writer_.write(row_, plan_.geometry.tensor.width, out, content.y + y);
     }
     const int padded = plan_.geometry.tensor.height - content.height;
     for (int y = share(padded, part); y < share(padded, part + 1); ++y) {
-      writer_->write(padding_, out, y < content.y ? y : y + content.height);
+      writer_.write(padding_, plan_.geometry.tensor.width, out,
+                    y < content.y ? y : y + content.height);
     }
   }
 
@@ -59,7 +62,7 @@ class Worker {
 
   const Plan& plan_;
   RowSourcePtr source_;
-  std::unique_ptr<TensorWriter> writer_;
+  TensorWriter& writer_;
   Lines<std::uint8_t> lines_;
   Planes row_;
   Planes padding_;
@@ -83,31 +86,79 @@ int threads_worth_waking(const Plan& plan) {
       std::clamp<std::int64_t>(pixels / kPixelsForEach, 1, plan.content.height));
 }
 
-template <class Part>
-class CpuKernel final : public Kernel {
+using Writers = std::vector<std::unique_ptr<TensorWriter>>;
+
+Writers make_writers(const Plan& plan, int count) {
+  Writers writers(count);
+  std::ranges::generate(writers, [&] { return make_writer(plan); });
+  return writers;
+}
+
+/// The workers for one plan, of which there are no more than writers.
+class Crew {
  public:
-  CpuKernel(const Plan& plan, int threads) {
-    for (int i = std::min(threads, threads_worth_waking(plan)); i > 0; --i) {
-      workers_.push_back(std::make_unique<Part>(plan));
+  Crew(const Plan& plan, const Writers& writers)
+      : parts_(std::min<int>(std::ssize(writers), threads_worth_waking(plan))) {
+    for (int i = 0; i < parts_; ++i) {
+      if (plan.pixels.resize.is_unrounded) {
+        unrounded_.emplace_back(plan);
+      } else {
+        workers_.emplace_back(plan, *writers[i]);
+      }
     }
   }
 
-  void run(const ImageView& frame, const TensorRows& out) override {
-    const auto parts = static_cast<int>(workers_.size());
-    parallel_for(parts, [&](int part) { workers_[part]->run(frame, out, part, parts); });
+  void run(const ImageView& frame, const TensorRows& out) {
+    parallel_for(parts_, [&](int part) {
+      workers_.empty() ? unrounded_[part].run(frame, out, part, parts_)
+                       : workers_[part].run(frame, out, part, parts_);
+    });
   }
 
  private:
-  std::vector<std::unique_ptr<Part>> workers_;
+  int parts_;
+  /// One of these is empty.
+  AlignedVector<Worker> workers_;
+  AlignedVector<UnroundedWorker> unrounded_;
+};
+
+class CpuKernel final : public Kernel {
+ public:
+  CpuKernel(const Plan& plan, int threads)
+      : writers_(make_writers(plan, std::min(threads, threads_worth_waking(plan)))),
+        crew_(plan, writers_) {}
+
+  void run(const ImageView& frame, const TensorRows& out) override { crew_.run(frame, out); }
+
+ private:
+  Writers writers_;
+  Crew crew_;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernel> make_cpu_kernel(const Plan& plan, int threads) {
-  if (plan.pixels.resize.is_unrounded) {
-    return std::make_unique<CpuKernel<UnroundedWorker>>(plan, threads);
+  return std::make_unique<CpuKernel>(plan, threads);
+}
+
+bool BoxKernel::applies() const { return options_.steps.empty() && simd_target() != "reference"; }
+
+Geometry BoxKernel::run(const Piece& piece, const TensorView& out, std::int64_t index,
+                        std::int64_t count) {
+  const auto& [frame, region] = piece;
+  foveal::validate(frame);
+  require_supported(options_, frame);
+  if (target_ != simd_target() ||
+      fit_frame(options_, frame.size(), region).tensor.width > widest_->geometry.tensor.width) {
+    auto plan = std::make_unique<const Plan>(options_, frame, region);
+    writers_ = make_writers(*plan, threads_);
+    widest_ = std::move(plan);
+    target_ = simd_target();
   }
-  return std::make_unique<CpuKernel<Worker>>(plan, threads);
+  const TableArena::Scope scope(arena_);
+  const Plan plan(options_, frame, region, widest_->elements);
+  Crew(plan, writers_).run(frame, rows_of(out, index, count, plan));
+  return plan.geometry;
 }
 
 }  // namespace foveal::ops

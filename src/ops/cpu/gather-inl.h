@@ -86,12 +86,12 @@ HWY_INLINE void with_shuffler(const ShuffleTable& table, SourceRows<kRows> rows,
 /// Collects a list of bytes from each row.
 class ByteGather {
  public:
-  ByteGather(std::vector<int> bytes, int row_bytes)
+  ByteGather(AlignedVector<int> bytes, int row_bytes)
       : count_(static_cast<int>(bytes.size())),
         row_bytes_(row_bytes),
         run_start_(is_one_run(bytes) ? bytes.front() : -1),
-        table_(in_whole_chunks(run_start_ < 0 ? std::move(bytes) : std::vector<int>()), row_bytes) {
-  }
+        table_(in_whole_chunks(run_start_ < 0 ? std::move(bytes) : AlignedVector<int>()),
+               row_bytes) {}
 
   void operator()(const std::uint8_t* row, const std::uint8_t* next, std::uint8_t* out) const {
     if (run_start_ >= 0) {
@@ -110,12 +110,12 @@ class ByteGather {
   }
 
  private:
-  static bool is_one_run(const std::vector<int>& bytes) {
+  static bool is_one_run(const AlignedVector<int>& bytes) {
     return std::ranges::adjacent_find(bytes, [](int a, int b) { return b != a + 1; }) ==
            bytes.end();
   }
 
-  static std::vector<int> in_whole_chunks(std::vector<int> bytes) {
+  static AlignedVector<int> in_whole_chunks(AlignedVector<int> bytes) {
     bytes.resize(round_up<std::size_t>(bytes.size(), kChunk), ShuffleTable::kAny);
     return bytes;
   }
@@ -182,8 +182,8 @@ class PixelGather {
 
  private:
   template <class ByteOf>
-  static std::vector<int> list_bytes(std::span<const int> columns, const ByteOf& byte_of) {
-    std::vector<int> bytes(round_up<std::size_t>(columns.size(), kChunk) * 4, ShuffleTable::kAny);
+  static AlignedVector<int> list_bytes(std::span<const int> columns, const ByteOf& byte_of) {
+    AlignedVector<int> bytes(round_up<std::size_t>(columns.size(), kChunk) * 4, ShuffleTable::kAny);
     for (std::size_t i = 0; i < columns.size(); ++i) {
       const std::size_t pair = i / kChunk * 4 + i % kBlock / 4;
       const std::size_t block = pair * 2 + i % kChunk / kBlock;

@@ -23,8 +23,8 @@ std::array<int, 2> chroma_around(int pixel, int shift, int count) {
   return {nearer, std::clamp(nearer + (pixel % 2 == 0 ? -shift : shift), 0, count - 1)};
 }
 
-std::vector<int> chroma_pairs(const JpegPlanes& planes, std::span<const int> columns) {
-  std::vector<int> pairs;
+AlignedVector<int> chroma_pairs(const JpegPlanes& planes, std::span<const int> columns) {
+  AlignedVector<int> pairs;
   for (const int column : columns) {
     const std::array around = chroma_around(column, planes.x_shift, planes.chroma.width);
     pairs.insert(pairs.end(), around.begin(), around.end());

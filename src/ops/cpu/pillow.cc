@@ -31,7 +31,7 @@ struct WeightPair {
 
 /// An output's weights as `count` pairs, after `lead` taps of zero.
 void append_pairs(const Taps& taps, int output, int lead, int count,
-                  std::vector<WeightPair>& pairs) {
+                  AlignedVector<WeightPair>& pairs) {
   const auto weight = [&](int tap) {
     return tap >= 0 && tap < taps.count ? taps.fixed[taps.at(output, tap)] : 0;
   };
@@ -160,8 +160,8 @@ class PillowXStage final : public RowStage {
   Batch batch_;
   Lines<std::uint8_t> resized_;
   int pairs_ = 0;
-  std::vector<int> starts_;
-  std::vector<WeightPair> weights_;
+  AlignedVector<int> starts_;
+  AlignedVector<WeightPair> weights_;
   AlignedVector<std::uint8_t> columns_;
   AlignedVector<std::int32_t> sums_ = AlignedVector<std::int32_t>(kStrip * kBatchLines);
 };
@@ -219,8 +219,8 @@ class PillowYStage final : public RowStage {
   const Taps& y_;
   int pairs_;
   Lines<std::uint8_t> ring_;
-  std::vector<const std::uint8_t*> rows_;
-  std::vector<WeightPair> weights_;
+  AlignedVector<const std::uint8_t*> rows_;
+  AlignedVector<WeightPair> weights_;
   int next_row_ = 0;
 };
 

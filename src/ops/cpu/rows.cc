@@ -21,8 +21,9 @@ class PickStage final : public RowStage {
   const Taps& y_;
 };
 
-std::vector<int> every_tap(const Taps& x) {
-  std::vector<int> columns;
+AlignedVector<int> every_tap(const Taps& x) {
+  AlignedVector<int> columns;
+  columns.reserve(x.at(x.outputs(), 0));
   for (int output = 0; output < x.outputs(); ++output) {
     for (int tap = 0; tap < x.count; ++tap) {
       columns.push_back(x.index(output, tap));
@@ -31,8 +32,8 @@ std::vector<int> every_tap(const Taps& x) {
   return columns;
 }
 
-std::vector<int> whole_span(const Taps& x) {
-  std::vector<int> columns(x.highest_index() - x.lowest_index() + 1);
+AlignedVector<int> whole_span(const Taps& x) {
+  AlignedVector<int> columns(x.highest_index() - x.lowest_index() + 1);
   std::iota(columns.begin(), columns.end(), x.lowest_index());
   return columns;
 }
@@ -55,11 +56,11 @@ class RegionStage final : public RowStage {
   std::optional<int> expected_;
 };
 
-std::vector<int> sample_order(PixelFormat from, PixelFormat to) {
+AlignedVector<int> sample_order(PixelFormat from, PixelFormat to) {
   if (from == PixelFormat::gray) {
     return {0};
   }
-  std::vector order{0, 1, 2, 3};
+  AlignedVector<int> order{0, 1, 2, 3};
   order.resize(std::clamp(channel_count(to), 3, channel_count(from)));
   if (starts_with_blue(from) != starts_with_blue(to)) {
     std::swap(order[0], order[2]);
@@ -67,14 +68,14 @@ std::vector<int> sample_order(PixelFormat from, PixelFormat to) {
   return order;
 }
 
-std::vector<int> in_frame(const Orientation& orientation, std::vector<int> columns) {
+AlignedVector<int> in_frame(const Orientation& orientation, AlignedVector<int> columns) {
   for (int& column : columns) {
     column = orientation.frame_x(column);
   }
   return columns;
 }
 
-RowSourcePtr read_upright(const PixelPlan& plan, const std::vector<int>& columns) {
+RowSourcePtr read_upright(const PixelPlan& plan, const AlignedVector<int>& columns) {
   if (plan.orientation.transposed) {
     return make_turned_reader(plan, columns);
   }

@@ -44,6 +44,9 @@ class RowSource {
   RowSource& operator=(const RowSource&) = delete;
   virtual ~RowSource() = default;
 
+  static void* operator new(std::size_t size) { return TableArena::allocate(size); }
+  static void operator delete(void* memory) { TableArena::release(memory); }
+
   [[nodiscard]] int width() const { return width_; }
   [[nodiscard]] int planes() const { return planes_; }
 

@@ -1,35 +1,15 @@
 #pragma once
 
 #include <cstddef>
-#include <vector>
 
 #include "core/memory.h"
+#include "ops/table_arena.h"
 
 namespace foveal::ops {
 
 /// Kernels work on whole chunks of this many samples, on every target, and our own buffers have
 /// room for that. Only the code that touches the caller's memory deals with a partial one.
 inline constexpr int kChunk = 32;
-
-template <class T>
-struct CacheAligned {
-  using value_type = T;
-
-  CacheAligned() = default;
-  template <class U>
-  explicit CacheAligned(const CacheAligned<U>& /*other*/) {}
-
-  static T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), kCacheLine));
-  }
-  static void deallocate(T* memory, std::size_t /*count*/) {
-    ::operator delete(memory, kCacheLine);
-  }
-  bool operator==(const CacheAligned&) const = default;
-};
-
-template <class T>
-using AlignedVector = std::vector<T, CacheAligned<T>>;
 
 /// Zeroed, aligned lines. A kernel may run two chunks past a line's length.
 template <class T>

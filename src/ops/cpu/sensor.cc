@@ -56,8 +56,8 @@ class SampleGather {
   }
 
  private:
-  static std::vector<int> list_bytes(std::span<const int> columns, int first) {
-    std::vector<int> bytes(columns.size() * sizeof(T));
+  static AlignedVector<int> list_bytes(std::span<const int> columns, int first) {
+    AlignedVector<int> bytes(columns.size() * sizeof(T));
     for (std::size_t i = 0; i < bytes.size(); ++i) {
       bytes[i] = (columns[i / sizeof(T)] - first) * sizeof(T) + i % sizeof(T);
     }

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <span>
-#include <vector>
 
 #include "ops/cpu/scratch.h"
 
@@ -26,7 +25,7 @@ struct ShuffleTable {
 
   /// For each block.
   int windows = 1;
-  std::vector<std::int32_t> offsets;
+  AlignedVector<std::int32_t> offsets;
   /// 16 bytes for each offset. 0x80 gives zero.
   AlignedVector<std::uint8_t> masks;
 };

@@ -41,8 +41,8 @@ HWY_INLINE void transpose_tile(const std::uint8_t* in, std::size_t in_stride, st
 }
 
 /// The picture's rows that some output reads, in order.
-std::vector<int> rows_in_use(const Taps& y) {
-  std::vector<int> rows;
+AlignedVector<int> rows_in_use(const Taps& y) {
+  AlignedVector<int> rows;
   for (int output = 0; output < y.outputs(); ++output) {
     const int first = std::max(y.index(output, 0), rows.empty() ? 0 : rows.back() + 1);
     for (int row = first; row <= y.index(output, y.count - 1); ++row) {
@@ -54,8 +54,8 @@ std::vector<int> rows_in_use(const Taps& y) {
 
 class TurnedReader final : public RowSource {
  public:
-  TurnedReader(std::vector<int> rows, std::vector<RowSourcePtr> readers,
-               std::vector<int> frame_rows)
+  TurnedReader(AlignedVector<int> rows, AlignedVector<RowSourcePtr> readers,
+               AlignedVector<int> frame_rows)
       : RowSource(std::ssize(frame_rows), readers.front()->planes()),
         rows_(std::move(rows)),
         readers_(std::move(readers)),
@@ -97,27 +97,27 @@ class TurnedReader final : public RowSource {
     }
   }
 
-  std::vector<int> rows_;
+  AlignedVector<int> rows_;
   /// One for each band of `rows_`.
-  std::vector<RowSourcePtr> readers_;
+  AlignedVector<RowSourcePtr> readers_;
   /// For each listed column of the picture.
-  std::vector<int> frame_rows_;
+  AlignedVector<int> frame_rows_;
   Lines<std::uint8_t> tiles_;
   Lines<std::uint8_t> band_;
   int held_ = -1;
 };
 
 RowSourcePtr turned_reader(const PixelPlan& plan, std::span<const int> columns) {
-  std::vector<int> rows = rows_in_use(plan.resize.y);
-  std::vector<RowSourcePtr> readers;
+  AlignedVector<int> rows = rows_in_use(plan.resize.y);
+  AlignedVector<RowSourcePtr> readers;
   for (std::size_t first = 0; first < rows.size(); first += kBand) {
-    std::vector<int> band(std::min<std::size_t>(kBand, rows.size() - first));
+    AlignedVector<int> band(std::min<std::size_t>(kBand, rows.size() - first));
     for (std::size_t i = 0; i < band.size(); ++i) {
       band[i] = plan.orientation.frame_x(rows[first + i]);
     }
     readers.push_back(make_reader(plan.frame, plan.color, band));
   }
-  std::vector<int> frame_rows(columns.size());
+  AlignedVector<int> frame_rows(columns.size());
   for (std::size_t i = 0; i < columns.size(); ++i) {
     frame_rows[i] = plan.orientation.frame_y(columns[i]);
   }

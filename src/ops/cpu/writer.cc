@@ -152,28 +152,26 @@ Convert quickest_exact(const Plan& plan) {
 class Writer final : public TensorWriter {
  public:
   explicit Writer(const Plan& plan)
-      : width_(plan.geometry.tensor.width),
-        interleaves_(plan.options.layout == Layout::nhwc && plan.channels() == 3),
+      : interleaves_(plan.options.layout == Layout::nhwc && plan.channels() == 3),
         convert_(quickest_exact(plan)),
-        interleaved_(interleaves_ ? 1 : 0, 3 * round_up(width_, kChunk)) {
+        interleaved_(interleaves_ ? 1 : 0, 3 * round_up(plan.geometry.tensor.width, kChunk)) {
     for (int line = 0; line < (interleaves_ ? 1 : plan.channels()); ++line) {
       constants_.emplace_back(plan, [&](int i) { return interleaves_ ? i % 3 : line; });
     }
   }
 
-  void write(const Planes& row, const TensorRows& out, int y) override {
+  void write(const Planes& row, int width, const TensorRows& out, int y) override {
     if (interleaves_) {
-      interleave<3>(row, width_, interleaved_[0]);
-      convert_(constants_[0], interleaved_[0], 3 * width_, out.at(0, y));
+      interleave<3>(row, width, interleaved_[0]);
+      convert_(constants_[0], interleaved_[0], 3 * width, out.at(0, y));
       return;
     }
     for (std::size_t channel = 0; channel < constants_.size(); ++channel) {
-      convert_(constants_[channel], row[channel], width_, out.at(channel, y));
+      convert_(constants_[channel], row[channel], width, out.at(channel, y));
     }
   }
 
  private:
-  int width_;
   bool interleaves_;
   Convert convert_;
   Lines<std::uint8_t> interleaved_;

@@ -15,8 +15,8 @@ class TensorWriter {
   TensorWriter& operator=(const TensorWriter&) = delete;
   virtual ~TensorWriter() = default;
 
-  /// `row` is as wide as the tensor.
-  virtual void write(const Planes& row, const TensorRows& out, int y) = 0;
+  /// `width` is the row's and the tensor's, and at most the plan's.
+  virtual void write(const Planes& row, int width, const TensorRows& out, int y) = 0;
 };
 
 /// `plan` must outlive it.

@@ -123,7 +123,7 @@ class YuvReader final : public FrameReader {
     const bool paired = sites_[1].plane == sites_[2].plane && comes_in_pairs(columns);
     for (int i = 0; i < (paired ? 2 : 3); ++i) {
       const bool alternates = paired && i == 1;
-      std::vector<int> bytes(alternates ? round_up(width(), 2) : width());
+      AlignedVector<int> bytes(alternates ? round_up(width(), 2) : width());
       for (std::size_t x = 0; x < bytes.size(); ++x) {
         bytes[x] =
             alternates ? sites_[1 + x % 2].byte(columns[x - x % 2]) : sites_[i].byte(columns[x]);
@@ -176,7 +176,7 @@ class YuvReader final : public FrameReader {
   YuvToRgb matrix_;
   int red_plane_;
   /// Y, U and V for each column; or Y, and a U and a V for each pair of columns.
-  std::vector<ByteGather> gathers_;
+  AlignedVector<ByteGather> gathers_;
   Lines<std::uint8_t> samples_;
   /// The rows that `samples_` came from.
   std::array<int, 3> held_{};

@@ -82,7 +82,7 @@ kernels::Site upright(kernels::Site site, const Orientation& turn) {
 
 /// Neighbouring work items then read neighbouring weights.
 template <class Weight>
-int add_transposed(Submission& submission, const Taps& taps, const std::vector<Weight>& weights) {
+int add_transposed(Submission& submission, const Taps& taps, const AlignedVector<Weight>& weights) {
   int offset = 0;
   auto to = submission.table<Weight>(weights.size(), offset).begin();
   for (int tap = 0; tap < taps.count; ++tap) {
