@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(foveal_python NB_SUPPRESS_WARNINGS
   binding/arrays.cc binding/cuda_array.cc binding/detection_ops.cc binding/engine.cc
   binding/files.cc binding/gil.cc binding/images.cc binding/module.cc binding/ops.cc binding/pipeline.cc
-  binding/results.cc binding/tools.cc binding/convert.cc)
+  binding/results.cc binding/tools.cc binding/convert.cc binding/video.cc)
 target_compile_options(nanobind-static PRIVATE -w)
 foveal_join_sources(nanobind-static)
 target_link_libraries(foveal_python PRIVATE foveal_bringup)

@@ -11,6 +11,8 @@ from pathlib import Path
 
 from tools.environments import HOME, prefix, section, site_packages
 from tools.shell import JOBS, ROOT, announce, call
+from tools.zxing import LIBRARY as ZXING
+from tools.zxing import zxing_for
 
 RUNTIME_SECTIONS = ["runtimes", "executorch"]
 
@@ -92,6 +94,8 @@ class Tree:
             for names in (line.split(":") for line in section(name)["link"].split()):
                 (folder / names[-1]).unlink(missing_ok=True)
                 (folder / names[-1]).symlink_to(site_packages(name) / names[0])
+        (folder / ZXING).unlink(missing_ok=True)
+        (folder / ZXING).symlink_to(zxing_for(self) / "lib" / ZXING)
         # For `foveal export`.
         (folder / "python").write_text(
             f'#!/bin/sh\nexec {shlex.quote(str(ROOT))}/dev python "$@"\n'

@@ -13,6 +13,8 @@ from tools.builds import RELEASE, Tree
 from tools.environments import prefix
 from tools.shell import ROOT, call, output_of
 from tools.symbols import elf_files
+from tools.zxing import LIBRARY as ZXING
+from tools.zxing import zxing_for
 
 # The process must have one copy of these, and that is the system's.
 SYSTEM_LIBRARIES = {"libstdc++.so.6", "libgcc_s.so.1"}
@@ -43,6 +45,7 @@ def bundle(root: Path, licences: Path, tree: Tree = RELEASE) -> None:
     patchelf = prefix("patchelf") / "bin" / "patchelf"
     private = root / "lib" / "foveal"
     private.mkdir(parents=True, exist_ok=True)
+    shutil.copy(zxing_for(tree) / "lib" / ZXING, private)
     pending = elf_files(root)
     bundled: set[str] = set()
     while pending:
@@ -68,6 +71,8 @@ def bundle(root: Path, licences: Path, tree: Tree = RELEASE) -> None:
 
     licences.mkdir(parents=True, exist_ok=True)
     shutil.copy(ROOT / "LICENSE", licences)
+    (licences / "zxing-cpp").mkdir()
+    shutil.copy(zxing_for(tree) / "LICENSE", licences / "zxing-cpp")
     for package in conda_packages(prefix("build")):
         if package["name"] in HEADER_PACKAGES:
             _copy_licences(package, licences)

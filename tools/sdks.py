@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from tools.builds import NO_CUDA, Tree
+from tools.builds import NO_CUDA, RELEASE, Tree
 from tools.environments import site_packages
 from tools.shell import ROOT, announce
+from tools.zxing import zxing_for
 
 
 def check_sdks() -> None:
@@ -14,6 +15,7 @@ def check_sdks() -> None:
         "NVML": wheels / "nvidia" / "cu13",
         "ASCEND": wheels / "torch_npu",
         "OPENVINO": site_packages("runtimes") / "openvino",
+        "ZXING": zxing_for(RELEASE) / "include" / "ZXing",
     }
     options = [f"-DFOVEAL_CHECK_{name}_SDK={folder}" for name, folder in folders.items()]
     tree = Tree(ROOT / "build" / "sdks", (*options, NO_CUDA))

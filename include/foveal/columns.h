@@ -17,7 +17,7 @@ struct Column {
     image,   ///< A value for each pixel of the frame.
     tensor,  ///< An output of the model, as it is.
     vector,  ///< Numbers that describe the whole frame.
-    scalar,  ///< One such number, with no axis.
+    scalar,  ///< One such number or text, with no axis.
   };
 
   Kind kind = Kind::rows;
@@ -26,7 +26,8 @@ struct Column {
   /// As in a FieldInfo.
   std::string field;
   /// In JSON, the list that holds it, such as "detections", and its key in a row, such as "score".
-  /// JSON leaves out a column of rows that has no key. A scalar is in an object, and not a list.
+  /// JSON leaves out a column of rows that has no key. A scalar is in an object, or with no
+  /// `list` in the line itself.
   std::string list;
   std::string key;
   /// JSON rounds a float to so many.
@@ -40,11 +41,15 @@ struct Column {
 
   /// Its rows differ in length, as polygons do.
   bool is_ragged = false;
+  /// JSON leaves out each value that is 0 or empty.
+  bool is_sparse = false;
 
   /// One of these holds the values.
   Tensor numbers;
   std::vector<std::string> texts;
   std::vector<Tensor> ragged;
+  /// For the column "then".
+  std::vector<std::vector<Later>> later;
 
   /// The length of its first axis. It is 1 for a scalar, and 0 for a column that has no values.
   [[nodiscard]] std::size_t rows() const;

@@ -24,6 +24,7 @@ struct Description {
   std::vector<FieldInfo> fields;
   bool has_verdicts = false;
   bool saves_rejects = false;
+  bool has_tracks = false;
 
   ReadPlan reading;
   /// With all that the model fixes.

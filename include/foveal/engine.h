@@ -41,6 +41,8 @@ struct DeviceStatus {
   /// How many results it has given, and how often it went out of service.
   std::uint64_t frames = 0;
   std::uint64_t outages = 0;
+  /// For a later model, the name of its [[then]], after those of any that it is part of.
+  std::string then;
 };
 
 struct RejectsStatus {
@@ -61,6 +63,8 @@ struct EngineStatus {
   RejectsStatus rejects;
   /// It is down, and trying again will not mend that.
   bool needs_restart = false;
+  /// Those of the later models. Their `frames` count crops.
+  std::vector<DeviceStatus> later;
 };
 
 /// The recipe's [engine] table, as far as it concerns a caller.
@@ -102,6 +106,13 @@ class Engine {
   /// error in its turn. The callbacks of all sequences run one at a time, on a thread of their own,
   /// and may take long: requests then wait, or are dropped, so that memory stays bounded.
   void submit(Request request, std::function<void(Answer)> callback);
+
+  /// With [track], ends one sequence, or all, after its requests so far. For each that had a frame,
+  /// the callback gets the parts that were still in view. It also works after `close`.
+  void finish(const std::function<void(SourceEnd)>& callback,
+              const std::optional<std::string>& sequence = {});
+  /// The same, and waits for them.
+  std::vector<SourceEnd> finish(const std::optional<std::string>& sequence = {});
 
   /// Starts the requests that wait now for their batches to fill.
   void flush();

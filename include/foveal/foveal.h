@@ -15,4 +15,6 @@
 #include "foveal/result.h"
 #include "foveal/simd.h"
 #include "foveal/tensor.h"
+#include "foveal/tracker.h"
 #include "foveal/version.h"
+#include "foveal/video.h"

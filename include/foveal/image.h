@@ -31,6 +31,11 @@ struct Rect {
   bool operator==(const Rect&) const = default;
 };
 
+struct Point {
+  float x = 0;
+  float y = 0;
+};
+
 /// Two corners. Pixel (0, 0) covers the box (0, 0, 1, 1).
 struct Box {
   float x1 = 0;

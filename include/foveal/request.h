@@ -56,6 +56,8 @@ struct Answer {
   bool saves_rejects = false;
   /// Set if the frame was offered for saving as a reject, even where the outcome is an error.
   std::optional<Reject> reject;
+  /// The parts of a result that came too late, and is a `timeout`. None of them is OK.
+  std::vector<Part> late_parts;
 
   /// The files that the request's `save` has made: a drawing, and a path or nothing for each of the
   /// result's `columns`.
@@ -94,7 +96,8 @@ struct Request {
   Origin origin;
   RequestOptions options;
   /// Requests with the same name here are answered in the order of submission. Give each
-  /// camera its own, so that none holds up another. Empty: in any order.
+  /// camera its own, so that none holds up another. Empty: in any order. With [track], each
+  /// name is a source with tracks and totals of its own, and so is the empty one.
   std::string sequence;
 
   /// Optional work that needs the frame, such as drawing, between the verdict and the answer. It is

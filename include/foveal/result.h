@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -7,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "foveal/error.h"
 #include "foveal/image.h"
 #include "foveal/tensor.h"
 
@@ -22,6 +24,8 @@ struct Classification {
   float score = 0;
 };
 
+struct Later;
+
 struct Detection {
   int class_id = 0;
   std::string label;
@@ -30,6 +34,12 @@ struct Detection {
   Box box;
   /// What else the model gives for this object, by its column's name, such as "keypoints".
   std::map<std::string, Tensor, std::less<>> attributes;
+  /// What a later model has read in it.
+  std::string text;
+  /// The id of its track, from 1. It is 0 until the track is confirmed.
+  std::int64_t track = 0;
+  /// One for each [[then]] that is for its class.
+  std::vector<Later> then;
 };
 
 /// A grey image of `area`, which is 255 on an instance's or a blob's mask and 0 elsewhere. Throws
@@ -51,6 +61,15 @@ struct Anomaly {
   /// A grey u8 image of the frame's size, in which 255 is a score of 1. It is 0 where the model
   /// did not see the frame.
   Image map;
+};
+
+/// A barcode, a QR code or a Data Matrix that could be read.
+struct Code {
+  /// As in the recipe's codes.formats, such as "qr".
+  std::string format;
+  std::string text;
+  /// Clockwise from the code's own top left.
+  std::array<Point, 4> corners;
 };
 
 struct NamedTensor {
@@ -89,6 +108,43 @@ struct Reject {
   std::string reason;
 };
 
+/// A tracked object that has left the view.
+struct Part {
+  /// It is 0 for one that broke a rule, and was seen too briefly to get an id.
+  std::int64_t track = 0;
+  /// The class that it had most often.
+  int class_id = 0;
+  std::string label;
+  /// How many frames saw it, and the times of the first and the last.
+  std::int64_t frames = 0;
+  double first_time = 0;
+  double last_time = 0;
+  /// The best reading of its text, and each code that was read on it.
+  std::string text;
+  std::vector<Code> codes;
+  /// Over all those frames. Set if the recipe has rules.
+  std::optional<Verdict> verdict;
+  /// Of its worst frame. Set by an Engine for an NG, if the recipe has a rejects.folder.
+  std::optional<Reject> reject;
+};
+
+struct Crossings {
+  std::int64_t in = 0;
+  std::int64_t out = 0;
+};
+
+/// The running totals of one [[count]], for one source.
+struct Count {
+  std::string name;
+  /// A line's two points, or a zone's corners.
+  std::vector<Point> outline;
+  Crossings total;
+  /// By label, where several classes are counted.
+  std::map<std::string, Crossings> classes;
+
+  [[nodiscard]] bool is_zone() const { return outline.size() > 2; }
+};
+
 /// A list of boxes that was full, and so may have lost some.
 struct FullList {
   /// No lost box scored more.
@@ -98,7 +154,7 @@ struct FullList {
 };
 
 /// A part of a result that a recipe fills: "classes", "boxes", "mask", "anomaly", "embedding",
-/// "outputs", or an attribute of each detection.
+/// "text", "codes", "outputs", or something that each detection has.
 struct FieldInfo {
   std::string name;
   /// The field's arrays, where the model decides their types and shapes.
@@ -130,12 +186,20 @@ struct Result {
   std::optional<int> background;
   std::optional<Anomaly> anomaly;
   std::vector<float> embedding;
+  /// What was read, with a line for each row, and how sure the model is of it.
+  std::optional<std::string> text;
+  float text_score = 0;
+  /// With those of later models.
+  std::vector<Code> codes;
   /// Copies of the model's outputs, from the `raw` decoder.
   std::vector<NamedTensor> outputs;
   /// Set if the recipe has rules.
   std::optional<Verdict> verdict;
   /// Set by an Engine for an NG, if the recipe has a rejects.folder.
   std::optional<Reject> reject;
+  /// With [track]: the parts that have left by this frame, and the totals so far.
+  std::vector<Part> parts;
+  std::vector<Count> counts;
 
   /// The runtime and the hardware that ran the model.
   std::string backend;
@@ -145,8 +209,29 @@ struct Result {
   Timings ms;
 };
 
+/// What a later model made of one detection.
+struct Later {
+  /// That of its [[then]].
+  std::string name;
+  /// In the whole frame's coordinates. It has no mask image and no anomaly map.
+  Result result;
+  /// In place of the result.
+  std::optional<Error> error;
+  /// The later model's decode.score.
+  float threshold = 0;
+};
+
+/// What is left of a tracked source at its end.
+struct SourceEnd {
+  std::string source;
+  /// Those that were still in view.
+  std::vector<Part> parts;
+  std::vector<Count> counts;
+};
+
 /// One line of JSON without its line end, with the members of `foveal run --json`.
 std::string to_json(const Result& result);
+std::string to_json(const SourceEnd& ending);
 
 }  // namespace foveal
 #pragma GCC visibility pop

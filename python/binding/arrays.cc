@@ -21,18 +21,18 @@ struct ElementType {
   }
 };
 
-using Code = nb::dlpack::dtype_code;
+using DtypeCode = nb::dlpack::dtype_code;
 constexpr std::array kTypes = std::to_array<ElementType>({
-    {DType::u8, "uint8", Code::UInt},
-    {DType::f32, "float32", Code::Float},
-    {DType::f16, "float16", Code::Float},
-    {DType::i8, "int8", Code::Int},
-    {DType::u16, "uint16", Code::UInt},
-    {DType::i16, "int16", Code::Int},
-    {DType::i32, "int32", Code::Int},
-    {DType::i64, "int64", Code::Int},
-    {DType::f64, "float64", Code::Float},
-    {DType::boolean, "bool", Code::Bool},
+    {DType::u8, "uint8", DtypeCode::UInt},
+    {DType::f32, "float32", DtypeCode::Float},
+    {DType::f16, "float16", DtypeCode::Float},
+    {DType::i8, "int8", DtypeCode::Int},
+    {DType::u16, "uint16", DtypeCode::UInt},
+    {DType::i16, "int16", DtypeCode::Int},
+    {DType::i32, "int32", DtypeCode::Int},
+    {DType::i64, "int64", DtypeCode::Int},
+    {DType::f64, "float64", DtypeCode::Float},
+    {DType::boolean, "bool", DtypeCode::Bool},
 });
 
 const ElementType& element_type(DType dtype) {

@@ -22,6 +22,7 @@ void bind_ops(nb::module_& module);
 void bind_detection_ops(nb::module_& module);
 void bind_pipeline(nb::module_& module);
 void bind_engine(nb::module_& module);
+void bind_video(nb::module_& module);
 void bind_tools(nb::module_& module);
 void bind_converting(nb::module_& module);
 

@@ -77,6 +77,15 @@ nb::object fault_or_none(const std::string& fault) {
   return fault.empty() ? nb::none() : nb::object(to_str(fault));
 }
 
+nb::list devices_to_python(const std::vector<DeviceStatus>& devices) {
+  nb::list all;
+  for (const DeviceStatus& one : devices) {
+    all.append(nb::make_tuple(one.fallback, one.backend, one.device, fault_or_none(one.fault),
+                              one.frames, one.outages, to_str(one.then)));
+  }
+  return all;
+}
+
 class NativeEngine {
  public:
   explicit NativeEngine(const Recipe& recipe) {
@@ -97,12 +106,18 @@ class NativeEngine {
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
   void submit(std::uint64_t id, nb::handle image, Format format, std::optional<double> deadline_ms,
-              bool urgent, bool in_callback) {
+              bool urgent, bool in_callback, nb::handle origin) {
     // A warning that is raised must not hide that the request was accepted.
     issue_warnings();
     const Clock::time_point arrived = Clock::now();
     Request request = request_for(image, format, description_);
     request.options = {.urgent = urgent, .arrived = arrived};
+    if (!origin.is_none()) {
+      Origin given = origin_from(origin);
+      request.sequence = given.source;
+      given.source = given.source.empty() ? request.origin.source : given.source;
+      request.origin = std::move(given);
+    }
     if (deadline_ms) {
       request.options.deadline.emplace(*deadline_ms);
     }
@@ -131,11 +146,24 @@ class NativeEngine {
       return nb::none();
     }
     letter->answer.enforce_deadline("behind the callbacks of earlier answers");
-    const auto* error = std::get_if<Error>(&letter->answer.outcome);
-    return nb::make_tuple(letter->id, error != nullptr
-                                          ? to_exception(*error)
-                                          : to_python(std::get<Result>(letter->answer.outcome)));
+    const Answer& answer = letter->answer;
+    if (const auto* result = std::get_if<Result>(&answer.outcome)) {
+      return nb::make_tuple(letter->id, to_python(*result));
+    }
+    const nb::object exception = to_exception(std::get<Error>(answer.outcome));
+    if (!answer.late_parts.empty()) {
+      exception.attr("parts") = to_python(answer.late_parts);
+    }
+    return nb::make_tuple(letter->id, exception);
   }
+
+  nb::list finish(const std::optional<std::string>& source) {
+    std::vector<SourceEnd> endings;
+    use([&](Engine& engine) { endings = engine.finish(source); });
+    return to_python(endings);
+  }
+
+  [[nodiscard]] bool has_tracks() const { return description_.has_tracks; }
 
   void flush() {
     use([](Engine& engine) { engine.flush(); });
@@ -154,14 +182,11 @@ class NativeEngine {
   nb::tuple status() {
     EngineStatus now;
     use([&](const Engine& engine) { now = engine.status(); });
-    nb::list devices;
-    for (const DeviceStatus& one : now.devices) {
-      devices.append(nb::make_tuple(one.fallback, one.backend, one.device, fault_or_none(one.fault),
-                                    one.frames, one.outages));
-    }
     const auto& [saved, lost, fault] = now.rejects;
-    return nb::make_tuple(name(now.health), now.waiting, now.running, devices,
-                          nb::make_tuple(saved, lost, fault_or_none(fault)), now.needs_restart);
+    return nb::make_tuple(name(now.health), now.waiting, now.running,
+                          devices_to_python(now.devices),
+                          nb::make_tuple(saved, lost, fault_or_none(fault)), now.needs_restart,
+                          devices_to_python(now.later));
   }
 
   [[nodiscard]] nb::list labels() const { return to_strs(description_.labels); }
@@ -197,7 +222,9 @@ void bind_engine(nb::module_& module) {
   nb::class_<NativeEngine>(module, "Engine")
       .def(nb::init<const Recipe&>(), "recipe"_a)
       .def("submit", &NativeEngine::submit, "id"_a, "image"_a.none(), "format"_a.none(),
-           "deadline_ms"_a.none(), "urgent"_a, "in_callback"_a)
+           "deadline_ms"_a.none(), "urgent"_a, "in_callback"_a, "origin"_a.none())
+      .def("finish", &NativeEngine::finish, "source"_a.none())
+      .def("has_tracks", &NativeEngine::has_tracks)
       .def("next_answer", &NativeEngine::next_answer)
       .def("flush", &NativeEngine::flush)
       .def("await_rejects", &NativeEngine::await_rejects)

@@ -4,11 +4,14 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string_view.h>
 
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
 #include <algorithm>
 
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stopwatch.h"
+#include "foveal/video.h"
 #include "io/address.h"
 #include "io/decode_file.h"
 #include "io/depth.h"
@@ -176,6 +179,10 @@ std::optional<Pixels> from_described(nb::handle image, const ReadPlan& reading) 
     return from_file(
         [&] { return decode_for_model(elements<const std::uint8_t>(*file), reading); });
   }
+  if (nb::isinstance<VideoFrame>(image)) {
+    return from_file(
+        [pixels = nb::cast<const VideoFrame&>(image).pixels] { return Frame(pixels); });
+  }
   if (nb::hasattr(image, "getbands")) {
     return pixels_of(
         nb::module_::import_("foveal._pillow").attr("to_array")(image, reading.options.is_judged));
@@ -268,12 +275,20 @@ Request request_for(nb::handle image, Format format, const Description& recipe) 
     }};
   }
   const Pixels pixels = frame_of(image, format, {recipe.reading.options});
+  if (pixels.file) {
+    return {[frame = *pixels.file](const ReadPlan&) { return frame; }};
+  }
   Image copy;
   without_gil([&] { copy = ops::cuda::clone(pixels); });
   return {[copy, preprocess = recipe.preprocess](const ReadPlan&) {
     require_reachable(copy, preprocess);
     return copy;
   }};
+}
+
+Origin origin_from(nb::handle given) {
+  return {nb::cast<std::string>(given[0]), nb::cast<std::optional<std::size_t>>(given[1]),
+          nb::cast<std::optional<double>>(given[2])};
 }
 
 Pixels pixels_of(nb::handle image, const char* name) {

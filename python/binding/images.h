@@ -51,6 +51,9 @@ void require_reachable(const ImageView& frame, const PreprocessOptions& options)
 /// bytes and pixels are copied, on the GPU if they are there.
 Request request_for(nb::handle image, Format format, const Description& recipe);
 
+/// From a tuple of the source, the frame's number and its time.
+Origin origin_from(nb::handle given);
+
 /// As frame_of, where the channels' order does not matter.
 Pixels pixels_of(nb::handle image, const char* name = "image");
 

@@ -101,6 +101,7 @@ NB_MODULE(_core, module) {
   python::bind_files(module);
   python::bind_pipeline(module);
   python::bind_engine(module);
+  python::bind_video(module);
   python::bind_tools(module);
   python::bind_converting(module);
   nanobind::module_ ops = module.def_submodule("ops");

@@ -203,7 +203,7 @@ class NativePipeline {
   /// A forked child has none of the runtime's threads, and would wait for them for ever.
   [[nodiscard]] bool is_inherited() const { return getpid() != process_; }
 
-  nb::list run(const nb::list& images, Format format) {
+  nb::list run(const nb::list& images, Format format, const nb::list& given_origins) {
     const Description& recipe = pipeline_->description();
     std::vector<Pixels> pixels;
     std::vector<Frame> frames;
@@ -212,10 +212,22 @@ class NativePipeline {
                         recipe.preprocess);
       frames.push_back(pixels.back().as_frame());
     }
+    std::vector<Origin> origins;
+    for (const handle origin : given_origins) {
+      origins.push_back(origin_from(origin));
+    }
     std::vector<Result> results;
-    without_gil([&] { results = pipeline_->run_batch(frames); });
+    without_gil([&] { results = pipeline_->run_batch(frames, origins); });
     return to_list(results);
   }
+
+  nb::list finish(const std::optional<std::string>& source) {
+    std::vector<SourceEnd> endings;
+    without_gil([&] { endings = pipeline_->finish(source); });
+    return to_python(endings);
+  }
+
+  [[nodiscard]] bool has_tracks() const { return pipeline_->description().has_tracks; }
 
   nb::list regions(handle image, handle boxes, Format format) {
     const Description& recipe = pipeline_->description();
@@ -262,7 +274,9 @@ void bind_pipeline(nb::module_& module) {
            "Where an image of (width, height) is placed.");
   nb::class_<NativePipeline>(module, "Pipeline")
       .def(nb::init<const Recipe&>(), "recipe"_a)
-      .def("run", &NativePipeline::run, "images"_a, "format"_a.none())
+      .def("run", &NativePipeline::run, "images"_a, "format"_a.none(), "origins"_a)
+      .def("finish", &NativePipeline::finish, "source"_a.none())
+      .def("has_tracks", &NativePipeline::has_tracks)
       .def("regions", &NativePipeline::regions, "image"_a.none(), "boxes"_a, "format"_a.none())
       .def("is_inherited", &NativePipeline::is_inherited)
       .def("labels", &NativePipeline::labels);

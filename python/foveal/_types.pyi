@@ -6,6 +6,8 @@ from typing import Any, Protocol, TypeAlias
 
 from numpy.typing import NDArray
 
+from foveal._core import VideoFrame
+
 class DLPack(Protocol):
     """A NumPy array, a PyTorch tensor, or another library's."""
 
@@ -16,7 +18,7 @@ class PillowImage(Protocol):
 
 Path: TypeAlias = str | os.PathLike[str]
 File: TypeAlias = Path | bytes | bytearray | memoryview
-Image: TypeAlias = File | PillowImage | DLPack | tuple[DLPack, ...]
+Image: TypeAlias = File | PillowImage | VideoFrame | DLPack | tuple[DLPack, ...]
 Array: TypeAlias = NDArray[Any]
 Numbers: TypeAlias = DLPack | Sequence[float] | Sequence[Sequence[float]]
 # Width and height, or one number for both.

@@ -13,10 +13,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from foveal import _core, _stopping
+from foveal._origins import Origins
 from foveal.errors import ArgumentError
 from foveal.pipeline import _find_runtimes_on_sys_path
 from foveal.recipe import Recipe
-from foveal.results import Result
+from foveal.results import Part, Result
 
 if TYPE_CHECKING:
     from foveal._types import Image, Path
@@ -33,6 +34,8 @@ class DeviceStatus:
     fault: str | None
     frames: int
     outages: int
+    # For a later model, the name of its [[then]].
+    then: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,8 @@ class EngineStatus:
     rejects: RejectsStatus = field(default_factory=RejectsStatus)
     # It is down, and trying again will not mend that.
     needs_restart: bool = False
+    # Those of the later models. Their `frames` count crops.
+    later: list[DeviceStatus] = field(default_factory=list)
 
 
 class _Courier(threading.Thread):
@@ -122,6 +127,7 @@ class Engine:
         _find_runtimes_on_sys_path()
         self._native = _core.Engine(Recipe(recipe, **keys)._native)
         self._numbers = itertools.count()
+        self._origins = Origins(self._native.has_tracks())
         self._courier = _Courier(self._native)
         self._courier.start()
         self._close = weakref.finalize(self, self._courier.close)
@@ -135,6 +141,8 @@ class Engine:
         deadline_ms: float | None = None,
         urgent: bool = False,
         callback: Callable[[Future[Result]], object] | None = None,
+        source: str | None = None,
+        time: float | None = None,
     ) -> Future[Result]:
         """Takes what a Pipeline takes, and raises BusyError if it cannot accept it.
 
@@ -147,11 +155,12 @@ class Engine:
         future.set_running_or_notify_cancel()
         if callback is not None:
             future.add_done_callback(callback)
+        origin = self._origins.of(image, source, time)
         number = next(self._numbers)
         in_callback = threading.current_thread() is self._courier
         try:
             self._courier.futures[number] = future
-            self._native.submit(number, image, format, deadline_ms, urgent, in_callback)
+            self._native.submit(number, image, format, deadline_ms, urgent, in_callback, origin)
         except BaseException:
             self._courier.forget(number)
             raise
@@ -164,13 +173,25 @@ class Engine:
         *,
         deadline_ms: float | None = None,
         urgent: bool = False,
+        source: str | None = None,
+        time: float | None = None,
     ) -> Result:
         """Submits an image and waits for its result."""
         self._require_outside_callback()
         try:
-            return self.submit(image, format, deadline_ms=deadline_ms, urgent=urgent).result()
+            return self.submit(
+                image, format, deadline_ms=deadline_ms, urgent=urgent, source=source, time=time
+            ).result()
         finally:
             _core.issue_warnings()
+
+    def finish(self, source: str | None = None) -> list[Part]:
+        """With [track], ends one source, or all, and gives the parts that were still in view."""
+        self._require_outside_callback()
+        self._origins.forget(source)
+        parts = self._native.finish(source)
+        _core.issue_warnings()
+        return parts
 
     def drain(self) -> None:
         """Waits until the requests so far are answered, called back, and saved if rejected."""
@@ -186,7 +207,7 @@ class Engine:
         _core.issue_warnings()
 
     def status(self) -> EngineStatus:
-        health, waiting, running, devices, rejects, needs_restart = self._native.status()
+        health, waiting, running, devices, rejects, needs_restart, later = self._native.status()
         _core.issue_warnings()
         return EngineStatus(
             health,
@@ -195,6 +216,7 @@ class Engine:
             [DeviceStatus(*each) for each in devices],
             RejectsStatus(*rejects),
             needs_restart,
+            [DeviceStatus(*each) for each in later],
         )
 
     @property

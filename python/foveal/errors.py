@@ -6,6 +6,11 @@ import errno
 import os
 import sys
 import warnings
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from foveal.results import Part
 
 
 class Error(Exception):
@@ -66,6 +71,8 @@ class DroppedError(Error, RuntimeError):
 class DeadlineError(Error, TimeoutError):
     """A deadline passed, or the device hung."""
 
+    # Of a tracked frame whose result came too late. None of them is OK.
+    parts: Sequence[Part] = ()
     code, exit_status = "timeout", 4
 
 

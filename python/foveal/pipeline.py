@@ -8,8 +8,9 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from foveal import _core
+from foveal._origins import Origins
 from foveal.recipe import Recipe
-from foveal.results import Result, _Shown
+from foveal.results import Part, Result, _Shown
 
 if TYPE_CHECKING:
     from foveal._types import Image, Numbers, Path
@@ -32,6 +33,7 @@ class Pipeline:
         _find_runtimes_on_sys_path()
         self._native = _core.Pipeline(chosen._native)
         self._reading = chosen._native
+        self._origins = Origins(self._native.has_tracks())
         # Relative paths mean what they meant now, wherever the process goes later.
         self._toml = str(chosen)
 
@@ -40,14 +42,36 @@ class Pipeline:
             self._native = _core.Pipeline(self.recipe._native)
         return self._native
 
-    def __call__(self, image: Image, format: str | None = None) -> Result:
-        """Takes a path, a file's bytes, a Pillow image, or an array with its `format`."""
-        return self.batch([image], format)[0]
+    def __call__(
+        self,
+        image: Image,
+        format: str | None = None,
+        *,
+        source: str | None = None,
+        time: float | None = None,
+    ) -> Result:
+        """Takes a path, a file's bytes, a Pillow image, a VideoFrame, or an array and its `format`.
 
-    def batch(self, images: Iterable[Image], format: str | None = None) -> list[Result]:
+        With [track], each `source` has its own tracks and totals, and `time` is in seconds.
+        """
+        return self._run([image], format, source, time)[0]
+
+    def batch(
+        self, images: Iterable[Image], format: str | None = None, *, source: str | None = None
+    ) -> list[Result]:
         """A Result for each image, in batches of `run.batch`. An error in one fails the call."""
-        given = list(images)
-        results = self._loaded().run(given, format)
+        return self._run(list(images), format, source, None)
+
+    def finish(self, source: str | None = None) -> list[Part]:
+        """With [track], ends one source, or all, and gives the parts that were still in view."""
+        self._origins.forget(source)
+        return self._loaded().finish(source)
+
+    def _run(
+        self, given: list[Image], format: str | None, source: str | None, time: float | None
+    ) -> list[Result]:
+        origins = [origin for image in given if (origin := self._origins.of(image, source, time))]
+        results = self._loaded().run(given, format, origins)
         for image, result in zip(given, results, strict=True):
             result._shown = _Shown(image, format, self._reading)
         return results

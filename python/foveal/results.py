@@ -69,8 +69,8 @@ class Anomaly:
 
     score: float
     threshold: float
-    map: Array = field(compare=False)
-    """(height, width) of uint8, in which 255 is a score of 1."""
+    map: Array | None = field(default=None, compare=False)
+    """(height, width) of uint8, in which 255 is a score of 1. A later model's result has none."""
 
     def __repr__(self) -> str:
         return f"Anomaly(score={self.score:.3f}, threshold={self.threshold:.3f})"
@@ -100,6 +100,47 @@ class Reject:
     """If it is saved, its name in the recipe's rejects.folder."""
     reason: str
     """If it is not, why not."""
+
+
+@dataclass(frozen=True)
+class Code:
+    """A barcode, a QR code or a Data Matrix that could be read."""
+
+    format: str
+    text: str
+    corners: tuple[tuple[float, float], ...] = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Part:
+    """A tracked object that has left the view."""
+
+    track: int
+    class_id: int
+    label: str
+    frames: int
+    first_time: float
+    last_time: float
+    text: str
+    codes: list[Code]
+    verdict: Verdict | None
+    """Over all the frames that saw it."""
+    reject: Reject | None
+
+
+@dataclass(frozen=True)
+class Crossings:
+    in_: int
+    out: int
+
+
+@dataclass(frozen=True)
+class Count(Crossings):
+    """The running totals of one [[count]]."""
+
+    classes: dict[str, Crossings]
+    """By label, where several classes are counted."""
+    outline: tuple[tuple[float, float], ...] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -180,6 +221,9 @@ class Result:
     """Set by an Engine for an NG, if the recipe has a rejects.folder."""
     background: int | None = None
     """Set with `mask`: the class that stands for nothing, or -1 if none does."""
+    parts: list[Part] = field(default_factory=list)
+    """With [track]: those that have left by this frame."""
+    counts: dict[str, Count] = field(default_factory=dict)
     _shown: _Shown | None = field(default=None, init=False)
 
     @property
@@ -224,7 +268,17 @@ class Result:
     @property
     def anomaly(self) -> Anomaly | None:
         own = [one.values for one in self._columns if one.field == "anomaly"]
-        return Anomaly(float(own[0]), float(own[1]), own[2]) if own else None
+        return Anomaly(float(own[0]), float(own[1]), *own[2:]) if own else None
+
+    @property
+    def text(self) -> str | None:
+        """All that was read, with a line for each row. None if no model reads text."""
+        return next((one.values[0] for one in self._columns if one[1:3] == ("text", "text")), None)
+
+    @property
+    def codes(self) -> list[Code]:
+        rows = self._rows("codes")
+        return [Code(one["format"], one["text"], (*map(tuple, one["corners"]),)) for one in rows]
 
     @property
     def masks(self) -> NDArray[np.bool_]:
@@ -305,6 +359,8 @@ class Result:
     def __repr__(self) -> str:
         found = [repr(one) for one in (*self.classes, *self.detections, *self.segments)]
         found += [repr(self.anomaly)] if self.anomaly else []
+        found += [f"text: {self.text!r}"] if self.text else []
+        found += [repr(one) for one in (*self.codes, *self.parts)]
         found += [f"{name!r}: {one.dtype} {one.shape}" for name, one in self.outputs.items()]
         found += [f"{one.name}: {len(one.values)} values" for one in self._of_kind(_Kind.VECTOR)]
         if len(found) > _LONGEST_REPR:

@@ -85,6 +85,27 @@ void Engine::submit(Request request, std::function<void(Answer)> callback) {
   state_->submit(std::move(request), std::move(callback));
 }
 
+void Engine::finish(const std::function<void(SourceEnd)>& callback,
+                    const std::optional<std::string>& sequence) {
+  state_->finish(callback, sequence);
+}
+
+std::vector<SourceEnd> Engine::finish(const std::optional<std::string>& sequence) {
+  require(!state_->scheduler().callbacks().is_inside(),
+          "an engine's callback cannot wait for that engine");
+  std::vector<SourceEnd> endings;
+  const auto all_given = std::make_shared<std::promise<void>>();
+  const std::future done = all_given->get_future();
+  {
+    // The last copy of the callback goes once it has been called for every sequence.
+    const std::shared_ptr<void> last(nullptr, [all_given](void*) { all_given->set_value(); });
+    finish([&endings, last](SourceEnd ending) { endings.push_back(std::move(ending)); }, sequence);
+  }
+  flush();
+  done.wait();
+  return endings;
+}
+
 void Engine::flush() { state_->scheduler().flush(); }
 
 void Engine::drain() { state_->drain(); }

@@ -48,6 +48,8 @@ bool was_dropped(const Outcome& outcome) {
 }  // namespace
 
 struct EngineImpl::Pending {
+  void save_files(const std::optional<Frame>& its_frame);
+
   Answer answer;
   Callback callback;
   /// These three are the request's.
@@ -60,6 +62,11 @@ struct EngineImpl::Pending {
   /// Null for a request in no sequence.
   ReorderBuffer::Slot* slot = nullptr;
   bool takes_room = true;
+
+  /// With [track]: its source, and what that needs of it when its turn has come.
+  TrackedSources::Source source;
+  std::optional<FrameViews> views;
+  std::optional<Frame> frame;
 };
 
 EngineImpl::EngineImpl(const Recipe& recipe, int max_streams, EngineMode mode,
@@ -71,12 +78,23 @@ EngineImpl::EngineImpl(const Recipe& recipe, int max_streams, EngineMode mode,
   if (description_.saves_rejects) {
     rejects_ = std::make_unique<RejectSaver>(rejects);
   }
+  if (description_.has_tracks && mode == EngineMode::production) {
+    tracked_ = std::make_unique<TrackedSources>(scheduler_->tracks(), rejects_.get());
+  }
   const std::size_t room = room_for(recipe, description_);
   order_ = std::make_unique<ReorderBuffer>(room, room + kLiveRoom + scheduler_->queue().capacity);
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only a callback that destroys its engine throws here.
 EngineImpl::~EngineImpl() {
+  finish(
+      [](const SourceEnd& ending) {
+        if (!ending.parts.empty()) {
+          warn("an engine has ended with parts in view, which `finish` would have given: " +
+               to_json(ending));
+        }
+      },
+      {});
   scheduler_->drain();
   scheduler_.reset();
   if (rejects_ && !rejects_->drain()) {
@@ -106,8 +124,12 @@ void EngineImpl::submit(Request request, Callback callback) {
                                         .borrows_pixels = request.borrows_pixels,
                                         .hold = scheduler_->defer_drain()});
 
-  const std::optional failure =
-      request.sequence.empty() ? request.failure : reserve_slot(request, *pending);
+  if (tracked_ && request.tensors.empty()) {
+    pending->source = tracked_->open(request.sequence);
+  }
+  const std::optional failure = request.sequence.empty() && !pending->source
+                                    ? request.failure
+                                    : reserve_slot(request, *pending);
   ++stop::in_flight().frames;
   if (failure) {
     request = {};
@@ -165,7 +187,7 @@ void EngineImpl::judge(const PendingRef& pending, Completion completion) {
   pending->takes_room &= !was_dropped(outcome);
   if (const std::optional error = error_of([&] {
         if (completion.judge && completion.frame) {
-          completion.judge->judge(*completion.frame, std::get<Result>(outcome));
+          pending->views = completion.judge->judge(*completion.frame, std::get<Result>(outcome));
         }
       })) {
     outcome = *error;
@@ -173,16 +195,26 @@ void EngineImpl::judge(const PendingRef& pending, Completion completion) {
   save(pending, std::exchange(completion.frame, std::nullopt));
 }
 
-void EngineImpl::save(const PendingRef& pending, std::optional<Frame> frame) {
-  Answer& made = pending->answer;
+void EngineImpl::Pending::save_files(const std::optional<Frame>& its_frame) {
   if (const std::optional error = error_of([&] {
-        if (pending->save && frame && std::holds_alternative<Result>(made.outcome)) {
-          pending->save(*frame, made);
+        if (save && its_frame && std::holds_alternative<Result>(answer.outcome)) {
+          save(*its_frame, answer);
         }
       })) {
-    made.outcome = *error;
+    answer.outcome = *error;
   }
-  if (!rejects_ || !frame || made.is_ok()) {
+}
+
+void EngineImpl::save(const PendingRef& pending, std::optional<Frame> frame) {
+  Answer& made = pending->answer;
+  if (!pending->source) {
+    pending->save_files(frame);
+  } else if (std::holds_alternative<Result>(made.outcome)) {
+    pending->frame = pending->save || rejects_ ? frame : std::nullopt;
+    // A part is saved once, when it leaves.
+    made.saves_rejects &= pending->views && pending->views->has_own_fault;
+  }
+  if (!made.saves_rejects || !frame || made.is_ok()) {
     // A camera has its buffer back by the time of the answer.
     frame.reset();
     made.enforce_deadline("while it ran");
@@ -197,8 +229,42 @@ void EngineImpl::save(const PendingRef& pending, std::optional<Frame> frame) {
                  });
 }
 
+void EngineImpl::follow(Pending& pending) {
+  const std::optional frame = std::exchange(pending.frame, std::nullopt);
+  Answer& made = pending.answer;
+  tracked_->follow(*pending.source, made, std::move(pending.views), frame, pending.options,
+                   pending.borrows_pixels);
+  if (std::holds_alternative<Result>(made.outcome)) {
+    // Whatever becomes of the files, the parts are reported.
+    const std::optional error = error_of([&] {
+      if (pending.save && frame) {
+        pending.save(*frame, made);
+      }
+    });
+    made.file_error = made.file_error ? made.file_error : error;
+    made.enforce_deadline("while its parts were being saved");
+  }
+}
+
+void EngineImpl::finish(const std::function<void(SourceEnd)>& callback,
+                        const std::optional<std::string>& sequence) {
+  require(callback != nullptr, "the callback is empty");
+  if (!tracked_) {
+    return;
+  }
+  for (const auto& [name, source] : tracked_->close(sequence)) {
+    order_->fill(*order_->reserve(name, ReorderBuffer::Admission::last, {}).slot, false,
+                 [this, callback, source = source, hold = scheduler_->defer_drain()] {
+                   scheduler_->callbacks().call([&] { callback(tracked_->finish(*source)); });
+                 });
+  }
+}
+
 void EngineImpl::answer(const PendingRef& pending) {
   auto call_back = [this, pending] {
+    if (pending->source) {
+      scheduler_->callbacks().call([&] { follow(*pending); });
+    }
     scheduler_->callbacks().call(
         [&] { std::exchange(pending->callback, nullptr)(std::move(pending->answer)); });
     pending->save = nullptr;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "api/tracked_sources.h"
 #include "engine/reorder_buffer.h"
 #include "engine/scheduler.h"
 #include "sinks/reject_saver.h"
@@ -13,7 +14,8 @@ namespace foveal {
 
 /// What is behind an Engine, whose members are described there. It takes a request through the
 /// layers: the scheduler runs it, the judge gives its verdict, the sinks save it, and the reorder
-/// buffer delivers it. The bring-up tools use it directly, to measure one device.
+/// buffer delivers it, past its source's follower. The bring-up tools use it directly, to measure
+/// one device.
 class EngineImpl {
  public:
   using Callback = std::function<void(Answer)>;
@@ -25,6 +27,8 @@ class EngineImpl {
   ~EngineImpl();
 
   void submit(Request request, Callback callback);
+  void finish(const std::function<void(SourceEnd)>& callback,
+              const std::optional<std::string>& sequence);
   void drain();
   void await_rejects();
   void close();
@@ -46,11 +50,14 @@ class EngineImpl {
   void judge(const PendingRef& pending, Completion completion);
   void save(const PendingRef& pending, std::optional<Frame> frame);
   void answer(const PendingRef& pending);
+  /// With [track], on the thread that delivers.
+  void follow(Pending& pending);
 
   std::atomic<bool> is_closed_ = false;
-  /// These two outlive the scheduler's threads, which call them. The first is null if no rejects
-  /// are saved.
+  /// These three outlive the scheduler's threads, which call them. The first is null if no rejects
+  /// are saved, and the second if nothing is tracked.
   std::unique_ptr<RejectSaver> rejects_;
+  std::unique_ptr<TrackedSources> tracked_;
   std::unique_ptr<ReorderBuffer> order_;
   std::unique_ptr<Scheduler> scheduler_;
   Description description_;

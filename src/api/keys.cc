@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/keys.h"
+#include "line/track_keys.h"
 #include "line/verdict_keys.h"
 #include "pipeline/settings.h"
 #include "sinks/reject_keys.h"
@@ -14,6 +15,8 @@ KeyList all_keys() {
   static const std::vector keys = [] {
     std::vector<KeyInfo> all;
     list_pipeline_keys(all);
+    track_table().list(all);
+    count_table().list(all);
     verdict_table().list(all);
     reject_table().list(all);
     engine_table().list(all);

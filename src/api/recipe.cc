@@ -10,6 +10,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "api/keys.h"
 #include "core/fail.h"
@@ -22,6 +23,7 @@
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/settings.h"
 #include "recipe/keys.h"
+#include "recipe/named.h"
 #include "recipe/parser.h"
 #include "recipe/stages.h"
 #include "recipe/writer.h"
@@ -45,23 +47,63 @@ bool is_recipe(const fs::path& path) {
          });
 }
 
-Entries checked(Entries entries) {
+/// The recipe files that are being read, of which each names the next.
+using Chain = std::vector<fs::path>;
+
+Recipe::Keys checked(Recipe::Keys keys, const Chain& chain);
+
+Recipe::Keys read_keys(const fs::path& path) {
+  require_no_secret(Address(path));
+  if (is_recipe(path)) {
+    return parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path());
+  }
+  return {{{.key = "model.path", .items = {path.string()}, .origin = "the model"}}};
+}
+
+void include_later(Entry& entry, Chain chain) {
+  constexpr std::size_t kDeepest = 4;
+  const fs::path path = values::read_or_reject(values::Path(), entry);
+  std::error_code absent;
+  if (!fs::exists(path, absent)) {
+    entry.reject(fmt::format("names {}, which does not exist", path.string()));
+  }
+  if (std::ranges::any_of(
+          chain, [&](const fs::path& outer) { return fs::equivalent(outer, path, absent); })) {
+    entry.reject(fmt::format("names {}, which leads back here; a cascade cannot hold itself",
+                             path.string()));
+  }
+  if (chain.size() > kDeepest) {
+    entry.reject(fmt::format("lies more than {} recipes deep", kDeepest));
+  }
+  chain.push_back(path);
+  entry.included = std::make_shared<Recipe::Keys>(checked(read_keys(path), chain));
+}
+
+Entries checked(Entries entries, const Chain& chain) {
   // A newer format's keys would be unknown, which is not the cause.
   if (const Entry* version = find_entry(entries, "version")) {
     checked_entries(all_keys(), {*version});
   }
-  return checked_entries(all_keys(), std::move(entries));
+  entries = checked_entries(all_keys(), std::move(entries));
+  for (Entry& entry : entries) {
+    if (split_named(entry.key) && find_key(all_keys(), entry.key)->name == "then.recipe" &&
+        !entry.included) {
+      include_later(entry, chain);
+    }
+  }
+  return entries;
 }
 
-Recipe::Keys checked(Recipe::Keys keys) {
-  keys.main = checked(std::move(keys.main));
+Recipe::Keys checked(Recipe::Keys keys, const Chain& chain) {
+  keys.main = checked(std::move(keys.main), chain);
   for (Entries& fallback : keys.fallbacks) {
-    fallback = checked(std::move(fallback));
+    fallback = checked(std::move(fallback), chain);
     for (const Entry& entry : fallback) {
       const std::string table = entry.key.substr(0, entry.key.find('.'));
       const bool turns_verdict =
           entry.key == "verdict.enabled" || (table == "verdict" && !has_verdict_rules(keys.main));
-      if (table == "engine" || table == "rejects" || turns_verdict) {
+      if (table == "engine" || table == "rejects" || table == "track" || table == "codes" ||
+          is_named_table(table) || turns_verdict) {
         entry.reject(fmt::format(
             "holds for all devices, so it belongs in [{}] and not in a fallback", table));
       }
@@ -74,16 +116,9 @@ Recipe::Keys checked(Recipe::Keys keys) {
 
 Recipe::Recipe() : keys_(std::make_shared<Keys>()) {}
 
-Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(checked(std::move(keys)))) {}
+Recipe::Recipe(Keys keys) : keys_(std::make_shared<Keys>(checked(std::move(keys), {}))) {}
 
-Recipe Recipe::load(const fs::path& path) {
-  require_no_secret(Address(path));
-  if (is_recipe(path)) {
-    return Recipe(
-        parse_recipe(read_text(path, ErrorCode::bad_recipe), path.string(), path.parent_path()));
-  }
-  return Recipe(Keys{{{.key = "model.path", .items = {path.string()}, .origin = "the model"}}});
-}
+Recipe Recipe::load(const fs::path& path) { return Recipe(checked(read_keys(path), {path})); }
 
 Recipe Recipe::parse(std::string_view toml) { return Recipe(parse_recipe(toml, "recipe", {})); }
 
@@ -93,7 +128,8 @@ Recipe& Recipe::set(std::string_view key, std::string_view value, std::string_vi
   const bool takes_names = known != nullptr
                                ? known->takes_names != nullptr && known->takes_names(value)
                                : inner == "outputs";
-  const Entries added = checked(fold_first_stage(parse_override(key, value, origin, takes_names)));
+  const Entries added =
+      checked(fold_first_stage(parse_override(key, value, origin, takes_names)), {});
   const auto keys = std::make_shared<Keys>(*keys_);
   keys->main.insert(keys->main.end(), added.begin(), added.end());
   keys_ = keys;

@@ -1,7 +1,7 @@
 #include "bringup/recipe_files.h"
 
 #include "graph/onnx_document.h"
-#include "pipeline/loading/fallbacks.h"
+#include "pipeline/cascade/keys.h"
 #include "pipeline/settings.h"
 #include "pipeline/stages/stages.h"
 #include "tasks/decoding.h"
@@ -10,11 +10,10 @@ namespace foveal {
 
 std::vector<std::filesystem::path> files_of(const Recipe& recipe) {
   std::vector<std::filesystem::path> files;
-  for (const Entry& entry : recipe.keys().main) {
-    files.emplace_back(entry.origin.substr(0, entry.origin.rfind(':')));
-  }
-  for (int fallback = 0; fallback <= std::ssize(recipe.keys().fallbacks); ++fallback) {
-    const Entries entries = entries_of(recipe, fallback);
+  for (const Entries& entries : all_choices(recipe.keys())) {
+    for (const Entry& entry : entries) {
+      files.emplace_back(entry.origin.substr(0, entry.origin.rfind(':')));
+    }
     for (const std::filesystem::path& model : model_files(entries)) {
       files.insert(files.end(), {model, onnx_weights_file(model)});
     }

@@ -24,6 +24,11 @@ void Feeder::feed(const InputList& inputs) {
   }
 }
 
+void Feeder::finish(const std::optional<std::string>& sequence) {
+  engine_.finish([&reporter = reporter_](const SourceEnd& ending) { reporter.add(ending); },
+                 sequence);
+}
+
 void Feeder::feed_live(const InputList& inputs) {
   if (engine_.queue().deadline_ms > 0) {
     Console::shorten_pipe();
@@ -43,6 +48,7 @@ void Feeder::feed_live(const InputList& inputs) {
           std::async(std::launch::async, or_end_all,
                      [this, &input, name = saver_.claim_name(input.file_stem(), true)] {
                        feed_input(input, name);
+                       finish(input.shown());
                      }));
     }
   });
@@ -60,7 +66,13 @@ void Feeder::feed_input(const InputSpec& input, std::optional<std::string> name)
   const std::unique_ptr<Source> source = open_source(input, options_);
   while (std::optional item = source->next()) {
     if (!name) {
-      name = saver_.claim_name(input.file_stem(), input.medium || item->origin.frame);
+      const bool has_frames = input.medium || item->origin.frame;
+      const std::string from =
+          input.shown().substr(0, has_frames ? std::string::npos : input.folder_length);
+      if (std::exchange(stored_source_, from) != from || has_frames) {
+        finish();
+      }
+      name = saver_.claim_name(input.file_stem(), has_frames);
     }
     submit(input, stamp, *std::move(item), *name);
   }
@@ -73,14 +85,18 @@ void Feeder::submit(const InputSpec& input, const std::string& stamp, SourceItem
       saver.save(name, frame, answer);
     };
   }
-  const auto print = [&reporter = reporter_, &records = records_, &input, stamp,
-                      is_outage = item.is_outage](Answer answer) {
+  const DrawnVideo::Picture picture = video_ != nullptr ? DrawnVideo::draw_for(item) : nullptr;
+  const auto print = [&reporter = reporter_, &records = records_, video = video_, picture, &input,
+                      stamp, is_outage = item.is_outage](Answer answer) {
     if (is_outage) {
       return reporter.add_outage(std::move(answer));
     }
     if (answer.due != Clock::time_point::max()) {
       console().await_reader();
       answer.enforce_deadline("before its result could be printed");
+    }
+    if (picture) {
+      video->add(picture, answer);
     }
     records.add(input, stamp, answer);
     reporter.add(answer);

@@ -69,6 +69,13 @@ std::string to_text(const profile::Report& report) {
     page.line(fmt::format("{:>8.2f} ms  {}, in {} on the {}", part.ms, part.model, part.backend,
                           part.device));
   }
+  if (!report.later.empty()) {
+    page.heading("Later models", "for each frame; the stages above include them");
+  }
+  for (const profile::LaterTime& later : report.later) {
+    page.line(fmt::format("{:>8.2f} ms  {}, on {:.1f} crops, in {} on the {}", later.ms, later.name,
+                          later.crops, later.backend, later.device));
+  }
   if (report.was_stopped) {
     page.heading("Stopped", "by " + stop::cause_text(), Style::yellow);
   } else {

@@ -6,7 +6,7 @@
 #include "core/errors.h"
 #include "core/fail.h"
 #include "graph/model_digest.h"
-#include "pipeline/loading/fallbacks.h"
+#include "pipeline/cascade/keys.h"
 #include "pipeline/stages/stages.h"
 #include "results/field.h"
 #include "tasks/decoding.h"
@@ -42,6 +42,8 @@ Records::Records(const RecordFlags& flags, const Description& recipe, const Inpu
   require(
       inputs.videos == 0 && !is_raw && std::ranges::count(inputs.all, "-", &InputSpec::shown) == 0,
       "--yolo, --coco and --resume take image files and folders, and no video, pipe or --raw");
+  require(!recipe.has_tracks || flags.resume.empty(),
+          "--resume cannot go with [track], which needs every frame");
   if (has_labels) {
     require(has_field(recipe.fields, "boxes"),
             "--yolo and --coco need detections; for a segmenter, set decode.blobs");
@@ -123,8 +125,7 @@ std::string identity_of(const Recipe& recipe, const Description& loaded,
                         const std::vector<std::string>& others) {
   std::vector<std::string> words = others;
   words.insert(words.end(), loaded.labels.begin(), loaded.labels.end());
-  for (int fallback = 0; fallback <= std::ssize(recipe.keys().fallbacks); ++fallback) {
-    const Entries entries = entries_of(recipe, fallback);
+  for (const Entries& entries : all_choices(recipe.keys())) {
     for (const Entry& entry : entries) {
       if (entry.key != "run.threads" && entry.key != "run.streams" &&
           !entry.key.starts_with("engine.") && !entry.key.ends_with("model.path")) {

@@ -3,6 +3,7 @@
 // How `foveal run` prints.
 
 #include <cstddef>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "foveal/description.h"
 #include "foveal/engine.h"
 #include "foveal/request.h"
+#include "results/parts.h"
 #include "sinks/result_table.h"
 #include "sources/inputs.h"
 
@@ -22,6 +24,9 @@ class Reporter {
   Reporter(const Description& recipe, const InputList& inputs, bool json, bool raw);
 
   void add(const Answer& answer);
+  void add(const SourceEnd& ending);
+  /// One that is no frame's.
+  void add_error(const Error& error);
   /// Counts the images that an earlier run has done.
   void add_earlier(const std::vector<bool>& were_ok);
   /// A live source has gone, and is being tried again.
@@ -31,7 +36,9 @@ class Reporter {
   int finish(const EngineStatus& status, int decoding_threads);
 
  private:
-  void print(const Answer& answer);
+  template <class Printed>
+  void print(const Printed& printed);
+  void add_later_errors(const Origin& origin, const Result& result);
   [[nodiscard]] std::string totals();
   [[nodiscard]] std::string devices(const EngineStatus& status) const;
 
@@ -48,6 +55,10 @@ class Reporter {
   std::size_t dropped_ = 0;
   std::size_t outages_ = 0;
   std::size_t unprinted_ = 0;
+  std::size_t failed_crops_ = 0;
+  PartTotals parts_;
+  /// Of the sources that have ended, by name.
+  std::map<std::string, Count> counts_;
   int status_ = 0;
 };
 

@@ -13,6 +13,7 @@
 #include "core/fail.h"
 #include "core/formats.h"
 #include "core/stop.h"
+#include "io/files.h"
 #include "pipeline/loading/threads.h"
 
 namespace foveal::cli {
@@ -82,13 +83,26 @@ void hint_at_flags(const Description& recipe, const FileSaver& saver) {
   }
 }
 
+std::unique_ptr<DrawnVideo> open_video(const std::string& path, const InputList& inputs) {
+  require(!inputs.are_live || inputs.all.size() == 1, "--draw {} takes one live source, not {}",
+          path, inputs.all.size());
+  for (const InputSpec& input : inputs.all) {
+    refuse_to_overwrite(path, {input.shown()});
+  }
+  return std::make_unique<DrawnVideo>(path);
+}
+
 int run(const RunCommand& command, bool json) {
   stop::take_signals();
   Recipe recipe = command.recipe.load();
   SourceOptions sources = checked_sources(command);
-  FileSaver saver(command.draw, command.output);
+  const bool draws_video = video::names_video_file(command.draw);
+  require(!draws_video || command.records.resume.empty(),
+          "--resume cannot add to a video; give --draw a folder");
+  FileSaver saver(draws_video ? "" : command.draw, command.output);
   const InputList inputs = list_inputs(command.inputs, sources.raw.has_value(), saver.folders());
 
+  const std::unique_ptr video = draws_video ? open_video(command.draw, inputs) : nullptr;
   const RunOptions stated = read_settings(recipe.keys().main).run;
   const int decoders = std::min(inputs.videos, inputs.are_live ? inputs.videos : 1);
   sources.video.threads = resolve_threads(read_settings(recipe.keys().main));
@@ -105,12 +119,12 @@ int run(const RunCommand& command, bool json) {
   const std::vector were_ok = records.take_over(inputs);
   Reporter reporter(engine.description(), inputs, json, sources.raw.has_value());
   reporter.add_earlier(were_ok);
+  Feeder feeder(engine, sources, saver, video.get(), records, reporter);
   stop::begin_work(stop::describe_in_flight);
   // On a thread of its own, since a read may not return for as long as a pipe's writer likes.
   std::atomic<bool> has_fed_all = false;
   std::future feeding = std::async(std::launch::async, [&] {
-    std::optional failure =
-        error_of([&] { Feeder(engine, sources, saver, records, reporter).feed(inputs); });
+    std::optional failure = error_of([&] { feeder.feed(inputs); });
     has_fed_all = !stop::is_requested();
     stop::request();
     if (failure) {
@@ -119,7 +133,11 @@ int run(const RunCommand& command, bool json) {
   });
   stop::await_request();
   engine.close();
+  feeder.finish();
   engine.drain();
+  if (const std::optional error = video ? error_of([&] { video->finish(); }) : std::nullopt) {
+    reporter.add_error(*error);
+  }
   const bool is_interrupted = stop::cause() != 0 || console().has_failed();
   const bool is_feeder_blocked =
       is_interrupted && feeding.wait_for(inputs.are_live ? kLiveStopTimeout : kFileStopTimeout) ==
@@ -151,7 +169,8 @@ Action declare_run(Flags& flags) {
   flags.add({"INPUT", "", &command->inputs,
              "Images, folders, - for standard input, videos, rtsp:// addresses or /dev/videoN",
              kRequired});
-  flags.add({"--draw", "DIR", &command->draw, "Save each image with its result drawn on it"});
+  flags.add({"--draw", "DIR", &command->draw,
+             "Save each image with its result drawn on it; FILE.mp4 saves a video"});
   flags.add({"-o,--output", "DIR", &command->output,
              "Save masks as PNG and raw outputs as .npy; default: the --draw folder"});
   flags.add({"--yolo", "DIR", &command->records.yolo, "Save the detections as YOLO label files"});

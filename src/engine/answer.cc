@@ -26,9 +26,19 @@ void Answer::set_reject(const Reject& fate) {
 }
 
 void Answer::enforce_deadline(std::string_view where) {
-  if (std::holds_alternative<Result>(outcome) && Clock::now() > due) {
-    outcome = Deadline{arrived, due}.missed(where);
+  auto* result = std::get_if<Result>(&outcome);
+  if (result == nullptr || Clock::now() <= due) {
+    return;
   }
+  const Error missed = Deadline{arrived, due}.missed(where);
+  late_parts = std::move(result->parts);
+  for (Part& part : late_parts) {
+    if (part.verdict) {
+      part.verdict->ok = false;
+      part.verdict->reasons.emplace_back(missed.what());
+    }
+  }
+  outcome = missed;
 }
 
 }  // namespace foveal

@@ -30,7 +30,7 @@ ReorderBuffer::Reservation ReorderBuffer::reserve(const std::string& sequence, A
     const auto found = sequences_.find(sequence);
     return is_closed_ || found == sequences_.end() || found->second.*count < limit;
   };
-  if (admission != Admission::at_once) {
+  if (admission < Admission::at_once) {
     has_room_.wait(lock, [&] { return has_fewer(&Sequence::small, kMostSmall); });
   }
   const std::size_t room = admission == Admission::wait ? room_ : live_room_;
@@ -38,7 +38,7 @@ ReorderBuffer::Reservation ReorderBuffer::reserve(const std::string& sequence, A
   if (admission == Admission::wait) {
     wait_until(has_room_, lock, [&] { return due; }, has_room);
   }
-  if (is_closed_) {
+  if (is_closed_ && admission != Admission::last) {
     return {};
   }
   if (!deliverer_.joinable()) {

@@ -45,9 +45,10 @@ class ReorderBuffer {
   };
 
   enum class Admission {
-    wait,    ///< Waits until the sequence has fewer than `room` undelivered, or until it is due.
-    live,    ///< Waits only behind a great many errors.
-    at_once  ///< Never waits.
+    wait,     ///< Waits until the sequence has fewer than `room` undelivered, or until it is due.
+    live,     ///< Waits only behind a great many errors.
+    at_once,  ///< Never waits.
+    last,     ///< Never waits, and is let in after `close` too.
   };
 
   /// A sequence that does not wait may have `live_room` undelivered.

@@ -11,6 +11,7 @@
 #include "core/fail.h"
 #include "graph/model_digest.h"
 #include "pipeline/loading/fallbacks.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/loading/threads.h"
 #include "pipeline/stages/stages.h"
 
@@ -46,9 +47,9 @@ ReplicaSpec anchored(ReplicaSpec spec) {
 }  // namespace
 
 WarmReplica ReplicaSpec::warm_up(bool checks_health) const {
-  OpenModel opened = open_entries(entries, max_streams, load, models);
+  OpenModel opened = open_for_running(entries, max_streams, load, models);
   opened.fallback = fallback;
-  WarmReplica warmed{std::make_shared<LoadedRecipe>(opened)};
+  WarmReplica warmed{std::make_shared<LoadedRecipe>(opened, later)};
 
   std::vector<std::future<std::unique_ptr<Executor>>> warming(warmed.recipe->resolved.run.streams);
   for (auto& executor : warming) {
@@ -78,11 +79,15 @@ Digests ReplicaSpec::digests() const {
 std::vector<ReplicaSpec> replica_specs(const Recipe& recipe, int max_streams,
                                        const ModelLoader& load, bool may_share) {
   const std::vector<Entries>& fallbacks = recipe.keys().fallbacks;
+  const EngineSettings engine = engine_table().read(recipe.keys().main);
+  const LaterModels later =
+      load_later(recipe.keys().main, {max_streams, load, {engine.retry_ms, engine.max_retry_ms}});
   std::vector<ReplicaSpec> specs;
   std::vector<int> sharing{0};
   bool is_divided_by_hand = false;
   for (int fallback = 0; fallback <= std::ssize(fallbacks); ++fallback) {
-    specs.push_back({entries_of(recipe, fallback), fallback, max_streams, load, models_of(recipe)});
+    specs.push_back(
+        {entries_of(recipe, fallback), fallback, max_streams, load, models_of(recipe), later});
     if (may_share && fallback > 0 && engine_table().read(specs.back().entries).share) {
       sharing.push_back(fallback);
       is_divided_by_hand |= find_entry(fallbacks[fallback - 1], "run.threads") != nullptr;

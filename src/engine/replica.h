@@ -35,6 +35,7 @@ struct ReplicaSpec {
   ModelLoader load;
   /// Of all the recipe's choices.
   std::vector<std::filesystem::path> models;
+  LaterModels later;
 
   /// With `checks_health`, a frame must run even where the recipe has no warm-up.
   [[nodiscard]] WarmReplica warm_up(bool checks_health) const;

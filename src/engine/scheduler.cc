@@ -55,6 +55,8 @@ void SchedulerImpl::start(const std::vector<ReplicaSpec>& specs) {
   }
   const WarmReplica& first = ready.front().second;
   description_ = first.recipe->describe(first.batch);
+  tracks_ = first.recipe->tracks;
+  later_ = first.recipe->later;
 
   const Lock lock(mutex_);
   watchdog_ = std::thread([this] { watch(); });
@@ -214,6 +216,8 @@ Scheduler::~Scheduler() {
 
 const Description& Scheduler::description() const { return impl_->description_; }
 
+const std::shared_ptr<const TrackPlan>& Scheduler::tracks() const { return impl_->tracks_; }
+
 const QueueOptions& Scheduler::queue() const { return impl_->options_; }
 
 const LoadedRecipe& Scheduler::recipe() const {
@@ -255,9 +259,17 @@ void Scheduler::flush() {
 }
 
 EngineStatus Scheduler::status() const {
+  std::vector<DeviceStatus> later = status_of(impl_->later_);
+  const bool lacks_later = std::ranges::any_of(later, [](const DeviceStatus& device) {
+    return device.fallback == 0 && !device.fault.empty();
+  });
   const std::scoped_lock lock(impl_->mutex_);
-  const Health health = impl_->device_health();
-  EngineStatus status{health, health, impl_->queue_.size()};
+  const Health health =
+      std::max(impl_->device_health(), lacks_later ? Health::degraded : Health::ok);
+  EngineStatus status{.health = health,
+                      .device_health = health,
+                      .waiting = impl_->queue_.size(),
+                      .later = std::move(later)};
   for (const engine::Worker& worker : impl_->workers_) {
     status.running += std::ranges::count(worker.batch, false, &Ticket::is_claimed);
   }

@@ -36,6 +36,7 @@ class Scheduler {
 
   /// Of the first replica that loaded.
   [[nodiscard]] const Description& description() const;
+  [[nodiscard]] const std::shared_ptr<const TrackPlan>& tracks() const;
   [[nodiscard]] const QueueOptions& queue() const;
   /// Only for a measurement, since a device that fails must be free to let go of its model.
   [[nodiscard]] const LoadedRecipe& recipe() const;

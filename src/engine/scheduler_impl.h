@@ -115,6 +115,8 @@ class SchedulerImpl : public std::enable_shared_from_this<SchedulerImpl> {
   const QueueOptions options_;
   const CallbackGuard callbacks_{};
   Description description_;
+  std::shared_ptr<const TrackPlan> tracks_;
+  LaterModels later_;
   /// Set for EngineMode::measurement alone.
   std::shared_ptr<const LoadedRecipe> measured_;
 

@@ -15,7 +15,6 @@
 #include "line/rules.h"
 
 namespace foveal {
-namespace {
 
 std::string in_words(const Bounds& bounds) {
   if (bounds.least == bounds.most) {
@@ -27,6 +26,8 @@ std::string in_words(const Bounds& bounds) {
   return std::isinf(bounds.most) ? fmt::format("at least {}", bounds.least)
                                  : fmt::format("{} to {}", bounds.least, bounds.most);
 }
+
+namespace {
 
 class AmountRules final : public Rules {
  public:

@@ -1,6 +1,7 @@
 #include "line/judge.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <optional>
 #include <ranges>
@@ -9,17 +10,21 @@
 
 #include "core/fail.h"
 #include "ops/blank.h"
+#include "pipeline/cascade/later_model.h"
+#include "pipeline/cascade/links.h"
+#include "results/fields/then.h"
 
 namespace foveal {
 namespace {
 
 using AllRules = std::vector<std::unique_ptr<Rules>>;
 
-AllRules rules_for_fields(const Decoding& decoding) {
+AllRules rules_for_fields(const Resolved& resolved) {
+  const Decoding& decoding = resolved.decoding;
   AllRules all;
-  // The further fields add to the rows of the first.
-  const Field& field = field_named(decoding.fields.front().name);
   for (const FieldInfo& filled : decoding.fields) {
+    // The further fields add to the rows of the first.
+    const Field& field = field_named(decoding.fields.front().name);
     for (const Measure& measure : field_named(filled.name).measures()) {
       if (measure.use == Measure::Use::rank) {
         all.push_back(make_ranking_rules(field, decoding));
@@ -28,43 +33,11 @@ AllRules rules_for_fields(const Decoding& decoding) {
       }
     }
   }
-  if (all.empty()) {
+  if (all.empty() && !has_field(resolved.fields, "text") && !has_field(resolved.fields, "codes")) {
     fail(ErrorCode::bad_recipe, "[verdict] has no rule for the {} that this decode.type gives",
          decoding.fields.front().name);
   }
   return all;
-}
-
-std::string hint_at_labels(std::string_view unknown, const std::vector<std::string>& labels) {
-  constexpr std::size_t kMostListed = 12;
-  std::vector<std::string> lowered(labels.size());
-  std::ranges::transform(labels, lowered.begin(), lowercase);
-  const std::vector<std::string_view> candidates(lowered.begin(), lowered.end());
-  if (const std::string_view near = nearest(unknown, candidates); !near.empty()) {
-    return fmt::format("did you mean '{}'?",
-                       labels[std::ranges::find(lowered, near) - lowered.begin()]);
-  }
-  return labels.size() > kMostListed
-             ? "see model.labels"
-             : "use " + alternatives(std::vector<std::string_view>(labels.begin(), labels.end()));
-}
-
-void require_label(const Entry& entry, const std::string& label, const Decoding& decoding) {
-  const std::vector<std::string>& labels = decoding.labels;
-  if (labels.empty()) {
-    entry.reject("names a class, but the model has no labels; set model.labels");
-  }
-  if (std::ranges::count(labels, label) == 0) {
-    entry.reject(
-        fmt::format("names '{}', which is no label; {}", label, hint_at_labels(label, labels)));
-  }
-  if (label == background_label(labels, decoding.reporting)) {
-    if (!decoding.reporting.reports_background) {
-      entry.reject("is for the background, which is never reported");
-    }
-  } else if (!decoding.reporting.reports(std::ranges::find(labels, label) - labels.begin())) {
-    entry.reject(fmt::format("names '{}', which decode.classes leaves out", label));
-  }
 }
 
 /// Throws where a fault could be missing from the results with no sign of it.
@@ -92,26 +65,24 @@ void check_rule(const Entry& entry, const AllRules& all, const VerdictOptions& s
       continue;
     }
     if (const std::optional label = label_in(entry.key)) {
-      require_label(entry, *label, decoding);
+      require_reported_labels(entry, {&*label, 1}, decoding);
     }
-    if (word == "accept") {
-      std::ranges::for_each(
-          stated.accept, [&](const std::string& label) { require_label(entry, label, decoding); });
+    if (word == "accept" && !stated.accept.empty()) {
+      require_reported_labels(entry, stated.accept, decoding);
     }
     return rules->check(entry, stated);
   }
-  entry.reject("is no rule for this decode.type, which takes " + alternatives(known));
+  entry.reject(known.empty()
+                   ? "is no rule for text or codes"
+                   : "is no rule for this decode.type, which takes " + alternatives(known));
 }
 
 VerdictOptions completed(VerdictOptions options, const AllRules& all, const Decoding& decoding) {
   for (const auto& rules : all) {
     rules->add_defaults(options);
   }
-  const std::string background = background_label(decoding.labels, decoding.reporting);
-  for (int class_id = 0; const std::string& label : decoding.labels) {
-    if (decoding.reporting.reports(class_id++) && label != background) {
-      options.classes.try_emplace(label);
-    }
+  for (const std::string& label : reported_labels(decoding)) {
+    options.classes.try_emplace(label);
   }
   for (auto& [label, own] : options.classes) {
     own.insert(options.usual.begin(), options.usual.end());
@@ -126,32 +97,118 @@ bool can_reject(const Rules& rules, const VerdictOptions& options, bool has_labe
                     : rules.can_fire("", options);
 }
 
+/// With the usual count of 0, each box that is tracked or looked at again would be a fault, and
+/// with any, a frame whose part was missed would pass. So this asks, unless another rule sees to
+/// it.
+void settle_counts(const LoadedModel& loaded, const TrackPlan* tracks, bool asks_for_text,
+                   VerdictOptions& options) {
+  const std::vector<std::string> all = reported_labels(loaded.resolved.decoding);
+  const auto has_own = [&](const std::string& label) {
+    return options.classes.contains(label) && options.classes[label].contains("count");
+  };
+  const auto ask = [&](const std::string& label, const std::string& use) {
+    if (!has_own(label) && !options.usual.contains("count")) {
+      fail(ErrorCode::bad_recipe,
+           "{} '{}', so [verdict] must say how many of those are good; set {}.count to a number, "
+           "[least, most] or \"any\"",
+           use, label, all.size() > 1 ? "verdict.classes." + label : "verdict");
+    }
+  };
+  if (tracks != nullptr && tracks->labels.size() == 1) {
+    options.classes[tracks->labels.front()].try_emplace("count", Bounds{0, INFINITY});
+  } else if (asks_for_text && all.size() == 1 && !loaded.later.empty()) {
+    options.usual.try_emplace("count", Bounds{0, INFINITY});
+  }
+  for (const std::string& label : tracks != nullptr ? tracks->labels : std::vector<std::string>()) {
+    ask(label, "track.classes has");
+  }
+  for (const auto& later : loaded.later) {
+    const ThenOptions& then = later->options();
+    const std::vector<std::string> named = then.on.empty() ? all : then.on;
+    for (const std::string& label : named.empty() ? std::vector<std::string>{"0"} : named) {
+      ask(label, fmt::format("then.{} runs on", then.name));
+    }
+  }
+}
+
+VerdictOptions without_least_amounts(VerdictOptions options) {
+  const auto lower = [](ClassRules& rules) {
+    for (auto& [rule, bounds] : rules) {
+      bounds.least = rule.starts_with("min_") ? bounds.least : 0;
+    }
+  };
+  lower(options.usual);
+  std::ranges::for_each(std::views::values(options.classes), lower);
+  return options;
+}
+
+/// The highest score of what may be a fault.
+double clearest_sign(const Result& result, const TrackPlan* tracks) {
+  double highest = 0;
+  for (const Detection& one : result.detections) {
+    highest = tracks != nullptr && !tracks->follows(one.label)
+                  ? std::max<double>(highest, one.score)
+                  : highest;
+  }
+  for_each_later(result, [&](const Later& later) {
+    const Result& own = later.result;
+    const bool is_ng = own.verdict && !own.verdict->ok;
+    highest = std::max<double>({highest, own.anomaly ? own.anomaly->score : 0,
+                                is_ng && !own.classes.empty() ? own.classes[0].score : 0,
+                                is_ng && !own.detections.empty() ? own.detections[0].score : 0});
+  });
+  return highest;
+}
+
+void add_new(const Reasons& more, Reasons& reasons) {
+  for (const std::string& reason : more) {
+    if (std::ranges::count(reasons, reason) == 0) {
+      reasons.push_back(reason);
+    }
+  }
+}
+
 }  // namespace
 
-Judge::Judge(const Entries& entries, const Resolved& resolved)
-    : rules_(rules_for_fields(resolved.decoding)),
-      region_(resolved.preprocess.region),
-      keeps_depth_(resolved.preprocess.keep_depth) {
-  const Decoding& decoding = resolved.decoding;
+Judge::Judge(const LoadedModel& loaded, std::shared_ptr<const TrackPlan> tracks)
+    : rules_(rules_for_fields(loaded.resolved)),
+      reading_(loaded.entries, loaded.resolved.fields),
+      tracks_(std::move(tracks)),
+      region_(loaded.resolved.preprocess.region),
+      keeps_depth_(loaded.resolved.preprocess.keep_depth) {
+  const Decoding& decoding = loaded.resolved.decoding;
   require_whole_results(decoding);
-  const VerdictOptions stated = read_verdict(entries);
-  for (const Entry* entry : entries_in(entries, "verdict")) {
-    if (entry->key != "verdict.enabled" && entry->key != "verdict.allow_blank") {
+  VerdictOptions stated = read_verdict(loaded.entries);
+  for (const Entry* entry : entries_in(loaded.entries, "verdict")) {
+    if (entry->key != "verdict.enabled" && entry->key != "verdict.allow_blank" &&
+        !ReadingRules::has_key(entry->key)) {
       check_rule(*entry, rules_, stated, decoding);
     }
   }
+  settle_counts(loaded, tracks_.get(), reading_.asks_for_text(), stated);
   options_ = completed(stated, rules_, decoding);
+  limits_ = without_least_amounts(options_);
+  if (reading_.can_fire() || std::ranges::any_of(loaded.later, &LaterModel::is_judged)) {
+    return;
+  }
   const auto first = std::ranges::find_if(rules_, [&](const auto& rules) {
     return can_reject(*rules, options_, !decoding.labels.empty());
   });
   if (first == rules_.end()) {
     fail(ErrorCode::bad_recipe, "no frame could break the rules of [verdict]; {}",
-         rules_.front()->remedy());
+         rules_.empty() ? "say what must be read" : rules_.front()->remedy());
   }
-  first_to_reject_ = first->get();
+  deciding_ = tracks_ ? nullptr : first->get();
 }
 
-Severity Judge::severity() const { return first_to_reject_->severity(options_); }
+Severity Judge::severity() const {
+  if (deciding_ != nullptr) {
+    return deciding_->severity(options_);
+  }
+  return {.of = [this](const Result& result) {
+    return (result.verdict && result.verdict->ok ? 0 : 1) + clearest_sign(result, tracks_.get());
+  }};
+}
 
 bool Judge::is_blank(const FramePart& part) const {
   if (part.excerpt_of) {
@@ -162,20 +219,94 @@ bool Judge::is_blank(const FramePart& part) const {
   return ops::is_blank(part.pixels, part.box ? Rect{} : region_, keeps_depth_);
 }
 
-void Judge::judge(const FramePart& part, Result& result) const {
+void Judge::add_faults(const Result& result, const VerdictOptions& options,
+                       Reasons& reasons) const {
+  Reasons found;
+  for (const auto& rules : rules_) {
+    rules->judge(result, options, found);
+  }
+  for (const Detection& one : result.detections) {
+    for (const Later& later : one.then) {
+      for (const std::string& reason : later.error
+                                           ? Reasons{later.error->what()}
+                                           : later.result.verdict.value_or(Verdict()).reasons) {
+        found.push_back(fmt::format("{}, in {}: {}", one.label, later.name, reason));
+      }
+      if (!later.result.verdict) {
+        for_each_later(later.result, [&](const Later& inner) {
+          if (inner.error) {
+            found.push_back(
+                fmt::format("{}, in {}: {}", one.label, inner.name, inner.error->what()));
+          }
+        });
+      }
+    }
+  }
+  add_new(found, reasons);
+}
+
+void Judge::judge_whole(const Result& result, Reasons& reasons) const {
+  add_faults(result, options_, reasons);
+  reading_.limit(result.codes, reasons);
+  add_new(reading_.unread(result.text.value_or(""), result.codes), reasons);
+}
+
+void Judge::judge_view(const Result& result, PartView& view) const {
+  Result own = rows_of(result, view.own, *tracks_);
+  add_faults(own, view.is_whole ? options_ : limits_, view.faults);
+  // What may be a neighbour's can be one too many, and cannot make up for one that is missing.
+  if (!view.shared.empty()) {
+    std::vector<std::size_t> rows = view.own;
+    rows.insert(rows.end(), view.shared.begin(), view.shared.end());
+    own = rows_of(result, rows, *tracks_);
+    add_faults(own, limits_, view.faults);
+  }
+  reading_.limit(view.codes, view.faults);
+  view.unread = reading_.unread(view.text, view.codes);
+  view.severity = static_cast<double>(view.faults.size()) + clearest_sign(own, tracks_.get());
+}
+
+FrameViews Judge::judge_views(const Result& result, Reasons& reasons) const {
+  FrameViews views = view_parts(result, *tracks_);
+  std::vector<std::size_t> rows;
+  for (Stray& stray : views.strays) {
+    add_faults(rows_of(result, {&stray.row, 1}, *tracks_), limits_, stray.faults);
+    rows.push_back(stray.row);
+  }
+  add_faults(rows_of(result, rows, *tracks_), limits_, reasons);
+  views.has_own_fault = !reasons.empty();
+  for (PartView& view : views.parts) {
+    judge_view(result, view);
+    add_new(view.faults, reasons);
+    add_new(view.is_whole ? view.unread : Reasons(), reasons);
+  }
+  return views;
+}
+
+FrameViews Judge::judge(const FramePart& part, Result& result) const {
   Stopwatch stopwatch;
-  std::vector<std::string> reasons;
-  if (!options_.allow_blank && is_blank(part)) {
+  Reasons reasons;
+  const bool is_blind = !options_.allow_blank && is_blank(part);
+  if (is_blind) {
     reasons.emplace_back(
         "the frame is blank; check the camera and the light, or set verdict.allow_blank");
   }
-  for (const auto& rules : rules_) {
-    rules->judge(result, options_, reasons);
+  FrameViews views;
+  if (tracks_) {
+    views = judge_views(result, reasons);
+  } else {
+    judge_whole(result, reasons);
   }
-  // Several rules may find the list full.
-  reasons.erase(std::ranges::unique(reasons).begin(), reasons.end());
+  views.is_blank = is_blind;
   result.verdict = {reasons.empty(), std::move(reasons)};
   result.ms.decode += stopwatch.lap();
+  return views;
+}
+
+void Judge::judge_crop(Result& result) const {
+  Reasons reasons;
+  judge_whole(result, reasons);
+  result.verdict = {reasons.empty(), std::move(reasons)};
 }
 
 Purpose purpose_of(const VerdictOptions& options) {

@@ -84,6 +84,21 @@ inline std::string background_label(const std::vector<std::string>& labels,
   return *id < std::ssize(labels) ? labels[*id] : std::to_string(*id);
 }
 
+/// Those of the classes that can be found.
+inline std::vector<std::string> reported_labels(const Decoding& decoding) {
+  const std::string background = background_label(decoding.labels, decoding.reporting);
+  std::vector<std::string> labels;
+  for (int class_id = 0; const std::string& label : decoding.labels) {
+    if (decoding.reporting.reports(class_id++) && label != background) {
+      labels.push_back(label);
+    }
+  }
+  return labels;
+}
+
+/// Such as "at most 2".
+std::string in_words(const Bounds& bounds);
+
 /// The rules in which an entry has set its value.
 inline const ClassRules& rules_set_by(const Entry& entry, const VerdictOptions& stated) {
   const std::optional label = label_in(entry.key);

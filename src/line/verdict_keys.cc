@@ -6,6 +6,7 @@
 #include <cmath>
 #include <variant>
 
+#include "pipeline/cascade/keys.h"
 #include "results/field.h"
 #include "tasks/decoding.h"
 
@@ -114,7 +115,19 @@ const Table<VerdictOptions>& verdict_table() {
         T::key<&V::allow_blank>("verdict.allow_blank", Flag(),
                                 "Let a frame of one even colour pass, as in a dark field."),
         T::key<&V::accept>("verdict.accept", Texts(),
-                           "Classify: the best class must be one of these.")};
+                           "Classify: the best class must be one of these."),
+        T::key<&V::reading, &ReadingOptions::text>("verdict.text", QuotedTexts(),
+                                                   "The text must hold these whole words."),
+        T::key<&V::reading, &ReadingOptions::pattern>(
+            "verdict.pattern", QuotedTexts(),
+            "Whole words in one row must match this regular expression."),
+        T::key<&V::reading, &ReadingOptions::codes>("verdict.codes", Amounts(),
+                                                    "How many codes must be read. Default: any."),
+        T::key<&V::reading, &ReadingOptions::code_text>("verdict.code_text", QuotedTexts(),
+                                                        "A code must hold just this."),
+        T::key<&V::reading, &ReadingOptions::code_pattern>(
+            "verdict.code_pattern", QuotedTexts(),
+            "All of a code must match this regular expression.")};
     keys.insert(keys.end(), rule_keys().begin(), rule_keys().end());
     keys.push_back(
         T::custom<&V::classes>(std::string(kClassRules), "a table of rules for each label",
@@ -128,7 +141,10 @@ const Table<VerdictOptions>& verdict_table() {
 }
 
 bool has_verdict_rules(const Entries& entries) {
-  return has_table(entries, "verdict") || is_judged_by_default(entries);
+  return has_table(entries, "verdict") || is_judged_by_default(entries) ||
+         std::ranges::any_of(later_recipes(entries), [](const LaterRecipe& later) {
+           return read_verdict(later.keys.main).enabled;
+         });
 }
 
 VerdictOptions read_verdict(const Entries& entries) {

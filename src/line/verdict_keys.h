@@ -2,6 +2,7 @@
 
 // The keys of [verdict].
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <optional>
@@ -27,6 +28,15 @@ struct ClassRules : std::map<std::string, Bounds, std::less<>> {
   }
 };
 
+/// What must be read. Each item of a list must be there.
+struct ReadingOptions {
+  std::vector<std::string> text;
+  std::vector<std::string> pattern;
+  Bounds codes{0, INFINITY};
+  std::vector<std::string> code_text;
+  std::vector<std::string> code_pattern;
+};
+
 /// The recipe's [verdict] table.
 struct VerdictOptions {
   /// Whether the recipe asks for verdicts.
@@ -36,6 +46,7 @@ struct VerdictOptions {
   ClassRules usual;
   /// By label.
   std::map<std::string, ClassRules> classes;
+  ReadingOptions reading;
 
   [[nodiscard]] const ClassRules& rules_for(const std::string& label) const {
     const auto found = classes.find(label);
@@ -46,7 +57,7 @@ struct VerdictOptions {
 /// It has a key for each measure of each field.
 const Table<VerdictOptions>& verdict_table();
 
-/// Whether there are any, stated or by default, even if they are turned off.
+/// Whether there are any, stated, by default or of a later model, even if they are turned off.
 bool has_verdict_rules(const Entries& entries);
 VerdictOptions read_verdict(const Entries& entries);
 

@@ -9,9 +9,12 @@
 #include "ops/cuda/transfer.h"
 #include "ops/excerpt.h"
 #include "ops/fit.h"
+#include "pipeline/cascade/links.h"
 #include "pipeline/executors/model_runner.h"
 #include "pipeline/executors/picture.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/loading/threads.h"
+#include "pipeline/preprocessing/model_input.h"
 #include "pipeline/preprocessing/reading.h"
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/preprocessing/tiling.h"
@@ -114,28 +117,45 @@ void limit_batch_to_inputs(const ModelInfo& model, Resolved& resolved) {
   }
 }
 
+/// Crops whose tensors have one size go together, if the model takes any batch.
+int usual_batch_of_crops(const ModelInfo& model, const PreprocessOptions& options) {
+  constexpr int kUsual = 8;
+  const bool has_one_size = !ops::follows_frame(options.fit) && options.stride == 0;
+  return has_one_size ? static_cast<int>(fixed_batch(image_input(model)).value_or(kUsual)) : 1;
+}
+
 }  // namespace
 
-LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
+LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose, LaterModels later) {
   const Settings settings = read_settings(opened.entries);
   const ModelInfo& info = opened.model->info();
   Resolved resolved;
   resolved.model = settings.model.path;
   resolved.reduce = settings.input.reduce;
+  resolved.run = opened.run;
+  resolved.pinned_cpus = opened.pinned_cpus;
+  resolved.reading.options = settings.read_options(purpose.is_judged);
+  if (!has_model(*opened.model)) {
+    resolved.preprocess = {.fit = Fit::none, .region = settings.preprocess.region};
+    link_later(opened.entries, {}, resolved);
+    return {opened.entries, opened.model, opened.fallback, std::move(resolved)};
+  }
   resolved.preprocess = resolve_preprocess(opened.entries, &info);
   resolved.baked = resolve_baked(opened.entries, info);
   resolved.further_inputs = resolve_further_inputs(opened.entries, info);
-  resolved.run = opened.run;
-  resolved.pinned_cpus = opened.pinned_cpus;
   resolved.preprocess.device = place_preprocessing(
       settings, resolved.preprocess, resolved.baked.frame.has_value(), opened.model->device());
-  resolved.reading.options = settings.read_options(purpose.is_judged);
   resolved.reading.choose_reduction = reduction_for(resolved.preprocess, resolved.reduce);
   // As stated, for the probes.
   resolved.tile = settings.tile;
 
   Prober prober(*opened.model, resolved);
   resolved.decoding = resolve_decoding(opened, settings, resolved, purpose, prober);
+  if (purpose.takes_crops && find_entry(opened.entries, "run.batch") == nullptr &&
+      !resolved.decoding.mixes_batch && resolved.further_inputs.empty() &&
+      !resolved.run.cuda.graph && resolved.run.providers.empty()) {
+    resolved.run.batch = usual_batch_of_crops(info, resolved.preprocess);
+  }
   if (resolved.decoding.mixes_batch && std::exchange(resolved.run.batch, 1) > 1) {
     warn("batching is turned off, because the model's list of boxes has no axis for the batch");
   }
@@ -145,7 +165,9 @@ LoadedModel resolve_model(const OpenModel& opened, const Purpose& purpose) {
     resolved.reading.excerpt_for = std::make_shared<PreprocessOptions>(resolved.preprocess);
   }
 
-  LoadedModel loaded{opened.entries, opened.model, opened.fallback, std::move(resolved)};
+  link_later(opened.entries, later, resolved);
+  LoadedModel loaded{opened.entries, opened.model, opened.fallback, std::move(resolved),
+                     std::move(later)};
   loaded.shared->spare_session = prober.release_session();
   return loaded;
 }

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backends/run_keys.h"
+#include "pipeline/cascade/keys.h"
 #include "pipeline/loading/threads.h"
 #include "pipeline/preprocessing/further_inputs.h"
 #include "pipeline/preprocessing/tiling.h"
@@ -87,6 +88,8 @@ void list_pipeline_keys(std::vector<KeyInfo>& keys) {
   run_table().list(keys);
   cpu_table().list(keys);
   keys.push_back(stage_key());
+  then_table().list(keys);
+  code_table().list(keys);
 }
 
 }  // namespace foveal

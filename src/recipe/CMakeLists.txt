@@ -1,6 +1,6 @@
 find_package(tomlplusplus 3.3 REQUIRED)
 
 foveal_layer(recipe
-  SOURCES entry.cc keys.cc parser.cc stages.cc values.cc writer.cc
+  SOURCES entry.cc keys.cc named.cc parser.cc stages.cc values.cc writer.cc
   USES io
   LINKS tomlplusplus::tomlplusplus)

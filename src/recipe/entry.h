@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -29,6 +30,8 @@ struct Entry {
   std::filesystem::path folder;
   /// It is from a preset, and so was not stated.
   bool is_preset = false;
+  /// For the path of a later recipe: what that holds.
+  std::shared_ptr<const Recipe::Keys> included;
 
   /// Such as [tile] with no keys, which only the keys' declarations can give a meaning.
   [[nodiscard]] bool is_empty_table() const { return !is_list && items.empty(); }

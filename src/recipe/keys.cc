@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/fail.h"
+#include "recipe/named.h"
 #include "recipe/values.h"
 
 namespace foveal {
@@ -67,16 +68,72 @@ void refuse_if_needed(KeyList keys, const Entry& empty_table) {
   }
 }
 
-}  // namespace
-
-const KeyInfo* find_key(KeyList keys, std::string_view name) {
+const KeyInfo* find_declared(KeyList keys, std::string_view name) {
   const auto found =
       std::ranges::find_if(keys, [&](const KeyInfo& key) { return key.covers(name); });
   return found == keys.end() ? nullptr : &*found;
 }
 
+std::string own_words(KeyList keys, std::string_view table) {
+  std::vector<std::string_view> words;
+  for (const KeyInfo& known : keys) {
+    if (known.name.starts_with(fmt::format("{}.", table))) {
+      words.push_back(last_word(known.name));
+    }
+  }
+  return alternatives(words);
+}
+
+void check_named(KeyList keys, Entry& entry) {
+  const std::string key = entry.key;
+  const NamedKey named = split_named(key).value_or(NamedKey());
+  if (named.rest.empty()) {
+    entry.reject(fmt::format(
+        "names no table; write each as [[{0}]] with a name, or as {0}.NAME.KEY", named.table));
+  }
+  Entry inner = entry;
+  if (const KeyInfo* own = find_declared(keys, named.without_name())) {
+    if (entry.is_empty_table()) {
+      entry.reject("must be " + own->expects);
+    }
+    if (named.rest == "name" && values::Text::read(entry) != named.name) {
+      entry.reject("cannot be changed");
+    }
+    inner.key = own->name;
+    return own->check(inner);
+  }
+  const std::string_view first_word = named.rest.substr(0, named.rest.find('.'));
+  const bool is_of_recipe = std::ranges::any_of(keys, [&](const KeyInfo& known) {
+    return known.name.substr(0, known.name.find('.')) == first_word;
+  });
+  if (named.table != kThen || !is_of_recipe) {
+    entry.reject(fmt::format("is not a key; its table takes {}{}", own_words(keys, named.table),
+                             named.table == kThen ? ", and the keys of a recipe" : ""));
+  }
+  inner.key = named.rest;
+  for (Entry& checked : checked_entries(keys, {inner})) {
+    checked.key.insert(0, key, 0, key.size() - named.rest.size());
+    entry = std::move(checked);
+  }
+}
+
+}  // namespace
+
+const KeyInfo* find_key(KeyList keys, std::string_view name) {
+  const std::optional named = split_named(name);
+  if (!named || named->rest.empty()) {
+    return find_declared(keys, name);
+  }
+  const KeyInfo* own = find_declared(keys, named->without_name());
+  return own == nullptr && named->table == kThen ? find_key(keys, named->rest) : own;
+}
+
 Entries checked_entries(KeyList keys, Entries entries) {
   for (Entry& entry : entries) {
+    if (split_named(entry.key)) {
+      check_named(keys, entry);
+      continue;
+    }
     expand_switch(keys, entry);
     if (entry.is_empty_table()) {
       refuse_if_needed(keys, entry);

@@ -6,10 +6,12 @@
 #include <functional>
 #include <iterator>
 #include <optional>
+#include <set>
 #include <sstream>
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "recipe/named.h"
 #include "recipe/stages.h"
 
 namespace foveal {
@@ -50,9 +52,35 @@ void add_items(const toml::node& node, Entry& entry) {
   }
 }
 
+using Where = std::function<std::string(const toml::node&)>;
+
+void flatten(const toml::node& node, const std::string& key, const Where& where, Entries& entries);
+
+/// Whether the key is a list of named tables, in the recipe itself or in one of its [[then]].
+bool lists_named_tables(std::string_view key) {
+  const std::optional named = split_named(key);
+  return named &&
+         (named->name.empty() || (named->table == kThen && lists_named_tables(named->rest)));
+}
+
+void flatten_named(const toml::array& tables, const std::string& key, const Where& where,
+                   Entries& entries) {
+  std::set<std::string> names;
+  for (const toml::node& table : tables) {
+    const std::string name = table.at_path("name").value_or("");
+    if (name.empty() || name.find('.') != std::string::npos || !names.insert(name).second) {
+      fail(ErrorCode::bad_recipe, "{}: each [[{}]] needs a name of its own, with no dot in it",
+           where(table), key);
+    }
+    flatten(table, fmt::format("{}.{}", key, name), where, entries);
+  }
+}
+
 /// Adds an entry for each value under `node`. `where(node)` gives its origin.
-void flatten(const toml::node& node, const std::string& key,
-             const std::function<std::string(const toml::node&)>& where, Entries& entries) {
+void flatten(const toml::node& node, const std::string& key, const Where& where, Entries& entries) {
+  if (node.is_array_of_tables() && lists_named_tables(key)) {
+    return flatten_named(*node.as_array(), key, where, entries);
+  }
   const auto* table = node.as_table();
   if (table != nullptr && table->empty() && !key.empty()) {
     entries.push_back({.key = key, .text = "{}", .origin = where(node)});
@@ -119,8 +147,7 @@ std::string unquoted(std::string_view key) {
 }
 
 /// The keys of a recipe or of a fallback, and then those of its [[stage]] tables.
-Entries flatten_with_stages(toml::table& table,
-                            const std::function<std::string(const toml::node&)>& where) {
+Entries flatten_with_stages(toml::table& table, const Where& where) {
   Entries of_stages;
   if (const toml::node* stages = table.get("stage");
       stages != nullptr && stages->is_array_of_tables()) {

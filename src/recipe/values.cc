@@ -57,6 +57,11 @@ std::optional<std::vector<std::string>> Texts::read(const Entry& entry) {
   return entry.is_list ? list<std::string>(entry) : std::vector{Text::read(entry).value_or("")};
 }
 
+std::optional<std::vector<std::string>> QuotedTexts::read(const Entry& entry) {
+  std::optional all = list<std::string>(entry);
+  return all && !all->empty() && std::ranges::count(*all, "") == 0 ? all : std::nullopt;
+}
+
 std::string Number::expects() const {
   const std::string_view noun = whole ? "a whole number" : "a number";
   if (std::isfinite(high)) {

@@ -40,6 +40,12 @@ struct Texts {
   static std::optional<std::vector<std::string>> read(const Entry& entry);
 };
 
+/// Like Texts, for what must stay as it was written. A number such as 1.50 would not.
+struct QuotedTexts {
+  static std::string expects() { return "text in quotes, or a list of such"; }
+  static std::optional<std::vector<std::string>> read(const Entry& entry);
+};
+
 struct Number {
   double low;
   double high;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "recipe/keys.h"
+#include "recipe/named.h"
 #include "recipe/stages.h"
 
 namespace foveal {
@@ -86,6 +87,43 @@ std::string dotted_lines(const Entries& entries, KeyList known, const fs::path& 
   return text;
 }
 
+/// A key below a named table, as TOML spells it.
+std::string spelled_within(const NamedKey& named, KeyList known) {
+  if (std::ranges::count(known, named.without_name(), &KeyInfo::name) > 0) {
+    return std::string(named.rest);
+  }
+  if (const std::optional inner = split_named(named.rest)) {
+    return fmt::format("{}.{}.{}", inner->table, in_quotes(inner->name),
+                       spelled_within(*inner, known));
+  }
+  const KeyInfo& key = *find_key(known, named.rest);
+  return key.name + below(key, named.rest);
+}
+
+std::string named_tables(const Entries& entries, KeyList known, const fs::path& folder) {
+  std::string text;
+  for (const KeyInfo& key : known) {
+    const std::optional list = split_named(key.name);
+    if (!list || list->name != "name") {
+      continue;
+    }
+    for (const std::string& name : names_in(entries, list->table)) {
+      text += fmt::format("\n[[{}]]\nname = {}\n", list->table, in_quotes(name));
+      for (const Entry* entry : entries_in(entries, fmt::format("{}.{}", list->table, name))) {
+        const NamedKey named = split_named(entry->key).value_or(NamedKey());
+        const KeyInfo* of_stage = find_key(known, key_within_stage(named.rest));
+        if (named.rest != "name") {
+          text += fmt::format(
+              "{} = {}\n", spelled_within(named, known),
+              value_text(*entry, of_stage != nullptr ? *of_stage : *find_key(known, entry->key),
+                         folder));
+        }
+      }
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string value_text(const Entry& entry, const KeyInfo& key, const fs::path& folder) {
@@ -121,6 +159,7 @@ std::string write_recipe(const Recipe::Keys& keys, KeyList known, const fs::path
                               ? line
                               : fmt::format("\n[{}]\n{}", table, line);
                 });
+  text += named_tables(keys.main, known, folder);
   for (int number = 1; number <= count_stages(keys.main); ++number) {
     Entries own = entries_of_stage(keys.main, number);
     std::ranges::copy_if(keys.main, std::back_inserter(own), [&](const Entry& entry) {

@@ -9,7 +9,7 @@ endforeach()
 
 foveal_layer(results
   SOURCES agreement.cc attribute.cc blobs.cc columns.cc detections.cc difference.cc drawing.cc
-          field.cc json.cc mask_painter.cc tile_boxes.cc tile_grid.cc ${files}
+          field.cc json.cc mask_painter.cc parts.cc tile_boxes.cc tile_grid.cc ${files}
   USES io ops
   LINKS nlohmann_json::nlohmann_json)
 target_compile_definitions(foveal_results PRIVATE "FOVEAL_FIELDS=${fields}")

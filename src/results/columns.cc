@@ -9,7 +9,7 @@ namespace foveal {
 
 std::size_t Column::rows() const {
   if (!dtype || numbers.view().data == nullptr) {
-    return texts.size() + ragged.size();
+    return texts.size() + ragged.size() + later.size();
   }
   return numbers.shape().empty() ? 1 : numbers.shape()[0];
 }

@@ -2,6 +2,7 @@
 
 // What decoders and tiles do to detections.
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <vector>
@@ -16,6 +17,18 @@ namespace foveal {
 Box place_in_frame(const Box& box, const Geometry& geometry);
 Box box_around(const ops::Polygon& points);
 Box clipped(const Box& box, const Rect& region);
+
+inline double box_iou(const Box& a, const Box& b) {
+  const float width = std::min(a.x2, b.x2) - std::max(a.x1, b.x1);
+  const float height = std::min(a.y2, b.y2) - std::max(a.y1, b.y1);
+  if (width <= 0 || height <= 0) {
+    // Clipping to the frame can leave a box with no area.
+    return a == b ? 1 : 0;
+  }
+  const auto area = [](const Box& box) { return double{box.x2 - box.x1} * (box.y2 - box.y1); };
+  const double shared = double{width} * height;
+  return shared / (area(a) + area(b) - shared);
+}
 
 /// From the coordinates of a tile to the frame's.
 Detection in_frame(Detection detection, const Rect& tile);

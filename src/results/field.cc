@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 
 #include "core/fail.h"
 #include "foveal/error.h"
@@ -15,6 +16,21 @@ namespace foveal {
   }
 FOVEAL_FIELDS
 #undef FIELD
+
+namespace {
+
+bool has_values(const Column& column) {
+  if (!column.is_sparse) {
+    return column.rows() > 0;
+  }
+  const auto is_filled = [](const auto& row) { return !row.empty(); };
+  return std::ranges::any_of(column.texts, is_filled) ||
+         std::ranges::any_of(column.later, is_filled) ||
+         (column.dtype && std::ranges::any_of(column.numbers.bytes(),
+                                              [](std::byte one) { return one != std::byte{0}; }));
+}
+
+}  // namespace
 
 void Field::merge_tiles(const TileGrid& /*grid*/, std::span<const Result> /*tiles*/,
                         const Reporting& /*reporting*/, Result& /*merged*/) const {
@@ -46,7 +62,7 @@ std::vector<FieldInfo> fields_of(const Result& result) {
   for (const Field* field : all_fields()) {
     std::vector<Column> own;
     field->add_columns(result, {}, own);
-    if (std::ranges::any_of(own, &Column::rows)) {
+    if (std::ranges::any_of(own, has_values)) {
       filled.push_back({std::string(field->name())});
     }
   }

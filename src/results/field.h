@@ -77,6 +77,12 @@ inline constexpr std::string_view kLengthHelp =
 inline constexpr std::string_view kPixelsHelp =
     "How many pixels each class may cover. Default: 0 for a segmenter, and any for instances.";
 
+/// A row of the command's table, such as "(text)" and what was read.
+struct Note {
+  std::string subject;
+  std::string text;
+};
+
 /// One part of a result, and all that depends on what that part is. Each file of fields/ defines
 /// one, as `foveal::fields::FILE::field()`. A field has no state, and any thread may call it.
 class Field {
@@ -101,6 +107,9 @@ class Field {
   /// What it has to tell of a result that has no rows.
   [[nodiscard]] virtual std::string cells_for_nothing(const Result& /*result*/) const { return ""; }
 
+  /// Appends rows of the table that go below those of its records.
+  virtual void add_notes(const Result& /*result*/, std::vector<Note>& /*notes*/) const {}
+
   /// Colours the frame's pixels, below all that `draw` puts on them.
   virtual void tint(const Result& /*result*/, Drawing& /*drawing*/) const {}
   virtual void draw(const Result& result, Drawing& drawing) const = 0;
@@ -122,6 +131,24 @@ class Field {
 
   /// Empty if no rule is about it.
   [[nodiscard]] virtual std::span<const Measure> measures() const = 0;
+};
+
+/// A field that is added to a result after its tiles are merged. It has no cells in the table
+/// and no measures.
+class AddedField : public Field {
+ public:
+  [[nodiscard]] std::string heading() const override { return ""; }
+  [[nodiscard]] std::string cells(const Result& /*result*/, std::size_t /*row*/) const override {
+    return "";
+  }
+  void draw(const Result& /*result*/, Drawing& /*drawing*/) const override {}
+  [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& /*options*/,
+                                                   const Reporting& /*reporting*/) const override {
+    return "";
+  }
+  void compare(const Result& /*a*/, const Result& /*b*/,
+               compare::AnswerCheck& /*check*/) const override {}
+  [[nodiscard]] std::span<const Measure> measures() const final { return {}; }
 };
 
 std::span<const Field* const> all_fields();

@@ -53,6 +53,28 @@ Json& list_in(Json& json, const std::string& name) {
   return *json.emplace(name, Json::array()).first;
 }
 
+Json later_json(std::span<const Later> all, Digits digits);
+
+/// Of a scalar, or with a value for each row.
+Json column_json(const Column& column, Digits digits) {
+  const auto of = [&](const Tensor& tensor) { return values_json(column, tensor, digits); };
+  if (column.dtype) {
+    return column.is_ragged ? as_array(column.ragged, of) : of(column.numbers);
+  }
+  if (!column.later.empty()) {
+    return as_array(column.later, [&](const auto& row) { return later_json(row, digits); });
+  }
+  return column.kind == Column::Kind::scalar ? Json(column.texts.front()) : Json(column.texts);
+}
+
+/// What JSON leaves out of a sparse column.
+Json blank_value(const Column& column) {
+  if (column.name == "then") {
+    return Json::object();
+  }
+  return column.dtype ? Json(0) : Json("");
+}
+
 void add_values(const Column& column, Digits digits, Json& json) {
   if (column.kind == Column::Kind::vector) {
     json[column.name] = values_json(column, column.numbers, digits);
@@ -60,21 +82,19 @@ void add_values(const Column& column, Digits digits, Json& json) {
   }
   if (column.kind == Column::Kind::scalar) {
     if (column.rows() > 0) {
-      json[column.list][column.key] = values_json(column, column.numbers, digits);
+      (column.list.empty() ? json : json[column.list])[column.key] = column_json(column, digits);
     }
     return;
   }
   if (column.key.empty() && digits != Digits::exact) {
     return;
   }
-  const auto of = [&](const Tensor& tensor) { return values_json(column, tensor, digits); };
-  Json values = column.texts;
-  if (column.dtype) {
-    values = column.is_ragged ? as_array(column.ragged, of) : of(column.numbers);
-  }
+  Json values = column_json(column, digits);
   Json& list = list_in(json, column.list);
   for (std::size_t row = 0; row < values.size(); ++row) {
-    list[row][key_of(column)] = std::move(values[row]);
+    if (!column.is_sparse || values[row] != blank_value(column)) {
+      list[row][key_of(column)] = std::move(values[row]);
+    }
   }
 }
 
@@ -112,6 +132,71 @@ Json tensor_json(const Column& column) {
 void add_verdict(const Verdict& verdict, Json& json) {
   json["verdict"] = verdict.ok ? "OK" : "NG";
   json["reasons"] = verdict.reasons;
+}
+
+Json box_json(const Box& box) {
+  return as_array(std::array{box.x1, box.y1, box.x2, box.y2},
+                  [](float side) { return rounded(side, kPixelDecimals); });
+}
+
+void add_fields(const Result& result, std::span<const std::string> files, Json& line) {
+  for (std::size_t i = 0; const Column& column : columns(result)) {
+    const std::string file = i < files.size() ? files[i++] : "";
+    if (is_listed(column)) {
+      add_values(column, Digits::rounded, line);
+    } else if (column.kind == Column::Kind::tensor) {
+      Json& tensor = list_in(line, column.list).emplace_back(tensor_json(column));
+      if (!file.empty()) {
+        tensor["file"] = file;
+      }
+    } else if (!file.empty()) {
+      line[column.name] = file;
+    }
+  }
+}
+
+Json later_json(std::span<const Later> all, Digits digits) {
+  Json by_name = Json::object();
+  for (const auto& [name, result, error, threshold] : all) {
+    Json& json = by_name[name] = Json::object();
+    if (error) {
+      json["error"] = json_of(*error);
+      continue;
+    }
+    if (digits == Digits::exact) {
+      json = exact_json_of(result);
+      json["threshold"] = threshold;
+      continue;
+    }
+    if (result.seen) {
+      json["seen"] = box_json(*result.seen);
+    }
+    if (result.fallback > 0) {
+      json["fallback"] = result.fallback;
+    }
+    if (result.verdict) {
+      add_verdict(*result.verdict, json);
+    }
+    add_fields(result, {}, json);
+  }
+  return by_name;
+}
+
+Result result_within(const Json& json, int depth);
+
+std::vector<Later> later_from(const Json& by_name, int depth) {
+  constexpr int kDeepest = 16;
+  require(depth < kDeepest, "its later results lie too deep");
+  std::vector<Later> all;
+  for (const auto& [name, json] : by_name.items()) {
+    Later& later = all.emplace_back(Later{.name = name, .threshold = json.value("threshold", 0.F)});
+    if (json.contains("error")) {
+      later.error = Error(ErrorCode::runtime_failed, json.at("error").at("message"));
+    } else {
+      later.result = result_within(json, depth + 1);
+    }
+  }
+  return all;
 }
 
 /// Appends the numbers of nested lists, which must have this shape.
@@ -152,9 +237,15 @@ Tensor numbers_from(const Json& values, const Column& column) {
                              : tensor_from<float>(values, dtype);
 }
 
-void read_rows(const Json& list, Column& column) {
-  const Json values = as_array(list, [&](const Json& row) { return row.at(key_of(column)); });
-  if (!column.dtype) {
+void read_rows(const Json& list, Column& column, int depth) {
+  const Json values = as_array(list, [&](const Json& row) {
+    return column.is_sparse ? row.value(column.key, blank_value(column)) : row.at(key_of(column));
+  });
+  if (column.name == "then") {
+    for (const Json& row : values) {
+      column.later.push_back(later_from(row, depth));
+    }
+  } else if (!column.dtype) {
     column.texts = values;
   } else if (column.is_ragged) {
     for (const Json& row : values) {
@@ -176,6 +267,53 @@ std::vector<Column> all_listed_columns() {
   return all;
 }
 
+/// Returns false if the JSON has no values for it.
+bool read_column(const Json& json, Column& column, int depth) {
+  const bool is_in_line = column.list.empty();
+  const auto found = json.find(is_in_line ? column.name : column.list);
+  if (found == json.end() || found->empty()) {
+    return false;
+  }
+  if (column.kind != Column::Kind::rows) {
+    const Json& value = is_in_line ? *found : found->at(column.key);
+    if (column.dtype) {
+      column.numbers = numbers_from(value, column);
+    } else {
+      column.texts = {value};
+    }
+    return true;
+  }
+  const bool is_optional =
+      column.is_sparse || dynamic_cast<const Attribute*>(&field_named(column.field)) != nullptr;
+  if (is_optional &&
+      std::ranges::none_of(*found, [&](const Json& row) { return row.contains(key_of(column)); })) {
+    return false;
+  }
+  read_rows(*found, column, depth);
+  return true;
+}
+
+Result result_within(const Json& json, int depth) {
+  Result result{.size = {json.value("width", 0), json.value("height", 0)}};
+  for (Column& column : all_listed_columns()) {
+    if (read_column(json, column, depth)) {
+      field_named(column.field).restore(column, result);
+    }
+  }
+  for (const Json& output : json.value("outputs", Json::array())) {
+    result.outputs.push_back(
+        {(output.is_object() ? output.at("name") : output).get<std::string>()});
+  }
+  if (json.contains("seen")) {
+    const Json& seen = json.at("seen");
+    result.seen = Box{seen.at(0), seen.at(1), seen.at(2), seen.at(3)};
+  }
+  if (json.contains("verdict")) {
+    result.verdict = Verdict{json.at("verdict") == "OK", json.at("reasons")};
+  }
+  return result;
+}
+
 }  // namespace
 
 Json json_of(const Reject& reject) {
@@ -183,12 +321,51 @@ Json json_of(const Reject& reject) {
                       : Json{{"saved", false}, {"reason", reject.reason}};
 }
 
+Json json_of(const Part& part) {
+  constexpr int kTimeDecimals = 6;
+  Json json = part.track > 0 ? Json{{"track", part.track}} : Json::object();
+  json.update({{"class", part.class_id},
+               {"label", part.label},
+               {"frames", part.frames},
+               {"first_time", rounded(part.first_time, kTimeDecimals)},
+               {"last_time", rounded(part.last_time, kTimeDecimals)}});
+  if (part.verdict) {
+    add_verdict(*part.verdict, json);
+  }
+  if (part.reject) {
+    json["reject"] = json_of(*part.reject);
+  }
+  if (!part.text.empty()) {
+    json["text"] = part.text;
+  }
+  if (!part.codes.empty()) {
+    add_fields({.fields = {{"codes"}}, .codes = part.codes}, {}, json);
+  }
+  return json;
+}
+
+Json json_of(std::span<const Count> counts) {
+  const auto of = [](const Crossings& one) { return Json{{"in", one.in}, {"out", one.out}}; };
+  Json by_name = Json::object();
+  for (const Count& count : counts) {
+    Json& json = by_name[count.name] = of(count.total);
+    if (count.is_zone()) {
+      json["inside"] = count.total.in - count.total.out;
+    }
+    for (const auto& [label, crossings] : count.classes) {
+      json["classes"][label] = of(crossings);
+    }
+  }
+  return by_name;
+}
+
+Json json_of(std::span<const Later> later) { return later_json(later, Digits::rounded); }
+
 void add_result(const Result& result, std::span<const std::string> files, Json& line) {
   line["width"] = result.size.width;
   line["height"] = result.size.height;
-  if (const std::optional<Box>& seen = result.seen) {
-    line["seen"] = as_array(std::array{seen->x1, seen->y1, seen->x2, seen->y2},
-                            [](float side) { return rounded(side, kPixelDecimals); });
+  if (result.seen) {
+    line["seen"] = box_json(*result.seen);
   }
   line["backend"] = result.backend;
   line["device"] = result.device;
@@ -201,18 +378,12 @@ void add_result(const Result& result, std::span<const std::string> files, Json& 
   if (result.reject) {
     line["reject"] = json_of(*result.reject);
   }
-  for (std::size_t i = 0; const Column& column : columns(result)) {
-    const std::string file = i < files.size() ? files[i++] : "";
-    if (is_listed(column)) {
-      add_values(column, Digits::rounded, line);
-    } else if (column.kind == Column::Kind::tensor) {
-      Json& tensor = list_in(line, column.list).emplace_back(tensor_json(column));
-      if (!file.empty()) {
-        tensor["file"] = file;
-      }
-    } else if (!file.empty()) {
-      line[column.name] = file;
-    }
+  add_fields(result, files, line);
+  if (has_field(result.fields, "tracks")) {
+    line["parts"] = as_array(result.parts, [](const Part& part) { return json_of(part); });
+  }
+  if (!result.counts.empty()) {
+    line["counts"] = json_of(result.counts);
   }
 }
 
@@ -237,10 +408,20 @@ std::string to_json(const Result& result) {
   return json_text(line);
 }
 
+std::string to_json(const SourceEnd& ending) {
+  Json line{{"source", ending.source},
+            {"end", true},
+            {"parts", as_array(ending.parts, [](const Part& part) { return json_of(part); })}};
+  if (!ending.counts.empty()) {
+    line["counts"] = json_of(ending.counts);
+  }
+  return json_text(line);
+}
+
 Json exact_json_of(const Result& result) {
   Json json{{"width", result.size.width}, {"height", result.size.height}};
   for (const Column& column : all_listed_columns()) {
-    if (column.kind == Column::Kind::rows) {
+    if (column.kind == Column::Kind::rows && column.field != "codes") {
       list_in(json, column.list);
     }
   }
@@ -260,34 +441,8 @@ Json exact_json_of(const Result& result) {
 }
 
 Result result_from(const Json& exact) {
-  Result result{.size = {exact.at("width"), exact.at("height")}};
-  for (Column& column : all_listed_columns()) {
-    const Field& field = field_named(column.field);
-    const bool is_vector = column.kind == Column::Kind::vector;
-    const Json list = exact.value(is_vector ? column.name : column.list, Json::array());
-    const bool is_optional = dynamic_cast<const Attribute*>(&field) != nullptr;
-    if (list.empty() || (is_optional && !list.at(0).contains(key_of(column)))) {
-      continue;
-    }
-    if (is_vector) {
-      column.numbers = numbers_from(list, column);
-    } else if (column.kind == Column::Kind::scalar) {
-      column.numbers = numbers_from(list.at(column.key), column);
-    } else {
-      read_rows(list, column);
-    }
-    field.restore(column, result);
-  }
-  for (const Json& output : exact.at("outputs")) {
-    result.outputs.push_back({output.get<std::string>()});
-  }
-  if (exact.contains("seen")) {
-    const Json& seen = exact.at("seen");
-    result.seen = Box{seen.at(0), seen.at(1), seen.at(2), seen.at(3)};
-  }
-  if (exact.contains("verdict")) {
-    result.verdict = Verdict{exact.at("verdict") == "OK", exact.at("reasons")};
-  }
+  Result result = result_within(exact, 0);
+  result.size = {exact.at("width"), exact.at("height")};
   return result;
 }
 

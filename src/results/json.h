@@ -11,6 +11,10 @@
 namespace foveal {
 
 Json json_of(const Reject& reject);
+Json json_of(const Part& part);
+/// By name.
+Json json_of(std::span<const Count> counts);
+Json json_of(std::span<const Later> later);
 
 /// Adds what `foveal run --json` says of a result, in its order, up to the times. `files` are as in
 /// an Answer.

@@ -61,10 +61,27 @@ struct RunQuery {
   RequestOptions options;
   bool draw = false;
   bool mask = false;
+  bool ends = false;
+  std::optional<std::size_t> frame;
+  std::optional<double> time;
 };
 
+/// The source whose tracks a request's images belong to.
+std::string camera_in(const Head& head, const Description& recipe) {
+  constexpr std::size_t kLongest = 200;
+  for (const char* key : {"camera", "frame", "time", "end"}) {
+    require(recipe.has_tracks || !head.query.contains(key),
+            "the query's '{}' is for a recipe with [track]", key);
+  }
+  const auto camera = head.query.find("camera");
+  require(camera == head.query.end() || camera->second.size() <= kLongest,
+          "a camera's name has at most {} bytes", kLongest);
+  return camera != head.query.end() ? camera->second : "";
+}
+
 RunQuery query_in(const Head& head) {
-  constexpr std::array<std::string_view, 5> kKeys{"name", "deadline_ms", "urgent", "draw", "mask"};
+  constexpr std::array<std::string_view, 9> kKeys{"name",   "deadline_ms", "urgent", "draw", "mask",
+                                                  "camera", "frame",       "time",   "end"};
   RunQuery query;
   for (const auto& [key, text] : head.query) {
     require(std::ranges::count(kKeys, key) > 0, "the query has '{:.100}', which is not {}", key,
@@ -78,6 +95,12 @@ RunQuery query_in(const Head& head) {
       query.draw = flag_in(text, key);
     } else if (key == "mask") {
       query.mask = flag_in(text, key);
+    } else if (key == "end") {
+      query.ends = flag_in(text, key);
+    } else if (key == "frame") {
+      query.frame = number_in<std::int64_t>(text, key);
+    } else if (key == "time") {
+      query.time = number_in<double>(text, key);
     }
   }
   return query;
@@ -117,6 +140,7 @@ Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_dep
   for (Request& each : requests) {
     each.options = request.options;
     each.options.arrived = arrived;
+    each.sequence = camera_in(head, engine->description());
   }
   const Answers answers = model.run(*engine, std::move(requests), head);
   return infer_reply(model.name(), engine->description(), request, answers.each);
@@ -124,6 +148,13 @@ Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_dep
 
 Reply answer_run(ServedModel& model, const Head& head, Body body) {
   const RunQuery query = query_in(head);
+  const std::shared_ptr engine = model.engine();
+  const std::string camera = camera_in(head, engine->description());
+  if (query.ends) {
+    require(body.text().empty(), "a request with 'end' takes no image");
+    const std::vector endings = model.finish(*engine, camera);
+    return {.body = to_json(endings.empty() ? SourceEnd{name_in(head)} : endings.front()) + '\n'};
+  }
   const Clock::time_point arrived = Clock::now();
   const auto lease = std::make_shared<MemoryLease>(head.budget);
   const auto as_url = [&](std::string_view type, const std::vector<std::uint8_t>& file) {
@@ -138,6 +169,9 @@ Reply answer_run(ServedModel& model, const Head& head, Body body) {
       image_request(file, std::make_shared<Body>(std::move(body)), head, name_in(head)));
   request.options = query.options;
   request.options.arrived = arrived;
+  request.sequence = camera;
+  request.origin.frame = query.frame;
+  request.origin.time = query.time;
   // The request is answered only after this has run, or in place of it.
   const auto save = [&](const Frame& frame, Answer& answer) {
     const BudgetScope scope(head.budget);
@@ -155,7 +189,7 @@ Reply answer_run(ServedModel& model, const Head& head, Body body) {
   if (query.mask || query.draw) {
     request.save = save;
   }
-  const Answers answers = model.run(*model.engine(), std::move(requests), head);
+  const Answers answers = model.run(*engine, std::move(requests), head);
   const auto* error = std::get_if<Error>(&answers.each.front().outcome);
   return {.status = error != nullptr ? http_status(*error) : 200,
           .body = to_json(answers.each.front()) + '\n',

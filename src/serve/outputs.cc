@@ -9,6 +9,7 @@
 #include "core/tensors.h"
 #include "ops/cuda/transfer.h"
 #include "pipeline/preprocessing/seen.h"
+#include "results/json.h"
 #include "results/tile_grid.h"
 #include "serve/datatypes.h"
 
@@ -102,16 +103,28 @@ Output stacked_numbers(AnswerList answers, const Column& declared) {
   return {.value = all, .quantization = first.quantization};
 }
 
+/// The later models' results are JSON.
+std::vector<std::string> texts_of(Column column) {
+  for (const std::vector<Later>& row : column.later) {
+    column.texts.push_back(json_text(json_of(row)));
+  }
+  return column.texts;
+}
+
 Output stacked_texts(AnswerList answers, const Column& declared) {
   std::vector<std::vector<std::string>> rows;
   std::size_t longest = 0;
   for (const Answer& answer : answers) {
     const Result* result = result_in(answer);
-    rows.push_back(result != nullptr ? column_in(*result, declared).texts
+    rows.push_back(result != nullptr ? texts_of(column_in(*result, declared))
                                      : std::vector<std::string>());
     longest = std::max(longest, rows.back().size());
   }
   Strings all{{std::ssize(rows), static_cast<std::int64_t>(longest)}};
+  if (declared.kind == Column::Kind::scalar) {
+    all.shape.pop_back();
+    longest = 1;
+  }
   for (std::vector<std::string>& row : rows) {
     row.resize(longest);
     all.items.insert(all.items.end(), row.begin(), row.end());

@@ -17,6 +17,12 @@ namespace {
 constexpr Metric kFrames{"foveal_frames_total", "counter",
                          "Images and sets of tensors, by outcome: ok, or an error's code."};
 constexpr Metric kVerdicts{"foveal_verdicts_total", "counter", "Results, by their verdict."};
+constexpr Metric kParts{"foveal_parts_total", "counter",
+                        "Tracked parts that have left, by verdict: OK, NG or none."};
+constexpr Metric kLaterUp{"foveal_later_device_up", "gauge",
+                          "1 while a later model's device is in service."};
+constexpr Metric kCrops{"foveal_later_crops_total", "counter",
+                        "Crops that a later model's device has run."};
 constexpr Metric kStages{"foveal_stage_seconds", "histogram", "A frame's time in each stage."};
 constexpr Metric kReloads{"foveal_reloads_total", "counter", "Reloads, by outcome: ok or failed."};
 constexpr Metric kHealth{"foveal_health", "gauge", "1 for the present one of ok, degraded, down."};
@@ -117,15 +123,44 @@ Answers ServedModel::run(Engine& engine, std::vector<Request> requests, const He
   return {std::move(pending->answers), std::move(pending->lease)};
 }
 
+std::vector<SourceEnd> ServedModel::finish(Engine& engine,
+                                           const std::optional<std::string>& camera) {
+  std::vector endings = engine.finish(camera);
+  for (const SourceEnd& ending : endings) {
+    count(ending.parts);
+  }
+  return endings;
+}
+
+void ServedModel::retire(Engine& engine) {
+  for (const SourceEnd& ending : finish(engine, {})) {
+    if (!ending.parts.empty() || !ending.counts.empty()) {
+      warn(fmt::format("{}: a source's tracks end here: {}", name_, to_json(ending)));
+    }
+  }
+  engine.drain();
+}
+
+void ServedModel::count(std::span<const Part> parts) {
+  for (const Part& part : parts) {
+    const char* judged = part.verdict.value_or(Verdict()).ok ? "OK" : "NG";
+    metrics_.add(kParts, {{"model", name_}, {"verdict", part.verdict ? judged : "none"}});
+    const std::scoped_lock lock(mutex_);
+    parts_.add({&part, 1});
+  }
+}
+
 void ServedModel::count(const Answer& answer) {
   ++frames_;
   ok_ += answer.is_ok() ? 1 : 0;
+  count(answer.late_parts);
   const Outcome& outcome = answer.outcome;
   if (const auto* error = std::get_if<Error>(&outcome)) {
     ++failed_;
     return metrics_.add(kFrames, {{"model", name_}, {"outcome", foveal::name(error->code())}});
   }
   const auto& result = std::get<Result>(outcome);
+  count(result.parts);
   metrics_.add(kFrames, {{"model", name_}, {"outcome", "ok"}});
   metrics_.add(kDeviceFrames, {{"model", name_}, {"fallback", std::to_string(result.fallback)}});
   if (result.verdict) {
@@ -152,7 +187,9 @@ void ServedModel::reload() {
     other = std::make_shared<Engine>(load_());
     // A fallback must not hide that the new first choice does not load.
     if (other->status().device_health > engine()->status().device_health) {
-      for (const DeviceStatus& device : other->status().devices) {
+      EngineStatus status = other->status();
+      status.devices.insert(status.devices.end(), status.later.begin(), status.later.end());
+      for (const DeviceStatus& device : status.devices) {
         if (!device.fault.empty()) {
           throw Error(ErrorCode::runtime_failed, device.fault);
         }
@@ -176,7 +213,7 @@ void ServedModel::reload() {
   while (other.use_count() > 2) {
     std::this_thread::sleep_for(std::chrono::milliseconds(5));
   }
-  other->drain();
+  retire(*other);
   const std::scoped_lock lock(mutex_);
   add_counts(std::exchange(retiring_, nullptr)->status().rejects, past_rejects_);
 }
@@ -187,7 +224,7 @@ void ServedModel::drain() {
   lock.unlock();
   for (const std::shared_ptr<Engine>& engine : engines) {
     if (engine) {
-      engine->drain();
+      retire(*engine);
     }
   }
 }
@@ -202,7 +239,10 @@ RejectsStatus ServedModel::rejects() const {
 
 std::string ServedModel::summary() const {
   std::string text = fmt::format("{}: {}", name_, counted(frames_, "frame"));
-  if (engine()->description().has_verdicts) {
+  if (const std::shared_ptr present = engine(); present->description().has_tracks) {
+    const std::scoped_lock lock(mutex_);
+    text += ", " + parts_.text(present->description().has_verdicts);
+  } else if (present->description().has_verdicts) {
     text += fmt::format(", {} OK, {} NG", ok_.load(), frames_ - ok_);
   }
   text += failed_ > 0 ? fmt::format(", {} failed", failed_.load()) : "";
@@ -222,6 +262,12 @@ void ServedModel::report(Metrics& snapshot) const {
   snapshot.add(kWaiting, {{"model", name_}}, status.waiting);
   snapshot.add(kRunning, {{"model", name_}}, status.running);
   snapshot.add(kCapacity, {{"model", name_}}, engine_->queue().capacity);
+  for (const DeviceStatus& device : status.later) {
+    const std::string fallback = std::to_string(device.fallback);
+    const Labels labels{{"model", name_}, {"then", device.then}, {"fallback", fallback}};
+    snapshot.add(kLaterUp, labels, device.fault.empty() ? 1 : 0);
+    snapshot.add(kCrops, labels, device.frames);
+  }
   for (const DeviceStatus& device : status.devices) {
     const std::string fallback = std::to_string(device.fallback);
     snapshot.add(kDeviceUp,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "foveal/engine.h"
+#include "results/parts.h"
 #include "serve/message.h"
 #include "serve/metrics.h"
 
@@ -33,6 +34,9 @@ class ServedModel {
   /// has hung up, the images that still wait are skipped.
   Answers run(Engine& engine, std::vector<Request> requests, const Head& head);
 
+  /// As the engine's, and counts the parts.
+  std::vector<SourceEnd> finish(Engine& engine, const std::optional<std::string>& camera);
+
   /// Loads and warms the recipe beside the old one, which then answers what it has accepted. If
   /// this throws, nothing has changed. One thread at a time.
   void reload();
@@ -48,6 +52,9 @@ class ServedModel {
 
  private:
   void count(const Answer& answer);
+  void count(std::span<const Part> parts);
+  /// Waits for all that it has. No client is there for its last parts, so they go to the log.
+  void retire(Engine& engine);
 
   std::string name_;
   std::function<Recipe()> load_;
@@ -60,6 +67,7 @@ class ServedModel {
   /// Those of the engines before these; the outages by device.
   std::vector<std::uint64_t> past_outages_;
   RejectsStatus past_rejects_;
+  PartTotals parts_;
   std::atomic<std::size_t> frames_ = 0;
   std::atomic<std::size_t> ok_ = 0;
   std::atomic<std::size_t> failed_ = 0;

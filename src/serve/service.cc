@@ -45,10 +45,12 @@ bool is_fixed_host(std::string_view header, std::string_view own_name) {
 }
 
 Json device_json(const DeviceStatus& device) {
-  return {{"fallback", device.fallback},
-          {"backend", or_null(device.backend)},
-          {"device", or_null(device.device)},
-          {"fault", or_null(device.fault)}};
+  Json json = device.then.empty() ? Json::object() : Json{{"then", device.then}};
+  json.update({{"fallback", device.fallback},
+               {"backend", or_null(device.backend)},
+               {"device", or_null(device.device)},
+               {"fault", or_null(device.fault)}});
+  return json;
 }
 
 Reply refusal(const Route& route, const Head& head, const Error& error) {
@@ -231,6 +233,9 @@ Reply Service::readiness(const ServedModel* only, bool with_devices) const {
                           {{"saved", rejects.saved},
                            {"lost", rejects.lost},
                            {"fault", or_null(status.rejects.fault)}}}});
+      if (!status.later.empty()) {
+        details.back()["later"] = as_array(status.later, device_json);
+      }
     }
   }
   const bool draining = is_draining();

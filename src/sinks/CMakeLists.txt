@@ -1,7 +1,7 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
 foveal_layer(sinks
-  SOURCES file_saver.cc journal.cc json_line.cc label_files.cc reject_folder.cc reject_keys.cc
+  SOURCES drawn_video.cc file_saver.cc journal.cc json_line.cc label_files.cc reject_folder.cc reject_keys.cc
           reject_ledger.cc reject_saver.cc result_table.cc
   USES engine
   LINKS Threads::Threads nlohmann_json::nlohmann_json)

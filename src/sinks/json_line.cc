@@ -26,6 +26,9 @@ std::string to_json(const Answer& answer) {
     if (const std::optional fate = answer.reject_status()) {
       line["reject"] = json_of(*fate);
     }
+    if (!answer.late_parts.empty()) {
+      line["parts"] = as_array(answer.late_parts, [](const Part& part) { return json_of(part); });
+    }
     line["error"] = json_of(*error);
     return json_text(line);
   }

@@ -11,7 +11,7 @@
 #include "core/tensors.h"
 #include "io/unicode.h"
 #include "pipeline/preprocessing/seen.h"
-#include "results/field.h"
+#include "results/parts.h"
 
 namespace foveal {
 namespace {
@@ -66,7 +66,10 @@ std::string ResultTable::rows(const Answer& answer) const {
   if (result == nullptr) {
     const ErrorCode code = std::get<Error>(answer.outcome).code();
     const bool is_missed = code == ErrorCode::dropped || code == ErrorCode::timeout;
-    return row(first, fmt::format("({})", is_missed ? name(code) : "error")) + unsaved;
+    std::vector<Note> notes;
+    add_part_notes(answer.late_parts, notes);
+    return row(first, fmt::format("({})", is_missed ? name(code) : "error")) +
+           note_rows(lead(), notes) + unsaved;
   }
   std::string text;
   for (std::size_t index = 0; std::string& label : row_labels(columns(*result))) {
@@ -78,6 +81,11 @@ std::string ResultTable::rows(const Answer& answer) const {
     text += row(std::exchange(first, lead()), label, across_fields(result->fields, cells));
     ++index;
   }
+  std::vector<Note> notes;
+  for (const FieldInfo& field : result->fields) {
+    field_named(field.name).add_notes(*result, notes);
+  }
+  text += note_rows(first, notes);
   if (text.empty()) {
     const auto cells = [&](const Field& field) { return field.cells_for_nothing(*result); };
     text = row(first, kNothing, across_fields(result->fields, cells));
@@ -89,6 +97,20 @@ std::string ResultTable::rows(const Answer& answer) const {
     text += row(lead("", "", "because"), reason);
   }
   return text + unsaved;
+}
+
+std::string ResultTable::rows(const SourceEnd& ending) const {
+  std::vector<Note> notes;
+  add_part_notes(ending.parts, notes);
+  return note_rows(lead(ending.source, "(end)"), notes);
+}
+
+std::string ResultTable::note_rows(std::string first, std::span<const Note> notes) const {
+  std::string text;
+  for (const Note& note : notes) {
+    text += row(std::exchange(first, lead()), note.subject, printable(note.text));
+  }
+  return text;
 }
 
 std::string ResultTable::lead(std::string_view source, std::string_view time,

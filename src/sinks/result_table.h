@@ -2,11 +2,13 @@
 
 // Answers as a table.
 
+#include <span>
 #include <string>
 #include <string_view>
 
 #include "foveal/description.h"
 #include "foveal/request.h"
+#include "results/field.h"
 
 namespace foveal {
 
@@ -17,6 +19,7 @@ class ResultTable {
 
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] std::string rows(const Answer& answer) const;
+  [[nodiscard]] std::string rows(const SourceEnd& ending) const;
 
  private:
   /// The columns that a frame fills only in its first row.
@@ -24,6 +27,9 @@ class ResultTable {
                                  std::string_view verdict = "") const;
   [[nodiscard]] std::string row(std::string_view lead, std::string_view label,
                                 std::string_view rest = "") const;
+
+  /// `first` is the lead of the first row.
+  [[nodiscard]] std::string note_rows(std::string first, std::span<const Note> notes) const;
 
   /// That of the labels, and then those of the fields.
   std::string_view label_heading_ = "LABEL";

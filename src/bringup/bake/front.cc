@@ -215,7 +215,7 @@ class Front {
     }
     x_ = graph_.pick(x_, axis, is_rows ? frame_.height : frame_.width, indices);
 
-    std::vector<float> weights = taps.weights;
+    std::vector<float> weights(taps.weights.begin(), taps.weights.end());
     for (float& weight : weights) {
       weight *= plan_.pixels.resize.arithmetic == ops::Arithmetic::box_mean ? 1 : taps.count;
     }

@@ -27,6 +27,7 @@
 #include "pipeline/preprocessing/seen.h"
 #include "pipeline/preprocessing/tiling.h"
 #include "recipe/stages.h"
+#include "results/fields/then.h"
 #include "sources/source.h"
 
 namespace foveal::check {
@@ -61,6 +62,20 @@ bool is_uncompiled(const std::filesystem::path& model) {
   } catch (const Error&) {
     return false;
   }
+}
+
+/// A crop that could not be run fails its image.
+Outcome with_later_errors(Outcome outcome) {
+  std::optional<Error> failure;
+  if (const auto* result = std::get_if<Result>(&outcome)) {
+    for_each_later(*result, [&](const Later& later) {
+      if (later.error) {
+        failure =
+            Error(later.error->code(), fmt::format("in {}: {}", later.name, later.error->what()));
+      }
+    });
+  }
+  return failure ? Outcome(*failure) : std::move(outcome);
 }
 
 bool found_something(const Result& result) {
@@ -221,6 +236,16 @@ class Checklist {
     step = {step.name, Status::pass,
             fmt::format("{} loads in {} on the {}", loaded.resolved.model.filename().string(),
                         loaded.model->backend(), loaded.model->device())};
+    for (const DeviceStatus& device : status_of(loaded.later)) {
+      if (device.fallback == 0) {
+        step.status = device.fault.empty() ? step.status : Status::fail;
+        step.details.push_back(device.fault.empty()
+                                   ? fmt::format("then.{} loads in {} on the {}", device.then,
+                                                 device.backend, device.device)
+                                   : fmt::format("the first choice of then.{} does not load: {}",
+                                                 device.then, device.fault));
+      }
+    }
   }
 
   void judge_placement(Step& step) {
@@ -263,7 +288,7 @@ class Checklist {
       part_(&path - images_.data(), images_.size());
       const auto read = [&path](const ReadPlan& reading) { return read_for_model(path, reading); };
       engine->submit(stored_request({path}, read), [&, &image = path](const Answer& answer) {
-        const Outcome& outcome = answer.outcome;
+        const Outcome outcome = with_later_errors(answer.outcome);
         if (const auto* result = std::get_if<Result>(&outcome)) {
           sound.push_back(image);
           if (results.size() < kMostRerun) {

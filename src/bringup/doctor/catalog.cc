@@ -4,6 +4,7 @@
 
 #include "backends/backend.h"
 #include "backends/tflite/delegates.h"
+#include "io/codes/code_reader.h"
 #include "io/video/reader.h"
 #include "ops/opencl/api.h"
 #include "sensors/sources.h"
@@ -113,6 +114,7 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
                       "tflite_plugin_create_delegate"});
   }
   wanted.push_back({"video", Kind::delegate, video::module_spec(), "foveal_video_module"});
+  wanted.push_back({"codes", Kind::delegate, zxing_spec(), "ZXing_ReadBarcodes"});
   std::ranges::move(other_libraries(), std::back_inserter(wanted));
   add_opencl_drivers(root, wanted);
   return wanted;

@@ -37,6 +37,13 @@ std::string to_json(const Report& report) {
                 {"device", one.device},
                 {"ms", rounded(one.ms, 4)}};
   };
+  const auto later = [](const LaterTime& one) {
+    return Json{{"name", one.name},
+                {"backend", one.backend},
+                {"device", one.device},
+                {"crops", rounded(one.crops, 2)},
+                {"ms", rounded(one.ms, 4)}};
+  };
   return json_text({{"backend", report.backend},
                     {"device", report.device},
                     {"preprocess_device", report.preprocess_device},
@@ -50,6 +57,7 @@ std::string to_json(const Report& report) {
                     {"frames_per_second", rounded(report.frames_a_second(), 3)},
                     {"stages", stages},
                     {"parts", as_array(report.parts, part)},
+                    {"later", as_array(report.later, later)},
                     {"wait", describe(report.wait)},
                     {"latency", describe(report.latency)},
                     {"accounted", rounded(report.accounted, 4)},

@@ -92,6 +92,24 @@ std::vector<Part> take_parts(const Model& model, std::size_t frames) {
   return parts;
 }
 
+/// The same for its later models. `earlier` has their crops until the last call.
+std::vector<LaterTime> take_later(const LaterModels& models, std::size_t frames,
+                                  std::vector<double>& earlier) {
+  std::vector<LaterTime> times;
+  earlier.resize(models.size());
+  for (const auto& model : models) {
+    const std::vector devices = status_of({model});
+    const DeviceStatus& used = *std::ranges::max_element(devices, {}, [&](const DeviceStatus& one) {
+      return std::pair(one.then == model->options().name, one.frames);
+    });
+    const auto crops = static_cast<double>(used.frames);
+    times.push_back({used.then, used.backend, used.device,
+                     (crops - std::exchange(earlier[times.size()], crops)) / frames,
+                     model->take_ms() / frames});
+  }
+  return times;
+}
+
 /// Sensors and tools take CPU time and drivers' locks, so no frame beside them is timed.
 sensors::Readings read_at_work(sensors::Monitor& monitor, EngineImpl& engine,
                                std::span<const Input> inputs, double rate) {
@@ -144,6 +162,8 @@ LoadedModel measure(Recipe recipe, std::span<const Input> inputs, const Progress
   report.tight_infer_ms = distribution(warm, [](const Sample& one) { return one.ms.infer; }).p50;
 
   take_parts(*engine.recipe().model, warm.size());
+  std::vector<double> crops;
+  take_later(engine.recipe().later, warm.size(), crops);
   engine.scheduler().trace(recorded);
   Pace pace = pace_of(report.options, warm.wall_ms() / warm.size());
   pace.stop = report.options.video.stop;
@@ -154,6 +174,7 @@ LoadedModel measure(Recipe recipe, std::span<const Input> inputs, const Progress
   }
   report.peak_bytes = peak_bytes();
   report.parts = take_parts(*engine.recipe().model, samples.size());
+  report.later = take_later(engine.recipe().later, samples.size(), crops);
   const std::vector<std::vector<Span>> spans = recorded;
   if (!report.was_stopped) {
     report.readings = read_at_work(monitor, engine, inputs, report.options.rate);
@@ -258,7 +279,7 @@ Report profile(const Recipe& recipe, const Options& options, const Progress& pro
           "a live source sets its own pace; leave the rate out");
   const LoadedModel measured = measure(recipe, inputs, progress, report);
   try {
-    if (!report.was_stopped) {
+    if (!report.was_stopped && !measured.resolved.model.empty()) {
       time_operators(measured, inputs.front(), report);
     }
   } catch (const Error& error) {

@@ -61,6 +61,16 @@ struct Part {
   double ms = 0;
 };
 
+/// One of a recipe's [[then]] tables.
+struct LaterTime {
+  std::string name;
+  std::string backend;
+  std::string device;
+  /// The means for each frame. Its time is within the stages'.
+  double crops = 0;
+  double ms = 0;
+};
+
 struct Report {
   Options options;
   bool has_video = false;
@@ -83,6 +93,7 @@ struct Report {
   std::vector<Stage> stages;
   /// Empty for a whole model.
   std::vector<Part> parts;
+  std::vector<LaterTime> later;
   /// From when a frame was due to when a stream took it, and to its result.
   Distribution wait;
   Distribution latency;

@@ -15,13 +15,17 @@
 namespace foveal::tune {
 namespace {
 
+std::string later_key(const LaterModel& later, std::string_view key) {
+  return fmt::format("then.{}.{}", later.options().name, key);
+}
+
 /// Each that decodes some input smaller than the one before it does.
 std::vector<Keys> reductions(const Situation& now) {
   const Resolved& resolved = now.engine->recipe().resolved;
   const PreprocessOptions& options = resolved.preprocess;
   std::vector<Keys> choices;
   if (options.region != Rect{} || !options.steps.empty() || resolved.tile.enabled ||
-      resolved.baked.frame) {
+      resolved.baked.frame || resolved.codes.enabled || !now.engine->recipe().later.empty()) {
     return choices;
   }
   for (int most = 2 * resolved.reduce; most <= 8; most *= 2) {
@@ -76,6 +80,37 @@ std::vector<Keys> backends_and_variants(const Situation& now) {
         for (const auto& [key, value] : variant) {
           choice.emplace_back(key, in_quotes(value));
         }
+      }
+    }
+  }
+  return choices;
+}
+
+/// Options and providers belong to their backend.
+std::vector<Keys> later_backends(const Situation& now) {
+  std::vector<Keys> choices;
+  for (const auto& later : now.engine->recipe().later) {
+    const Resolved& resolved = later->resolved();
+    if (resolved.model.empty() || !resolved.run.options.empty() ||
+        !resolved.run.providers.empty()) {
+      continue;
+    }
+    const std::string present = status_of({later}).front().backend;
+    for (const Backend* backend : all_backends()) {
+      if (backend->name != present && backend->reads(detect_model_format(resolved.model))) {
+        choices.push_back({{later_key(*later, "run.backend"), in_quotes(backend->name)}});
+      }
+    }
+  }
+  return choices;
+}
+
+std::vector<Keys> later_batches(const Situation& now) {
+  std::vector<Keys> choices;
+  for (const auto& later : now.engine->recipe().later) {
+    for (const std::size_t batch : {1, 4, 8, 32}) {
+      if (later->batch() > 1 && batch != later->batch()) {
+        choices.push_back({{later_key(*later, "run.batch"), std::to_string(batch)}});
       }
     }
   }
@@ -191,12 +226,13 @@ std::vector<Keys> tiles(const Situation& now) {
 }  // namespace
 
 std::span<const ListChoices> model_dimensions() {
-  static constexpr std::array kAll{reductions, backends_and_variants};
+  static constexpr std::array kAll{reductions, backends_and_variants, later_backends};
   return kAll;
 }
 
 std::span<const ListChoices> schedule_dimensions() {
-  static constexpr std::array kAll{placements, threads_and_streams, batches, spinning, tiles};
+  static constexpr std::array kAll{
+      placements, threads_and_streams, batches, later_batches, spinning, tiles};
   return kAll;
 }
 

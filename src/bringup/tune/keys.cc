@@ -4,6 +4,7 @@
 #include "io/json.h"
 #include "pipeline/loading/fallbacks.h"
 #include "recipe/entry.h"
+#include "recipe/named.h"
 #include "recipe/parser.h"
 
 namespace foveal::tune {
@@ -45,7 +46,9 @@ void restore(Entries& fallback, const Entries& given, const Entries& tuned) {
     const Entries has = with_fallback(tuned, fallback);
     for (const Entry& entry : had) {
       const Entry* now = find_entry(has, entry.key);
-      if (&entry == find_entry(had, entry.key) && (now == nullptr || differs(*now))) {
+      // All choices share the later models.
+      if (&entry == find_entry(had, entry.key) && !split_named(entry.key) &&
+          (now == nullptr || differs(*now))) {
         fallback.push_back(entry);
       }
     }

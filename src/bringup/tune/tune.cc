@@ -393,6 +393,9 @@ Report tune(const Recipe& recipe, const Options& options, const Progress& progre
   if (!options.output.empty()) {
     require_output(options.output, ".toml");
   }
+  if (!recipe.get("model.path")) {
+    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+  }
   Report report = Search(recipe, options, progress).run();
   // It was measured with so many, and `run` and `profile` differ in their default.
   report.recipe =

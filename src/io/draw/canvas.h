@@ -12,11 +12,6 @@ namespace foveal {
 /// Red, green and blue.
 using Color = std::array<std::uint8_t, 3>;
 
-struct Point {
-  float x = 0;
-  float y = 0;
-};
-
 /// Paints anti-aliased shapes on a u8 rgb image, and leaves out what falls outside it.
 /// Coordinates must be finite.
 class Canvas {

@@ -6,11 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "core/shared_library.h"
 #include "core/stopwatch.h"
 #include "foveal/io.h"
 #include "io/address.h"
-#include "io/video/ffmpeg/module.h"
+#include "io/video/module.h"
 
 namespace foveal::video {
 
@@ -73,7 +72,5 @@ class Reader {
   /// When the stream's time 0 arrived, by the latest frame.
   std::optional<Clock::time_point> origin_;
 };
-
-const LibrarySpec& module_spec();
 
 }  // namespace foveal::video

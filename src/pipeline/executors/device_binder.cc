@@ -35,8 +35,11 @@ class DeviceBinder final : public ImageBinder {
   void bind(const Batch& batch) override {
     const std::size_t count = batch.parts.size();
     pieces_.clear();
+    cutters_.resize(std::max(cutters_.size(), count));
     for (const FramePart& part : batch.parts) {
-      pieces_.push_back({part.pixels, region_of(part, resolved_.preprocess)});
+      pieces_.push_back(
+          part.turned ? ops::Piece{cutters_[pieces_.size()].cut(part.pixels, *part.turned), {}}
+                      : ops::Piece{part.pixels, region_of(part, resolved_.preprocess)});
     }
     TensorView input = row(batch.tensor, 0, count, /*on_device=*/own_queue_ == nullptr);
     input.shape[0] = std::ssize(batch.parts);
@@ -78,6 +81,7 @@ class DeviceBinder final : public ImageBinder {
   ops::device::Queue& queue_;
   ops::device::Preprocessor kernels_;
   std::vector<ops::Piece> pieces_;
+  std::vector<Cutter> cutters_;
 };
 
 }  // namespace

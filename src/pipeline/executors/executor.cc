@@ -3,18 +3,26 @@
 #include <algorithm>
 #include <iterator>
 
+#include "pipeline/executors/cascade_executor.h"
+#include "pipeline/executors/code_executor.h"
 #include "pipeline/executors/model_executor.h"
 #include "pipeline/executors/tile_executor.h"
+#include "pipeline/loading/no_model.h"
 
 namespace foveal {
 
 std::unique_ptr<Executor> make_executor(const LoadedModel& loaded, const ExecutorOptions& options) {
-  std::unique_ptr<Executor> executor = make_model_executor(loaded, options.warms_up);
-  if (!loaded.resolved.tile.enabled) {
-    return executor;
+  std::unique_ptr<Executor> executor =
+      has_model(*loaded.model) ? make_model_executor(loaded, options.warms_up) : nullptr;
+  if (loaded.resolved.tile.enabled) {
+    const std::size_t batch = options.batches_tiles ? executor->verified_batch_size() : 1;
+    executor = make_tile_executor(std::move(executor), loaded.resolved, batch);
   }
-  const std::size_t batch = options.batches_tiles ? executor->verified_batch_size() : 1;
-  return make_tile_executor(std::move(executor), loaded.resolved, batch);
+  if (loaded.resolved.codes.enabled) {
+    executor = make_code_executor(std::move(executor), loaded);
+  }
+  return loaded.later.empty() ? std::move(executor)
+                              : make_cascade_executor(std::move(executor), loaded);
 }
 
 std::vector<Result> run_in_batches(Executor& executor, std::span<const FramePart> parts,

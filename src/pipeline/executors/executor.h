@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "core/stopwatch.h"
+#include "pipeline/executors/cutter.h"
 #include "pipeline/loaded_model.h"
 
 namespace foveal {
@@ -27,6 +28,8 @@ struct FramePart {
   std::function<Image()> excerpt_of;
   /// Takes the place of the recipe's region.
   std::optional<Box> box;
+  /// The same, for a box that is cut out upright first.
+  std::optional<TurnedBox> turned;
   /// Set for a tile, whose result is given as if the box were a frame: the pixels of that frame
   /// whose classes this tile decides.
   std::optional<Rect> tile_core;

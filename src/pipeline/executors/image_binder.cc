@@ -74,8 +74,12 @@ Rect region_of(const FramePart& part, const PreprocessOptions& options) {
 
 Size tensor_for(const FramePart& part, const Resolved& resolved) {
   if (const std::optional<ImageSpec>& baked = resolved.baked.frame) {
-    require(!part.box, "the model was baked to take whole frames, and no boxes in them");
+    require(!part.box && !part.turned,
+            "the model was baked to take whole frames, and no boxes in them");
     return baked->size();
+  }
+  if (part.turned) {
+    return ops::fit_frame(resolved.preprocess, part.turned->size(), {}).tensor;
   }
   return ops::fit_frame(resolved.preprocess, part.excerpt_of ? part.full_size : part.pixels.size(),
                         region_of(part, resolved.preprocess))
@@ -88,6 +92,7 @@ ImageBinder::ImageBinder(WatchedSession& session, const ModelInfo& model, std::s
       resolved_(resolved),
       preprocessor_(on_cpu(resolved.preprocess), threads_for_frame(resolved.run)),
       excerpts_(resolved.preprocess, threads_for_frame(resolved.run)),
+      boxes_(on_cpu(resolved.preprocess), threads_for_frame(resolved.run)),
       input_(model.inputs[index]),
       index_(index) {}
 
@@ -97,13 +102,21 @@ void ImageBinder::bind(const Batch& batch) {
     const TensorView& input = row(batch.tensor, i, batch.parts.size());
     if (part.excerpt_of) {
       batch.geometries[i] = excerpts_.run(part.pixels, part.full_size, input);
+    } else if (part.turned) {
+      const ImageView upright = cutter_.cut(part.pixels, *part.turned);
+      batch.geometries[i] = run_box(upright, box_of({0, 0, upright.width, upright.height}), input);
     } else if (part.box) {
-      batch.geometries[i] = preprocessor_.run(part.pixels, {&*part.box, 1}, input).front();
+      batch.geometries[i] = run_box(part.pixels, *part.box, input);
     } else {
       batch.geometries[i] = preprocessor_.run(part.pixels, input);
     }
     batch.results[i].ms.preprocess = batch.stopwatch.lap("preprocess");
   }
+}
+
+Geometry ImageBinder::run_box(const ImageView& frame, const Box& box, const TensorView& input) {
+  return boxes_.applies() ? boxes_.run({frame, ops::region_around(box, frame.size())}, input)
+                          : preprocessor_.run(frame, {&box, 1}, input).front();
 }
 
 void ImageBinder::bind_test_frames(std::span<const unsigned> seeds,
@@ -132,15 +145,16 @@ const TensorView& ImageBinder::row(Size tensor, std::size_t index, std::size_t c
   const std::optional<ImageSpec>& baked = resolved_.baked.frame;
   const std::array axes =
       baked ? baked_shape(*baked) : ops::shape_for(resolved_.preprocess, tensor);
-  Shape whole(axes.end() - std::ssize(input_.shape), axes.end());
-  whole[0] *= fixed_batch(input_).value_or(count);
-  if (!std::ranges::equal(input_.shape, whole, [](std::int64_t fixed, std::int64_t given) {
+  whole_.resize(std::min(input_.shape.size(), axes.size()));
+  std::ranges::copy(std::span(axes).last(whole_.size()), whole_.begin());
+  whole_[0] *= fixed_batch(input_).value_or(count);
+  if (!std::ranges::equal(input_.shape, whole_, [](std::int64_t fixed, std::int64_t given) {
         return fixed < 0 || fixed == given;
       })) {
-    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole),
+    fail(ErrorCode::bad_image, "this image gives {}, but the model's input is {}", describe(whole_),
          describe(input_.shape));
   }
-  row_ = session_.input(index_, whole, on_device);
+  row_ = session_.input(index_, whole_, on_device);
   row_.shape.assign(axes.begin(), axes.end());
   if (row_.strides.size() < axes.size()) {
     row_.strides.insert(row_.strides.begin(), 0);

@@ -3,6 +3,7 @@
 #include <memory>
 #include <span>
 
+#include "ops/cpu/fused.h"
 #include "ops/excerpt.h"
 #include "pipeline/executors/input_binder.h"
 #include "pipeline/executors/watched_session.h"
@@ -35,10 +36,15 @@ class ImageBinder : public InputBinder {
   Preprocessor preprocessor_;
 
  private:
+  Geometry run_box(const ImageView& frame, const Box& box, const TensorView& input);
+
   ops::ExcerptPreprocessor excerpts_;
+  ops::BoxKernel boxes_;
+  Cutter cutter_;
   const TensorInfo& input_;
   std::size_t index_;
   TensorView row_;
+  Shape whole_;
 };
 
 /// The binder of an image input: this one, that of a baked model, or one that works on a GPU.

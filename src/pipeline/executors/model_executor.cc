@@ -144,6 +144,11 @@ class ModelExecutor final : public Executor {
     if (part.tile_core) {
       geometry = for_tile_alone(geometry);
       geometry.region = decodes_tile_cores_ ? *part.tile_core : geometry.region;
+    } else if (part.turned) {
+      if (const std::optional seen = part_seen(geometry)) {
+        result.seen = ops::around_corners(part.turned->to_frame(), *seen);
+      }
+      geometry = part.turned->in_frame(geometry, part.full_size);
     } else {
       geometry = at_full_size(geometry, part.full_size);
       result.seen = part_seen(geometry);

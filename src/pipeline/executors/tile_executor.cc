@@ -1,19 +1,20 @@
 #include "pipeline/executors/tile_executor.h"
 
 #include <algorithm>
-#include <cstdint>
 #include <span>
 #include <vector>
 
 #include "pipeline/executors/image_binder.h"
+#include "pipeline/executors/timings.h"
+#include "pipeline/executors/wrapper.h"
 
 namespace foveal {
 namespace {
 
-class TileExecutor final : public Executor {
+class TileExecutor final : public Wrapper {
  public:
   TileExecutor(std::unique_ptr<Executor> inner, const Resolved& resolved, std::size_t batch)
-      : inner_(std::move(inner)), resolved_(resolved), batch_(batch) {}
+      : Wrapper(std::move(inner)), resolved_(resolved), batch_(batch) {}
 
   std::vector<Result> run(std::span<const FramePart> parts) override {
     std::vector<Result> results(parts.size());
@@ -24,19 +25,6 @@ class TileExecutor final : public Executor {
 
   /// One frame's tiles fill the batch.
   std::size_t verified_batch_size() override { return 1; }
-
-  void trace(std::vector<Span>* spans) override {
-    spans_ = spans;
-    inner_->trace(spans);
-  }
-
-  Result run_tensors(std::span<const NamedTensor> inputs) override {
-    return inner_->run_tensors(inputs);
-  }
-  void check_health() override { inner_->check_health(); }
-  [[nodiscard]] bool decodes_blank() const override { return inner_->decodes_blank(); }
-  [[nodiscard]] std::uint64_t heartbeat() const override { return inner_->heartbeat(); }
-  std::vector<PlacedNode> operator_times() override { return inner_->operator_times(); }
 
  private:
   Result run_tiles(const FramePart& part) {
@@ -64,19 +52,14 @@ class TileExecutor final : public Executor {
       field_named(field.name).merge_tiles(grid, tiles, resolved_.decoding.reporting, merged);
     }
     for (const Result& tile : tiles) {
-      for (const auto stage : {&Timings::upload, &Timings::preprocess, &Timings::download,
-                               &Timings::copy, &Timings::infer, &Timings::decode}) {
-        merged.ms.*stage += tile.ms.*stage;
-      }
+      add_stages(tile.ms, merged.ms);
     }
     merged.ms.decode += stopwatch.lap("decode");
     return merged;
   }
 
-  std::unique_ptr<Executor> inner_;
   const Resolved& resolved_;
   std::size_t batch_;
-  std::vector<Span>* spans_ = nullptr;
 };
 
 }  // namespace

@@ -17,11 +17,13 @@ Entries entries_of(const Recipe& recipe, int fallback) {
   return fallback == 0 ? keys.main : with_fallback(keys.main, keys.fallbacks[fallback - 1]);
 }
 
-std::vector<std::filesystem::path> models_of(const Recipe& recipe) {
+std::vector<std::filesystem::path> models_of(const Recipe::Keys& keys) {
   std::vector<std::filesystem::path> models;
-  const std::size_t fallbacks = recipe.keys().fallbacks.size();
-  for (int choice = 0; fallbacks > 0 && std::cmp_less_equal(choice, fallbacks); ++choice) {
-    models.push_back(model_files(entries_of(recipe, choice)).back());
+  if (!keys.fallbacks.empty()) {
+    models.push_back(model_files(keys.main).back());
+  }
+  for (const Entries& fallback : keys.fallbacks) {
+    models.push_back(model_files(with_fallback(keys.main, fallback)).back());
   }
   return models;
 }

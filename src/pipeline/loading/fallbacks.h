@@ -15,7 +15,10 @@ namespace foveal {
 Entries entries_of(const Recipe& recipe, int fallback);
 
 /// The file that gives the outputs of each of a recipe's choices. Empty if it has no fallback.
-std::vector<std::filesystem::path> models_of(const Recipe& recipe);
+std::vector<std::filesystem::path> models_of(const Recipe::Keys& keys);
+inline std::vector<std::filesystem::path> models_of(const Recipe& recipe) {
+  return models_of(recipe.keys());
+}
 
 /// Whether a main key holds for a fallback too. A provider, its options and the place of
 /// preprocessing belong to one device, so a fallback that names a backend, a device or a provider

@@ -27,6 +27,11 @@ std::optional<SizeRange> tensor_sizes(const PreprocessOptions& options) {
   if (options.fit == Fit::letterbox && options.stride > 0) {
     return SizeRange{{stride, stride}, padded(options.size), padded(options.size)};
   }
+  if (options.fit == Fit::line && options.stride > 0) {
+    const auto [width, height] = options.size;
+    return SizeRange{
+        {std::min(stride, width), height}, {std::min(8 * height, width), height}, options.size};
+  }
   if (options.size != Size{}) {
     return SizeRange{options.size, options.size, options.size};
   }

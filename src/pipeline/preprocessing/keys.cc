@@ -61,6 +61,7 @@ const Table<PreprocessSettings>& preprocess_table() {
                                   {"cover", Fit::cover},
                                   {"letterbox", Fit::letterbox},
                                   {"short-side", Fit::short_side},
+                                  {"line", Fit::line},
                                   {"none", Fit::none}},
                       "How a frame comes to that size."),
       T::key<&P::short_side>("preprocess.short_side", whole(0, kMaxSide),

@@ -69,7 +69,7 @@ void refuse_keys_of_other_fits(const Stated<PreprocessSettings>& options) {
   check(&P::max_side, fit == Fit::short_side, "short-side");
   check(&P::upscale, fit == Fit::letterbox, "letterbox");
   check(&P::anchor, pads, "letterbox, short-side or none");
-  check(&P::stride, pads, "letterbox, short-side or none");
+  check(&P::stride, pads || fit == Fit::line, "letterbox, short-side, line or none");
 }
 
 /// With no scale, an integer input would silently get, say, only zeros and ones.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 #include <optional>
 #include <span>
 #include <string>
@@ -15,6 +16,7 @@
 #include "results/blobs.h"
 #include "results/detections.h"
 #include "results/drawing.h"
+#include "results/fields/then.h"
 #include "results/records.h"
 
 namespace foveal::fields::boxes {
@@ -58,6 +60,35 @@ Box frame_around(const Box& box, const DrawingStyle& style, Size image) {
           snap(box.x2 + grown, image.width), snap(box.y2 + grown, image.height)};
 }
 
+/// Each track has a colour of its own, so that a change of id shows.
+Color color_for(const Detection& detection) {
+  constexpr std::int64_t kWrap = 1 << 30;
+  return color_of(detection.track > 0 && detection.attributes.empty()
+                      ? static_cast<int>(detection.track % kWrap)
+                      : detection.class_id);
+}
+
+/// Such as "#7 bolt 0.93, bent 0.88 NG". A line of text takes the place of the label.
+std::string tag_text(const Drawing& drawing, const Detection& detection) {
+  const DrawingStyle& style = drawing.style;
+  const float room = drawing.canvas.size().width - 2 * style.padding;
+  const bool is_line =
+      !detection.text.empty() && std::ranges::all_of(detection.then, [](const Later& later) {
+        return later.result.detections.empty();
+      });
+  const std::string id = detection.track > 0 ? fmt::format("#{} ", detection.track) : "";
+  std::string rest = is_line ? "" : fmt::format(" {:.2f}", detection.score);
+  for (const Later& later : detection.then) {
+    if (const std::string summary = summary_of(later); !summary.empty()) {
+      rest += ", " + drawing.caption(0, summary, room / 3);
+    }
+  }
+  return id +
+         drawing.caption(detection.class_id, is_line ? detection.text : detection.label,
+                         room - style.font.width(id + rest + " ")) +
+         rest;
+}
+
 /// Draws its box and its attributes, and returns what its tag is to be put on.
 Box draw_object(const Drawing& drawing, const Detection& detection) {
   const Canvas& canvas = drawing.canvas;
@@ -75,7 +106,7 @@ Box draw_object(const Drawing& drawing, const Detection& detection) {
   const float rim = std::ceil(style.line / 3);
   canvas.outline({box.x1 - rim, box.y1 - rim, box.x2 + rim, box.y2 + rim}, style.radius + rim,
                  style.line + 2 * rim, kInk, 0.25F);
-  canvas.outline(box, style.radius, style.line, color_of(detection.class_id));
+  canvas.outline(box, style.radius, style.line, color_for(detection));
   return box;
 }
 
@@ -90,9 +121,7 @@ void draw_detections(const Drawing& drawing, const std::vector<Detection>& detec
   std::vector<Box> tags;
   std::vector<std::string> texts;
   for (const Detection& detection : detections) {
-    const std::string score = fmt::format(" {:.2f}", detection.score);
-    const float room = canvas.size().width - 2 * style.padding - style.font.width(score + " ");
-    texts.push_back(drawing.caption(detection.class_id, detection.label, room) + score);
+    texts.push_back(tag_text(drawing, detection));
     tags.push_back(place_tag(frames[tags.size()],
                              std::ceil(style.font.width(texts.back()) + 2 * style.padding), style,
                              canvas.size(), tags));
@@ -100,7 +129,7 @@ void draw_detections(const Drawing& drawing, const std::vector<Detection>& detec
   for (std::size_t i = detections.size(); i-- > 0;) {
     const Box& tag = tags[i];
     const Box& box = frames[i];
-    const Color color = color_of(detections[i].class_id);
+    const Color color = color_for(detections[i]);
     canvas.fill(tag, style.radius, color);
     if (tag.x1 == box.x1) {
       // Fills the notch between two round corners, so that the tag and the frame are one shape.
@@ -110,16 +139,6 @@ void draw_detections(const Drawing& drawing, const std::vector<Detection>& detec
     }
     style.font.draw(canvas, texts[i], {tag.x1 + style.padding, tag.y2 - style.padding}, kInk);
   }
-}
-
-double box_iou(const Box& a, const Box& b) {
-  const auto area = [](const Box& box) {
-    return std::max<double>(box.x2 - box.x1, 0) * std::max<double>(box.y2 - box.y1, 0);
-  };
-  const double shared = area(
-      {std::max(a.x1, b.x1), std::max(a.y1, b.y1), std::min(a.x2, b.x2), std::min(a.y2, b.y2)});
-  // Clipping to the frame can leave a box with no area.
-  return a == b ? 1 : shared / std::max(area(a) + area(b) - shared, 1e-12);
 }
 
 void compare_attributes(const Detection& a, const Detection& b, compare::AnswerCheck& check) {
@@ -150,6 +169,7 @@ void compare_pair(const Detection& a, const Detection& b, double iou, compare::A
              fmt::format("the boxes of {} have an IoU of {:.2f}", a.label, iou));
   check.note_scores(a.label, a.score, b.score);
   compare_attributes(a, b, check);
+  compare_later(a, b, check);
 }
 
 /// Pairs the boxes of each class, those that overlap most first.
@@ -210,7 +230,11 @@ class Boxes final : public RecordField<Detection> {
   }
 
   void draw(const Result& result, Drawing& drawing) const override {
-    draw_detections(drawing, result.detections);
+    std::vector<Detection> all = result.detections;
+    for_each_later(result, [&](const Later& later) {
+      std::ranges::copy(later.result.detections, std::back_inserter(all));
+    });
+    draw_detections(drawing, all);
   }
 
   [[nodiscard]] std::string_view obstacle_to_tiles(const TileOptions& options,

@@ -113,6 +113,24 @@ std::string segment_label(const Result& a, const Result& b, int class_id) {
   return "what the model did not see";
 }
 
+/// For a later model's results, which have no mask.
+void compare_areas(const Result& a, const Result& b, compare::AnswerCheck& check) {
+  std::map<std::string, std::array<double, 2>> areas;
+  double all = 0;
+  for (std::size_t side = 0; side < 2; ++side) {
+    for (const Segment& segment : (side == 0 ? a : b).segments) {
+      all += areas[segment.label][side] = static_cast<double>(segment.pixels);
+    }
+  }
+  for (const auto& [label, pixels] : areas) {
+    if (const auto [less, more] = std::ranges::minmax(pixels);
+        more >= kSmallestMaskShare * all / 2) {
+      check.note(1 - less / more, less / more < check.limits.min_mask_iou,
+                 fmt::format("{} has {} pixels in A and {} in B", label, pixels[0], pixels[1]));
+    }
+  }
+}
+
 void compare_masks(const Result& a, const Result& b, compare::AnswerCheck& check) {
   const auto [width, height] = a.mask.size();
   const bool are_narrow = a.mask.dtype == DType::u8 && b.mask.dtype == DType::u8;
@@ -236,6 +254,8 @@ class Mask final : public RecordField<Segment> {
       check.note(1, true, "only one has a mask");
     } else if (a.mask.size() != Size{}) {
       compare_masks(a, b, check);
+    } else {
+      compare_areas(a, b, check);
     }
   }
 

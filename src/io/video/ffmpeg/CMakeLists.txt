@@ -29,7 +29,7 @@ if(NOT TARGET "${ffmpeg}")
   return()
 endif()
 
-add_library(foveal_video MODULE av.cc decoder.cc demuxer.cc presenter.cc)
+add_library(foveal_video MODULE av.cc decoder.cc demuxer.cc encoder.cc presenter.cc)
 target_link_libraries(foveal_video PRIVATE ${ffmpeg} Threads::Threads ${CMAKE_DL_LIBS})
 set_target_properties(foveal_video PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${FOVEAL_PRIVATE_DIR}"

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "demuxer.h"
+#include "encoder.h"
 #include "module.h"
 #include "presenter.h"
 
@@ -343,6 +344,6 @@ foveal_video_module() {
   using namespace foveal::video;
   static constexpr Module kModule{
       kInterface, [](const Request& request) -> Decoder* { return new ThreadedDecoder(request); },
-      [](void* owner) { Free()(static_cast<AVFrame*>(owner)); }};
+      [](void* owner) { Free()(static_cast<AVFrame*>(owner)); }, create_encoder};
   return &kModule;
 }

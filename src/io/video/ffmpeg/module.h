@@ -12,7 +12,7 @@
 namespace foveal::video {
 
 /// Rises with each change to this file.
-inline constexpr int kInterface = 4;
+inline constexpr int kInterface = 5;
 
 enum class Medium { file, rtsp, camera };
 
@@ -90,12 +90,29 @@ class Decoder {
   [[nodiscard]] virtual const char* fault() const = 0;
 };
 
+/// Writes one file, for one thread at a time. A call that fails returns false, and ends its use.
+class Encoder {
+ public:
+  Encoder() = default;
+  Encoder(const Encoder&) = delete;
+  Encoder& operator=(const Encoder&) = delete;
+  virtual ~Encoder() = default;
+
+  /// The first picture makes the file, and the others are scaled to its size.
+  virtual bool write(const std::uint8_t* rgb, int stride, int width, int height,
+                     double seconds) = 0;
+  virtual bool finish() = 0;
+  [[nodiscard]] virtual const char* fault() const = 0;
+};
+
 /// What the module's one function, foveal_video_module, returns.
 struct Module {
   int interface;
   Decoder* (*create)(const Request& request);
   /// Any thread may call it, also after the decoder is gone.
   void (*release)(void* owner);
+  /// The path's extension chooses the container.
+  Encoder* (*create_encoder)(const char* path);
 };
 
 }  // namespace foveal::video
