@@ -1,7 +1,7 @@
 find_package(OpenCV 5 REQUIRED COMPONENTS core imgproc dnn)
 
-add_executable(foveal_bench backends.cc contest.cc filters.cc jpeg.cc letterbox.cc main.cc
-                            pipeline.cc peak.cc pixels.cc warps.cc)
+add_executable(foveal_bench backends.cc cascade.cc contest.cc filters.cc jpeg.cc letterbox.cc
+                            main.cc pipeline.cc peak.cc pixels.cc warps.cc)
 set_source_files_properties(peak.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_api ${OpenCV_LIBS})

@@ -12,6 +12,7 @@ from bench import (
     backends,
     binding,
     decoding,
+    line,
     matching,
     operators,
     preprocessing,
@@ -27,11 +28,11 @@ from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
 NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
-NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects]
+NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects, line.cascade]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [decoding.decoding, binding.python, tuning.check, serving_faults.soak]
-SUITES += [teaching.anomalies, teaching.teach]
+SUITES += [teaching.anomalies, teaching.teach, line.ocr, line.tracking, line.mot_scores]
 
 
 def describe_machine() -> str:

@@ -11,9 +11,12 @@ namespace ort = onnxruntime;
 /// ONNX Runtime's Run and nothing else, with its default options and both buffers bound.
 class BareSession {
  public:
-  BareSession(const std::string& model, int threads, const Tensor& input) {
+  /// Unless it `spins`, its threads rest between runs, and so leave another session alone.
+  BareSession(const std::string& model, int threads, const Tensor& input, bool spins = true) {
     const auto options = ort::create<OrtSessionOptions>(ort::api().CreateSessionOptions);
     ort::check(ort::api().SetIntraOpNumThreads(options.get(), threads));
+    ort::check(ort::api().AddSessionConfigEntry(options.get(), "session.force_spinning_stop",
+                                                spins ? "0" : "1"));
     session_ = ort::create<OrtSession>(ort::api().CreateSession, ort::runtime().env, model.c_str(),
                                        options.get());
     OrtAllocator* allocator = ort::runtime().allocator;

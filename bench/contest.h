@@ -46,6 +46,9 @@ void backend_suite(const std::string& backend, const std::string& name, const st
 void pipeline_suite(const std::string& model, const std::string& image);
 void chain_suite(const std::string& detector, const std::string& classifier,
                  const std::string& image);
+void cascade_suite(const std::string& detector, const std::string& classifier,
+                   const std::string& image);
+void tracking_suite(const std::string& recipe);
 /// Prints each frame's milliseconds from when it was due to its result.
 void camera_suite(const std::string& model, const std::string& image, double seconds);
 

@@ -28,6 +28,8 @@ int main(int argc, char** argv) {
         {"backend", [&] { backend_suite(args.at(1), args.at(2), args.at(3)); }},
         {"executorch", [&] { executorch_suite(args.at(1)); }},
         {"chain", [&] { chain_suite(args.at(1), args.at(2), args.at(3)); }},
+        {"cascade", [&] { cascade_suite(args.at(1), args.at(2), args.at(3)); }},
+        {"tracking", [&] { tracking_suite(args.at(1)); }},
         {"camera", [&] { camera_suite(args.at(1), args.at(2), std::stod(args.at(3))); }},
         {"pipeline", [&] { pipeline_suite(args.at(1), args.at(2)); }}};
     cv::setNumThreads(1);

@@ -57,8 +57,8 @@ def test_an_export_needs_no_flag_and_is_resized_as_in_training(tmp_path):
     assert (line["verdict"], line["anomaly"]) == ("NG", {"score": 0.8, "threshold": 0.5})
     assert np.allclose(line["detections"][0]["box"], [64, 16, 96, 32], atol=1)
     assert line["map"].endswith("part.map.png")
-    small = np.asarray(Image.fromarray(marked(204)).resize((32, 32), Image.BILINEAR))[..., 0]
-    enlarged = Image.fromarray(small).resize((128, 64), Image.BILINEAR)
+    small = Image.fromarray(np.float32(marked(204)[..., 0])).resize((32, 32), Image.BILINEAR)
+    enlarged = np.round(small.resize((128, 64), Image.BILINEAR))
     assert np.abs(np.int16(Image.open(line["map"])) - enlarged).max() <= 1
 
 

@@ -135,6 +135,14 @@ def anomaly(score):
     return {"score": np.float32([score]), "map": planted((1, SIDE, SIDE), np.s_[0, 8:24, 8:24], 1)}
 
 
+def text_lines(score):
+    return {"out": planted((1, 1, SIDE, SIDE), np.s_[0, 0, 24:32, 20:44], score)}
+
+
+def text(*classes):
+    return {"out": planted((1, len(classes), 3), (0, range(len(classes)), classes), 1)}
+
+
 CASES = {
     "yolo": detector(yolo),
     "yolox": detector(yolox),
@@ -182,6 +190,33 @@ CASES = {
         rules=None,
         has_tiles=False,
         draws=False,
+    ),
+    "text-lines": Case(
+        text_lines(0.75),
+        text_lines(0.95),
+        {
+            "detections": [
+                BOX
+                | {
+                    "class": 0,
+                    "box": [14, 18, 50, 38],
+                    "corners": [[50, 38], [50, 18], [14, 18], [14, 38]],
+                }
+            ]
+        },
+        "bolt 0.750 14.0 18.0 50.0 38.0 0.0 36.0",
+        BOX_COLUMNS | {"angle", "corners"},
+        {"model.labels": ["bolt"], "decode.unclip": 2},
+    ),
+    "text": Case(
+        text(1, 1, 0, 1, 2),
+        text(2, 0, 1, 0, 0),
+        {"text": "AA7"},
+        "(text) AA7",
+        {"text", "text_score"},
+        {"model.labels": ["A", "7"]},
+        rules=({"verdict.text": "A7"}, {"verdict.pattern": "A+[0-9]"}),
+        has_tiles=False,
     ),
     "segment blobs": Case(
         mask(16),
@@ -278,7 +313,7 @@ def assert_holds(line, expected):
         is_vector = not isinstance(rows[0], dict)
         assert [
             row if is_vector else {key: row[key] for key in rows[0]} for row in line[name]
-        ] == rows
+        ] == list(rows)
 
 
 def test_every_task_has_a_case():
@@ -315,7 +350,7 @@ def test_the_server_gives_the_same_json_and_columns(recipe, image, case):
         reply = server.triton().infer("recipe", [image_input(image.read_bytes())])
     for name in case.columns:
         served = reply.as_numpy(name)[0]
-        served = served.astype(str) if name == "labels" else served
+        served = served.astype(str) if name in ("labels", "text") else served
         np.testing.assert_array_equal(served, np.asarray(columns[name]).reshape(served.shape))
 
 

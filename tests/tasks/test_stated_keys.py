@@ -45,6 +45,12 @@ def grid_maps(boxes):
     return {"fine": fine, "coarse": np.zeros((1, 8, 2, 2))}
 
 
+def text_map():
+    lines = np.zeros((1, 1, 64, 64))
+    lines[..., 10:16, 10:50], lines[..., 30:36, 10:40], lines[..., 30:36, 40:50] = 0.9, 0.8, 0.4
+    return lines
+
+
 KINDS = {
     "classify": ("classify", {"out": Output([[2, 1, -1]], ending="Softmax")}),
     "v8": ("yolo", {"out": grid_rows(CENTRED, 0).transpose(0, 2, 1)}),
@@ -79,6 +85,11 @@ KINDS = {
     "classes' sigmoids": ("segment", {"out": Output(MAP, ending="Sigmoid")}),
     "one channel": ("segment", {"out": Output(MAP[:, :1], ending="Conv")}),
     "class map": ("segment", {"out": MAP.argmax(axis=1)}),
+    "text-lines": ("text-lines", {"out": text_map()}),
+    "text": (
+        "text",
+        {"out": Output(logit(np.float32([[[0.1, 0.7, 0.1, 0.1]]])) / 2, ending="Softmax")},
+    ),
     "raw": ("raw", {"out": MAP}),
 }
 # Of a key's values, at least one differs from what each kind has by default.
@@ -106,6 +117,8 @@ VALUES = {
     "blobs": [True],
     "normalize": [True],
     "list_size": [1],
+    "pixel_score": [0.5],
+    "unclip": [1],
 }
 # These show only in a verdict.
 RULES = {
@@ -126,7 +139,9 @@ def test_a_stated_key_is_honoured_or_refused(tmp_path, kind):
     given = [head_model(tmp_path / "m.onnx", SIZE, **outputs), save_red(tmp_path / "a.png", *SIZE)]
     usual = PLAIN | {
         "decode.type": decoder,
-        "model.labels": list("abc"[: {"one channel": 2, "movenet": 1, "heatmaps": 1}.get(kind, 3)]),
+        "model.labels": list(
+            "abc"[: {"one channel": 2, "movenet": 1, "heatmaps": 1, "text-lines": 1}.get(kind, 3)]
+        ),
     }
     usual |= {"decode.layout": "class-map"} if kind == "class map" else {}
     usual |= {"decode.keypoints": [2, 3]} if kind == "pose" else {}

@@ -1,0 +1,1 @@
+foveal_test(line assignment_test.cc)
