@@ -24,9 +24,11 @@ class BareSession {
     output_name_ = ort::create<char>(ort::api().SessionGetOutputName, session_.get(), 0, allocator);
     const auto host = ort::create<OrtMemoryInfo>(ort::api().CreateCpuMemoryInfo, OrtDeviceAllocator,
                                                  OrtMemTypeDefault);
-    input_ = ort::create<OrtValue>(ort::api().CreateTensorWithDataAsOrtValue, host.get(),
-                                   input.view().data, input.bytes().size(), input.shape().data(),
-                                   input.shape().size(), ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);
+    input_ = ort::create<OrtValue>(
+        ort::api().CreateTensorWithDataAsOrtValue, host.get(), input.view().data,
+        input.bytes().size(), input.shape().data(), input.shape().size(),
+        input.dtype() == DType::f16 ? ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT16
+                                    : ONNX_TENSOR_ELEMENT_DATA_TYPE_FLOAT);
   }
 
   const float* run() {

@@ -6,7 +6,8 @@ from PIL import Image
 
 import foveal as library
 from belts import Piece, render, write_recipe
-from harness import foveal
+from harness import DATA, foveal, needs_data
+from videos import needs_video
 
 GATE = '[[count]]\nname = "gate"\nline = [[200, 0], [200, 128]]\n'
 ZONE = '[[count]]\nname = "gate"\nzone = [[180, 20], [240, 20], [240, 110], [180, 110]]\n'
@@ -114,3 +115,14 @@ def test_a_way_through_a_zone(tmp_path, way, expected):
 def test_a_wrong_counter_is_refused(tmp_path, more, words):
     Image.fromarray(render()).save(tmp_path / "empty.png")
     foveal("run", write_recipe(tmp_path, more), tmp_path / "empty.png").assert_refused(2, words)
+
+
+@needs_data
+@needs_video
+def test_real_cars_are_counted_although_their_classes_flicker(tmp_path):
+    model, video = DATA / "models/onnx/yolox_nano.onnx", DATA / "video/car-detection.mp4"
+    keys = {"preset": "yolox", "count.gate.line": [[0, 216], [768, 216]]}
+    done = foveal("run", model, video, "--json", "--draw", tmp_path / "cars.mp4", keys=keys)
+    gate = done.lines[-1]["counts"]["gate"]
+    assert (gate["in"], gate["out"]) == (2, 2)
+    assert all(line.startswith("foveal: ") for line in done.err.splitlines())

@@ -6,12 +6,16 @@ import shutil
 import subprocess
 from contextlib import contextmanager
 
+import numpy as np
 import pytest
+import zxingcpp
+from PIL import Image
 
 from harness import results
 from servers import PARTS, PATIENCE, RECIPE, Server, until
 
 HOSTILE = "<img src=x onerror=alert(1)>&amp;#.jpg"
+needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
 
 
 class Browser:
@@ -67,7 +71,7 @@ def chromium(folder):
             process.wait(PATIENCE)
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="no Chromium")
+@needs_chromium
 def test_the_page_asks_for_the_token_and_shows_a_dropped_image(tmp_path):
     [line] = results(RECIPE, PARTS[0])
     with Server(RECIPE, env={"FOVEAL_TOKEN": "s3cret"}) as server, chromium(tmp_path) as page:
@@ -95,3 +99,16 @@ def test_the_page_asks_for_the_token_and_shows_a_dropped_image(tmp_path):
         sent = [each for each in page.events if each["method"] == "Network.requestWillBeSent"]
         urls = [each["params"]["request"]["url"] for each in sent]
         assert urls and all(url.startswith((server.url, "data:")) for url in urls)
+
+
+@needs_chromium
+def test_the_page_shows_a_code_as_text(tmp_path):
+    code = zxingcpp.create_barcode(HOSTILE, zxingcpp.QRCode).to_image(scale=4)
+    Image.fromarray(np.asarray(code)).save(tmp_path / "code.png")
+    (tmp_path / "codes.toml").write_text("[codes]")
+    with Server(tmp_path / "codes.toml") as server, chromium(tmp_path) as page:
+        page.call("Page.navigate", url=server.url)
+        until(lambda: "ok" in page.text("health"))
+        page.drop("code.png", (tmp_path / "code.png").read_bytes())
+        assert page.text("found").split("\t") == [HOSTILE, "qr"]
+        assert page.value("document.images.length") == 1

@@ -70,7 +70,7 @@ class Tracks final : public AddedField {
     add_part_notes(result.parts, notes);
   }
 
-  void draw(const Result& result, Drawing& drawing) const override {
+  void tint(const Result& result, Drawing& drawing) const override {
     for (int index = 1; const Count& count : result.counts) {
       const std::vector<Point>& points = count.outline;
       const Color color = color_of(index);

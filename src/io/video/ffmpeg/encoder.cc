@@ -35,6 +35,13 @@ const AVCodec* best_encoder() {
 class FileEncoder final : public Encoder {
  public:
   explicit FileEncoder(const char* path) : url_(std::string("file:") + path) {}
+  FileEncoder(const FileEncoder&) = delete;
+  FileEncoder& operator=(const FileEncoder&) = delete;
+  ~FileEncoder() override {
+    // x264 logs its statistics as it closes.
+    const Listener quiet;
+    codec_.reset();
+  }
 
   bool write(const std::uint8_t* rgb, int stride, int width, int height, double seconds) override {
     return attempt([&] {
