@@ -25,7 +25,11 @@ using Plane = MutableImageView::Plane;
 
 RawFormat parse_format(std::string_view text) {
   const std::optional<PixelFormat> plain = parse_pixel_format(text);
-  return plain ? RawFormat{{*plain}} : RawFormat::parse_unsized(text);
+  const RawFormat format = plain ? RawFormat{{*plain}} : RawFormat::parse_unsized(text);
+  require(format.packing == ops::Packing::none,
+          "an array cannot be read in place as {}, whose samples share bytes; unpack it first",
+          text);
+  return format;
 }
 
 /// An array as rows, which alone may have gaps.

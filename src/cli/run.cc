@@ -47,10 +47,10 @@ SourceOptions checked_sources(const RunCommand& command) {
 /// Few frames get all the threads among them, and so does each camera's one frame in flight.
 int max_streams(const InputList& inputs, const SourceOptions& sources, const RunOptions& run) {
   std::error_code unknown;
-  const bool has_many_frames =
-      sources.raw ? std::filesystem::file_size(inputs.all.front().shown(), unknown) >
-                        buffer_size(sources.raw->spec, sources.raw->stride, sources.raw->rows)
-                  : inputs.videos > 0;
+  const bool has_many_frames = sources.raw
+                                   ? std::filesystem::file_size(inputs.all.front().shown(),
+                                                                unknown) > sources.raw->frame_size()
+                                   : inputs.videos > 0;
   const bool is_unbounded = inputs.are_live ? run.streams > 0 : has_many_frames;
   return is_unbounded ? INT_MAX
                       : static_cast<int>(std::min<std::size_t>(inputs.all.size(), INT_MAX));

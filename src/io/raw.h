@@ -8,6 +8,7 @@
 
 #include "foveal/image.h"
 #include "io/files.h"
+#include "ops/cpu/unpack.h"
 
 namespace foveal {
 
@@ -17,6 +18,11 @@ struct RawFormat {
   /// As `ImageView::over` takes them.
   std::ptrdiff_t stride = 0;
   int rows = 0;
+  /// With any, `spec` is that of the unpacked frame, and with no stride, rows may share a byte.
+  ops::Packing packing = ops::Packing::none;
+
+  /// The bytes of one frame, with its padding. Throws unless a buffer can be laid out like this.
+  [[nodiscard]] std::size_t frame_size() const;
 
   /// Reads FORMAT:WxH[:stride=BYTES][:rows=N][:matrix=bt601|bt709][:range=limited|full].
   static RawFormat parse(std::string_view text);

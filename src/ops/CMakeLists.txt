@@ -7,7 +7,7 @@ foveal_layer(ops
           cpu/area.cc cpu/bands.cc cpu/colors.cc cpu/unrounded.cc cpu/dispatch.cc cpu/float_resize.cc
           cpu/fused.cc cpu/jpeg_colors.cc cpu/linear.cc cpu/lines.cc cpu/packed.cc cpu/pillow.cc
           cpu/rows.cc cpu/scores.cc cpu/sensor.cc cpu/shuffle_table.cc cpu/swizzle.cc
-          cpu/transform.cc cpu/turn.cc cpu/writer.cc cpu/yuv.cc
+          cpu/transform.cc cpu/turn.cc cpu/unpack.cc cpu/writer.cc cpu/yuv.cc
   USES core
   LINKS hwy::hwy)
 # Otherwise a kernel's speed moves by some percent with where the linker puts it.

@@ -98,7 +98,10 @@ void raw(Bytes input) {
   RawReader reader(MemoryFile(text_of(input)).path(), format, kFewMegapixels);
   std::size_t used = 0;
   while (const std::optional<Image> frame = reader.next()) {
-    used += pixels_of(*frame).size();
+    const std::size_t size = pixels_of(*frame).size();
+    used += format.packing == ops::Packing::none
+                ? size
+                : ops::packed_size(format.packing, format.spec.bits, size / 2);
     expect(used <= input.size());
   }
 }
