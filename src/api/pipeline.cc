@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <iterator>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -55,15 +56,21 @@ OpenModel open_first(const Recipe& recipe) {
   return opened ? *std::move(opened) : open_model(recipe, 1);
 }
 
-std::vector<Part> parts_in(std::vector<EndedPart> ended) {
-  std::vector<Part> parts(ended.size());
-  std::ranges::transform(ended, parts.begin(), &EndedPart::part);
-  return parts;
+void add_parts(std::vector<EndedPart> ended, std::vector<Part>& parts) {
+  for (EndedPart& one : ended) {
+    parts.push_back(std::move(one.part));
+  }
 }
 
 }  // namespace
 
 struct Pipeline::State {
+  struct Source {
+    Follower follower;
+    /// They have left, in a call that failed.
+    std::vector<Part> untold;
+  };
+
   explicit State(const Recipe& recipe)
       : loaded(open_first(recipe)),
         pool(loaded, most_callers(loaded)),
@@ -71,22 +78,74 @@ struct Pipeline::State {
     description.streams = most_callers(loaded);
   }
 
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  // NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory.
+  ~State() {
+    for (const SourceEnd& ending : finish({})) {
+      if (std::ranges::any_of(ending.parts,
+                              [](const Part& part) { return part.verdict.has_value(); })) {
+        warn("a pipeline has ended with parts in view, which `finish` would have given: " +
+             to_json(ending));
+      }
+    }
+  }
+
   /// `origins` has one for each part, or none.
   std::vector<Result> run(const std::vector<FramePart>& parts,
                           std::span<const Origin> origins = {}) {
     std::vector<Result> results;
-    or_lose(parts.size(), origins,
-            [&] { results = run_in_batches(*pool.borrow(), parts, description.batch); });
-    for (std::size_t i = 0; i < parts.size(); ++i) {
-      std::optional views = loaded.add_verdict(parts[i], results[i]);
-      if (loaded.tracks) {
-        const Origin origin = origins.empty() ? Origin() : origins[i];
-        const std::scoped_lock lock(mutex);
-        results[i].parts =
-            parts_in(follower_of(origin).follow(origin, results[i], std::move(views)));
+    std::vector<std::optional<FrameViews>> views;
+    or_lose(parts.size(), origins, [&] {
+      results = run_in_batches(*pool.borrow(), parts, description.batch);
+      for (std::size_t i = 0; i < parts.size(); ++i) {
+        views.push_back(loaded.add_verdict(parts[i], results[i]));
       }
+    });
+    if (loaded.tracks) {
+      follow(results, views, origins);
     }
     return results;
+  }
+
+  void follow(std::span<Result> results, std::span<std::optional<FrameViews>> views,
+              std::span<const Origin> origins) {
+    const std::scoped_lock lock(mutex);
+    const auto origin_of = [&](std::size_t i) { return origins.empty() ? Origin() : origins[i]; };
+    for (std::size_t i = 0; i < results.size(); ++i) {
+      const Origin origin = origin_of(i);
+      if (const std::optional error = error_of([&] {
+            Source& source = source_of(origin);
+            add_parts(source.follower.follow(origin, results[i], std::move(views[i])),
+                      source.untold);
+            results[i].parts = std::exchange(source.untold, {});
+          })) {
+        // The call gives no result, so the parts of its earlier frames wait for the next.
+        for (std::size_t done = 0; done < i; ++done) {
+          std::ranges::move(results[done].parts,
+                            std::back_inserter(source_of(origin_of(done)).untold));
+        }
+        for (; i < results.size(); ++i) {
+          source_of(origin_of(i)).follower.lose(origin_of(i));
+        }
+        throw Error(*error);
+      }
+    }
+  }
+
+  std::vector<SourceEnd> finish(const std::optional<std::string>& chosen) {
+    std::vector<SourceEnd> endings;
+    const std::scoped_lock lock(mutex);
+    for (auto next = sources.begin(); next != sources.end();) {
+      if (auto& [name, source] = *next; chosen.value_or(name) == name) {
+        add_parts(source.follower.finish(), source.untold);
+        endings.emplace_back(source.follower.ending()).parts = std::move(source.untold);
+        next = sources.erase(next);
+      } else {
+        ++next;
+      }
+    }
+    return endings;
   }
 
   /// If the work fails, so many frames are lost to the parts in view.
@@ -98,25 +157,28 @@ struct Pipeline::State {
       const std::scoped_lock lock(mutex);
       for (std::size_t i = 0; loaded.tracks && i < frames; ++i) {
         const Origin origin = origins.empty() ? Origin() : origins[i];
-        follower_of(origin).lose(origin);
+        source_of(origin).follower.lose(origin);
       }
       throw;
     }
   }
 
-  Follower& follower_of(const Origin& origin) {
-    require(followers.size() < kMostSources || followers.contains(origin.source),
-            "{} sources are being tracked, which is the most; finish those that have ended",
-            kMostSources);
-    return followers.try_emplace(origin.source, loaded.tracks).first->second;
+  Source& source_of(const Origin& origin) {
+    auto found = sources.find(origin.source);
+    if (found == sources.end()) {
+      require(sources.size() < kMostSources,
+              "{} sources are being tracked, which is the most; finish those that have ended",
+              kMostSources);
+      found = sources.emplace(origin.source, Source{Follower(loaded.tracks)}).first;
+    }
+    return found->second;
   }
 
   const LoadedRecipe loaded;
   ExecutorPool pool;
   Description description;
   std::mutex mutex;
-  /// By source.
-  std::map<std::string, Follower> followers;
+  std::map<std::string, Source> sources;
 };
 
 Pipeline::Pipeline(const Recipe& recipe) : state_(std::make_unique<State>(recipe)) {
@@ -179,17 +241,7 @@ std::vector<Result> Pipeline::run_batch(std::span<const Frame> frames,
 }
 
 std::vector<SourceEnd> Pipeline::finish(const std::optional<std::string>& source) {
-  std::vector<SourceEnd> endings;
-  const std::scoped_lock lock(state_->mutex);
-  for (auto next = state_->followers.begin(); next != state_->followers.end();) {
-    if (auto& [name, follower] = *next; source.value_or(name) == name) {
-      endings.emplace_back(follower.ending()).parts = parts_in(follower.finish());
-      next = state_->followers.erase(next);
-    } else {
-      ++next;
-    }
-  }
-  return endings;
+  return state_->finish(source);
 }
 
 const Description& Pipeline::description() const { return state_->description; }

@@ -68,7 +68,7 @@ void Feeder::feed_input(const InputSpec& input, std::optional<std::string> name)
     if (!name) {
       const bool has_frames = input.medium || item->origin.frame;
       const std::string from =
-          input.shown().substr(0, has_frames ? std::string::npos : input.folder_length);
+          input.shown().substr(0, has_frames ? std::string::npos : input.shown().rfind('/') + 1);
       if (std::exchange(stored_source_, from) != from || has_frames) {
         finish();
       }

@@ -55,6 +55,10 @@ std::string printable(std::string_view text) {
   for (const char32_t character : *characters) {
     if (is_control(character)) {
       safe += fmt::format("\\x{:02x}", static_cast<unsigned>(character));
+    } else if ((character >= 0x2028 && character <= 0x202e) ||
+               (character >= 0x2066 && character <= 0x2069)) {
+      // These break a line, or turn the rest of it round.
+      safe += fmt::format("\\u{:04x}", static_cast<unsigned>(character));
     } else {
       append_utf8(safe, character);
     }

@@ -116,7 +116,7 @@ void settle_counts(const LoadedModel& loaded, const TrackPlan* tracks, bool asks
   };
   if (tracks != nullptr && tracks->labels.size() == 1) {
     options.classes[tracks->labels.front()].try_emplace("count", Bounds{0, INFINITY});
-  } else if (asks_for_text && all.size() == 1 && !loaded.later.empty()) {
+  } else if (asks_for_text && all == std::vector<std::string>{"text"}) {
     options.usual.try_emplace("count", Bounds{0, INFINITY});
   }
   for (const std::string& label : tracks != nullptr ? tracks->labels : std::vector<std::string>()) {
@@ -127,6 +127,23 @@ void settle_counts(const LoadedModel& loaded, const TrackPlan* tracks, bool asks
     const std::vector<std::string> named = then.on.empty() ? all : then.on;
     for (const std::string& label : named.empty() ? std::vector<std::string>{"0"} : named) {
       ask(label, fmt::format("then.{} runs on", then.name));
+    }
+  }
+}
+
+/// What a later model finds would pass, unless it has rules. Text and codes may just be for the
+/// record.
+void require_later_rules(const LoadedModel& loaded) {
+  const std::vector<LaterRecipe> recipes = later_recipes(loaded.entries);
+  for (std::size_t i = 0; i < loaded.later.size(); ++i) {
+    const std::vector<FieldInfo>& fields = loaded.later[i]->resolved().fields;
+    if (!loaded.later[i]->is_judged() && !field_named(fields.front().name).measures().empty() &&
+        !has_field(fields, "text") && !has_field(fields, "codes") &&
+        find_entry(recipes[i].keys.main, "verdict.enabled") == nullptr) {
+      fail(ErrorCode::bad_recipe,
+           "then.{} has no rules, so nothing that it finds would reject a frame; give it some, or "
+           "set its verdict.enabled to false",
+           recipes[i].options.name);
     }
   }
 }
@@ -185,6 +202,7 @@ Judge::Judge(const LoadedModel& loaded, std::shared_ptr<const TrackPlan> tracks)
       check_rule(*entry, rules_, stated, decoding);
     }
   }
+  require_later_rules(loaded);
   settle_counts(loaded, tracks_.get(), reading_.asks_for_text(), stated);
   options_ = completed(stated, rules_, decoding);
   limits_ = without_least_amounts(options_);
@@ -252,13 +270,13 @@ void Judge::judge_whole(const Result& result, Reasons& reasons) const {
 }
 
 void Judge::judge_view(const Result& result, PartView& view) const {
-  Result own = rows_of(result, view.own, *tracks_);
+  Result own = rows_of(result, view.own, *tracks_, view.is_whole);
   add_faults(own, view.is_whole ? options_ : limits_, view.faults);
   // What may be a neighbour's can be one too many, and cannot make up for one that is missing.
   if (!view.shared.empty()) {
     std::vector<std::size_t> rows = view.own;
     rows.insert(rows.end(), view.shared.begin(), view.shared.end());
-    own = rows_of(result, rows, *tracks_);
+    own = rows_of(result, rows, *tracks_, view.is_whole);
     add_faults(own, limits_, view.faults);
   }
   reading_.limit(view.codes, view.faults);

@@ -6,8 +6,16 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "line/tracking/motion.h"
 
 namespace foveal {
+namespace {
+
+ops::Vertex way_between(const Box& from, const Box& to) {
+  return {(to.x1 + to.x2 - from.x1 - from.x2) / 2, (to.y1 + to.y2 - from.y1 - from.y2) / 2};
+}
+
+}  // namespace
 
 void PartRecord::add(const PartView& view, const Result& result, double time,
                      const KeepFrame& keep) {
@@ -17,6 +25,10 @@ void PartRecord::add(const PartView& view, const Result& result, double time,
     part_.class_id = one.class_id;
     part_.label = one.label;
   }
+  first_ = part_.frames == 0 ? one.box : first_;
+  const auto [x, y] = way_between(part_.frames == 0 ? one.box : last_, one.box);
+  longest_step_ = std::max(longest_step_, std::hypot(x, y));
+  last_ = one.box;
   part_.first_time = part_.frames++ == 0 ? time : part_.first_time;
   part_.last_time = time;
   whole_ += view.is_whole ? 1 : 0;
@@ -60,8 +72,21 @@ void PartRecord::add_reading(const PartView& view) {
   }
 }
 
-EndedPart PartRecord::finish(std::int64_t id, const TrackPlan& plan,
-                             std::string_view cut_short) const {
+bool PartRecord::is_well_inside(const Box& box, double direction, const Box& view) const {
+  // A detector may miss a part at the edge, and in a few frames more.
+  constexpr double kMostSteps = 3;
+  const ops::Vertex way = way_between(first_, last_);
+  const double length = std::max(std::hypot(way.x, way.y), 1.0);
+  const auto x = static_cast<float>(direction * way.x / length *
+                                    ((box.x2 - box.x1) / 2 + kMostSteps * longest_step_));
+  const auto y = static_cast<float>(direction * way.y / length *
+                                    ((box.y2 - box.y1) / 2 + kMostSteps * longest_step_));
+  return tracking::is_whole(box, view) &&
+         tracking::is_whole({box.x1 + x, box.y1 + y, box.x2 + x, box.y2 + y}, view);
+}
+
+EndedPart PartRecord::finish(std::int64_t id, const TrackPlan& plan, const Box& view,
+                             bool has_gone) const {
   EndedPart ended{part_, frame_};
   ended.part.track = id;
   if (!plan.has_verdicts) {
@@ -82,8 +107,18 @@ EndedPart PartRecord::finish(std::int64_t id, const TrackPlan& plan,
     reasons.push_back(
         fmt::format("{} could not be judged while it was in view", counted(lost_, "frame")));
   }
-  if (!cut_short.empty()) {
-    reasons.emplace_back(cut_short);
+  if (!cut_short_.empty()) {
+    reasons.push_back(cut_short_);
+  } else if (id == 0) {
+    reasons.emplace_back("it was seen too briefly to be tracked");
+  } else if (!settings.allow_inside) {
+    // The rest of its way may have shown a fault, under another id or none.
+    if (const bool is_late = is_well_inside(first_, -1, view);
+        is_late || (has_gone && is_well_inside(last_, 1, view))) {
+      reasons.push_back(
+          fmt::format("it {} well inside the view; if parts do, set track.allow_inside",
+                      is_late ? "appeared" : "vanished"));
+    }
   }
   ended.part.verdict = {reasons.empty(), std::move(reasons)};
   return ended;

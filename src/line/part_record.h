@@ -40,9 +40,12 @@ class PartRecord {
   [[nodiscard]] const std::string& label() const { return part_.label; }
   [[nodiscard]] bool has_faults() const { return faulty_ > 0; }
 
-  /// `cut_short` says why it was given up while it was in view, or is empty.
-  [[nodiscard]] EndedPart finish(std::int64_t id, const TrackPlan& plan,
-                                 std::string_view cut_short) const;
+  /// Makes it NG, since it was not followed all the way.
+  void cut_short(std::string_view why) { cut_short_ = why; }
+
+  /// `has_gone`, as against being given up while it is in `view`.
+  [[nodiscard]] EndedPart finish(std::int64_t id, const TrackPlan& plan, const Box& view,
+                                 bool has_gone) const;
 
  private:
   /// Which frame is the worst: one with a fault, then a whole view, then the clearer or more
@@ -51,6 +54,9 @@ class PartRecord {
 
   void add_faults(const Reasons& faults, Rank rank, const KeepFrame& keep);
   void add_reading(const PartView& view);
+  /// Whether a box is too far from the edge, backwards (-1) or forwards (1) along its way, to be
+  /// its first or its last.
+  [[nodiscard]] bool is_well_inside(const Box& box, double direction, const Box& view) const;
 
   Part part_;
   std::map<int, std::int64_t> votes_;
@@ -58,6 +64,11 @@ class PartRecord {
   std::size_t faulty_ = 0;
   std::size_t unseen_ = 0;
   std::size_t lost_ = 0;
+  std::string cut_short_;
+
+  Box first_;
+  Box last_;
+  double longest_step_ = 0;
 
   std::optional<Rank> worst_;
   Reasons faults_;

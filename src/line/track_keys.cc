@@ -81,7 +81,7 @@ void require_known_parts(const Entries& entries, const TrackPlan& plan, const Re
   }
   for (const Entry* entry :
        {stated.entry_of(stated.max_ng_share), stated.entry_of(stated.max_lost_frames),
-        stated.entry_of(stated.allow_unfinished)}) {
+        stated.entry_of(stated.allow_inside), stated.entry_of(stated.allow_unfinished)}) {
     if (entry != nullptr && !plan.has_verdicts &&
         find_entry(entries, "verdict.enabled") == nullptr) {
       entry->reject("has no effect without verdicts");
@@ -117,6 +117,8 @@ const Table<TrackSettings>& track_table() {
           "So many frames may be lost while a good part is in view. Default: 0."),
       T::key<&S::allow_cut>("track.allow_cut", Flag(),
                             "Judge a part that touches the frame's edge as if it were whole."),
+      T::key<&S::allow_inside>("track.allow_inside", Flag(),
+                               "Let a part pass that appears or vanishes far from the edge."),
       T::key<&S::allow_unfinished>("track.allow_unfinished", Flag(),
                                    "Let a part pass that is still in view when its source ends."),
   });

@@ -19,6 +19,7 @@ struct TrackSettings : TrackOptions {
   double max_ng_share = 0;
   int max_lost_frames = 0;
   bool allow_cut = false;
+  bool allow_inside = false;
   bool allow_unfinished = false;
 };
 

@@ -86,7 +86,7 @@ FrameViews view_parts(const Result& result, const TrackPlan& plan) {
   for (PartView& part : views.parts) {
     std::ranges::sort(part.own);
     if (result.text) {
-      Result own = rows_of(result, part.own, plan);
+      Result own = rows_of(result, part.own, plan, part.is_whole);
       gather_text(own);
       part.text = own.text.value_or("");
       part.text_score = own.text_score;
@@ -95,12 +95,13 @@ FrameViews view_parts(const Result& result, const TrackPlan& plan) {
   return views;
 }
 
-Result rows_of(const Result& result, std::span<const std::size_t> rows, const TrackPlan& plan) {
+Result rows_of(const Result& result, std::span<const std::size_t> rows, const TrackPlan& plan,
+               bool lie_on_whole_part) {
   Result some{.size = result.size, .full_list = result.full_list};
   for (const std::size_t row : rows) {
     Detection& one = some.detections.emplace_back(result.detections[row]);
-    if (!is_whole_in(one, result, plan)) {
-      one.then.clear();
+    if (!lie_on_whole_part && !is_whole_in(one, result, plan)) {
+      std::erase_if(one.then, [](const Later& later) { return !later.error; });
       one.text.clear();
     }
   }

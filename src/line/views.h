@@ -48,7 +48,8 @@ struct FrameViews {
 FrameViews view_parts(const Result& result, const TrackPlan& plan);
 
 /// A result with only these rows. Later models have seen only a piece of those that the view cuts,
-/// so their results are left out.
-Result rows_of(const Result& result, std::span<const std::size_t> rows, const TrackPlan& plan);
+/// so of those only their errors are kept, unless all of the part is in view.
+Result rows_of(const Result& result, std::span<const std::size_t> rows, const TrackPlan& plan,
+               bool lie_on_whole_part = false);
 
 }  // namespace foveal

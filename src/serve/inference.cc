@@ -52,7 +52,7 @@ struct Files {
 };
 
 std::string name_in(const Head& head) {
-  const auto name = head.query.find("name");
+  const auto name = head.query.find(head.query.contains("name") ? "name" : "camera");
   return name != head.query.end() ? masking_urls(name->second) : "image";
 }
 
@@ -111,6 +111,9 @@ RunQuery query_in(const Head& head) {
 Reply answer_infer(ServedModel& model, const Head& head, Body body, int most_depth) {
   const Clock::time_point arrived = Clock::now();
   const BudgetScope scope(head.budget);
+  for (const char* key : {"frame", "time", "end"}) {
+    require(!head.query.contains(key), "the query's '{}' is only for /run", key);
+  }
   std::optional<std::size_t> json_size;
   if (head.json_size) {
     json_size = number_in<std::int64_t>(*head.json_size, kJsonSizeHeader);
@@ -194,6 +197,16 @@ Reply answer_run(ServedModel& model, const Head& head, Body body) {
   return {.status = error != nullptr ? http_status(*error) : 200,
           .body = to_json(answers.each.front()) + '\n',
           .lease = lease};
+}
+
+void lose_frame(ServedModel& model, const Head& head, const Error& why) {
+  const std::shared_ptr engine = model.engine();
+  if (engine->description().has_tracks && !head.query.contains("end")) {
+    error_of([&] {
+      engine->submit({.failure = why, .sequence = camera_in(head, engine->description())},
+                     [](const Answer&) {});
+    });
+  }
 }
 
 Reply run_error_reply(const Head& head, const Error& error, const Description& recipe) {

@@ -16,4 +16,7 @@ Reply answer_run(ServedModel& model, const Head& head, Body body);
 /// An error as `foveal run --json` prints it.
 Reply run_error_reply(const Head& head, const Error& error, const Description& recipe);
 
+/// For a request that was refused. With [track], its camera's parts have gone unseen.
+void lose_frame(ServedModel& model, const Head& head, const Error& why);
+
 }  // namespace foveal::serve

@@ -119,6 +119,12 @@ Answers ServedModel::run(Engine& engine, std::vector<Request> requests, const He
   }
   for (const Answer& answer : pending->answers) {
     count(answer);
+    const auto* result = std::get_if<Result>(&answer.outcome);
+    if (!(result != nullptr ? result->parts : answer.late_parts).empty() && head.is_abandoned()) {
+      const SourceEnd left{answer.origin.source,
+                           result != nullptr ? result->parts : answer.late_parts};
+      warn(fmt::format("{}: a client has hung up before these parts: {}", name_, to_json(left)));
+    }
   }
   return {std::move(pending->answers), std::move(pending->lease)};
 }

@@ -102,9 +102,7 @@ Service::Service(const Options& options, Metrics& metrics, const MemoryBudget& b
 
 Plan Service::plan(const Head& head) {
   const Route route = route_of(head.path, models_);
-  const auto refuse = [this, route, head](const Error& error) {
-    return recorded(route, refusal(route, head, error));
-  };
+
   std::shared_ptr<Admission> admission;
   try {
     require_allowed(route, head);
@@ -113,8 +111,12 @@ Plan Service::plan(const Head& head) {
     }
     admission = std::make_shared<Admission>(*this);
   } catch (const Error& error) {
-    return {refuse(error)};
+    return {recorded(route, refusal(route, head, error))};
   }
+  const auto refuse = [this, route, head](const Error& error) {
+    lose_frame(*route.model, head, error);
+    return recorded(route, refusal(route, head, error));
+  };
   const auto answer = [this, route, head, refuse, admission](Body body) {
     try {
       return recorded(

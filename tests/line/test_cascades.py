@@ -13,7 +13,7 @@ from PIL import Image
 import foveal as library
 import lessons
 import npus
-from belts import Piece, render, weights, write_recipe
+from belts import GRADER, Piece, render, weights, write_recipe
 from harness import (
     DATA,
     constant_model,
@@ -184,12 +184,16 @@ def test_one_crops_failure_leaves_the_others_whole(tmp_path, image):
         (THEN + "input.bits = 12", "set it in the first recipe too"),
         (THEN + "[input]\nreduce = 2", "need all of the frame's pixels"),
         (THEN + 'verdict.accept = ["good"]', "set verdict.classes.part.count"),
+        (THEN + "[verdict]\ncount = 1", "then.grade has no rules"),
+        (THEN.replace("grader", "off") + RULES, "that recipe turns its verdicts off"),
+        (THEN + "verdict.allow_blank = false\n" + RULES, "only whole frames are checked"),
         (THEN + "[[fallback]]\nthen.grade.margin = 1", "not in a fallback"),
         (THEN + '[verdict]\ncount = 1\ntext = "A"', "no model reads any"),
     ],
 )
 def test_a_wrong_cascade_is_refused_at_load(tmp_path, image, more, words):
     (tmp_path / "loop.toml").write_text(THEN.replace("grader", "belt"))
+    (tmp_path / "off.toml").write_text(GRADER + "verdict.enabled = false")
     foveal("run", write_recipe(tmp_path, more), image).assert_refused(2, words)
 
 

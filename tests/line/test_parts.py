@@ -10,8 +10,8 @@ import zxingcpp
 from PIL import Image
 
 import foveal as library
-from belts import HEIGHT, WIDTH, Belt, Piece, render, write_recipe
-from harness import foveal, results
+from belts import HEIGHT, WIDTH, Belt, Piece, render, save_grader, write_recipe
+from harness import constant_model, foveal, results
 from servers import Server
 from videos import decode, ffmpeg, needs_video
 
@@ -109,6 +109,26 @@ def test_a_fault_counts_in_a_frame_that_missed_its_part(tmp_path):
     assert passing(tmp_path, frames) == [(False, "flaw: 1 found, expected none")]
 
 
+def test_a_later_result_counts_where_the_edge_cuts_only_a_box_on_a_whole_part(tmp_path):
+    head = np.zeros((1, 6, 84), np.float32)
+    head[0, :, :2] = np.transpose([[32, 32, 20, 50, 0.9, 0], [32, 10, 8, 20, 0, 0.9]])
+    save_grader(tmp_path)
+    later = {
+        "name": "grade",
+        "recipe": tmp_path / "grader.toml",
+        "on": ["spot"],
+        "verdict": {"accept": ["good"]},
+    }
+    keys = {"labels": ["part", "spot"], "fit": "stretch", "type": "yolo", "then": [later]}
+    keys["track"] = {"classes": ["part"], "allow_unfinished": True, "allow_inside": True}
+    keys["verdict"] = {"classes": {"spot": {"count": "any"}}}
+    pipeline = library.Pipeline(constant_model(tmp_path, 64, out=head), **keys)
+    for colour in ("good", "rusty"):
+        for _ in range(3):
+            pipeline(render(Piece(200, 20, colour)), "rgb")
+        assert [part.verdict.ok for part in pipeline.finish()] == [colour == "good"]
+
+
 def test_a_neighbours_fault_is_its_own(tmp_path):
     frames = [render(Piece(x, has_flaw=True), Piece(x - 48)) for x in WAY]
     assert [part[0] for part in passing(tmp_path, frames)] == [False, True]
@@ -130,6 +150,66 @@ def test_a_part_in_view_at_the_end_is_not_ok(tmp_path):
     frames = [render(Piece(x)) for x in WAY[:10]]
     assert passing(tmp_path, frames) == [(False, "it was still in view when its source ended")]
     assert passing(tmp_path, frames, allow_unfinished=True) == [(True,)]
+
+
+@pytest.mark.parametrize(
+    ("unseen", "words"), [(range(200), "appeared"), (range(200, 500), "vanished")]
+)
+def test_a_part_that_was_followed_only_part_of_its_way_is_not_ok(tmp_path, unseen, words):
+    frames = [render(Piece(x, has_hub=x not in unseen)) for x in WAY]
+    [(is_ok, reason)] = passing(tmp_path, frames)
+    assert (is_ok, reason.startswith(f"it {words} well inside the view")) == (False, True)
+    assert passing(tmp_path, frames, allow_inside=True) == [(True,)]
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        [10, 26, 42, *[60] * 20, *range(60, 500, 16)],
+        [*range(10, 200, 40), *[210] * 10, *range(210, 600, 40)],
+        [*range(10, 300, 20), *range(300, -100, -20)],
+    ],
+    ids=["starts", "stops", "turns back"],
+)
+def test_a_lone_part_has_one_verdict_when_its_speed_jumps(tmp_path, way):
+    assert passing(tmp_path, [render(Piece(x)) for x in way]) == [(True,)]
+
+
+def test_a_fault_counts_that_showed_just_before_its_part_was_found(tmp_path):
+    frames = [render(Piece(x, has_flaw=x == 50, has_hub=x > 50)) for x in WAY]
+    assert passing(tmp_path, frames) == [(False, "flaw: 1 found, expected none")]
+
+
+def test_a_bad_part_is_reported_however_weak_its_box(tmp_path):
+    frames = [render(Piece(x, has_flaw=True)) for x in WAY]
+    assert passing(tmp_path, frames, start_score=0.999) == [(False, "flaw: 1 found, expected none")]
+
+
+def test_no_piece_of_a_way_passes_when_time_breaks(tmp_path):
+    zone = '[[count]]\nname = "bay"\nzone = [[100, 9], [300, 9], [300, 120], [100, 120]]\n'
+    pipeline = library.Pipeline(write_recipe(tmp_path, zone + LINE), track={"allow_inside": True})
+    answers = [pipeline(render(Piece(x)), "rgb", time=x / 500 + 3 * (x > 200)) for x in WAY]
+    assert [part.verdict.ok for answer in answers for part in answer.parts] == [False, False]
+    assert answers[-1].counts["bay"].in_ == answers[-1].counts["bay"].out
+
+
+@pytest.mark.parametrize(
+    ("times", "words"), [([np.nan], "cannot be nan"), ([1, 1, 1], "finer times")]
+)
+def test_a_wrong_time_costs_only_its_frame(tmp_path, times, words):
+    pipeline = library.Pipeline(write_recipe(tmp_path, LINE))
+    for time in times[:-1]:
+        pipeline(render(), "rgb", time=time)
+    with pytest.raises(library.ArgumentError, match=words):
+        pipeline(render(), "rgb", time=times[-1])
+    assert pipeline(render(), "rgb").verdict.ok
+
+
+def test_a_batch_that_fails_loses_no_part(tmp_path):
+    pipeline = library.Pipeline(write_recipe(tmp_path, LINE))
+    with pytest.raises(library.RecipeError, match="outside the 50x50 frame"):
+        pipeline.batch([*(render(Piece(x, has_flaw=True)) for x in WAY), render()[:50, :50]], "rgb")
+    assert [part.verdict.ok for part in pipeline.finish()] == [False]
 
 
 def test_a_part_that_was_never_whole_is_not_ok(tmp_path):
@@ -200,6 +280,18 @@ def test_the_server_follows_each_camera(tmp_path):
     assert server.said("3 parts, 1 OK, 2 NG")
 
 
+def test_a_request_that_is_refused_is_a_lost_frame(tmp_path):
+    with Server(write_recipe(tmp_path, LINE)) as server:
+        replies = [
+            server.ask("/run?camera=a" + "&draw=x" * (x == 210), png_of(render(Piece(x))))
+            for x in WAY
+        ]
+        [part] = parts_in(reply.json for reply in replies)
+        assert part["reasons"] == ["1 frame could not be judged while it was in view"]
+        assert server.ask("/run?camera=a&end", b"").json["source"] == "a"
+        server.ask("/v2/models/belt/infer?time=1", b"{}").assert_refused(400, "only for /run")
+
+
 def test_a_folder_is_one_source_and_the_table_shows_its_parts(tmp_path):
     for name, way in {"a": WAY, "b": WAY[:5]}.items():
         (tmp_path / name).mkdir()
@@ -208,7 +300,7 @@ def test_a_folder_is_one_source_and_the_table_shows_its_parts(tmp_path):
                 tmp_path / name / f"{x:03}.png"
             )
     recipe = write_recipe(tmp_path, LINE)
-    lines = results(recipe, tmp_path / "a", tmp_path / "b")
+    lines = results(recipe, tmp_path)
     assert [line["counts"]["gate"]["in"] for line in lines if "end" in line] == [1, 0]
     table = " ".join(foveal("run", recipe, tmp_path / "a").out.split())
     assert "(part) #1 part is NG, seen in 20 frames because flaw: 1 found" in table

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 import zxingcpp
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 from rapidocr_onnxruntime import RapidOCR
 
 import foveal as library
@@ -110,12 +110,32 @@ def test_rules_for_codes(rules, is_ok):
     assert library.Pipeline(library.Recipe(), codes=True, verdict=rules)(sheet).verdict.ok == is_ok
 
 
-def test_each_crop_can_be_asked_for_its_own_code(tmp_path):
+def halves(folder, later, verdict):
+    """A detector that finds the left half of any frame, and the right one."""
     head = np.zeros((1, 5, 84), np.float32)
     head[0, :, :2] = np.transpose([[16, 32, 32, 64, 0.9], [48, 32, 32, 64, 0.8]])
-    then = [{"name": "code", "codes": True, "verdict": {"codes": 1}}]
-    keys = {"labels": ["box"], "fit": "stretch", "type": "yolo", "verdict": {"count": 2}}
-    boxes = library.Pipeline(constant_model(tmp_path, 64, out=head), then=then, **keys)
+    keys = {"labels": ["box"], "fit": "stretch", "type": "yolo", "verdict": verdict}
+    return library.Pipeline(constant_model(folder, 64, out=head), then=[later], **keys)
+
+
+def test_the_texts_of_two_parts_are_never_one_row(tmp_path):
+    (tmp_path / "ocr.toml").write_text(RECIPE)
+    later, sheet = (
+        {"name": "ocr", "recipe": tmp_path / "ocr.toml"},
+        Image.new("RGB", (640, 160), "white"),
+    )
+    for x, word in [(60, "LOT"), (380, "123456")]:
+        ImageDraw.Draw(sheet).text((x, 60), word, "black", ImageFont.load_default(32))
+    result = halves(tmp_path, later, {"count": 2, "pattern": r"LOT ?\d{6}"})(sheet)
+    assert (result.text, result.verdict.ok) == ("LOT\n123456", False)
+    with pytest.raises(library.RecipeError, match="must say how many"):
+        halves(tmp_path, later, {"text": "LOT"})
+
+
+@pytest.mark.parametrize("margin", [0, 1.2])
+def test_each_crop_can_be_asked_for_its_own_code(tmp_path, margin):
+    later = {"name": "code", "margin": margin, "codes": True, "verdict": {"codes": 1}}
+    boxes = halves(tmp_path, later, {"count": 2})
     sheet = printed(FORMATS["qr"], FORMATS["aztec"])
     both = boxes(sheet)
     assert both.verdict.ok
@@ -124,6 +144,12 @@ def test_each_crop_can_be_asked_for_its_own_code(tmp_path):
     assert boxes(printed(FORMATS["qr"])).verdict.reasons == [
         "box, in code: codes: 0 read, expected exactly 1"
     ]
+
+
+def test_a_code_cannot_turn_the_tables_line_round(tmp_path):
+    printed(("QRCode", "A\u202eKO")).save(tmp_path / "code.png")
+    (tmp_path / "codes.toml").write_text("[codes]")
+    assert "\u202e" not in foveal("run", tmp_path / "codes.toml", tmp_path / "code.png").out
 
 
 def test_what_was_read_stays_text(tmp_path):

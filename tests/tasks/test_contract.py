@@ -350,7 +350,7 @@ def test_the_server_gives_the_same_json_and_columns(recipe, image, case):
         reply = server.triton().infer("recipe", [image_input(image.read_bytes())])
     for name in case.columns:
         served = reply.as_numpy(name)[0]
-        served = served.astype(str) if name in ("labels", "text") else served
+        served = np.asarray(served).astype(str) if name in ("labels", "text") else served
         np.testing.assert_array_equal(served, np.asarray(columns[name]).reshape(served.shape))
 
 

@@ -22,11 +22,15 @@ double best_overlap(const Box& box, std::span<const Sighting> sightings) {
   return best;
 }
 
-/// How far a track may be from where it is expected after so many seconds, in its own sizes.
-double reach_of(const Track& track, double seconds) {
+/// How far a track may be from where it is expected after so many seconds, in its own sizes. One
+/// that `is_alone` may have started, stopped or turned back, with no others to show it.
+double reach_of(const Track& track, double seconds, bool is_alone) {
   const auto [x, y] = track.motion.velocity();
-  const double speed = std::hypot(x, y) / track.motion.scale();
-  return track.hits == 1 ? kReach : std::min(0.2 + (2 + speed / 2) * seconds, 1.0);
+  const double step = std::hypot(x, y) * seconds / track.motion.scale();
+  if (track.hits == 1) {
+    return kReach;
+  }
+  return is_alone ? std::min(1 + 2 * step, kReach) : std::min(0.2 + 2 * seconds + step / 2, 1.0);
 }
 
 /// From 0 to 1 for a box of a like size within `reach` of the track's sizes, and otherwise 0.
@@ -143,6 +147,7 @@ std::vector<int> associate(const Scene& scene) {
   const auto is_confirmed = [](const Track& track) { return track.id > 0; };
   const auto is_new = [](const Track& track) { return track.id == 0; };
   const float start = scene.start_score;
+  const bool are_few = std::ranges::count(scene.tracks, 0, &Track::misses) <= 2;
   Matcher matcher(scene);
   matcher.match(is_confirmed, std::max(kSureScore, start), by_overlap(0.4));
   matcher.match(is_confirmed, -INFINITY, by_overlap(0.5));
@@ -155,7 +160,11 @@ std::vector<int> associate(const Scene& scene) {
   matcher.match([](const Track& track) { return track.misses <= 1; }, start,
                 [&](int index, const Sighting& one) {
                   const Track& track = scene.tracks[index];
-                  return nearness(track, one, scene.view, reach_of(track, scene.seconds));
+                  return nearness(
+                      track, one, scene.view,
+                      reach_of(track, scene.seconds,
+                               are_few && track.misses == 0 && is_whole(one.box, scene.view) &&
+                                   is_whole(track.last.box, scene.view)));
                 });
   return matcher.take();
 }

@@ -35,6 +35,7 @@ TurnedBox turned_box(const ops::Polygon& corners) {
 FramePart crop_of(const ImageView& frame, const TurnedBox& box, float margin) {
   FramePart crop(frame);
   crop.turned = box;
+  crop.margin = margin;
   crop.turned->width *= 1 + 2 * margin;
   crop.turned->height *= 1 + 2 * margin;
   return crop;
@@ -49,6 +50,7 @@ FramePart crop_of(const ImageView& frame, const Detection& detection, float marg
   const float y = margin * (y2 - y1);
   FramePart crop(frame);
   crop.box = {x1 - x, y1 - y, x2 + x, y2 + y};
+  crop.margin = margin;
   return crop;
 }
 

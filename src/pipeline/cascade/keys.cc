@@ -77,6 +77,15 @@ std::vector<LaterRecipe> later_recipes(const Entries& entries) {
         later.keys.main.push_back(std::move(entry));
       }
     }
+    if (const Entry* enabled = find_entry(later.keys.main, "verdict.enabled");
+        enabled != nullptr && values::Flag::read(*enabled) == false &&
+        find_entry(own, "then.verdict.enabled") == nullptr) {
+      for (const Entry* rule : entries_in(own, "then.verdict")) {
+        rule->reject(
+            "has no effect, since that recipe turns its verdicts off; set verdict.enabled here "
+            "too");
+      }
+    }
     later.keys.main = fold_first_stage(std::move(later.keys.main));
   }
   return all;

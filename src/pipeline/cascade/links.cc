@@ -15,6 +15,10 @@ void require_fit_for_crops(const Entry& entry, const Entries& parent, std::strin
   constexpr std::array kOfWholeFrames =
       std::to_array<std::string_view>({"track.", "count.", "rejects.", "engine.", "run.share",
                                        "run.batch_delay_ms", "preprocess.region", "baked.frame"});
+  if (entry.key == "verdict.allow_blank" && values::Flag::read(entry) == false) {
+    entry.reject(fmt::format(
+        "cannot be false for then.{}, since only whole frames are checked for being blank", name));
+  }
   const Entry* own = find_entry(parent, entry.key);
   const bool reads_otherwise =
       entry.key.starts_with("input.") && (own == nullptr || own->items != entry.items);

@@ -1,5 +1,6 @@
 #include "pipeline/executors/code_executor.h"
 
+#include <cmath>
 #include <span>
 #include <utility>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "ops/homography.h"
 #include "ops/plan.h"
 #include "pipeline/executors/wrapper.h"
+#include "results/fields/codes.h"
 
 namespace foveal {
 namespace {
@@ -43,6 +45,19 @@ class EmptyExecutor final : public Executor {
   const LoadedModel& loaded_;
 };
 
+/// What lies in a crop's margin may be its neighbour's.
+bool lies_in_margin(const FramePart& part, Point point) {
+  if (part.margin == 0) {
+    return false;
+  }
+  const auto [x1, y1, x2, y2] = part.box.value_or(Box());
+  const TurnedBox box =
+      part.turned.value_or(TurnedBox{{(x1 + x2) / 2, (y1 + y2) / 2}, {1, 0}, x2 - x1, y2 - y1});
+  const ops::Vertex place =
+      2 * (1 + 2 * part.margin) * (ops::Vertex{point.x, point.y} - box.centre);
+  return std::abs(dot(box.way, place)) > box.width || std::abs(cross(box.way, place)) > box.height;
+}
+
 class CodeExecutor final : public Wrapper {
  public:
   CodeExecutor(std::unique_ptr<Executor> inner, const Resolved& resolved)
@@ -75,6 +90,7 @@ class CodeExecutor final : public Wrapper {
         corner = {static_cast<float>(x), static_cast<float>(y)};
       }
     }
+    std::erase_if(codes, [&](const Code& code) { return lies_in_margin(part, centre_of(code)); });
     return codes;
   }
 

@@ -30,6 +30,8 @@ struct FramePart {
   std::optional<Box> box;
   /// The same, for a box that is cut out upright first.
   std::optional<TurnedBox> turned;
+  /// The share of its size by which either box was grown on every side.
+  float margin = 0;
   /// Set for a tile, whose result is given as if the box were a frame: the pixels of that frame
   /// whose classes this tile decides.
   std::optional<Rect> tile_core;

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <iterator>
 
+#include "ops/regions/polygon.h"
 #include "results/agreement.h"
 #include "results/drawing.h"
 #include "results/records.h"
@@ -15,12 +16,22 @@
 namespace foveal {
 namespace {
 
-bool is_same_code(const Code& a, const Code& b) {
-  const auto distance = [](Point from, Point to) {
-    return std::hypot(to.x - from.x, to.y - from.y);
+bool holds_centre(const Code& code, const Code& other) {
+  // A barcode may have been found on one row alone.
+  constexpr double kSlack = 4;
+  const auto from_centre = [centre = centre_of(code)](Point point) {
+    return ops::Vertex{point.x - centre.x, point.y - centre.y};
   };
-  return a.format == b.format && a.text == b.text &&
-         distance(centre_of(a), centre_of(b)) <= distance(a.corners[0], a.corners[2]) / 4;
+  const ops::Vertex width = from_centre(code.corners[1]) - from_centre(code.corners[0]);
+  const ops::Vertex place = from_centre(centre_of(other));
+  const double length = std::max(std::hypot(width.x, width.y), 1.0);
+  return std::abs(dot(width, place)) / length <= length / 2 + kSlack &&
+         std::abs(cross(width, place)) / length <=
+             std::abs(cross(width, from_centre(code.corners[2]))) / length + kSlack;
+}
+
+bool is_same_code(const Code& a, const Code& b) {
+  return a.format == b.format && a.text == b.text && (holds_centre(a, b) || holds_centre(b, a));
 }
 
 bool has_code(std::span<const Code> codes, const Code& code) {

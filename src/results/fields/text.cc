@@ -24,6 +24,8 @@ struct PlacedText {
   double along;
   double down;
   double height;
+  /// It is all that was found on a part, and so no piece of a row.
+  bool is_block;
 };
 
 ops::Vertex reading_direction(const Result& result) {
@@ -45,7 +47,10 @@ PlacedText place_text(const Detection& one, ops::Vertex direction) {
       0.5 * (corners.empty() ? ops::Vertex{x1 + x2, y1 + y2} : corners[0] + corners[2]);
   const ops::Vertex upright = corners.empty() ? ops::Vertex{0, y2 - y1} : corners[0] - corners[1];
   return {&one.text, dot(direction, centre), cross(direction, centre),
-          std::hypot(upright.x, upright.y)};
+          std::hypot(upright.x, upright.y),
+          one.text.find('\n') != std::string::npos ||
+              std::ranges::any_of(
+                  one.then, [](const Later& later) { return !later.result.detections.empty(); })};
 }
 
 }  // namespace
@@ -71,9 +76,7 @@ void gather_text(Result& result) {
     };
     const auto end = std::find_if(first + 1, pieces.end(), is_below);
     std::ranges::stable_sort(first, end, {}, &PlacedText::along);
-    const bool has_blocks = std::any_of(first, end, [](const PlacedText& one) {
-      return one.text->find('\n') != std::string::npos;
-    });
+    const bool has_blocks = std::ranges::any_of(first, end, &PlacedText::is_block);
     for (char gap = '\n'; first != end; ++first, gap = has_blocks ? '\n' : ' ') {
       text += text.empty() ? *first->text : gap + *first->text;
     }
