@@ -168,8 +168,9 @@ def test_a_part_that_was_followed_only_part_of_its_way_is_not_ok(tmp_path, unsee
         [10, 26, 42, *[60] * 20, *range(60, 500, 16)],
         [*range(10, 200, 40), *[210] * 10, *range(210, 600, 40)],
         [*range(10, 300, 20), *range(300, -100, -20)],
+        [30, *[60] * 20, 120, 180, 240, *[300] * 20, *range(360, 600, 60)],
     ],
-    ids=["starts", "stops", "turns back"],
+    ids=["starts", "stops", "turns back", "leaps"],
 )
 def test_a_lone_part_has_one_verdict_when_its_speed_jumps(tmp_path, way):
     assert passing(tmp_path, [render(Piece(x)) for x in way]) == [(True,)]

@@ -27,10 +27,7 @@ double best_overlap(const Box& box, std::span<const Sighting> sightings) {
 double reach_of(const Track& track, double seconds, bool is_alone) {
   const auto [x, y] = track.motion.velocity();
   const double step = std::hypot(x, y) * seconds / track.motion.scale();
-  if (track.hits == 1) {
-    return kReach;
-  }
-  return is_alone ? std::min(1 + 2 * step, kReach) : std::min(0.2 + 2 * seconds + step / 2, 1.0);
+  return track.hits == 1 || is_alone ? kReach : std::min(0.2 + 2 * seconds + step / 2, 1.0);
 }
 
 /// From 0 to 1 for a box of a like size within `reach` of the track's sizes, and otherwise 0.

@@ -28,6 +28,7 @@ struct Nearest {
     const __m512 more = _mm512_fnmadd_ps(gains, _mm512_cvtepi32_ps(_mm512_cvtepi16_epi32(products)),
                                          _mm512_loadu_ps(&packed.squares[first]));
     const __mmask16 is_less = _mm512_cmplt_ps_mask(more, _mm512_load_ps(distances.data()));
+
     _mm512_mask_store_ps(distances.data(), is_less, more);
     _mm512_mask_store_epi32(firsts.data(), is_less, _mm512_set1_epi32(static_cast<int>(first)));
   }

@@ -3,8 +3,8 @@
 #include "encoder.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
+#include <cstddef>
 #include <string>
 
 #include "av.h"
@@ -48,17 +48,16 @@ class FileEncoder final : public Encoder {
       if (!file_) {
         open(width + width % 2, height + height % 2);
       }
-      const Owned<AVFrame> frame = own(av_frame_alloc());
-      frame->format = codec_->pix_fmt;
-      frame->width = codec_->width;
-      frame->height = codec_->height;
-      check(av_frame_get_buffer(frame.get(), 0));
+      // swscale reads past a picture's end, for which only FFmpeg's own buffers have room.
+      const Owned<AVFrame> padded = new_frame(AV_PIX_FMT_RGB24, width, height);
+      for (std::ptrdiff_t y = 0; y < height; ++y) {
+        std::copy_n(rgb + y * stride, 3 * width, padded->data[0] + y * padded->linesize[0]);
+      }
+      const Owned<AVFrame> frame = new_frame(codec_->pix_fmt, codec_->width, codec_->height);
       scaler_ = own(sws_getCachedContext(scaler_.release(), width, height, AV_PIX_FMT_RGB24,
                                          frame->width, frame->height, codec_->pix_fmt, SWS_BILINEAR,
                                          nullptr, nullptr, nullptr));
-      const std::array<const std::uint8_t*, 4> planes{rgb};
-      const std::array<int, 4> strides{stride};
-      check(sws_scale(scaler_.get(), planes.data(), strides.data(), 0, height, frame->data,
+      check(sws_scale(scaler_.get(), padded->data, padded->linesize, 0, height, frame->data,
                       frame->linesize));
       const std::int64_t ticks =
           std::max<std::int64_t>(std::llround(seconds * kTicksInSecond), latest_ + 1);
@@ -83,6 +82,15 @@ class FileEncoder final : public Encoder {
     if (code < 0) {
       throw Fault(error_text(code));
     }
+  }
+
+  static Owned<AVFrame> new_frame(AVPixelFormat format, int width, int height) {
+    Owned<AVFrame> frame = own(av_frame_alloc());
+    frame->format = format;
+    frame->width = width;
+    frame->height = height;
+    check(av_frame_get_buffer(frame.get(), 0));
+    return frame;
   }
 
   template <class Work>
