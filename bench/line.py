@@ -115,7 +115,7 @@ def mot_scores() -> bool:
     from bench import mot
 
     lenient = partial(mot.bytetrack, track_activation_threshold=0.5, high_conf_det_threshold=0.5)
-    makers = {
+    makers: dict[str, Callable[[float], mot.Update]] = {
         "Foveal": mot.ours,
         "ByteTrack": mot.bytetrack,
         "ByteTrack, thresholds of 0.5": lenient,

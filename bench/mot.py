@@ -32,7 +32,7 @@ def labelled_frames(sequence: str) -> list[tuple[Array, Array]]:
 
 
 def detected(boxes: Array, flaws: float, rng: np.random.Generator) -> tuple[Array, Array]:
-    """With `flaws` of 1: sides are off by 4 %, a tenth are missed, and each frame has a false box."""
+    """With `flaws` of 1: sides are off by 4 %, a tenth are missed, and one false box is added."""
     kept = boxes[rng.random(len(boxes)) > 0.1 * flaws]
     sizes = np.tile(kept[:, 2:] - kept[:, :2], 2)
     noisy = kept + rng.normal(0, 0.04 * flaws, kept.shape) * sizes

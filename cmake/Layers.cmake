@@ -45,3 +45,11 @@ function(foveal_join_sources target)
     endif()
   endforeach()
 endfunction()
+
+# foveal_keep_small(TARGET LEVEL)
+#
+# For code that moves no pixels, where -O3 would only add to the packages' size. A frame's path
+# gets -O2, and what runs at load or only calls a runtime gets -Os.
+function(foveal_keep_small target level)
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level}>")
+endfunction()

@@ -6,8 +6,10 @@ import os
 import platform
 import re
 import shutil
+import subprocess
 import tarfile
 import tempfile
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,6 +34,19 @@ def _build_wheel(scratch: Path) -> None:
     audit += ["--exclude", "libexecutorch*"]
     python = prefix("package") / "bin" / "python"
     call(python, "-m", "auditwheel", *audit, *scratch.glob("*.whl"), env={"PATH": path}, quiet=True)
+    _compress_again(next(DIST.glob("*.whl")), scratch / "unpacked")
+
+
+def _compress_again(wheel: Path, folder: Path) -> None:
+    """7-Zip's Deflate is 4 % smaller than zlib's, and as quick to unpack."""
+    seven_zip = prefix("package") / "bin" / "7za"
+    with zipfile.ZipFile(wheel) as archive:
+        files = [name for name in archive.namelist() if not name.endswith("/")]
+    call(seven_zip, "x", f"-o{folder}", wheel, quiet=True)
+    wheel.unlink()
+    subprocess.run(
+        [seven_zip, "a", "-tzip", "-mx=7", "-bso0", "-bsp0", wheel, *files], cwd=folder, check=True
+    )
 
 
 def _owned_by_root(member: tarfile.TarInfo) -> tarfile.TarInfo:

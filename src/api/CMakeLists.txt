@@ -3,3 +3,4 @@ foveal_layer(api
   USES sinks
   LINKS Threads::Threads)
 target_compile_definitions(foveal_api PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+foveal_keep_small(foveal_api -O2)

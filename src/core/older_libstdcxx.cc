@@ -12,6 +12,8 @@
 
 template void std::string::_M_replace_cold(char*, std::size_t, const char*, std::size_t,
                                            std::size_t);
+template void std::wstring::_M_replace_cold(wchar_t*, std::size_t, const wchar_t*, std::size_t,
+                                            std::size_t);
 
 // <iostream> refers to this, to require a library that sets up std::cout by itself.
 extern "C" [[gnu::weak]] void _ZSt21ios_base_library_initv() {}

@@ -3,3 +3,4 @@ foveal_layer(engine
           reorder_buffer.cc replica.cc request_queue.cc scheduler.cc watchdog.cc worker.cc
   USES line
   LINKS Threads::Threads)
+foveal_keep_small(foveal_engine -O2)

@@ -14,3 +14,4 @@ target_include_directories(foveal_graph SYSTEM PRIVATE "${FLATBUFFERS_INCLUDE_DI
 target_compile_definitions(foveal_graph PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 # At -Og, GCC cannot inline what xxHash would force it to.
 target_compile_definitions(foveal_graph PRIVATE $<$<CONFIG:Debug>:XXH_NO_INLINE_HINTS=1>)
+foveal_keep_small(foveal_graph -Os)

@@ -40,8 +40,9 @@ ops::Packing from_genicam(std::string& word) {
                                                       {"bayerbg", "bayer-bggr"},
                                                       {"bayergr", "bayer-grbg"},
                                                       {"bayergb", "bayer-gbrg"}});
-  for (const std::string plain : {"rgb", "bgr", "rgba", "bgra"}) {
-    word = word == plain + "8" || word == plain + "8packed" ? plain : word;
+  if ((word.starts_with("rgb") || word.starts_with("bgr")) &&
+      (word.ends_with('8') || word.ends_with("8packed"))) {
+    word.erase(word.rfind('8'));
   }
   for (const auto& [theirs, ours] : kNames) {
     if (!word.starts_with(theirs)) {
@@ -51,7 +52,7 @@ ops::Packing from_genicam(std::string& word) {
     const std::string depth = rest.substr(0, 2);
     const bool is_packed =
         (depth == "10" || depth == "12") && (rest == depth + "p" || rest == depth + "packed");
-    word = std::string(ours) + (is_packed ? depth : rest);
+    word.assign(ours).append(is_packed ? depth : rest);
     if (is_packed) {
       return rest.ends_with('p') ? ops::Packing::stream : ops::Packing::pairs;
     }

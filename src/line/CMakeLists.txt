@@ -4,3 +4,4 @@ foveal_layer(line
           tracking/assignment.cc tracking/association.cc tracking/motion.cc tracking/track_set.cc
           tracking/tracker.cc
   USES pipeline)
+foveal_keep_small(foveal_line -O2)

@@ -25,7 +25,8 @@ double depth_in_zone(Vertex point, const ops::Polygon& zone) {
     const double share = std::clamp(share_along(point, from, to), 0.0, 1.0);
     nearest = std::min(nearest, length_of(from + share * (to - from) - point));
     if ((from.y > point.y) != (to.y > point.y)) {
-      is_inside ^= point.x < from.x + (point.y - from.y) / (to.y - from.y) * (to.x - from.x);
+      const double crossing = from.x + (point.y - from.y) / (to.y - from.y) * (to.x - from.x);
+      is_inside = is_inside != (point.x < crossing);
     }
     from = to;
   }

@@ -27,11 +27,13 @@ Follower::Follower(std::shared_ptr<const TrackPlan> plan)
 double Follower::place(const Origin& origin) {
   source_ = origin.source;
   const double period = 1 / plan_->settings.frame_rate;
-  if (origin.frame && next_frame_ && *origin.frame > *next_frame_) {
-    add_lost(*origin.frame - *next_frame_);
-    next_time_ += period * static_cast<double>(*origin.frame - *next_frame_);
+  if (origin.frame) {
+    const std::size_t number = *origin.frame;
+    const std::size_t missing = number - std::min(next_frame_.value_or(number), number);
+    add_lost(missing);
+    next_time_ += period * static_cast<double>(missing);
+    next_frame_ = number + 1;
   }
-  next_frame_ = origin.frame ? std::optional(*origin.frame + 1) : next_frame_;
   const double time =
       std::isfinite(origin.time.value_or(0)) ? origin.time.value_or(next_time_) : next_time_;
   repeats_ = std::exchange(time_, time) == time ? repeats_ + 1 : 1;

@@ -12,3 +12,4 @@ foveal_layer(pipeline
           preprocessing/resolve.cc preprocessing/steps.cc preprocessing/tiling.cc
           stages/handover.cc stages/stage_links.cc stages/staged_model.cc stages/stages.cc
   USES tasks)
+foveal_keep_small(foveal_pipeline -O2)

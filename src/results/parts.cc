@@ -18,8 +18,8 @@ void add_part_notes(std::span<const Part> parts, std::vector<Note>& notes) {
     for (const std::string& reason : part.verdict.value_or(Verdict()).reasons) {
       notes.push_back({"", "because " + reason});
     }
-    if (part.reject && !part.reject->saved) {
-      notes.push_back({"(unsaved)", part.reject->reason});
+    if (const Reject fate = part.reject.value_or(Reject{.saved = true}); !fate.saved) {
+      notes.push_back({"(unsaved)", fate.reason});
     }
   }
 }

@@ -6,3 +6,4 @@ foveal_layer(sensors
   USES io
   LINKS Threads::Threads nlohmann_json::nlohmann_json)
 foveal_check_sdk(nvml nvml.h)
+foveal_keep_small(foveal_sensors -Os)

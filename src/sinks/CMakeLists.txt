@@ -5,3 +5,4 @@ foveal_layer(sinks
           reject_ledger.cc reject_saver.cc result_table.cc
   USES engine
   LINKS Threads::Threads nlohmann_json::nlohmann_json)
+foveal_keep_small(foveal_sinks -O2)

@@ -241,9 +241,11 @@ def on_npu(folder):
     board = npus.rknn(folder)
     echo_model(folder, [1, 3, npus.HEIGHT, npus.WIDTH])
     (folder / "npu.toml").write_text(
-        'model.path = "model.rknn"\npreprocess.fit = "stretch"\ndecode.type = "raw"\n[[fallback]]\nmodel.path = "echo.onnx"'
+        'model.path = "model.rknn"\npreprocess.fit = "stretch"\ndecode.type = "raw"\n'
+        '[[fallback]]\nmodel.path = "echo.onnx"'
     )
-    more = '[[then]]\nname = "npu"\nrecipe = "npu.toml"\non = ["flaw"]\n[engine]\nretry_ms = 20\nmax_retry_ms = 40'
+    more = '[[then]]\nname = "npu"\nrecipe = "npu.toml"\non = ["flaw"]\n'
+    more += "[engine]\nretry_ms = 20\nmax_retry_ms = 40"
     return write_recipe(folder, more), board.env | {"STAND_IN_FAULTS": str(folder)}
 
 

@@ -45,6 +45,7 @@ std::vector<std::int64_t> Tracker::update(std::span<const Box> boxes, std::span<
       state_->tracks.update(sightings, now, box_of({0, 0, frame.width, frame.height}));
   state_->next_time = now + state_->period;
   std::vector<std::int64_t> ids;
+  ids.reserve(boxes.size());
   for (const int index : done.tracks) {
     ids.push_back(index < 0 ? 0 : state_->tracks.tracks()[index].id);
   }
