@@ -65,7 +65,7 @@ def raw(_folder):
         "bgra:2x1:stride=12": 12,
         "gray12:3x2:rows=3": 18,
         "Mono10p:5x3": 19,
-        "BayerRG12Packed:4x2:stride=7": 14,
+        "BayerRG12Packed:4x4:stride=7": 28,
         "nv12:4x2:stride=8:rows=4:matrix=bt709:range=full": 48,
         "i420:4x4:rows=5": 32,
         "yuyv:4x2:matrix=bt601:range=limited": 16,
