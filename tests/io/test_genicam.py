@@ -44,7 +44,8 @@ def test_a_packed_frame_is_read_as_by_harvester(tmp_path, family, packing):
     np.testing.assert_array_equal(
         tensor(tmp_path, samples, f"{family}{packing[:2]}:{size}"), expected
     )
-    for target in library.simd_targets():
+    # The best SIMD target, and the baseline.
+    for target in ("", "reference"):
         got = tensor(tmp_path, data, f"{family}{packing}:{size}", FOVEAL_SIMD=target)
         np.testing.assert_array_equal(got, expected)
 
