@@ -19,7 +19,7 @@ set(shared
   core/text.cc core/threads.cc
   ops/color_plan.cc ops/cpu/bands.cc ops/filter/weights.cc ops/fit.cc ops/geometry.cc
   ops/normalize.cc ops/plan.cc ops/reference.cc ops/reference_color.cc ops/resize_plan.cc
-  ops/sample/projection.cc
+  ops/sample/projection.cc ops/table_arena.cc
   ops/cuda/driver.cc ops/cuda/kernels.cc ops/cuda/queue.cc ops/cuda/transfer.cc
   ops/device/filters.cc ops/device/fused.cc ops/device/host_queue.cc ops/device/operators.cc
   ops/device/preprocessor.cc ops/device/submission.cc)
