@@ -383,7 +383,7 @@ def test_check_looks_at_the_verdict_of_every_reduced_image(one_reduced_escape):
 
 
 def test_tune_looks_at_the_verdict_of_every_image(tmp_path, one_reduced_escape):
-    flags = ["-o", tmp_path / "tuned.toml", "--for=latency", "--seconds=8", "--json"]
+    flags = ["-o", tmp_path / "tuned.toml", "--for=latency", "--seconds=20", "--json"]
     [report] = foveal("tune", *one_reduced_escape, *flags).lines
     reduced = [trial for trial in report["trials"] if "input.reduce" in trial["keys"]]
     assert "63.jpg: the verdict flips to OK" in [

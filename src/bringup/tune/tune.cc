@@ -296,13 +296,18 @@ class Search {
       return;
     }
     compare_answers(*candidate, trial);
+    // Fewer pixels may hide a defect, which the user should learn however the race goes.
+    const bool is_reduced = has_key(trial.keys, "input.reduce");
+    if (trial.reason.empty() && is_reduced) {
+      trial.reason = first_flip(*candidate);
+    }
     // One round shows what the user would gain by allowing more.
     const double speedup = race({best_.get(), candidate.get()}, trial.reason.empty() ? kRounds : 1,
                                 options_.seconds / 120, kHopeless)
                                .speedup;
     trial.speedup = speedup;
-    // Only a winner is worth running on every input.
-    if (trial.reason.empty() && speedup >= kLeastGain) {
+    // Of the others, only a winner is worth running on every input.
+    if (trial.reason.empty() && !is_reduced && speedup >= kLeastGain) {
       trial.reason = first_flip(*candidate);
     }
     if (!trial.reason.empty()) {
