@@ -29,17 +29,21 @@ foveal_join_sources(foveal_ops BY_FOLDER)
 if(NOT FOVEAL_OPS_ONLY)
   foreach(layer IN ITEMS io graph recipe backends bank results tasks pipeline line engine sources
                          sinks api
-                         sensors bringup serve cli)
+                         sensors bringup station serve cli)
     add_subdirectory(src/${layer})
     foveal_join_sources(foveal_${layer})
   endforeach()
   # As one file, a change to any tool would take minutes.
   foveal_join_sources(foveal_bringup BY_FOLDER)
+  # So that a program with no station links no camera and no field bus.
+  foveal_join_sources(foveal_sources BY_FOLDER)
+  foveal_join_sources(foveal_sinks BY_FOLDER)
 endif()
 
 if(FOVEAL_SANITIZE_THREADS)
   # The other layers work on one thread's own data, and can be those of a normal build.
-  foreach(layer IN ITEMS core pipeline line engine sources sinks api sensors bringup serve cli)
+  foreach(layer IN ITEMS core pipeline line engine sources sinks api sensors bringup station
+                         serve cli)
     target_compile_options(foveal_${layer} PRIVATE -fsanitize=thread -Og -g1)
   endforeach()
   target_compile_options(foveal_engine INTERFACE -fsanitize=thread -g1)

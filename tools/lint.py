@@ -16,7 +16,7 @@ from tools.shell import JOBS, ROOT, announce, call
 # A folder of src/ may use only those before it.
 LAYERS = ["core", "ops", "io", "graph", "recipe", "backends", "bank", "results", "tasks"]
 LAYERS += ["pipeline", "line", "engine", "sources", "sinks", "api", "sensors", "bringup"]
-LAYERS += ["serve", "cli"]
+LAYERS += ["station", "serve", "cli"]
 # All that other folders may include of tasks/. None of these tells which task a model has.
 TASKS_INTERFACE = {"tasks/decoding.h", "tasks/metadata.h", "tasks/presets.h"}
 # The only other way to learn it is to read the key.

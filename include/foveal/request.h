@@ -45,6 +45,9 @@ struct Origin {
   std::optional<double> time;
   /// `source` is only a client's name for it, and says nothing of this machine's files.
   bool is_remote = false;
+  /// At a station: the name of its [[source]], and the part's id.
+  std::string camera;
+  std::string part;
 };
 
 /// All that became of one request.

@@ -167,12 +167,13 @@ void bind_timing(nb::module_& module) {
   module.def("check", [](const Recipe& recipe, const Path& title, const Paths& inputs,
                          const std::optional<Recipe>& reference, const compare::Options& limits,
                          const P& timing, const Path& data, Number min_accuracy, const Path& report,
-                         const Ceilings& ceilings) {
+                         const Ceilings& ceilings, const Path& baseline) {
     check::Options options{title.filename(), as_strings(inputs),
                            reference,        limits,
                            timing,           data,
                            min_accuracy,     report};
     std::tie(options.max_escapes, options.max_false_rejects) = ceilings;
+    options.baseline = baseline;
     return run_tool(
         [&](const Progress& progress) { return to_json(check::check(recipe, options, progress)); });
   });

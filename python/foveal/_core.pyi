@@ -244,6 +244,7 @@ def check(
     min_accuracy: float | None,
     report: Path,
     ceilings: tuple[float | None, float | None],
+    baseline: Path,
     /,
 ) -> str: ...
 def teach(

@@ -254,9 +254,10 @@ def check(
     raw: str = "",
     trace: Path | None = None,
     report: Path | None = None,
+    baseline: Path | None = None,
     **keys: object,
 ) -> Report:
-    """Whether a model is fit to ship on this box. `report` is an HTML file to write."""
+    """Whether a model is fit to ship on this box. `report` and `baseline` are files to write."""
     native = _native(recipe, keys)
     other: _core.Recipe | None
     if isinstance(reference, Recipe):
@@ -267,7 +268,10 @@ def check(
     timing = _core.Timing([], raw, rate, budget, frames, seconds, trace or "")
     judging = other, _limits(limits or {}), timing, data or "", min_accuracy
     ceilings = max_escapes, max_false_rejects
-    return _report(_core.check(native, title, _listed(inputs), *judging, report or "", ceilings))
+    images = _listed(inputs)
+    return _report(
+        _core.check(native, title, images, *judging, report or "", ceilings, baseline or "")
+    )
 
 
 @refusing_secrets

@@ -8,6 +8,8 @@
 #include "line/verdict_keys.h"
 #include "pipeline/settings.h"
 #include "sinks/reject_keys.h"
+#include "sinks/station_keys.h"
+#include "sources/source_keys.h"
 
 namespace foveal {
 
@@ -20,6 +22,10 @@ KeyList all_keys() {
     verdict_table().list(all);
     reject_table().list(all);
     engine_table().list(all);
+    source_table().list(all);
+    modbus_table().list(all);
+    mqtt_table().list(all);
+    record_table().list(all);
     // Two layers may share a table.
     const std::vector listed = all;
     const auto table_of = [](const KeyInfo& key) { return key.name.substr(0, key.name.find('.')); };

@@ -102,8 +102,9 @@ Recipe::Keys checked(Recipe::Keys keys, const Chain& chain) {
       const std::string table = entry.key.substr(0, entry.key.find('.'));
       const bool turns_verdict =
           entry.key == "verdict.enabled" || (table == "verdict" && !has_verdict_rules(keys.main));
-      if (table == "engine" || table == "rejects" || table == "track" || table == "codes" ||
-          is_named_table(table) || turns_verdict) {
+      constexpr std::array kOfAllDevices{"engine", "rejects", "track", "codes",
+                                         "modbus", "mqtt",    "record"};
+      if (std::ranges::count(kOfAllDevices, table) > 0 || is_named_table(table) || turns_verdict) {
         entry.reject(fmt::format(
             "holds for all devices, so it belongs in [{}] and not in a fallback", table));
       }

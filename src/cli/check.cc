@@ -32,6 +32,7 @@ std::string to_text(const check::Report& report) {
     page.row("because", reason, Style::red);
   }
   page.row("report", report.page);
+  page.row("baseline", report.baseline_file);
   return page.text();
 }
 
@@ -62,6 +63,8 @@ Action declare_check(Flags& flags) {
   flags.add({"--reference", "RECIPE", &command->reference,
              "Whose answers are right; default: the same model, unoptimised on the CPU"});
   flags.add({"--report", "FILE.html", &options.report, "Write a page with all that was found"});
+  flags.add({"--baseline", "FILE.json", &options.baseline,
+             "If it passes, write how these images look and score, for a station's alarms"});
   flags.add({"--data", "DATA", &options.data, "Labelled images, as `foveal eval` takes them"});
   flags.add({"--min-accuracy", "X", &options.min_accuracy,
              "Fail if top-1, mAP or AUROC on them is below this"});

@@ -23,6 +23,7 @@ Action declare_check(Flags& flags);
 Action declare_bake(Flags& flags);
 Action declare_split(Flags& flags);
 Action declare_serve(Flags& flags);
+Action declare_record(Flags& flags);
 Action declare_keys(Flags& flags);
 Action declare_simd(Flags& flags);
 

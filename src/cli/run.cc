@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/feeder.h"
+#include "cli/run_station.h"
 #include "cli/video_flags.h"
 #include "core/errors.h"
 #include "core/fail.h"
@@ -92,10 +93,26 @@ std::unique_ptr<DrawnVideo> open_video(const std::string& path, const InputList&
   return std::make_unique<DrawnVideo>(path);
 }
 
+void require_only_station_flags(const RunCommand& command, const Recipe& recipe) {
+  const SourceOptions& sources = command.sources;
+  const RecordFlags& records = command.records;
+  const std::string files =
+      command.raw + command.draw + command.output + records.yolo + records.coco + records.resume;
+  require(!has_table(recipe.keys().main, "source") ||
+              (files.empty() && !sources.seconds && !sources.reconnect &&
+               sources.video.ffmpeg.empty() && sources.video.timeout == video::Options().timeout),
+          "of the flags for inputs and outputs, a recipe's own sources take only --frames; the "
+          "others need an INPUT");
+}
+
 int run(const RunCommand& command, bool json) {
   stop::take_signals();
   Recipe recipe = command.recipe.load();
   SourceOptions sources = checked_sources(command);
+  if (command.inputs.empty()) {
+    require_only_station_flags(command, recipe);
+    return run_station(recipe, sources.frames, json);
+  }
   const bool draws_video = video::names_video_file(command.draw);
   require(!draws_video || command.records.resume.empty(),
           "--resume cannot add to a video; give --draw a folder");
@@ -167,8 +184,8 @@ Action declare_run(Flags& flags) {
   flags.add_recipe(command->recipe);
   flags.add_thresholds(command->recipe);
   flags.add({"INPUT", "", &command->inputs,
-             "Images, folders, - for standard input, videos, rtsp:// addresses or /dev/videoN",
-             kRequired});
+             "Images, folders, - for standard input, videos, rtsp:// addresses or /dev/videoN; "
+             "default: the recipe's sources"});
   flags.add({"--draw", "DIR", &command->draw,
              "Save each image with its result drawn on it; FILE.mp4 saves a video"});
   flags.add({"-o,--output", "DIR", &command->output,

@@ -33,15 +33,20 @@ std::string token_for(const ServeFlags& flags) {
 
 void print_address(const serve::Started& started, bool json) {
   if (json) {
-    return console().print(
-        json_text({{"url", started.url}, {"port", started.port}, {"models", started.models}}) +
-        '\n');
+    Json line{{"url", started.url}, {"port", started.port}, {"models", started.models}};
+    if (!started.modbus_ports.empty()) {
+      line["modbus_ports"] = started.modbus_ports;
+    }
+    return console().print(json_text(line) + '\n');
   }
   std::string names;
   for (const std::string& name : started.models) {
     names += (names.empty() ? "" : ", ") + printable(name);
   }
   console().print(fmt::format("Serving {} at {}\n", names, started.url));
+  for (const int port : started.modbus_ports) {
+    console().print(fmt::format("Modbus TCP on port {}\n", port));
+  }
 }
 
 int serve_recipes(const ServeFlags& flags, bool json) {

@@ -9,6 +9,8 @@
 #include "core/fail.h"
 #include "core/own_files.h"
 #include "core/text.h"
+#include "io/json.h"
+#include "io/unicode.h"
 
 namespace foveal::cli {
 namespace {
@@ -22,6 +24,7 @@ struct Command {
   std::string page;
   std::string backbone;
   std::string update;
+  std::string undo;
   std::optional<double> false_reject;
   int patches = teach::Options().patches;
   bool any_size = false;
@@ -95,6 +98,18 @@ int update(const Command& command, bool json) {
   return report.passes() ? 0 : 1;
 }
 
+int undo(const Command& command, bool json) {
+  require(command.inputs.empty() && command.update.empty() && command.output.empty(),
+          "--undo takes only its recipe");
+  RecipeFlags recipe = command.keys;
+  recipe.path = command.undo;
+  const std::string bank = teach::undo_update(recipe.load());
+  console().print((json ? json_text({{"bank", bank}})
+                        : printable(bank) + " is as it was before its latest update") +
+                  '\n');
+  return 0;
+}
+
 int learn(const Command& command, bool json) {
   teach::Options options{.good = command.inputs,
                          .bad = command.bad,
@@ -118,7 +133,7 @@ int learn(const Command& command, bool json) {
 
 Action declare_teach(Flags& flags) {
   const auto command = std::make_shared<teaching::Command>();
-  flags.add({"GOOD", "", &command->inputs, "Images and folders of good parts", kRequired});
+  flags.add({"GOOD", "", &command->inputs, "Images and folders of good parts"});
   flags.add({"-o,--output", "RECIPE", &command->output,
              "The .toml file to write, with the bank and the backbone's layers beside it"});
   flags.add({"--backbone", "RECIPE", &command->backbone,
@@ -138,8 +153,13 @@ Action declare_teach(Flags& flags) {
       {"--report", "FILE.html", &command->page, "The page to write; default: beside the recipe"});
   flags.add(
       {"--update", "RECIPE", &command->update, "Add these good parts to a taught recipe's bank"});
+  flags.add({"--undo", "RECIPE", &command->undo, "Take back its latest update"});
   flags.add_overrides(command->keys);
   return [command](bool json) {
+    if (!command->undo.empty()) {
+      return teaching::undo(*command, json);
+    }
+    require(!command->inputs.empty(), "GOOD is required: images or folders of good parts");
     return (command->update.empty() ? teaching::learn : teaching::update)(*command, json);
   };
 }

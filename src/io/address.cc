@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
+#include <sstream>
 #include <string_view>
 #include <tuple>
 #include <vector>
@@ -126,6 +127,15 @@ std::string masking_urls(const std::string& text) {
   return start != kAbsent ? masked(text, start) : text;
 }
 
+std::string masking_each_line(const std::string& text) {
+  std::string shown;
+  std::istringstream lines(text);
+  for (std::string line; std::getline(lines, line);) {
+    shown += masking_urls(line) + '\n';
+  }
+  return shown;
+}
+
 Address::Address(std::string text) {
   const std::string lower = lowercase(text);
   const std::size_t start = after_scheme(lower);
@@ -138,7 +148,7 @@ Address::Address(std::string text) {
 void require_no_secret(const Address& address) {
   require(!address.has_secret(),
           "{} looks like a camera's address, which only `foveal run` and `foveal profile` take, as "
-          "their INPUT",
+          "their INPUT, and a recipe as its source.address",
           address.shown());
 }
 

@@ -29,6 +29,8 @@ class Address {
 
 /// For others' text that may quote an address, such as a message or a client's name for an image.
 std::string masking_urls(const std::string& text);
+/// The same for a text of several lines, such as a recipe, each of which may hold an address.
+std::string masking_each_line(const std::string& text);
 
 /// Throws `bad_argument` for one with a secret, where only a file will do.
 void require_no_secret(const Address& address);

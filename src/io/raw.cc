@@ -177,6 +177,14 @@ std::size_t RawFormat::frame_size() const {
   return stride > 0 ? all_rows * stride : packed_size(*this, all_rows);
 }
 
+Image RawFormat::image_in(std::span<std::uint8_t> bytes, std::shared_ptr<void> owner) const {
+  if (packing != ops::Packing::none) {
+    return unpacked(*this, bytes);
+  }
+  return {MutableImageView::over(spec, bytes.data(), bytes.size(), stride, rows),
+          [owner = std::move(owner)] {}};
+}
+
 RawFormat RawFormat::parse(std::string_view text) {
   try {
     return parse_fields(lowercase(text), true);
@@ -229,11 +237,7 @@ std::optional<Image> RawReader::next() {
          file_->name(), frames_read_, count, describe(format_.spec), size);
   }
   ended_ = count < size;
-  if (format_.packing != ops::Packing::none) {
-    return unpacked(format_, {bytes, count});
-  }
-  return Image(MutableImageView::over(format_.spec, bytes, size, format_.stride, format_.rows),
-               [storage] {});
+  return format_.image_in({bytes, format_.packing != ops::Packing::none ? count : size}, storage);
 }
 
 }  // namespace foveal

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "foveal/image.h"
@@ -23,6 +24,8 @@ struct RawFormat {
 
   /// The bytes of one frame, with its padding. Throws unless a buffer can be laid out like this.
   [[nodiscard]] std::size_t frame_size() const;
+  /// The frame in `bytes`, which `owner` keeps. Only a packed one is copied.
+  [[nodiscard]] Image image_in(std::span<std::uint8_t> bytes, std::shared_ptr<void> owner) const;
 
   /// Reads FORMAT:WxH[:stride=BYTES][:rows=N][:matrix=bt601|bt709][:range=limited|full].
   static RawFormat parse(std::string_view text);

@@ -3,11 +3,12 @@
 #include <algorithm>
 
 #include "core/fail.h"
+#include "io/address.h"
 
 namespace foveal {
 
 void Entry::reject(std::string_view problem) const {
-  fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, problem);
+  fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, masking_urls(std::string(problem)));
 }
 
 const Entry* find_entry(const Entries& entries, std::string_view key) {

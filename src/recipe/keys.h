@@ -31,6 +31,8 @@ struct KeyInfo {
   bool (*takes_names)(std::string_view value) = nullptr;
   /// Whether one of an entry's texts is relative to the recipe's folder. Null for none.
   bool (*is_path)(const Entry& entry, std::string_view item) = nullptr;
+  /// What may stand before such a path, as in watch://FOLDER.
+  std::string_view scheme;
 
   [[nodiscard]] bool covers(std::string_view key) const {
     return key.starts_with(name) &&

@@ -16,7 +16,9 @@ std::string_view take_word(std::string_view& key) {
 
 }  // namespace
 
-bool is_named_table(std::string_view table) { return table == kThen || table == "count"; }
+bool is_named_table(std::string_view table) {
+  return table == kThen || table == "count" || table == "source";
+}
 
 std::string NamedKey::without_name() const { return fmt::format("{}.{}", table, rest); }
 

@@ -11,6 +11,7 @@
 
 #include "core/fail.h"
 #include "core/text.h"
+#include "io/address.h"
 #include "recipe/named.h"
 #include "recipe/stages.h"
 
@@ -114,7 +115,8 @@ toml::table parse_table(std::string_view text, const std::string& name) {
       std::getline(lines, line);
     }
     fail(ErrorCode::bad_recipe, "{}:{}: this is not valid TOML: {}\n  {}", name,
-         error.source().begin.line, error.description(), trim(line).substr(0, 200));
+         error.source().begin.line, error.description(),
+         masking_urls(std::string(trim(line))).substr(0, 200));
   }
 }
 

@@ -89,8 +89,11 @@ std::string dotted_lines(const Entries& entries, KeyList known, const fs::path& 
 
 /// A key below a named table, as TOML spells it.
 std::string spelled_within(const NamedKey& named, KeyList known) {
-  if (std::ranges::count(known, named.without_name(), &KeyInfo::name) > 0) {
-    return std::string(named.rest);
+  const std::string own = named.without_name();
+  for (const KeyInfo& key : known) {
+    if (key.covers(own)) {
+      return key.name.substr(named.table.size() + 1) + below(key, own);
+    }
   }
   if (const std::optional inner = split_named(named.rest)) {
     return fmt::format("{}.{}.{}", inner->table, in_quotes(inner->name),
@@ -111,7 +114,8 @@ std::string named_tables(const Entries& entries, KeyList known, const fs::path& 
       text += fmt::format("\n[[{}]]\nname = {}\n", list->table, in_quotes(name));
       for (const Entry* entry : entries_in(entries, fmt::format("{}.{}", list->table, name))) {
         const NamedKey named = split_named(entry->key).value_or(NamedKey());
-        const KeyInfo* of_stage = find_key(known, key_within_stage(named.rest));
+        const KeyInfo* of_stage =
+            named.table == kThen ? find_key(known, key_within_stage(named.rest)) : nullptr;
         if (named.rest != "name") {
           text += fmt::format(
               "{} = {}\n", spelled_within(named, known),
@@ -144,8 +148,12 @@ std::string value_text(const Entry& entry, const KeyInfo& key, const fs::path& f
     if (text == nullptr) {
       return entry.text;
     }
-    parts.push_back(in_quotes(
-        is_path(*text) ? path_text(entry.folder / *text, folder, !is_path("name")) : *text));
+    const std::size_t start = text->starts_with(key.scheme) ? key.scheme.size() : 0;
+    const std::string rest = text->substr(start);
+    parts.push_back(in_quotes(is_path(rest)
+                                  ? text->substr(0, start) +
+                                        path_text(entry.folder / rest, folder, !is_path("name"))
+                                  : *text));
   }
   return entry.is_list ? fmt::format("[{}]", fmt::join(parts, ", ")) : parts.front();
 }

@@ -9,15 +9,17 @@ if(NOT httplib_lines MATCHES "\"([0-9.]+)\".*Server" OR CMAKE_MATCH_1 VERSION_LE
                       "0.43 or later; set HTTPLIB_INCLUDE_DIR to a folder with that")
 endif()
 
-file(READ page.html page)
+foreach(page IN ITEMS test_page station_page)
+  file(READ ${page}.html ${page})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page}.html)
+endforeach()
 configure_file(page.h.in serve/page.h @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
 
 foveal_layer(serve
   SOURCES body.cc catalog.cc connection.cc document.cc http.cc inference.cc listener.cc message.cc
           metrics.cc outputs.cc protocol.cc request.cc route.cc sensors.cc served_model.cc
-          server.cc service.cc
-  USES api sensors
+          server.cc service.cc station_metrics.cc station_routes.cc
+  USES bringup station
   LINKS Threads::Threads nlohmann_json::nlohmann_json ZLIB::ZLIB)
 target_include_directories(foveal_serve PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
 target_include_directories(foveal_serve SYSTEM PRIVATE "${HTTPLIB_INCLUDE_DIR}")

@@ -1,12 +1,14 @@
 #include "serve/catalog.h"
 
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "core/errors.h"
 #include "core/fail.h"
 #include "io/unicode.h"
 #include "pipeline/loading/threads.h"
+#include "recipe/named.h"
 
 namespace foveal::serve {
 namespace {
@@ -52,13 +54,30 @@ std::vector<std::string> names_of(const std::vector<std::string>& recipes) {
   return names;
 }
 
+/// A camera's routes and metrics go by its name alone.
+void require_distinct_cameras(const Options& options) {
+  std::map<std::string, std::string> recipes;
+  for (const std::string& path : options.recipes) {
+    std::vector<std::string> cameras;
+    // A recipe that cannot be read gets its error when it is loaded.
+    error_of([&] { cameras = names_in(options.load(path).keys().main, "source"); });
+    for (const std::string& camera : cameras) {
+      const auto [first, is_new] = recipes.emplace(camera, path);
+      require(is_new || first->second == path, "{} and {} both have a source '{}'; rename one",
+              first->second, path, camera);
+    }
+  }
+}
+
 }  // namespace
 
 std::list<ServedModel> load_models(const Options& options, Metrics& metrics) {
+  require_distinct_cameras(options);
   std::list<ServedModel> models;
   for (int index = 0; const std::string& name : names_of(options.recipes)) {
     const auto load = [&options, index] { return recipe_to_serve(options, index); };
-    if (const std::optional error = error_of([&] { models.emplace_back(name, load, metrics); })) {
+    if (const std::optional error =
+            error_of([&] { models.emplace_back(name, load, metrics, options.note); })) {
       throw options.recipes.size() > 1 ? with_source(options.recipes[index], *error) : *error;
     }
     ++index;

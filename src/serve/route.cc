@@ -6,7 +6,7 @@ namespace foveal::serve {
 namespace {
 
 struct Pattern {
-  /// A star is a model's name, and a hash its version.
+  /// A star is a model's or a camera's name, and a hash a model's version.
   std::string_view path;
   Endpoint endpoint;
   std::string_view label;
@@ -26,6 +26,15 @@ constexpr std::array kPatterns = std::to_array<Pattern>({
     {"/v2/models/*", Endpoint::model, "metadata"},
     {"/v2/models/*/versions/#", Endpoint::model, "metadata"},
     {"/metrics", Endpoint::metrics, "metrics"},
+    {"/station", Endpoint::stations, "station"},
+    {"/station/*/trigger", Endpoint::trigger, "trigger"},
+    {"/station/*/frame", Endpoint::frame, "station"},
+    {"/station/*/parts", Endpoint::parts, "station"},
+    {"/station/*/reject", Endpoint::reject, "station"},
+    {"/station/*/record.csv", Endpoint::record, "station"},
+    {"/station/*/good", Endpoint::good, "teach"},
+    {"/station/*/undo", Endpoint::undo, "teach"},
+    {"/try", Endpoint::test_page, "page"},
     {"", Endpoint::page, "page"},
 });
 
@@ -52,7 +61,12 @@ Route route_of(std::string_view path, std::list<ServedModel>& models) {
     if (std::optional route = match(pattern, path)) {
       const bool takes_only_one = route->endpoint == Endpoint::run && models.size() == 1;
       for (ServedModel& model : models) {
-        if (route->name ? route->name == model.name() : takes_only_one) {
+        station::Lane* lane = route->is_of_camera() && model.station() != nullptr
+                                  ? model.station()->lane(route->name.value_or(""))
+                                  : nullptr;
+        const bool is_named = route->is_of_camera() ? lane != nullptr : route->name == model.name();
+        if (route->name ? is_named : takes_only_one) {
+          route->lane = lane;
           route->model = &model;
         }
       }

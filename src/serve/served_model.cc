@@ -35,6 +35,8 @@ constexpr Metric kDeviceFrames{"foveal_device_frames_total", "counter",
 constexpr Metric kOutages{"foveal_device_outages_total", "counter",
                           "How often a device went out of service."};
 
+constexpr Metric kPartLatency{"foveal_station_latency_seconds", "histogram",
+                              "From a part's trigger to its verdict."};
 constexpr Metric kRejects{"foveal_rejects_total", "counter", "Rejected frames: saved, or lost."};
 
 /// A client that only shuts its sending side looks gone too, so a short wait is never cut off.
@@ -80,11 +82,22 @@ struct Pending {
 
 }  // namespace
 
-ServedModel::ServedModel(std::string name, std::function<Recipe()> load, Metrics& metrics)
-    : name_(std::move(name)),
-      load_(std::move(load)),
-      metrics_(metrics),
-      engine_(std::make_shared<Engine>(load_())) {
+ServedModel::ServedModel(std::string name, std::function<Recipe()> load, Metrics& metrics,
+                         std::function<void(std::string_view)> note)
+    : name_(std::move(name)), load_(std::move(load)), metrics_(metrics) {
+  const Recipe recipe = load_();
+  const bool has_sources = !station::read_plan(recipe).sources.empty();
+  engine_ = std::make_shared<Engine>(recipe, station::max_streams_for(recipe));
+  if (has_sources) {
+    const auto time_part = [this](const PartReport& report) {
+      metrics_.observe(kPartLatency, {{"camera", report.answer.origin.camera}},
+                       report.latency_ms / 1000);
+    };
+    station_ = std::make_unique<station::Station>(
+        station::Deployment(recipe, engine_),
+        station::Station::Hooks{[this](const Answer& answer) { count(answer); }, time_part,
+                                std::move(note)});
+  }
   // A rate misses the first event of a counter that was not there at 0.
   for (const char* outcome : {"ok", "failed"}) {
     metrics_.add(kReloads, {{"model", name_}, {"outcome", outcome}}, 0);
@@ -188,9 +201,30 @@ void ServedModel::count(const Answer& answer) {
 }
 
 void ServedModel::reload() {
+  const std::scoped_lock lock(reload_mutex_);
+  replace_engine();
+}
+
+void ServedModel::reload_after(const std::function<bool()>& change,
+                               const std::function<void()>& take_back) {
+  const std::scoped_lock lock(reload_mutex_);
+  const bool has_changed = change();
+  if (const std::optional error = error_of([this] { replace_engine(); })) {
+    if (has_changed) {
+      take_back();
+    }
+    throw Error(*error);
+  }
+}
+
+void ServedModel::replace_engine() {
   std::shared_ptr<Engine> other;
   const std::optional error = error_of([&] {
-    other = std::make_shared<Engine>(load_());
+    const Recipe recipe = load_();
+    if (!station_ && !station::read_plan(recipe).sources.empty()) {
+      fail(ErrorCode::bad_recipe, "only a restart can add a [[source]]");
+    }
+    other = std::make_shared<Engine>(recipe, station::max_streams_for(recipe));
     // A fallback must not hide that the new first choice does not load.
     if (other->status().device_health > engine()->status().device_health) {
       EngineStatus status = other->status();
@@ -200,6 +234,9 @@ void ServedModel::reload() {
           throw Error(ErrorCode::runtime_failed, device.fault);
         }
       }
+    }
+    if (station_) {
+      station_->redeploy({recipe, other});
     }
   });
   if (!error) {
@@ -259,8 +296,10 @@ void ServedModel::report(Metrics& snapshot) const {
   const RejectsStatus all = rejects();
   snapshot.add(kRejects, {{"model", name_}, {"outcome", "saved"}}, all.saved);
   snapshot.add(kRejects, {{"model", name_}, {"outcome", "lost"}}, all.lost);
+  const bool has_alarm = station_ && station_->status().has_alarm();
   const std::scoped_lock lock(mutex_);
-  const EngineStatus status = engine_->status();
+  EngineStatus status = engine_->status();
+  status.health = std::max(status.health, has_alarm ? Health::degraded : Health::ok);
   for (const Health health : {Health::ok, Health::degraded, Health::down}) {
     snapshot.add(kHealth, {{"model", name_}, {"state", foveal::name(health)}},
                  health == status.health ? 1 : 0);

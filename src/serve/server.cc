@@ -17,7 +17,7 @@ namespace foveal::serve {
 namespace {
 
 /// As for any result that could not be written.
-constexpr int kLostRejectsStatus = 3;
+constexpr int kLostStatus = 3;
 /// How long a stop waits for a reload, which may hang in a driver.
 constexpr std::chrono::seconds kReloadPatience{10};
 
@@ -109,10 +109,18 @@ int serve(const Options& options, const std::function<void(const Started&)>& ann
   }
   Service service(options, metrics, *budget, listener.is_loopback());
   Started started{listener.url(), listener.port()};
+  std::vector<station::Station*> stations;
   for (const ServedModel& model : service.models()) {
     started.models.push_back(model.name());
+    if (station::Station* one = model.station()) {
+      stations.push_back(one);
+      if (const std::optional modbus = one->status().modbus) {
+        started.modbus_ports.push_back(modbus->port);
+      }
+    }
   }
   stop::begin_work(stop::describe_in_flight);
+  std::ranges::for_each(stations, &station::Station::start);
   announce(started);
 
   const Planner planner = [&](const Head& head) { return service.plan(head); };
@@ -129,16 +137,23 @@ int serve(const Options& options, const std::function<void(const Started&)>& ann
   stop::await_request();
   reloads->close();
   options.note("stopping, once the accepted requests are answered");
+  std::ranges::for_each(stations, &station::Station::wind_down);
   service.drain();
   listener.stop();
   accepting.join();
-  bool has_lost_rejects = false;
+  bool has_lost = false;
+  for (station::Station* one : stations) {
+    one->stop();
+    const station::Status last = one->status();
+    std::ranges::for_each(summary_of(last), options.note);
+    has_lost |= last.record.lost > 0;
+  }
   for (ServedModel& model : service.models()) {
     model.drain();
     options.note(model.summary());
-    has_lost_rejects |= model.rejects().lost > 0;
+    has_lost |= model.rejects().lost > 0;
   }
-  const int status = has_lost_rejects ? kLostRejectsStatus : 0;
+  const int status = has_lost ? kLostStatus : 0;
   if (reloading.wait_for(kReloadPatience) == std::future_status::timeout) {
     warn("a reload is given up, since it has not finished");
     std::_Exit(status);

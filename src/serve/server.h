@@ -12,6 +12,8 @@ struct Started {
   std::string url;
   int port = 0;
   std::vector<std::string> models;
+  /// Of those that have [modbus], in their order.
+  std::vector<int> modbus_ports;
 };
 
 /// Serves until SIGTERM or SIGINT, and returns the exit status once all accepted requests are

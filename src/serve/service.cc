@@ -12,6 +12,8 @@
 #include "serve/page.h"
 #include "serve/protocol.h"
 #include "serve/sensors.h"
+#include "serve/station_metrics.h"
+#include "serve/station_routes.h"
 
 namespace foveal::serve {
 namespace {
@@ -53,10 +55,20 @@ Json device_json(const DeviceStatus& device) {
   return json;
 }
 
+Reply page_reply(std::string_view page) {
+  return {.body = std::string(page),
+          .type = "text/html; charset=utf-8",
+          .headers = {{"Content-Security-Policy",
+                       "default-src 'none'; img-src data: blob:; connect-src 'self'; "
+                       "style-src 'unsafe-inline'; script-src 'unsafe-inline'"}}};
+}
+
 Reply refusal(const Route& route, const Head& head, const Error& error) {
   const Description none;
   const std::shared_ptr engine =
-      route.runs_model() && route.model != nullptr ? route.model->engine() : nullptr;
+      (route.runs_model() || route.endpoint == Endpoint::trigger) && route.model != nullptr
+          ? route.model->engine()
+          : nullptr;
   const Description& recipe = engine ? engine->description() : none;
   Reply reply = route.endpoint == Endpoint::run ? run_error_reply(head, error, recipe)
                                                 : error_reply(error, recipe);
@@ -106,7 +118,7 @@ Plan Service::plan(const Head& head) {
   std::shared_ptr<Admission> admission;
   try {
     require_allowed(route, head);
-    if (!route.runs_model()) {
+    if (!route.acts()) {
       return {recorded(route, describe(route, head))};
     }
     admission = std::make_shared<Admission>(*this);
@@ -114,11 +126,16 @@ Plan Service::plan(const Head& head) {
     return {recorded(route, refusal(route, head, error))};
   }
   const auto refuse = [this, route, head](const Error& error) {
-    lose_frame(*route.model, head, error);
+    if (route.runs_model()) {
+      lose_frame(*route.model, head, error);
+    }
     return recorded(route, refusal(route, head, error));
   };
   const auto answer = [this, route, head, refuse, admission](Body body) {
     try {
+      if (route.is_of_camera()) {
+        return recorded(route, answer_camera(route, head, options_));
+      }
       return recorded(
           route, route.endpoint == Endpoint::run
                      ? answer_run(*route.model, head, std::move(body))
@@ -153,8 +170,8 @@ void Service::require_allowed(const Route& route, const Head& head) const {
   if (options_.token.empty()) {
     require_no_other_site(head);
   }
-  const bool is_open = route.endpoint == Endpoint::page || route.endpoint == Endpoint::live ||
-                       route.endpoint == Endpoint::ready;
+  const bool is_open = route.endpoint == Endpoint::page || route.endpoint == Endpoint::test_page ||
+                       route.endpoint == Endpoint::live || route.endpoint == Endpoint::ready;
   if (!is_open && !is_authorized(head)) {
     throw Refusal(401, "this needs the server's token, as 'Authorization: Bearer TOKEN'");
   }
@@ -163,6 +180,10 @@ void Service::require_allowed(const Route& route, const Head& head) const {
   }
   if ((head.method == "HEAD" ? "GET" : head.method) != route.method()) {
     throw Refusal(405, fmt::format("this takes {}, not {}", route.method(), head.method));
+  }
+  if (route.is_of_camera() && route.lane == nullptr) {
+    throw Refusal(404, fmt::format("there is no source '{:.200}'; /station lists them",
+                                   route.name.value_or("")));
   }
   if (route.model == nullptr && (route.name || route.runs_model())) {
     std::vector<std::string_view> names;
@@ -201,13 +222,13 @@ Reply Service::describe(const Route& route, const Head& head) const {
       return {.body = json_text({{"models", as_array(models_, name_of)}}) + '\n'};
     case Endpoint::model:
       return model_metadata(route.model->name(), route.model->engine()->description());
-    default: break;
+    case Endpoint::stations: return stations_reply(models_, options_);
+    case Endpoint::test_page: return page_reply(kTestPage);
+    case Endpoint::page:
+      return page_reply(std::ranges::any_of(models_, &ServedModel::station) ? kStationPage
+                                                                            : kTestPage);
+    default: return answer_camera(route, head, options_);
   }
-  return {.body = std::string(kPage),
-          .type = "text/html; charset=utf-8",
-          .headers = {{"Content-Security-Policy",
-                       "default-src 'none'; img-src data:; connect-src 'self'; "
-                       "style-src 'unsafe-inline'; script-src 'unsafe-inline'"}}};
 }
 
 Reply Service::liveness() const {
@@ -225,7 +246,10 @@ Reply Service::readiness(const ServedModel* only, bool with_devices) const {
   Json details = Json::array();
   for (const ServedModel& model : models_) {
     if (only == nullptr || only == &model) {
-      const EngineStatus status = model.engine()->status();
+      EngineStatus status = model.engine()->status();
+      const Json alarms =
+          model.station() != nullptr ? alarms_json(model.station()->status()) : Json();
+      status.health = std::max(status.health, alarms.empty() ? Health::ok : Health::degraded);
       const RejectsStatus rejects = model.rejects();
       worst = std::max(worst, status.health);
       details.push_back({{"name", model.name()},
@@ -235,6 +259,9 @@ Reply Service::readiness(const ServedModel* only, bool with_devices) const {
                           {{"saved", rejects.saved},
                            {"lost", rejects.lost},
                            {"fault", or_null(status.rejects.fault)}}}});
+      if (!alarms.is_null()) {
+        details.back()["alarms"] = alarms;
+      }
       if (!status.later.empty()) {
         details.back()["later"] = as_array(status.later, device_json);
       }
@@ -259,6 +286,9 @@ Reply Service::metrics_reply() const {
   Metrics snapshot;
   for (const ServedModel& model : models_) {
     model.report(snapshot);
+    if (model.station() != nullptr) {
+      report_station(model.name(), model.station()->status(), snapshot);
+    }
   }
   report_sensors(monitor_.read(), snapshot);
   snapshot.add(kBudget, {}, budget_.limit());

@@ -1,23 +1,42 @@
-// An answer as a line of JSON.
+#include "sinks/json_line.h"
 
 #include <optional>
 #include <string>
 #include <variant>
 
-#include "foveal/request.h"
 #include "results/json.h"
 
 namespace foveal {
 
-std::string to_json(const Answer& answer) {
-  const Origin& origin = answer.origin;
+bool is_plain_number(std::string_view text) {
+  constexpr std::size_t kExactDigits = 15;
+  return !text.empty() && text.size() <= kExactDigits && (text == "0" || text.front() != '0') &&
+         text.find_first_not_of("0123456789") == std::string_view::npos;
+}
+
+Json json_of_id(const std::string& part) {
+  return is_plain_number(part) ? Json(std::stoll(part)) : Json(part);
+}
+
+Json json_of(const Origin& origin) {
   Json line{{"source", origin.source}};
+  if (!origin.camera.empty()) {
+    line["camera"] = origin.camera;
+  }
+  if (!origin.part.empty()) {
+    line["part"] = json_of_id(origin.part);
+  }
   if (origin.frame) {
     line["frame"] = *origin.frame;
   }
   if (origin.time) {
     line["time"] = rounded(*origin.time, 6);
   }
+  return line;
+}
+
+Json json_of(const Answer& answer) {
+  Json line = json_of(answer.origin);
   if (const auto* error = std::get_if<Error>(&answer.outcome)) {
     if (answer.has_verdicts) {
       line["verdict"] = "NG";
@@ -30,7 +49,7 @@ std::string to_json(const Answer& answer) {
       line["parts"] = as_array(answer.late_parts, [](const Part& part) { return json_of(part); });
     }
     line["error"] = json_of(*error);
-    return json_text(line);
+    return line;
   }
 
   const auto& result = std::get<Result>(answer.outcome);
@@ -42,7 +61,9 @@ std::string to_json(const Answer& answer) {
     line["error"] = json_of(*answer.file_error);
   }
   add_timings(result.ms, line);
-  return json_text(line);
+  return line;
 }
+
+std::string to_json(const Answer& answer) { return json_text(json_of(answer)); }
 
 }  // namespace foveal

@@ -94,7 +94,7 @@ std::string ResultTable::rows(const Answer& answer) const {
     text += row(lead(), "(seen)", "only " + describe_seen(*result->seen, result->size));
   }
   for (const std::string& reason : verdict.reasons) {
-    text += row(lead("", "", "because"), reason);
+    text += reason_row(reason);
   }
   return text + unsaved;
 }
@@ -103,6 +103,10 @@ std::string ResultTable::rows(const SourceEnd& ending) const {
   std::vector<Note> notes;
   add_part_notes(ending.parts, notes);
   return note_rows(lead(ending.source, "(end)"), notes);
+}
+
+std::string ResultTable::reason_row(std::string_view reason) const {
+  return row(lead("", "", "because"), reason);
 }
 
 std::string ResultTable::note_rows(std::string first, std::span<const Note> notes) const {

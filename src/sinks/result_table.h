@@ -20,6 +20,7 @@ class ResultTable {
   [[nodiscard]] std::string heading() const;
   [[nodiscard]] std::string rows(const Answer& answer) const;
   [[nodiscard]] std::string rows(const SourceEnd& ending) const;
+  [[nodiscard]] std::string reason_row(std::string_view reason) const;
 
  private:
   /// The columns that a frame fills only in its first row.

@@ -6,10 +6,12 @@
 #include <array>
 #include <climits>
 #include <cmath>
+#include <mutex>
 #include <ranges>
 
 #include "backends/tflite/interpreted.h"
 #include "bringup/compare/verdict.h"
+#include "bringup/recipe_files.h"
 #include "core/errors.h"
 #include "core/fail.h"
 #include "core/tensors.h"
@@ -287,7 +289,15 @@ class Checklist {
     for (const std::string& path : images_) {
       part_(&path - images_.data(), images_.size());
       const auto read = [&path](const ReadPlan& reading) { return read_for_model(path, reading); };
-      engine->submit(stored_request({path}, read), [&, &image = path](const Answer& answer) {
+      Request request = stored_request({path}, read);
+      if (!options_.baseline.empty()) {
+        request.save = [&](const Frame& frame, Answer& answer) {
+          const health::Look look = health::Gauge(resolved.preprocess.region).measure(frame.pixels);
+          const std::scoped_lock lock(tally_mutex_);
+          tally_.add(look, std::get<Result>(answer.outcome));
+        };
+      }
+      engine->submit(std::move(request), [&, &image = path](const Answer& answer) {
         const Outcome outcome = with_later_errors(answer.outcome);
         if (const auto* result = std::get_if<Result>(&outcome)) {
           sound.push_back(image);
@@ -323,6 +333,9 @@ class Checklist {
                "model saw."}};
     }
     images_ = std::move(sound);
+    if (!options_.baseline.empty()) {
+      report_.baseline = tally_.baseline();
+    }
     hidden.report_to(step, engine->description().has_verdicts);
     look_at(images_.front(), resolved);
     if (engine->description().batch > 1 || resolved.reduce > 1 ||
@@ -520,6 +533,8 @@ class Checklist {
   /// After their step, those that ran.
   std::vector<std::string> images_;
   std::unique_ptr<EngineImpl> engine_;
+  std::mutex tally_mutex_;
+  health::BaselineTally tally_;
   Report report_;
 };
 
@@ -571,12 +586,21 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
   if (!options.report.empty()) {
     require_output(options.report, ".html");
   }
+  if (!options.baseline.empty()) {
+    require_output(options.baseline, ".json");
+    refuse_to_overwrite(options.baseline, {options.data, options.timing.trace});
+    refuse_to_overwrite(options.baseline, files_of(recipe));
+  }
   std::optional<ScratchFolder> scratch;
   std::vector<std::string> images =
       options.timing.raw.empty()
           ? list_images(options.inputs)
           : save_frames(options, recipe.read_options(), scratch.emplace().path());
   Report report = Checklist(recipe, std::move(images), options, progress).run();
+  if (report.baseline && report.passes()) {
+    report.baseline->write(options.baseline);
+    report.baseline_file = options.baseline;
+  }
   if (!options.report.empty()) {
     write_file(options.report, bytes_of(to_html(report)));
     report.page = options.report;

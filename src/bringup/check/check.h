@@ -11,6 +11,7 @@
 #include "bringup/eval/eval.h"
 #include "bringup/inspect/inspect.h"
 #include "bringup/profile/profile.h"
+#include "line/health/baseline.h"
 
 namespace foveal::check {
 
@@ -33,6 +34,9 @@ struct Options {
   /// As for eval.
   std::optional<double> max_escapes;
   std::optional<double> max_false_rejects;
+  /// A .json file to write if the check passes: how these images look and score, for a station's
+  /// alarms.
+  std::string baseline;
 };
 
 struct Step {
@@ -80,8 +84,11 @@ struct Report {
   std::optional<compare::Report> answers;
   std::optional<eval::Report> accuracy;
   std::optional<profile::Report> speed;
-  /// The file that was written.
+  /// Set where it was asked for.
+  std::optional<health::Baseline> baseline;
+  /// The files that were written.
   std::string page;
+  std::string baseline_file;
 
   /// The summaries of the steps that failed.
   [[nodiscard]] std::vector<std::string> reasons() const;

@@ -17,6 +17,7 @@ std::string to_json(const Report& report) {
             {"steps", as_array(report.steps, step)},
             {"warnings", report.warnings},
             {"report", or_null(report.page)},
+            {"baseline", or_null(report.baseline_file)},
             {"doctor", nested(&report.box)},
             {"inspect", nested(report.model)},
             {"compare", nested(report.answers)},

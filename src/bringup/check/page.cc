@@ -7,6 +7,7 @@
 #include "bringup/markup/score_chart.h"
 #include "core/tensors.h"
 #include "core/text.h"
+#include "io/address.h"
 #include "ops/plan.h"
 #include "pipeline/preprocessing/seen.h"
 
@@ -238,7 +239,8 @@ std::string to_html(const Report& report) {
     body += verdicts_section(*report.accuracy->line);
   }
   body += box_section(report.box);
-  body += section("recipe", "The recipe", "", html("<pre>{}</pre>", report.recipe.to_toml()));
+  body += section("recipe", "The recipe", "",
+                  html("<pre>{}</pre>", masking_each_line(report.recipe.to_toml())));
   return whole_page(
       {report.passes() ? "PASS" : "FAIL", report.passes() ? "pass" : "fail", report.title,
        fmt::format("{} on this box. Checked by Foveal on {}.",

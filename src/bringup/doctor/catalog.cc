@@ -8,6 +8,8 @@
 #include "io/video/reader.h"
 #include "ops/opencl/api.h"
 #include "sensors/sources.h"
+#include "sinks/station_libraries.h"
+#include "sources/genicam/aravis.h"
 
 namespace foveal::doctor {
 namespace {
@@ -115,6 +117,10 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
   }
   wanted.push_back({"video", Kind::delegate, video::module_spec(), "foveal_video_module"});
   wanted.push_back({"codes", Kind::delegate, zxing_spec(), "ZXing_ReadBarcodes"});
+  wanted.push_back({"genicam", Kind::delegate, aravis::library_spec(), "arv_camera_new"});
+  wanted.push_back({"modbus", Kind::delegate, modbus_library(), "modbus_new_tcp_pi"});
+  wanted.push_back({"mqtt", Kind::delegate, mqtt_library(), "mosquitto_new"});
+  wanted.push_back({"record", Kind::delegate, sqlite_library(), "sqlite3_open_v2"});
   std::ranges::move(other_libraries(), std::back_inserter(wanted));
   add_opencl_drivers(root, wanted);
   return wanted;

@@ -1,6 +1,7 @@
 #include "io/json.h"
 
 #include "bringup/match/match.h"
+#include "io/address.h"
 
 namespace foveal::match {
 namespace {
@@ -47,7 +48,7 @@ std::string to_json(const Report& report, const std::filesystem::path& output) {
        {"diagnosis", report.diagnosis ? Json(report.diagnosis->text) : Json()},
        {"doubts", as_array(report.doubts, doubt)},
        {"differences", report.differences ? as_array(*report.differences, difference) : Json()},
-       {"recipe", report.recipe.to_toml()},
+       {"recipe", masking_each_line(report.recipe.to_toml())},
        {"output", or_null(output.string())}});
 }
 

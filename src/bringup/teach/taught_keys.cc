@@ -88,7 +88,8 @@ Entries line_keys_of(const std::filesystem::path& earlier) {
   }
   warn_of_threshold(entries);
   std::erase_if(entries, [](const Entry& entry) {
-    return !starts_with_any(entry, {"verdict.", "rejects.", "engine."});
+    return !starts_with_any(
+        entry, {"verdict.", "rejects.", "engine.", "source.", "modbus.", "mqtt.", "record."});
   });
   return entries;
 }

@@ -16,6 +16,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/warning_log.h"
+#include "io/address.h"
 #include "io/bytes.h"
 #include "io/files.h"
 #include "io/folders.h"
@@ -304,7 +305,7 @@ class Lesson {
   void publish() {
     const Recipe recipe =
         with_path(with_path(recipe_, "model.path", report_.model), "decode.bank", report_.bank);
-    report_.toml = recipe.to_toml();
+    report_.toml = masking_each_line(recipe.to_toml());
     write_file(report_.page, bytes_of(to_html(report_)));
     for (const fs::path& file : {onnx_weights_file(report_.model), report_.model}) {
       if (const fs::path draft = drafts_.path() / file.filename(); fs::exists(draft)) {

@@ -112,6 +112,9 @@ struct UpdateReport {
 UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs,
                     bool any_size = false, const Progress& progress = {});
 
+/// Takes back the latest update that is not yet undone, and returns the bank's path.
+std::filesystem::path undo_update(const Recipe& recipe);
+
 /// One line of JSON, without its line end.
 std::string to_json(const Report& report);
 std::string to_json(const UpdateReport& report);

@@ -14,6 +14,8 @@
 #include "bringup/teach/teach.h"
 #include "core/descriptor.h"
 #include "core/fail.h"
+#include "graph/model_digest.h"
+#include "io/files.h"
 
 namespace foveal::teach {
 namespace {
@@ -27,6 +29,41 @@ Descriptor lock_folder_of(const std::filesystem::path& file) {
     throw Error(ErrorCode::bad_file, folder.string() + " cannot be locked for the update", errno);
   }
   return lock;
+}
+
+/// Where the bank is kept that this one was updated from. The name follows this one's content, so a
+/// bank that was taught anew has none.
+std::filesystem::path predecessor_of(const std::filesystem::path& bank) {
+  return std::filesystem::path(bank.string() + ".earlier") / content_digest({&bank, 1});
+}
+
+void forget_oldest_predecessors(const std::filesystem::path& folder) {
+  constexpr std::size_t kMostKept = 20;
+  std::vector<std::filesystem::directory_entry> kept(std::filesystem::directory_iterator(folder),
+                                                     {});
+  std::ranges::sort(kept, std::greater(), [](const auto& file) { return file.last_write_time(); });
+  for (std::size_t i = kMostKept; i < kept.size(); ++i) {
+    std::filesystem::remove(kept[i]);
+  }
+}
+
+/// Neither a full disk nor a power cut leaves an update that cannot be undone.
+void replace_bank(const std::filesystem::path& path, const bank::Bank& bank) {
+  const ScratchFolder scratch;
+  const std::filesystem::path draft = scratch.path() / path.filename();
+  bank::write_bank(draft, bank);
+  const std::filesystem::path kept =
+      predecessor_of(path).replace_filename(predecessor_of(draft).filename());
+  write_file(kept, read_file(path, ErrorCode::bad_file));
+  write_file(path, read_file(draft, ErrorCode::bad_file));
+  forget_oldest_predecessors(kept.parent_path());
+}
+
+std::filesystem::path bank_to_update(const Recipe& recipe) {
+  std::filesystem::path bank = bank_of(recipe.keys().main);
+  require(!bank.empty(),
+          "only a recipe from `foveal teach` can be updated; this has no decode.bank");
+  return bank;
 }
 
 /// Adds the farthest patch until none is farther than a good part's worst usually are. Returns how
@@ -72,9 +109,7 @@ bool UpdateReport::passes() const {
 
 UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs, bool any_size,
                     const Progress& progress) {
-  UpdateReport report{.bank = bank_of(recipe.keys().main)};
-  require(!report.bank.empty(),
-          "only a recipe from `foveal teach` can be updated; this has no decode.bank");
+  UpdateReport report{.bank = bank_to_update(recipe)};
   const std::vector paths = list_good_images(inputs, /*are_picked=*/true);
   const Size frame = bank::read_bank(report.bank).witness.frame;
   vet_images(paths, {recipe, any_size, frame}, {});
@@ -98,7 +133,7 @@ UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs
   };
   FeatureReader(recipe, bank.layers).read(paths, use, step);
   if (report.added_patches > 0) {
-    bank::write_bank(report.bank, bank);
+    replace_bank(report.bank, bank);
   }
   const Inspector after(recipe);
   for (UpdateReport::Part& part : report.parts) {
@@ -106,6 +141,18 @@ UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs
     step();
   }
   return report;
+}
+
+std::filesystem::path undo_update(const Recipe& recipe) {
+  std::filesystem::path bank = bank_to_update(recipe);
+  bank::read_bank(bank);
+  const Descriptor lock = lock_folder_of(bank);
+  const std::filesystem::path kept = predecessor_of(bank);
+  require(std::filesystem::exists(kept), "{} has no update to undo", bank.string());
+  bank::read_bank(kept);
+  write_file(bank, read_file(kept, ErrorCode::bad_file));
+  std::filesystem::remove(kept);
+  return bank;
 }
 
 }  // namespace foveal::teach

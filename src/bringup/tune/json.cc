@@ -1,6 +1,7 @@
 #include "io/json.h"
 
 #include "bringup/tune/tune.h"
+#include "io/address.h"
 
 namespace foveal::tune {
 namespace {
@@ -39,7 +40,7 @@ std::string to_json(const Report& report) {
                     {"speedup", rounded(report.speedup, 3)},
                     {"keys", describe(report.keys)},
                     {"extras", report.extras},
-                    {"recipe", report.recipe.to_toml()},
+                    {"recipe", masking_each_line(report.recipe.to_toml())},
                     {"output", or_null(report.output)}});
 }
 

@@ -13,9 +13,7 @@ const zxing::Api& zxing_api() {
   static const zxing::Api api = [] {
     using namespace zxing;
     const SharedLibrary library(zxing_spec());
-#define LOAD(name, ...) library.function<__VA_ARGS__>(#name),
-    return Api{FOVEAL_FOR_EACH_ZXING_CALL(LOAD)};
-#undef LOAD
+    return Api{FOVEAL_FOR_EACH_ZXING_CALL(FOVEAL_LOAD_CALL)};
   }();
   return api;
 }

@@ -10,8 +10,7 @@
 
 namespace foveal::zxing {
 
-#define CHECK_CALL(name, ...) CHECK_FUNCTION(name);
-FOVEAL_FOR_EACH_ZXING_CALL(CHECK_CALL)
+FOVEAL_FOR_EACH_ZXING_CALL(FOVEAL_CHECK_CALL)
 
 CHECK_VALUE(kGrayImage, ZXing_ImageFormat_Lum);
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdint>
 
+#include "core/call_table.h"
+
 namespace foveal::zxing {
 
 /// A symbology's letter, and above it that of its variant. A space stands for all variants.
@@ -36,13 +38,8 @@ struct Position {
   X(ZXing_free, void(void*))
 // clang-format on
 
-template <class Function>
-using Pointer = Function*;
-
 struct Api {
-#define DECLARE(name, ...) Pointer<__VA_ARGS__> name;
-  FOVEAL_FOR_EACH_ZXING_CALL(DECLARE)
-#undef DECLARE
+  FOVEAL_FOR_EACH_ZXING_CALL(FOVEAL_DECLARE_CALL)
 };
 
 }  // namespace foveal::zxing

@@ -12,9 +12,9 @@ namespace foveal {
 namespace {
 
 void require_fit_for_crops(const Entry& entry, const Entries& parent, std::string_view name) {
-  constexpr std::array kOfWholeFrames =
-      std::to_array<std::string_view>({"track.", "count.", "rejects.", "engine.", "run.share",
-                                       "run.batch_delay_ms", "preprocess.region", "baked.frame"});
+  constexpr std::array kOfWholeFrames = std::to_array<std::string_view>(
+      {"track.", "count.", "rejects.", "engine.", "source.", "modbus.", "mqtt.", "record.",
+       "run.share", "run.batch_delay_ms", "preprocess.region", "baked.frame"});
   if (entry.key == "verdict.allow_blank" && values::Flag::read(entry) == false) {
     entry.reject(fmt::format(
         "cannot be false for then.{}, since only whole frames are checked for being blank", name));

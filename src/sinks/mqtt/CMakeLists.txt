@@ -1,0 +1,1 @@
+foveal_check_sdk(mosquitto mosquitto.h)

@@ -1,0 +1,1 @@
+foveal_check_sdk(sqlite sqlite3.h)
