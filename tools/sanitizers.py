@@ -9,7 +9,7 @@ from pathlib import Path
 from tools.builds import Tree
 from tools.shell import ROOT, call
 
-SERVER_TESTS = ["tests/serve", "tests/engine/test_rejects.py"]
+SERVER_TESTS = ["tests/serve", "tests/engine/test_rejects.py", "tests/station"]
 # The command's tests of what reads outside input: images, model files, their outputs, and requests.
 INPUT_TESTS = [
     "tests/io",

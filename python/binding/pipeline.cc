@@ -14,6 +14,7 @@
 #include "api/keys.h"
 #include "arguments.h"
 #include "bringup/settled_recipe.h"
+#include "io/address.h"
 #include "io/files.h"
 #include "ops/fit.h"
 #include "ops/plan.h"
@@ -49,6 +50,8 @@ void bind_recipe(nb::module_& module) {
              return settled;
            })
       .def("to_toml", [](const Recipe& recipe) { return to_str(recipe.to_toml()); })
+      .def("to_masked_toml",
+           [](const Recipe& recipe) { return to_str(masking_each_line(recipe.to_toml())); })
       .def("save", &Recipe::save, "path"_a);
   module.def("key_names", [] {
     std::vector<Word> names(all_keys().size());

@@ -62,7 +62,7 @@ class Recipe:
         return self._native.to_toml()
 
     def __repr__(self) -> str:
-        return f'Recipe.parse("""\n{self}""")'
+        return f'Recipe.parse("""\n{self._native.to_masked_toml()}""")'
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Recipe.parse, (str(self),)

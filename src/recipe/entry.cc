@@ -8,7 +8,11 @@
 namespace foveal {
 
 void Entry::reject(std::string_view problem) const {
-  fail(ErrorCode::bad_recipe, "{}: {} {}", origin, key, masking_urls(std::string(problem)));
+  // A message that quotes the value ends with it.
+  const bool quotes = problem.ends_with(text);
+  problem.remove_suffix(quotes ? text.size() : 0);
+  fail(ErrorCode::bad_recipe, "{}: {} {}{}", origin, key, problem,
+       quotes ? masking_urls(text) : "");
 }
 
 const Entry* find_entry(const Entries& entries, std::string_view key) {

@@ -116,6 +116,7 @@ void Lane::trigger(const std::string& part, Waiter waiter) {
   const std::string refusal = why_not_ready();
   if (source_.trigger == TriggerMode::modbus) {
     cycle_.withdraw(part, {ErrorCode::dropped, "its id was given to another part"});
+    results_.withdraw(static_cast<std::uint16_t>(std::stoul(part)));
   }
   // Its frame may show the new part.
   if (source_.is_live() && !pending_.empty()) {

@@ -70,11 +70,11 @@ class Reply:
 class Server:
     """At the end of a `with`, SIGTERM must make it exit with `status`."""
 
-    def __init__(self, *args, keys=None, env=None, status=0, **popen):
+    def __init__(self, *args, keys=None, env=None, status=0, launcher=(), **popen):
         self.status, self.is_stopping = status, False
         flags = [f"--set={key}={json.dumps(value)}" for key, value in (keys or {}).items()]
         self.process = subprocess.Popen(
-            [BIN / "foveal", "serve", *args, *flags, "--port=0", "--json"],
+            [*launcher, BIN / "foveal", "serve", *args, *flags, "--port=0", "--json"],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             env={**os.environ, **(env or {})},

@@ -218,7 +218,6 @@ Refusal Server::write(std::size_t first, Bytes values) {
   }
   if (std::exchange(own[kPartId], part) != part && part != 0) {
     block.trigger(part);
-    block.results->withdraw(part);
   }
   return Refusal::none;
 }

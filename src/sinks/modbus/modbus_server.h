@@ -33,7 +33,7 @@ struct Readings {
 struct Block {
   Handshake* results = nullptr;
   std::function<Readings()> read;
-  /// Empty unless the PLC triggers it.
+  /// Empty unless the PLC triggers it. No register is read meanwhile.
   std::function<void(std::uint16_t)> trigger;
 };
 

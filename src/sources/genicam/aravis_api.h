@@ -23,7 +23,7 @@ inline constexpr int kContinuousAcquisition = 0;
 inline constexpr int kRangeCheckEnabled = 1;
 inline constexpr int kAccessCheckEnabled = 1;
 inline constexpr int kNoPacketSocket = 1;
-inline constexpr int kAutomaticSocketBuffer = 1;
+inline constexpr int kFixedSocketBuffer = 0;
 
 // clang-format off
 #define FOVEAL_FOR_EACH_ARAVIS_CALL(X)                                                             \

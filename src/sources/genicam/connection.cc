@@ -77,8 +77,11 @@ Connection::Connection(const SourceSettings& source, double max_megapixels)
     fail(ErrorCode::device_missing, "it gives no stream");
   }
   if (is_gige) {
-    api().g_object_set(pool_->stream.get(), "socket-buffer", kAutomaticSocketBuffer,
-                       "socket-buffer-size", 0, nullptr);
+    // The automatic size is one frame's, which leaves no room for what the kernel adds to each
+    // packet.
+    const int bytes = static_cast<int>(std::clamp<std::size_t>(2 * payload, 1 << 20, 1 << 28));
+    api().g_object_set(pool_->stream.get(), "socket-buffer", kFixedSocketBuffer,
+                       "socket-buffer-size", bytes, nullptr);
   }
   const int buffers = static_cast<int>(
       std::clamp(kPoolBytes / static_cast<double>(payload), kFewestBuffers, kMostBuffers));

@@ -113,13 +113,22 @@ class GenICamCamera final : public Camera {
     return error;
   }
 
-  /// Takes one frame that is no part's, to learn where the ids stand.
-  void prove_trigger() {
+  std::optional<Capture> trial_frame() {
     connection_->trigger();
-    std::optional<Capture> first;
+    std::optional<Capture> frame;
     for (const auto end = Clock::now() + kLongestSilence;
-         !first && Clock::now() < end && !connection_->is_lost() && !options_.is_stopped();) {
-      first = connection_->await(Clock::now() + kTick);
+         !frame && Clock::now() < end && !connection_->is_lost() && !options_.is_stopped();) {
+      frame = connection_->await(Clock::now() + kTick);
+    }
+    return frame;
+  }
+
+  /// Takes a frame that is no part's, to learn where the ids stand.
+  void prove_trigger() {
+    std::optional first = trial_frame();
+    // Aravis enlarges the socket's buffer only when a frame has begun.
+    if (first && !first->loss.empty()) {
+      first = trial_frame();
     }
     if (!first || !first->loss.empty()) {
       fail(ErrorCode::device_missing,
