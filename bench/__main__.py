@@ -21,6 +21,7 @@ from bench import (
     running,
     serving,
     serving_faults,
+    station,
     teaching,
     tuning,
 )
@@ -33,6 +34,7 @@ SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
 SUITES += [decoding.decoding, binding.python, tuning.check, serving_faults.soak]
 SUITES += [teaching.anomalies, teaching.teach, line.ocr, line.tracking, line.mot_scores]
+SUITES += [station.station, station.alarms, station.station_soak]
 
 
 def describe_machine() -> str:

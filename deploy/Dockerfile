@@ -9,9 +9,11 @@ ADD foveal-*-linux-*.tar.gz /unpacked/
 RUN mv /unpacked/foveal-* /opt/foveal
 
 FROM debian:12-slim
-# For the labels in drawings; the second font has Chinese, Japanese and Korean.
+# For the labels in drawings; the second font has Chinese, Japanese and Korean. The libraries are
+# a station's.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends fontconfig fonts-dejavu-core fonts-wqy-microhei \
+       libsqlite3-0 libmodbus5 libmosquitto1 libaravis-0.8-0 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=unpacked /opt/foveal /opt/foveal
 USER 65532:65532

@@ -67,8 +67,10 @@ Server::Server(ModbusOptions options) : options_(std::move(options)) {
   const auto context = new_context(options_);
   listener_ = Descriptor(api().modbus_tcp_pi_listen(context.get(), kMostClients));
   if (const int error = errno; listener_.get() < 0) {
-    fail(ErrorCode::bad_argument, "Modbus cannot listen on port {} of {}: {}{}", options_.port,
-         options_.host, std::strerror(error),
+    // An address may appear later, as at boot.
+    fail(error == EACCES ? ErrorCode::bad_recipe : ErrorCode::device_missing,
+         "Modbus cannot listen on port {} of {}: {}{}", options_.port, options_.host,
+         std::strerror(error),
          error == EACCES
              ? "; a port below 1024 needs CAP_NET_BIND_SERVICE, so grant that or set modbus.port"
              : "");
