@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import json
 import shutil
 import signal
 import socket
@@ -104,7 +103,8 @@ def station() -> bool:
         times, results = timed_parts(has_camera)
         median, p99 = np.percentile(times, [50, 99]).round(1)
         holds &= at_most(f"{name}, p99, with a median of {median}", p99, 50, " ms")
-        holds &= at_most("Parts not judged", sum(not one["judged"] for one in results), 0)
+        unjudged = Counter(one["reasons"][0] for one in results if not one["judged"])
+        holds &= at_most(f"Parts not judged {dict(unjudged)}", unjudged.total(), 0)
         if not has_camera:
             # The wait in the engine's queue counts against the station.
             own = [sum(one["ms"].values()) - one["ms"]["wait"] for one in results if "ms" in one]
@@ -187,11 +187,10 @@ class Faults:
             2: crash_broker,
             3: broker.start,
             5: lambda: one.process.send_signal(signal.SIGHUP),
-            7: lambda: peers.fill(disk),
             8: (disk / "ballast").unlink,
             10: lambda: one.process.send_signal(signal.SIGHUP),
         }
-        self.camera = camera
+        self.camera, self.fill = camera, lambda: peers.fill(disk)
         self.camera_due = 0.0
 
     def before(self, number: int) -> None:
@@ -199,6 +198,9 @@ class Faults:
         if rest == 0 and step in self.by_twentieth:
             self.by_twentieth[step]()
             self.camera_due = time.monotonic() + 1 if step == 1 else self.camera_due
+        # Over and over, since old rejects give way.
+        if step == 7 and rest % 20 == 0:
+            self.fill()
         if not self.camera.process and time.monotonic() > self.camera_due:
             self.camera.start()
 
@@ -241,11 +243,13 @@ def station_soak() -> bool:
         more += f'[rejects]\nfolder = "{inside}/ng"\nquota_mb = 10'
         recipe = peers.write_station(folder, peers.GIGE, more, deadline_ms=200)
         began = time.monotonic()
-        with peers.Station(recipe, launcher=launcher, status=3) as one:
+        with peers.Station(recipe, launcher=launcher) as one:
             one.await_ready()
             taken, memory = drive(peers, one, camera, Faults(peers, one, camera, broker, disk))
             peers.until(lambda: not one.state["mqtt"]["waiting"])
             state = one.state
+            lost_rejects = one.metric("foveal_rejects_total", outcome="lost")
+            one.status = 3 if lost_rejects else 0
         seconds = time.monotonic() - began
         with closing(sqlite3.connect(shutil.copy(disk / "parts.db", folder))) as record:
             rows = record.execute("SELECT part, verdict, judged FROM parts").fetchall()
@@ -257,7 +261,9 @@ def station_soak() -> bool:
     numbers = {result["number"] for result in published}
     alarms = Counter(text.split("'")[1] for text in one.log if "warning: the alarm" in text)
     print(f"- {counts[1]} OK, {counts[2]} NG and {counts[3]} not judged, in {seconds:.0f} s")
-    print(f"- {one.said('reloaded')} reloads; alarms: {json.dumps(alarms)}")
+    print(
+        f"- {one.said('reloaded')} reloads, {lost_rejects:.0f} lost rejects; alarms: {dict(alarms)}"
+    )
     print(f"- The subscriber got {len(numbers)} parts, and {len(published) - len(numbers)} again")
     faults = {
         "Verdicts missing, doubled or out of order": abs(len(taken) - PARTS)

@@ -33,6 +33,9 @@ struct RequestOptions {
   std::optional<std::chrono::steady_clock::time_point> arrived;
   /// Cancels a request that has not begun. Its answer is then `dropped`.
   std::stop_token cancel;
+  /// An NG's answer waits until its reject is saved or lost, whatever the deadline. It is for a
+  /// caller that has taken the verdict already, in the request's `save`.
+  bool awaits_reject = false;
 };
 
 /// Where a frame came from.

@@ -223,7 +223,9 @@ void EngineImpl::save(const PendingRef& pending, std::optional<Frame> frame) {
   // What is saved is the result itself, even if that comes too late to be the answer.
   rejects_->save(std::exchange(*frame, {}), made, pending->options, pending->borrows_pixels,
                  [this, pending](const Reject& fate) {
-                   pending->answer.enforce_deadline("while its frame was being saved");
+                   if (!pending->options.awaits_reject) {
+                     pending->answer.enforce_deadline("while its frame was being saved");
+                   }
                    pending->answer.set_reject(fate);
                    answer(pending);
                  });

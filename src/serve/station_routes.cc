@@ -56,19 +56,14 @@ Reply trigger(station::Lane& lane, const Head& head) {
   const std::string part = CameraQuery(head, {"part"}).text("part");
   require(part.size() <= kLongestId && printable(part) == part,
           "a part's id is up to {} bytes of UTF-8, with no control character", kLongestId);
-  auto promise = std::make_shared<std::promise<Reply>>();
-  std::future reply = promise->get_future();
-  lane.trigger(part, [promise = std::move(promise)](const PartReport& report) {
-    const auto* error = std::get_if<Error>(&report.answer.outcome);
-    // A frame that the camera has spoilt is not the caller's mistake.
-    const int status = error != nullptr ? std::max(http_status(*error), 500) : 200;
-    promise->set_value({status, to_json(report) + '\n'});
-  });
-  try {
-    return reply.get();
-  } catch (const std::future_error&) {
-    fail(ErrorCode::busy, "the part's report was lost");
-  }
+  const auto promise = std::make_shared<std::promise<PartReport>>();
+  lane.trigger(part, [promise](const PartReport& report) { promise->set_value(report); });
+  PartReport report = promise->get_future().get();
+  // It does not wait to learn what becomes of the reject.
+  report.answer.saves_rejects = false;
+  const auto* error = std::get_if<Error>(&report.answer.outcome);
+  // A frame that the camera has spoilt is not the caller's mistake.
+  return {error != nullptr ? std::max(http_status(*error), 500) : 200, to_json(report) + '\n'};
 }
 
 Reply parts_reply(const Route& route, const Head& head) {

@@ -163,6 +163,9 @@ bool RejectSaver::waits_for_room(const RequestOptions& request, Clock::time_poin
 Clock::time_point RejectSaver::answer_due(const RequestOptions& request,
                                           Clock::time_point due) const {
   const Clock::time_point now = Clock::now();
+  if (request.awaits_reject) {
+    return Clock::time_point::max();
+  }
   if (options_.when_slow == WhenSlow::skip) {
     return now;
   }

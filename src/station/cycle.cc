@@ -132,9 +132,9 @@ void Cycle::withdraw(const std::string& part, const Error& why) {
   advance();
 }
 
-std::size_t Cycle::open_parts() const {
+std::size_t Cycle::parts_without_verdict() const {
   const std::scoped_lock lock(mutex_);
-  return tickets_.size();
+  return tickets_.size() - announced_;
 }
 
 void Cycle::await_fewer_than(std::size_t parts) {
@@ -155,9 +155,12 @@ void Cycle::advance() {
     }
     next.report.latency_ms = ms_between(next.report.answer.arrived, now);
     hooks_.on_verdict(next.report);
+    if (next.waiter) {
+      next.waiter(next.report);
+    }
   }
   for (; announced_ > 0 && !tickets_.front()->is_running; --announced_) {
-    hooks_.on_report(std::move(tickets_.front()->report), std::move(tickets_.front()->waiter));
+    hooks_.on_report(std::move(tickets_.front()->report));
     tickets_.pop_front();
     reported_.notify_all();
   }

@@ -13,7 +13,7 @@
 
 namespace foveal::station {
 
-/// Takes the report of one part.
+/// Gets one part's report the moment that it has its verdict. It must be quick.
 using Waiter = std::function<void(const PartReport&)>;
 
 /// One camera's parts, from their triggers to their verdicts. Each gets exactly one, in order and
@@ -29,7 +29,7 @@ class Cycle {
     /// The moment that a part has its verdict.
     std::function<void(const PartReport&)> on_verdict;
     /// Later, when it is also known what became of its reject.
-    std::function<void(PartReport, Waiter)> on_report;
+    std::function<void(PartReport)> on_report;
   };
 
   explicit Cycle(Hooks hooks);
@@ -53,8 +53,8 @@ class Cycle {
   /// Gives up each with this id whose verdict has not gone out.
   void withdraw(const std::string& part, const Error& why);
 
-  /// Those that are not yet reported.
-  [[nodiscard]] std::size_t open_parts() const;
+  [[nodiscard]] std::size_t parts_without_verdict() const;
+  /// Of those that are not yet reported.
   void await_fewer_than(std::size_t parts);
   /// Counts up ten times a second.
   [[nodiscard]] std::uint16_t heartbeat() const { return heartbeat_; }

@@ -10,6 +10,7 @@ namespace {
 
 /// Where the recipe has no engine.deadline_ms.
 constexpr double kUsualDeadlineMs = 1'000;
+constexpr double kEnginesGraceMs = 1'000;
 /// Beyond so many parts in one of its stages, a camera is not ready.
 constexpr std::size_t kMostInHand = 256;
 /// Those that come after that hold only an error.
@@ -95,7 +96,7 @@ std::string Lane::why_not_ready() const {
   if (results_.waiting() >= kMostInHand) {
     return "the PLC does not take its results";
   }
-  if (cycle_.open_parts() >= kMostInHand || outbox_.waiting() >= kMostInHand) {
+  if (cycle_.parts_without_verdict() >= kMostInHand || outbox_.waiting() >= kMostInHand) {
     return "too many parts wait";
   }
   return station_.deployment()->engine->status().health == Health::down
@@ -234,8 +235,21 @@ void Lane::run(Shot shot, const Cycle::TicketRef& ticket, const Deployment& depl
   }
   shot.origin = *origin;
   shot.sequence.clear();
-  shot.options.deadline = std::chrono::duration<double, std::milli>(deadline_ms(deployed));
+  // The cycle keeps the deadline. The engine would refuse a part on a forecast, after one slow run.
+  const double deadline = deadline_ms(deployed);
+  shot.options.deadline =
+      std::chrono::duration<double, std::milli>(deadline > 0 ? deadline + kEnginesGraceMs : 0);
+  if (const Clock::time_point due = after(shot.options.arrived.value_or(Clock::now()), deadline);
+      deadline > 0) {
+    shot.read = [read = std::move(shot.read), due](const ReadPlan& reading) {
+      if (Clock::now() > due) {
+        fail(ErrorCode::timeout, "its turn came after its deadline");
+      }
+      return read(reading);
+    };
+  }
   // The PLC has the verdict before the reject is saved.
+  shot.options.awaits_reject = true;
   shot.save = [this, ticket, is_repeat = shot.is_repeat](const Frame& frame, Answer& answer) {
     std::optional<Verdict>& verdict = std::get<Result>(answer.outcome).verdict;
     const std::string why = doubt(is_repeat);
@@ -343,14 +357,9 @@ void Lane::announce(const PartReport& report) {
   }
 }
 
-void Lane::report(PartReport report, Waiter waiter) {
-  const auto deliver = [this, report = std::move(report), waiter = std::move(waiter)] {
-    station_.on_report(report);
-    if (waiter) {
-      waiter(report);
-    }
-  };
-  if (!outbox_.post(deliver, kMostUnreported)) {
+void Lane::report(PartReport report) {
+  if (!outbox_.post([this, report = std::move(report)] { station_.on_report(report); },
+                    kMostUnreported)) {
     const std::scoped_lock lock(tally_mutex_);
     ++tally_.counts.unreported;
   }

@@ -87,7 +87,7 @@ class Lane {
   [[nodiscard]] std::string why_not_ready_locking() const;
   [[nodiscard]] std::vector<Alarm> alarms() const;
   void announce(const PartReport& report);
-  void report(PartReport report, Waiter waiter);
+  void report(PartReport report);
 
   const SourceSettings& source_;
   const Surroundings& station_;

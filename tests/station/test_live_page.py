@@ -47,7 +47,7 @@ def test_the_page_follows_the_line(tmp_path):
         )
         until(lambda: page.value("document.querySelector('.view img').naturalWidth") == 68)
         until(lambda: cards(page) == [f"Part {part}" for part in [HOSTILE, *bad[-2::-1]]])
-        until(lambda: page.value("document.querySelector('.reject img').naturalWidth") == 68)
+        until(lambda: page.value("document.querySelector('.reject img')?.naturalWidth") == 68)
         assert page.value("document.querySelectorAll('img[src=x]').length") == 0
         for path in ".passed", ".failed", ".times", ".deadline":
             assert page.value(f"document.querySelector('{path}').getTotalLength()") > 0
@@ -101,11 +101,12 @@ def test_teaching_needs_the_token_and_changes_the_models_digest(taught):
     bank = taught.with_suffix(".bank").read_bytes()
     with Station(taught) as station:
         station.trigger()
-        assert not station.state["can_teach"]
+        assert station.rows(1) and not station.state["can_teach"]
         for path in "good?serial=1", "undo":
             station.ask(f"/station/top/{path}", b"").assert_refused(403, "--token-file")
     with Station(taught, token="s3cret") as station:
         before = station.trigger().json
+        assert station.rows(1)[0]["reject"]
         assert station.ask("/station/top/reject?serial=1&size=32").body[:2] == b"\xff\xd8"
         assert station.ask("/station/top/frame").body[:2] == b"\xff\xd8"
         station.ask("/station/top/good?serial=1", b"", headers={}).assert_refused(401)
@@ -114,6 +115,7 @@ def test_teaching_needs_the_token_and_changes_the_models_digest(taught):
         assert station.ask("/station/top/good?serial=1", b"").json["pass"]
         after = station.trigger().json
         assert after["verdict"] == "OK" and after["model"] != before["model"]
+        station.rows(2)
         station.ask("/station/top/good?serial=2", b"").assert_refused(404, "not saved")
         assert station.ask("/station/top/undo", b"").status == 200
         assert station.trigger().json["model"] == before["model"]

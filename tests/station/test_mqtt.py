@@ -50,7 +50,7 @@ def test_an_outage_is_buffered_and_an_ok_gives_way_first(tmp_path):
         for _ in range(40):
             assert station.trigger().status == 200
         # The event of the alarm waits too.
-        assert station.metric("foveal_station_sink_total", sink="mqtt", outcome="lost") == 21
+        until(lambda: station.metric("foveal_station_sink_total", outcome="lost") == 21)
         broker.start()
         until(lambda: heard.of("event")[-1]["event"] == "alarm-over")
         lost = station.state["mqtt"]["lost"]

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import pytest
 
 from harness import foveal
-from rejects import small_disk
+from rejects import small_disk, stand_in_disk
 from servers import until
 from stations import (
     Station,
@@ -72,6 +72,7 @@ def test_text_stays_text_in_the_record_and_its_csv(tmp_path):
     with Station(recipe) as station:
         for part in guarded + plain:
             assert str(station.trigger(f"part={quote(part)}").json["part"]) == part
+        station.rows(len(guarded + plain))
         assert [row["part"] for row in station.rows(1, f"part={quote(guarded[-1])}")] == ["'); --"]
         text = station.ask("/station/top/record.csv").body.decode()
         assert text == foveal("record", recipe).out and text.startswith("\ufeffserial,")
@@ -112,3 +113,18 @@ def test_a_full_disk_is_an_alarm_and_loses_no_verdict_or_row(tmp_path):
             ballast.unlink()
             until(lambda: "record" not in station.alarms)
             assert [row["part"] for row in station.rows(40)] == list(range(1, 41))
+
+
+@pytest.mark.unsanitized("it preloads a library")
+def test_a_slow_disk_delays_no_verdict_and_the_row_names_its_file(tmp_path):
+    bad = next(filter(is_bad, range(1, 99)))
+    recipe = write_replay(tmp_path, [bad], '[rejects]\nfolder = "rejects"', deadline_ms=1000)
+    stuck = tmp_path / "stuck"
+    with Station(recipe, env=stand_in_disk(stuck=stuck)) as station, station.plc() as plc:
+        stuck.touch()
+        assert plc.inspect(1) == verdict_of(bad)
+        [beat] = plc.read(0)
+        until(lambda: plc.read(0)[0] > beat + 25)
+        stuck.unlink()
+        [row] = station.rows(1)
+        assert row["judged"] and (tmp_path / "rejects" / row["reject"]).is_file()

@@ -84,6 +84,7 @@ def test_rtsp_from_mediamtx_across_an_outage(tmp_path):
                     lines = [station.trigger().json for _ in range(3)]
                     assert [id_in(line) for line in lines] == [part] * 3
                     assert lines[0]["frame"] < lines[1]["frame"] < lines[2]["frame"]
+            station.rows(8)
             shown = [station.ask(f"/{path}").body.decode() for path in ("station", "metrics")]
             shown += [station.ask("/station/top/record.csv").body.decode(), json.dumps(lines)]
         with server.showing(GOOD):

@@ -61,6 +61,10 @@ void CameraWatch::add_result(bool is_ng, double score) {
     high_rate_ = drifted_score_ = std::nullopt;
     return;
   }
+  // A frozen picture is one part, however often it comes.
+  if (repeats_ > 0) {
+    return;
+  }
   const Baseline& usual = *baseline_;
   const double images = static_cast<double>(usual.images);
   const double rate = mean_after_adding(verdicts_, is_ng);
