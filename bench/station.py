@@ -190,7 +190,8 @@ class Faults:
             8: (disk / "ballast").unlink,
             10: lambda: one.process.send_signal(signal.SIGHUP),
         }
-        self.camera, self.fill = camera, lambda: peers.fill(disk)
+        self.camera = camera
+        self.fill: Callable[[], object] = lambda: peers.fill(disk)
         self.camera_due = 0.0
 
     def before(self, number: int) -> None:

@@ -16,6 +16,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "io/address.h"
+#include "io/bytes.h"
 #include "io/files.h"
 #include "line/verdict_keys.h"
 #include "pipeline/loading/open_model.h"
@@ -154,7 +155,8 @@ std::string Recipe::to_toml() const { return write_recipe(*keys_, all_keys(), {}
 
 void Recipe::save(const fs::path& path) const {
   const std::string text = write_recipe(*keys_, all_keys(), fs::absolute(path).parent_path());
-  write_file(path, {reinterpret_cast<const std::uint8_t*>(text.data()), text.size()});
+  write_file(path, bytes_of(text),
+             masking_each_line(text) == text ? Readers::usual : Readers::owner);
 }
 
 ReadOptions Recipe::read_options() const {

@@ -103,7 +103,7 @@ int undo(const Command& command, bool json) {
           "--undo takes only its recipe");
   RecipeFlags recipe = command.keys;
   recipe.path = command.undo;
-  const std::string bank = teach::undo_update(recipe.load());
+  const std::string bank = teach::undo_update(recipe.load()).bank;
   console().print((json ? json_text({{"bank", bank}})
                         : printable(bank) + " is as it was before its latest update") +
                   '\n');

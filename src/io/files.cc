@@ -52,7 +52,7 @@ std::optional<int> own_descriptor(const fs::path& path) {
   return std::nullopt;
 }
 
-void replace(const fs::path& path, const fs::file_status& old, Bytes bytes) {
+void replace(const fs::path& path, const fs::file_status& old, Bytes bytes, Readers readers) {
   if (path.has_parent_path()) {
     fs::create_directories(path.parent_path());
   }
@@ -61,21 +61,23 @@ void replace(const fs::path& path, const fs::file_status& old, Bytes bytes) {
     draft.set_permissions(old.permissions());
     // A power cut must not cost the old file as well as the new one.
     draft.sync();
+  } else if (readers == Readers::owner) {
+    draft.set_permissions(fs::perms::owner_read | fs::perms::owner_write);
   }
   draft.publish(path);
 }
 
-void write_to(const fs::path& path, Bytes bytes) {
+void write_to(const fs::path& path, Bytes bytes, Readers readers) {
   // This throws on a loop of links, so the recursion below ends.
   const fs::file_status status = fs::status(path);
   if (const std::optional<int> descriptor = own_descriptor(path)) {
     write_all(*descriptor, bytes);
   } else if (fs::is_symlink(path)) {
-    write_to(path.parent_path() / fs::read_symlink(path), bytes);
+    write_to(path.parent_path() / fs::read_symlink(path), bytes, readers);
   } else if (fs::exists(status) && !fs::is_regular_file(status)) {
     write_to_device(path, bytes);
   } else {
-    replace(path, status, bytes);
+    replace(path, status, bytes, readers);
   }
 }
 
@@ -210,9 +212,9 @@ void refuse_to_overwrite(const fs::path& output, const std::vector<fs::path>& in
   }
 }
 
-void write_file(const fs::path& path, Bytes bytes) {
+void write_file(const fs::path& path, Bytes bytes, Readers readers) {
   try {
-    write_to(path, bytes);
+    write_to(path, bytes, readers);
   } catch (const std::system_error& error) {
     fail(ErrorCode::bad_file, "{}: cannot be written: {}", path.native(), error.code().message());
   }

@@ -76,8 +76,12 @@ void require_output(const std::filesystem::path& path, std::string_view extensio
 void refuse_to_overwrite(const std::filesystem::path& output,
                          const std::vector<std::filesystem::path>& inputs);
 
+/// Of a new file. One that is replaced keeps its own.
+enum class Readers { usual, owner };
+
 /// Writes the whole file or leaves `path` as it was. Makes missing folders and follows links.
 /// A device, a pipe or /dev/stdout cannot be replaced, and is written to directly.
-void write_file(const std::filesystem::path& path, std::span<const std::uint8_t> bytes);
+void write_file(const std::filesystem::path& path, std::span<const std::uint8_t> bytes,
+                Readers readers = Readers::usual);
 
 }  // namespace foveal

@@ -114,6 +114,11 @@ toml::table parse_table(std::string_view text, const std::string& name) {
     for (auto left = error.source().begin.line; left > 0; --left) {
       std::getline(lines, line);
     }
+    if (const std::size_t equals = line.find('=');
+        lowercase(line.substr(0, equals)).find("pass") != std::string::npos &&
+        equals != std::string::npos) {
+      line.replace(equals, std::string::npos, "= ***");
+    }
     fail(ErrorCode::bad_recipe, "{}:{}: this is not valid TOML: {}\n  {}", name,
          error.source().begin.line, error.description(),
          masking_urls(std::string(trim(line))).substr(0, 200));

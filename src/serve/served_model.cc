@@ -213,7 +213,8 @@ void ServedModel::reload_after(const std::function<bool()>& change,
     if (has_changed) {
       take_back();
     }
-    throw Error(*error);
+    fail(error->code(), "nothing has changed, since the recipe cannot be reloaded: {}",
+         error->what());
   }
 }
 

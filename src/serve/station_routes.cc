@@ -120,6 +120,11 @@ std::pair<sqlite::Row, std::filesystem::path> reject_in(const Route& route,
   if (rows.empty() || rows.front()[record::kSerial] != std::to_string(serial)) {
     throw Refusal(404, fmt::format("this camera's record has no serial number {}", serial));
   }
+  // A record in memory counts anew after a restart.
+  if (const std::string time = query.text("timestamp");
+      !time.empty() && time != rows.front()[record::kTimestamp]) {
+    throw Refusal(409, "that serial number is another part's now");
+  }
   const std::filesystem::path folder =
       reject_table().read(station.deployment()->recipe.keys().main).folder;
   const std::filesystem::path file =
@@ -132,7 +137,7 @@ std::pair<sqlite::Row, std::filesystem::path> reject_in(const Route& route,
 
 Reply reject_reply(const Route& route, const Head& head) {
   constexpr std::int64_t kLargestSide = 4'096;
-  const CameraQuery query(head, {"serial", "size"});
+  const CameraQuery query(head, {"serial", "timestamp", "size"});
   const std::int64_t side = query.number("size").value_or(kLargestSide);
   require(side > 0 && side <= kLargestSide, "the size goes from 1 to {}", kLargestSide);
   // However many browsers ask, one image is in memory.
@@ -155,7 +160,10 @@ Recipe recipe_to_teach(const Route& route, const Options& options) {
 
 Reply learn_good(const Route& route, const Head& head, const Options& options) {
   const Recipe recipe = recipe_to_teach(route, options);
-  const auto [row, file] = reject_in(route, CameraQuery(head, {"serial"}));
+  const CameraQuery query(head, {"serial", "timestamp"});
+  require(!query.text("timestamp").empty(),
+          "give the row's timestamp too, so that no other part is taught");
+  const auto [row, file] = reject_in(route, query);
   if (row[record::kJudged] != "1") {
     throw Refusal(409, "that part could not be judged, so its image may not show a good part");
   }
@@ -175,8 +183,12 @@ Reply learn_good(const Route& route, const Head& head, const Options& options) {
 Reply undo_learning(const Route& route, const Head& head, const Options& options) {
   const CameraQuery none(head, {});
   const Recipe recipe = recipe_to_teach(route, options);
-  // If the reload fails, the file is still undone, which is the safe side.
-  route.model->reload_after([&] { return !teach::undo_update(recipe).empty(); }, [] {});
+  teach::Undone undone;
+  const auto undo = [&] {
+    undone = teach::undo_update(recipe);
+    return true;
+  };
+  route.model->reload_after(undo, [&] { teach::redo_update(undone); });
   options.note(route.model->name() + ": the latest update was undone");
   route.model->station()->publish_event("undo");
   return {.body = json_text({{"undone", true}}) + '\n'};

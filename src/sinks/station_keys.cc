@@ -122,7 +122,7 @@ const Table<RecordOptions>& record_table() {
 }
 
 ModbusOptions read_modbus_options(const Entries& entries) {
-  const Stated<ModbusOptions> stated =
+  Stated<ModbusOptions> stated =
       modbus_table().read(entries, {.enabled = has_table(entries, "modbus")});
   if (stated.enabled && stated.allow.empty() &&
       !Network::parse(stated.host).value_or(Network()).is_loopback()) {
@@ -133,7 +133,7 @@ ModbusOptions read_modbus_options(const Entries& entries) {
 }
 
 MqttOptions read_mqtt_options(const Entries& entries) {
-  const Stated<MqttOptions> stated = mqtt_table().read(entries);
+  Stated<MqttOptions> stated = mqtt_table().read(entries);
   if (has_table(entries, "mqtt") && stated.broker.host.empty()) {
     fail(ErrorCode::bad_recipe, "[mqtt] does not say where to publish; set mqtt.broker");
   }

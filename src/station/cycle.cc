@@ -93,12 +93,13 @@ std::optional<Origin> Cycle::begin(const TicketRef& ticket, const Origin& frame,
 
 bool Cycle::judge(const TicketRef& ticket, const Answer& answer, bool is_in_doubt) {
   const std::scoped_lock lock(mutex_);
-  if (ticket->is_judged || Clock::now() > ticket->report.answer.due) {
+  if (ticket->is_judged) {
     return false;
   }
-  ticket->accept(answer, is_in_doubt);
+  const bool is_in_time = Clock::now() < ticket->report.answer.due;
+  is_in_time ? ticket->accept(answer, is_in_doubt) : ticket->miss_deadline();
   advance();
-  return true;
+  return is_in_time;
 }
 
 void Cycle::close(const TicketRef& ticket, const Answer& answer, bool is_in_doubt) {

@@ -18,13 +18,13 @@ constexpr std::size_t kMostUnreported = 100'000;
 /// Each keeps a camera's buffer.
 constexpr std::size_t kMostUnseen = 8;
 
-/// Makes a result NG. Returns whether it was OK.
+/// Makes a result NG, if there is a reason. Returns whether there is.
 bool overrule(std::optional<Verdict>& verdict, const std::string& why) {
-  if (!verdict || why.empty()) {
-    return false;
+  if (verdict && !why.empty()) {
+    verdict->ok = false;
+    verdict->reasons.push_back(why);
   }
-  verdict->reasons.push_back(why);
-  return std::exchange(verdict->ok, false);
+  return !why.empty();
 }
 
 std::string sequence_of(const SourceSettings& source) { return "source " + source.name; }
@@ -61,6 +61,7 @@ void Lane::stop() {
   lock.unlock();
   cycle_.await_fewer_than(1);
   outbox_.await_fewer_than(1);
+  sights_.await_fewer_than(1);
 }
 
 double Lane::deadline_ms(const Deployment& deployed) const {
@@ -147,13 +148,24 @@ void Lane::keep_taking() {
     return !pending_.empty() || (!is_winding_down_ && !has_ended_);
   };
   while (goes_on()) {
-    if (const std::optional error =
-            error_of([this] { source_.takes_triggers() ? answer_trigger() : pass_frame(); })) {
+    if (const std::optional error = error_of(
+            [this] { source_.takes_triggers() ? answer_trigger() : void(pass_frame()); })) {
       warn_once(source_.name, with_source(source_.name, *error).what());
       std::this_thread::sleep_for(Camera::kTick);
     }
   }
+  error_of([this] { pass_waiting_frames(); });
   error_of([this] { end_tracks(); });
+}
+
+/// At a stop, for the parts whose frames have come and are not yet read.
+void Lane::pass_waiting_frames() {
+  const bool has_parts = source_.trigger == TriggerMode::hardware ||
+                         source_.kind == SourceSettings::Kind::watched_folder;
+  const Clock::time_point stopped_at = Clock::now();
+  while (has_parts && !has_ended_ && camera_->fault().empty() &&
+         pass_frame().value_or(stopped_at) < stopped_at) {
+  }
 }
 
 void Lane::answer_trigger() {
@@ -184,13 +196,14 @@ void Lane::answer_trigger() {
   run(std::move(shot), first.ticket, *station_.deployment());
 }
 
-void Lane::pass_frame() {
+std::optional<Clock::time_point> Lane::pass_frame() {
   // Files can wait, and so lose nothing.
   if (!source_.is_live()) {
     const std::shared_ptr engine = station_.deployment()->engine;
     cycle_.await_fewer_than(kMostUnseen * engine->description().streams *
                             engine->description().batch);
-    outbox_.await_fewer_than(kMostUnseen / 2);
+    outbox_.await_fewer_than(kMostUnseen);
+    sights_.await_fewer_than(kMostUnseen);
   }
   std::optional shot = camera_->next();
   const std::shared_ptr deployed = station_.deployment();
@@ -198,7 +211,7 @@ void Lane::pass_frame() {
     end_tracks();
   }
   if (!shot || shot->is_outage) {
-    return;
+    return std::nullopt;
   }
   ++frames_;
   const Description& recipe = deployed->engine->description();
@@ -217,7 +230,8 @@ void Lane::pass_frame() {
   shot->options.arrived = arrived;
   if (recipe.has_tracks) {
     tracking_ = deployed;
-    return run_tracked(*std::move(shot), *deployed);
+    run_tracked(*std::move(shot), *deployed);
+    return arrived;
   }
   const double deadline = deadline_ms(*deployed);
   const Cycle::TicketRef ticket =
@@ -226,6 +240,7 @@ void Lane::pass_frame() {
              .due = deadline > 0 ? after(arrived, deadline) : Clock::time_point::max()}},
            *deployed);
   run(*std::move(shot), ticket, *deployed);
+  return arrived;
 }
 
 void Lane::run(Shot shot, const Cycle::TicketRef& ticket, const Deployment& deployed) {
@@ -252,12 +267,12 @@ void Lane::run(Shot shot, const Cycle::TicketRef& ticket, const Deployment& depl
   shot.options.awaits_reject = true;
   shot.save = [this, ticket, is_repeat = shot.is_repeat](const Frame& frame, Answer& answer) {
     std::optional<Verdict>& verdict = std::get<Result>(answer.outcome).verdict;
-    const std::string why = doubt(is_repeat);
-    bool is_in_doubt = overrule(verdict, why);
-    if (!cycle_.judge(ticket, answer, is_in_doubt)) {
-      is_in_doubt = overrule(verdict, "its part had been given up");
+    const bool is_in_doubt = overrule(verdict, doubt(is_repeat));
+    if (!cycle_.judge(ticket, answer, is_in_doubt) && answer.is_ok()) {
+      overrule(verdict, "its part had been given up");
+      return look_at(frame, answer, true);
     }
-    look_at(frame, answer, is_in_doubt || !why.empty());
+    look_at(frame, answer, is_in_doubt);
   };
   submit(*deployed.engine, std::move(shot),
          [this, ticket](const Answer& answer) { cycle_.close(ticket, answer); });
@@ -307,7 +322,8 @@ void Lane::add_tracked(const Part& part, const Origin& origin, std::vector<Count
 
 void Lane::submit(Engine& engine, Shot shot, std::function<void(const Answer&)> on_answer) {
   shot.options.urgent = source_.is_live() || source_.takes_triggers();
-  shot.options.when_full = source_.is_live() ? WhenFull::refuse : WhenFull::wait;
+  const bool can_wait = !source_.is_live() || source_.kind == SourceSettings::Kind::watched_folder;
+  shot.options.when_full = can_wait ? WhenFull::wait : WhenFull::refuse;
   if (shot.failure) {
     shot.read = nullptr;
   }
@@ -329,7 +345,7 @@ void Lane::submit(Engine& engine, Shot shot, std::function<void(const Answer&)> 
 }
 
 void Lane::look_at(const Frame& frame, const Answer& answer, bool is_in_doubt) {
-  outbox_.post([this, sight = Sight{frame, std::get<Result>(answer.outcome), answer.origin.part},
+  sights_.post([this, sight = Sight{frame, std::get<Result>(answer.outcome), answer.origin.part},
                 is_in_doubt]() mutable { monitor_.see(std::move(sight), is_in_doubt); },
                source_.is_live() ? kMostUnseen : kMostInHand);
 }

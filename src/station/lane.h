@@ -67,7 +67,9 @@ class Lane {
   // On the camera's thread.
   void keep_taking();
   void answer_trigger();
-  void pass_frame();
+  /// Returns when it arrived, if there was one.
+  std::optional<Clock::time_point> pass_frame();
+  void pass_waiting_frames();
   void run(Shot shot, const Cycle::TicketRef& ticket, const Deployment& deployed);
   void run_tracked(Shot shot, const Deployment& deployed);
   void end_tracks();
@@ -114,7 +116,8 @@ class Lane {
   std::size_t frames_ = 0;
   std::atomic<bool> has_ended_ = false;
 
-  /// Last, since their threads use the rest.
+  /// Last, since their threads use the rest. A report that waits must not hold up an alarm.
+  Outbox sights_;
   Outbox outbox_;
   Cycle cycle_;
   std::thread thread_;

@@ -17,7 +17,7 @@
 namespace foveal::station {
 namespace {
 
-/// Each has a hundred Modbus registers and three threads.
+/// Each has a hundred Modbus registers and four threads.
 constexpr std::size_t kMostCameras = 64;
 
 std::string fixed_keys_of(const Entries& entries) {

@@ -44,8 +44,13 @@ Station::Station(Deployment deployed, Hooks hooks)
   }
 }
 
+Station::~Station() {
+  error_of([this] { stop(); });
+}
+
 void Station::expect(const Deployment& deployed, const std::vector<SourceSettings>& sources) {
   std::vector<std::optional<health::Baseline>> baselines;
+  baselines.reserve(sources.size());
   for (const SourceSettings& source : sources) {
     baselines.push_back(source.baseline.empty()
                             ? std::nullopt
@@ -82,12 +87,13 @@ void Station::stop() {
   }
   std::ranges::for_each(lanes_, &Lane::stop);
   if (modbus_) {
+    modbus::Server& server = *modbus_;
     const Clock::time_point end = Clock::now() + kPatienceWithPlc;
-    while (modbus_->clients() > 0 && Clock::now() < end &&
+    while (server.clients() > 0 && Clock::now() < end &&
            std::ranges::any_of(lanes_, &Lane::untaken_results)) {
       std::this_thread::sleep_for(kWatchEvery / 10);
     }
-    modbus_->close();
+    server.close();
     // For the triggers that came meanwhile.
     std::ranges::for_each(lanes_, &Lane::stop);
   }
@@ -153,6 +159,12 @@ Status Station::status() const {
   }
   if (modbus_) {
     now.modbus = {modbus_->port(), modbus_->clients(), modbus_->refused()};
+  }
+  for (const CameraStatus& camera : now.cameras) {
+    now.record.lost += camera.tally.counts.unreported;
+    if (now.mqtt) {
+      now.mqtt->lost += camera.tally.counts.unreported;
+    }
   }
   return now;
 }

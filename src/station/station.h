@@ -34,7 +34,7 @@ class Station {
   Station(Deployment deployed, Hooks hooks);
   Station(const Station&) = delete;
   Station& operator=(const Station&) = delete;
-  ~Station() { stop(); }
+  ~Station();
 
   void start();
   /// From now on each trigger is NG.

@@ -103,13 +103,12 @@ std::vector<std::string> summary_of(const Status& status) {
   for (const CameraStatus& camera : status.cameras) {
     const Counts& counts = camera.tally.counts;
     lines.push_back(fmt::format(
-        "{}: {}{}{}{}{}{}", camera.source->name, counted(counts.parts, "part"),
+        "{}: {}{}{}{}{}", camera.source->name, counted(counts.parts, "part"),
         status.has_verdicts ? fmt::format(", {} OK, {} NG", counts.ok, counts.ng + counts.unjudged)
                             : "",
         clause(counts.unjudged, "could not be judged"),
         clause(counts.not_ready, "came while it was not ready"),
-        clause(camera.untaken_results, "not taken by the PLC"),
-        clause(counts.unreported, "not reported")));
+        clause(camera.untaken_results, "not taken by the PLC")));
   }
   if (status.record.lost > 0) {
     lines.push_back(fmt::format("the record has lost {}", counted(status.record.lost, "part")));

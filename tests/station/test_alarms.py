@@ -1,15 +1,26 @@
 """A baseline from `check`, and the alarms that it makes possible."""
 
 import json
+import subprocess
 
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
 import foveal as library
-from harness import EXAMPLE, foveal
+from harness import BIN, EXAMPLE, foveal
 from servers import until
-from stations import Broker, Station, Subscriber, is_bad, save_pictures, write_replay, write_station
+from stations import (
+    UNJUDGED,
+    Broker,
+    Plc,
+    Station,
+    Subscriber,
+    is_bad,
+    save_pictures,
+    write_replay,
+    write_station,
+)
 
 PHOTO = Image.open(EXAMPLE / "images" / "part-6.jpg").convert("L").resize((256, 192))
 #: It finds no fault in any picture.
@@ -66,6 +77,26 @@ def test_a_spoilt_picture_raises_its_alarm_and_no_part_is_ok(tmp_path, alarm, ch
         with Station(recipe, keys=keys | {"source.top.reject_on_alarm": False}) as station:
             assert {station.trigger().json["verdict"] for _ in range(60)} == {"OK"}
             assert station.alarms == {alarm}
+
+
+def test_a_reader_that_stalls_does_not_hold_up_an_alarm(tmp_path):
+    save_views(tmp_path / "parts", 8, lambda image: image.point(lambda level: level * 0.5))
+    recipe = write_station(tmp_path, 'address = "parts"')
+    keys = record_baseline(recipe, save_views(tmp_path / "usual", 5), LENIENT)
+    command = [
+        BIN / "foveal",
+        "run",
+        recipe,
+        "--json",
+        *(f"--set={k}={v}" for k, v in keys.items()),
+    ]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "pipesize": 4096}
+    with subprocess.Popen(command, **pipes) as run:
+        try:
+            with Plc(int(run.stderr.readline().split()[-1])) as plc:
+                assert [plc.inspect(part) for part in range(1, 101)][-1] == UNJUDGED
+        finally:
+            run.kill()
 
 
 def alarms_after(recipe, keys):

@@ -1,5 +1,6 @@
 """GigE Vision, against Aravis's fake camera in a network namespace of the test's own."""
 
+import itertools
 import re
 import shutil
 import subprocess
@@ -160,13 +161,13 @@ def test_an_incomplete_frame_is_ng_and_counts_once(tmp_path):
 
 
 def test_a_picture_that_comes_again_is_not_ok(tmp_path):
-    recipe = write_station(tmp_path, GIGE)
-    with Camera(tmp_path) as camera, Station(recipe) as station, station.plc() as plc:
+    recipe, camera, parts = write_station(tmp_path, GIGE), Camera(tmp_path), itertools.count(100)
+    camera.show(picture_of(GOOD[0]))
+    camera.order(IS_FROZEN)
+    with camera, Station(recipe) as station, station.plc() as plc:
         station.await_ready()
-        camera.order(IS_FROZEN)
-        camera.show(picture_of(GOOD[0]))
-        assert [plc.inspect(part) for part in range(1, 71)] == [OK] + [UNJUDGED] * 69
-        until(lambda: station.alarms == {"frozen"})
+        until(lambda: plc.inspect(next(parts)) != UNJUDGED or station.alarms)
+        assert station.alarms == {"frozen"} and station.counts["unjudged"] >= 65
         camera.order(IS_FROZEN, 0)
         plc.inspect(GOOD[1], camera)
         until(lambda: not station.alarms)

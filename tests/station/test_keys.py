@@ -46,6 +46,7 @@ def test_a_wrong_key_is_named(tmp_path, keys, words):
         (f'address = "{CAMERA.replace("://", ":/")}"', "must start with rtsp://"),
         (f'address = ["{CAMERA}"]', "an address or a path"),
         (f"address = {CAMERA}", "not valid TOML"),
+        ("password = s3cr3t", "not valid TOML"),
         (f'trigger2 = "{CAMERA}"', "is not a key"),
         (f'delay_ms = "{CAMERA}"', "must be a number"),
         ('address = "gige://admin:s3cr3t@10.0.0.7"', "an address or a path"),
@@ -84,11 +85,13 @@ def test_a_missing_library_names_its_package(tmp_path, variable, source, more, p
 
 def test_a_saved_recipe_is_the_same_station_and_no_report_has_its_password(tmp_path):
     more = f"""[[source]]\nname = "side"\naddress = "{CAMERA}"
-[[source]]\nname = "gige"\naddress = "gige://10.0.0.7"\nfeatures = {{ Gain = 1.5, GainAuto = "Off" }}
+[[source]]\nname = "gige"\naddress = "gige://10.0.0.7"
+features = {{ Gain = 1.5, GainAuto = "Off" }}
 [[source]]\nname = "inbox"\naddress = "watch://inbox"\n"""
     recipe = write_replay(tmp_path, [1, 2], more)
     library.Recipe(recipe).save(tmp_path / "moved" / "line.toml")
     text = (tmp_path / "moved" / "line.toml").read_text()
+    assert (tmp_path / "moved" / "line.toml").stat().st_mode & 0o077 == 0
     for address in "../parts", CAMERA, "gige://10.0.0.7", "watch://../inbox":
         assert f'address = "{address}"' in text
     saved = library.Recipe(tmp_path / "moved" / "line.toml")

@@ -101,28 +101,34 @@ def test_teaching_needs_the_token_and_changes_the_models_digest(taught):
     bank = taught.with_suffix(".bank").read_bytes()
     with Station(taught) as station:
         station.trigger()
-        assert station.rows(1) and not station.state["can_teach"]
+        earlier = station.rows(1)[0]["timestamp"]
+        assert not station.state["can_teach"]
         for path in "good?serial=1", "undo":
             station.ask(f"/station/top/{path}", b"").assert_refused(403, "--token-file")
     with Station(taught, token="s3cret") as station:
         before = station.trigger().json
-        assert station.rows(1)[0]["reject"]
+        good = f"/station/top/good?serial=1&timestamp={station.rows(1)[0]['timestamp']}"
+        station.ask("/station/top/good?serial=1", b"").assert_refused(400, "timestamp")
+        station.ask(f"/station/top/good?serial=1&timestamp={earlier}", b"").assert_refused(409)
         assert station.ask("/station/top/reject?serial=1&size=32").body[:2] == b"\xff\xd8"
-        assert station.ask("/station/top/frame").body[:2] == b"\xff\xd8"
-        station.ask("/station/top/good?serial=1", b"", headers={}).assert_refused(401)
-        station.ask("/station/top/good?serial=9", b"").assert_refused(404, "serial number 9")
+        until(lambda: station.ask("/station/top/frame").body[:2] == b"\xff\xd8")
+        station.ask(good, b"", headers={}).assert_refused(401)
+        station.ask(good.replace("=1&", "=9&"), b"").assert_refused(404, "serial number 9")
         station.ask("/station/top/undo", b"").assert_refused(400, "no update to undo")
-        assert station.ask("/station/top/good?serial=1", b"").json["pass"]
+        assert station.ask(good, b"").json["pass"]
         after = station.trigger().json
         assert after["verdict"] == "OK" and after["model"] != before["model"]
         station.rows(2)
-        station.ask("/station/top/good?serial=2", b"").assert_refused(404, "not saved")
-        assert station.ask("/station/top/undo", b"").status == 200
-        assert station.trigger().json["model"] == before["model"]
+        station.ask("/station/top/reject?serial=2").assert_refused(404, "not saved")
 
         text = taught.read_text()
         taught.write_text(text.replace('"marked"', '"good"'))
-        station.ask("/station/top/good?serial=1", b"").assert_refused(500, "only a restart")
+        station.ask("/station/top/undo", b"").assert_refused(500, "nothing has changed")
+        taught.write_text(text)
+        assert station.ask("/station/top/undo", b"").status == 200
+        assert station.trigger().json["model"] == before["model"]
+        taught.write_text(text.replace('"marked"', '"good"'))
+        station.ask(good, b"").assert_refused(500, "only a restart")
     assert taught.with_suffix(".bank").read_bytes() == bank
 
 

@@ -79,6 +79,15 @@ def test_an_earlier_ok_is_not_read_for_a_new_part_with_its_id(tmp_path):
         assert [plc.take(), plc.take()] == [(7, UNJUDGED), (7, NG)]
 
 
+def test_another_clients_reading_does_not_let_a_result_be_taken_unseen(tmp_path):
+    with Station(write_replay(tmp_path, BAD)) as station, station.plc() as plc:
+        with station.plc(source_address=("127.0.1.7", 0)) as screen:
+            plc.trigger(7)
+            until(lambda: screen.read(2) == [7])
+        plc.write(1, 7)
+        assert plc.read(4) == [1] and plc.take() == (7, NG)
+
+
 def test_results_that_the_plc_does_not_take_lose_no_ng(tmp_path):
     with Station(write_replay(tmp_path, range(1, 301))) as station, station.plc() as plc:
         for part in range(1, 257):

@@ -52,7 +52,22 @@ def test_rows_outlast_a_restart_under_their_limits(tmp_path):
     assert [row["serial"] for row in kept] == [i for i in range(21, 81) if i != 30]
     assert kept[0]["model"] != kept[-1]["model"]
     assert len(foveal("record", file, "--part=40", "--camera=top", "--json").lines) == 2
-    foveal("record", file, "--from=yesterday").assert_refused(2, "2027-03-01")
+    assert len(foveal("record", file, "--from=2021-01-01T00:00:00Z", "--json").lines) == 59
+    for time in "yesterday", "2027-13-01":
+        foveal("record", file, "--from", time).assert_refused(2, "2027-03-01")
+
+
+def test_a_record_that_is_moved_away_begins_anew(tmp_path):
+    file = tmp_path / "log" / "parts.db"
+    with Station(write_replay(tmp_path, more=RECORD, trigger="http")) as station:
+        station.trigger("part=before")
+        station.rows(1)
+        archive = file.rename(tmp_path / "monday.db")
+        station.trigger("part=after")
+    assert [query(one, "SELECT part FROM parts") for one in (archive, file)] == [
+        [("before",)],
+        [("after",)],
+    ]
 
 
 def test_an_export_is_whole_across_its_pages(tmp_path):

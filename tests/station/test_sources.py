@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 from contextlib import contextmanager
 
 import numpy as np
@@ -28,7 +29,6 @@ from stations import (
     picture_of,
     require,
     save_pictures,
-    verdict_of,
     write_replay,
     write_station,
 )
@@ -153,13 +153,43 @@ def test_a_file_that_is_written_over_is_not_taken_for_the_earlier_part(watching)
     assert [plc.take(), plc.take()] == [(1, UNJUDGED), (2, OK)]
 
 
-def test_a_watched_folder_that_goes_is_an_alarm_until_it_is_back(watching):
-    station, plc, inbox, _ = watching
-    inbox.rename(inbox.with_name("gone"))
+def test_a_watched_folder_that_goes_is_an_alarm_and_its_old_files_are_no_parts(watching):
+    station, plc, inbox, ready = watching
+    away = inbox.rename(inbox.with_name("away"))
     until(lambda: station.alarms == {"offline"})
-    save_pictures(inbox.with_name("new"), [GOOD]).rename(inbox)
-    assert plc.take() == (1, verdict_of(GOOD))
+    away.rename(inbox)
     until(lambda: not station.alarms)
+    shutil.copy(ready[GOOD], inbox)
+    assert plc.take() == (1, OK)
+
+
+def test_tidying_a_watched_folder_makes_no_parts(watching):
+    station, plc, inbox, ready = watching
+    os.link(ready[GOOD], inbox / "linked.png")
+    assert plc.take() == (1, OK)
+    save_pictures(inbox / "day", [GOOD])
+    assert plc.take() == (2, OK)
+    (inbox / "linked.png").rename(inbox / "day" / "done.png")
+    (inbox / "day").rename(inbox / "monday")
+    archive = (inbox / "monday").rename(inbox.with_name("archive"))
+    shutil.copy(ready[GOOD], archive / "more.png")
+    shutil.copy(ready[BAD], inbox / "last.png")
+    assert plc.take() == (3, NG) and station.counts["parts"] == 3
+
+
+def test_a_file_is_late_from_when_it_was_written_and_a_stop_leaves_none_out(tmp_path):
+    recipe = write_station(tmp_path, 'address = "watch://inbox"', trigger="none", deadline_ms=100)
+    with Station(recipe) as station:
+        assert station.alarms == {"offline"}
+        (tmp_path / "inbox").mkdir()
+        station.await_ready()
+        station.process.send_signal(signal.SIGSTOP)
+        os.waitpid(station.process.pid, os.WUNTRACED)
+        save_pictures(tmp_path / "inbox", range(1, 101))
+        time.sleep(0.2)
+        station.stop()
+        station.process.send_signal(signal.SIGCONT)
+    assert station.said("top: 100 parts, 0 OK, 100 NG")
 
 
 def test_with_tracks_each_part_has_one_verdict(tmp_path):

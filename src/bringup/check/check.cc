@@ -598,6 +598,12 @@ Report check(const Recipe& recipe, const Options& options, const Progress& progr
           : save_frames(options, recipe.read_options(), scratch.emplace().path());
   Report report = Checklist(recipe, std::move(images), options, progress).run();
   if (report.baseline && report.passes()) {
+    if (constexpr std::size_t kEnough = 100; report.baseline->images < kEnough) {
+      warn(
+          fmt::format("a baseline from under {} images may not know all that is normal, and so "
+                      "raise false alarms",
+                      kEnough));
+    }
     report.baseline->write(options.baseline);
     report.baseline_file = options.baseline;
   }

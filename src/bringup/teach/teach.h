@@ -112,8 +112,15 @@ struct UpdateReport {
 UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs,
                     bool any_size = false, const Progress& progress = {});
 
-/// Takes back the latest update that is not yet undone, and returns the bank's path.
-std::filesystem::path undo_update(const Recipe& recipe);
+struct Undone {
+  std::filesystem::path bank;
+  /// As it was with the update.
+  std::vector<std::uint8_t> content;
+};
+
+/// Takes back the latest update that is not yet undone.
+Undone undo_update(const Recipe& recipe);
+void redo_update(const Undone& undone);
 
 /// One line of JSON, without its line end.
 std::string to_json(const Report& report);

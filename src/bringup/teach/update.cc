@@ -15,6 +15,7 @@
 #include "core/descriptor.h"
 #include "core/fail.h"
 #include "graph/model_digest.h"
+#include "io/bytes.h"
 #include "io/files.h"
 
 namespace foveal::teach {
@@ -33,8 +34,8 @@ Descriptor lock_folder_of(const std::filesystem::path& file) {
 
 /// Where the bank is kept that this one was updated from. The name follows this one's content, so a
 /// bank that was taught anew has none.
-std::filesystem::path predecessor_of(const std::filesystem::path& bank) {
-  return std::filesystem::path(bank.string() + ".earlier") / content_digest({&bank, 1});
+std::filesystem::path predecessor_of(const std::filesystem::path& bank, Bytes content) {
+  return std::filesystem::path(bank.string() + ".earlier") / content_digest({}, text_of(content));
 }
 
 void forget_oldest_predecessors(const std::filesystem::path& folder) {
@@ -48,14 +49,10 @@ void forget_oldest_predecessors(const std::filesystem::path& folder) {
 }
 
 /// Neither a full disk nor a power cut leaves an update that cannot be undone.
-void replace_bank(const std::filesystem::path& path, const bank::Bank& bank) {
-  const ScratchFolder scratch;
-  const std::filesystem::path draft = scratch.path() / path.filename();
-  bank::write_bank(draft, bank);
-  const std::filesystem::path kept =
-      predecessor_of(path).replace_filename(predecessor_of(draft).filename());
+void replace_bank(const std::filesystem::path& path, Bytes next) {
+  const std::filesystem::path kept = predecessor_of(path, next);
   write_file(kept, read_file(path, ErrorCode::bad_file));
-  write_file(path, read_file(draft, ErrorCode::bad_file));
+  write_file(path, next);
   forget_oldest_predecessors(kept.parent_path());
 }
 
@@ -132,27 +129,37 @@ UpdateReport update(const Recipe& recipe, const std::vector<std::string>& inputs
     }
   };
   FeatureReader(recipe, bank.layers).read(paths, use, step);
-  if (report.added_patches > 0) {
-    replace_bank(report.bank, bank);
-  }
-  const Inspector after(recipe);
+  // The bank changes last, so that it stays as it was after any error.
+  const ScratchFolder scratch;
+  const std::filesystem::path draft = scratch.path() / report.bank.filename();
+  bank::write_bank(draft, bank);
+  const Inspector after(with_path(recipe, "decode.bank", draft));
   for (UpdateReport::Part& part : report.parts) {
     part.after = after.judge(part.source).score;
     step();
   }
+  if (report.added_patches > 0) {
+    replace_bank(report.bank, read_file(draft, ErrorCode::bad_file));
+  }
   return report;
 }
 
-std::filesystem::path undo_update(const Recipe& recipe) {
-  std::filesystem::path bank = bank_to_update(recipe);
+Undone undo_update(const Recipe& recipe) {
+  const std::filesystem::path bank = bank_to_update(recipe);
   bank::read_bank(bank);
   const Descriptor lock = lock_folder_of(bank);
-  const std::filesystem::path kept = predecessor_of(bank);
+  Undone undone{bank, read_file(bank, ErrorCode::bad_file)};
+  const std::filesystem::path kept = predecessor_of(bank, undone.content);
   require(std::filesystem::exists(kept), "{} has no update to undo", bank.string());
   bank::read_bank(kept);
   write_file(bank, read_file(kept, ErrorCode::bad_file));
   std::filesystem::remove(kept);
-  return bank;
+  return undone;
+}
+
+void redo_update(const Undone& undone) {
+  const Descriptor lock = lock_folder_of(undone.bank);
+  replace_bank(undone.bank, undone.content);
 }
 
 }  // namespace foveal::teach

@@ -66,7 +66,7 @@ void CameraWatch::add_result(bool is_ng, double score) {
     return;
   }
   const Baseline& usual = *baseline_;
-  const double images = static_cast<double>(usual.images);
+  const auto images = static_cast<double>(usual.images);
   const double rate = mean_after_adding(verdicts_, is_ng);
   const auto count = static_cast<double>(verdicts_.size());
   const double pooled = (rate * count + static_cast<double>(usual.ng)) / (count + images);

@@ -9,7 +9,9 @@ bool Handshake::spoil(std::uint16_t id) {
     is_waiting |= result.id == id;
     if (result.id == id && result.grade == Grade::ok) {
       result.grade = Grade::unjudged;
-      was_shown_ &= &result != &results_.front();
+      if (&result == &results_.front()) {
+        readers_.clear();
+      }
     }
   }
   return is_waiting;
@@ -27,17 +29,20 @@ void Handshake::withdraw(std::uint16_t id) {
   spoil(id);
 }
 
-Handshake::Waiting Handshake::show() {
+Handshake::Waiting Handshake::show(const std::string& client) {
   const std::scoped_lock lock(mutex_);
-  was_shown_ = !results_.empty();
-  return was_shown_ ? results_.front() : Waiting();
+  if (results_.empty()) {
+    return {};
+  }
+  readers_.insert(client);
+  return results_.front();
 }
 
-void Handshake::take(std::uint16_t id) {
+void Handshake::take(std::uint16_t id, const std::string& client) {
   const std::scoped_lock lock(mutex_);
-  if (was_shown_ && results_.front().id == id) {
+  if (readers_.contains(client) && results_.front().id == id) {
     results_.pop_front();
-    was_shown_ = false;
+    readers_.clear();
   }
 }
 

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <deque>
 #include <mutex>
+#include <set>
+#include <string>
 
 #include "sinks/part_report.h"
 
@@ -24,11 +26,11 @@ class Handshake {
   /// A new part has this id, so an earlier part's OK must not be read under it.
   void withdraw(std::uint16_t id);
 
-  /// The oldest, or zeros. It counts as read.
-  Waiting show();
-  /// It has no effect unless that is the oldest and has been read. A PLC writes its registers over
-  /// and over, and what it wrote for an earlier part must not take a result unseen.
-  void take(std::uint16_t id);
+  /// The oldest, or zeros. It counts as read by the client with this address.
+  Waiting show(const std::string& client);
+  /// It has no effect unless that is the oldest, and this client has read it. A PLC writes its
+  /// registers over and over, and what it wrote for an earlier part must not take a result unseen.
+  void take(std::uint16_t id, const std::string& client);
 
   [[nodiscard]] std::size_t waiting() const;
 
@@ -37,7 +39,8 @@ class Handshake {
 
   mutable std::mutex mutex_;
   std::deque<Waiting> results_;
-  bool was_shown_ = false;
+  /// Of the oldest.
+  std::set<std::string> readers_;
 };
 
 }  // namespace foveal::modbus

@@ -21,15 +21,8 @@ constexpr std::size_t kBlockSize = 100;
 constexpr std::size_t kHeadSize = 7;
 
 enum Holding : std::size_t { kPartId, kTakenId };
-enum Input : std::size_t {
-  kHeartbeat,
-  kReady,
-  kResultId,
-  kVerdict,
-  kWaiting,
-  kAlarms,
-  kCounters = 10
-};
+enum Input : std::size_t { kHeartbeat, kReady, kResultId, kVerdict, kWaiting, kAlarms };
+constexpr std::size_t kCounters = 10;
 
 const Api& api() {
   static const Api loaded = [] {
@@ -115,14 +108,14 @@ void Server::keep_accepting() {
                                : std::ranges::any_of(options_.allow, [&](const Network& one) {
                                    return one.holds(peer);
                                  })) {
-      error_of([&] { admit(std::move(socket)); });
+      error_of([&] { admit(std::move(socket), peer.text()); });
     } else if (constexpr std::uint64_t kMostTold = 10; ++refused_ <= kMostTold) {
       warn(fmt::format("Modbus refused {}, which is not in modbus.allow", peer.text()));
     }
   }
 }
 
-void Server::admit(Descriptor socket) {
+void Server::admit(Descriptor socket, std::string address) {
   const auto claim = [](const Client& client) {
     return std::pair(!client.has_left, client.heard_at.load());
   };
@@ -133,6 +126,7 @@ void Server::admit(Descriptor socket) {
   setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
   Client& client = clients_.emplace_back();
   client.socket = std::move(socket);
+  client.address = std::move(address);
   client.thread = std::thread([this, &client] {
     ++client_count_;
     error_of([&] { converse(client); });
@@ -167,7 +161,7 @@ void Server::converse(Client& client) {
       return;
     }
     client.heard_at = Clock::now();
-    const Refusal refusal = obey(message.subspan(kHeadSize), shown);
+    const Refusal refusal = obey(client, message.subspan(kHeadSize), shown);
     if ((refusal == Refusal::none
              ? api().modbus_reply(context.get(), buffer.data(), size, &mapping)
              : api().modbus_reply_exception(context.get(), buffer.data(), refusal)) < 0) {
@@ -176,7 +170,7 @@ void Server::converse(Client& client) {
   }
 }
 
-Refusal Server::obey(Bytes request, Registers& shown) {
+Refusal Server::obey(const Client& client, Bytes request, Registers& shown) {
   const int function = request[0];
   const std::size_t first = word_at(request, 1);
   const std::size_t count = function == kWriteOne ? 1 : word_at(request, 3);
@@ -195,14 +189,14 @@ Refusal Server::obey(Bytes request, Registers& shown) {
   if (function == kReadHolding) {
     std::ranges::copy(holding_, shown.begin());
   } else if (function == kReadInputs) {
-    read_inputs(first, count, shown);
+    read_inputs(client, first, count, shown);
   } else {
-    return write(first, request.last(2 * count));
+    return write(client, first, request.last(2 * count));
   }
   return Refusal::none;
 }
 
-Refusal Server::write(std::size_t first, Bytes values) {
+Refusal Server::write(const Client& client, std::size_t first, Bytes values) {
   const std::size_t offset = first % kBlockSize;
   const std::size_t count = values.size() / 2;
   if (offset + count > kTakenId + 1) {
@@ -216,7 +210,7 @@ Refusal Server::write(std::size_t first, Bytes values) {
   }
   if (offset + count > kTakenId) {
     own[kTakenId] = word_at(values, values.size() - 2);
-    block.results->take(own[kTakenId]);
+    block.results->take(own[kTakenId], client.address);
   }
   if (std::exchange(own[kPartId], part) != part && part != 0) {
     block.trigger(part);
@@ -224,7 +218,8 @@ Refusal Server::write(std::size_t first, Bytes values) {
   return Refusal::none;
 }
 
-void Server::read_inputs(std::size_t first, std::size_t count, Registers& shown) {
+void Server::read_inputs(const Client& client, std::size_t first, std::size_t count,
+                         Registers& shown) {
   for (std::size_t start = first / kBlockSize * kBlockSize; start < first + count;
        start += kBlockSize) {
     const Block& block = blocks_[start / kBlockSize];
@@ -234,7 +229,7 @@ void Server::read_inputs(std::size_t first, std::size_t count, Registers& shown)
     own[kHeartbeat] = now.heartbeat;
     own[kReady] = now.is_ready ? 1 : 0;
     if (first <= start + kVerdict && first + count > start + kResultId) {
-      const Handshake::Waiting oldest = block.results->show();
+      const Handshake::Waiting oldest = block.results->show(client.address);
       own[kResultId] = oldest.id;
       own[kVerdict] = static_cast<std::uint16_t>(oldest.grade);
     }

@@ -59,6 +59,7 @@ class Server {
  private:
   struct Client {
     Descriptor socket;
+    std::string address;
     std::atomic<Clock::time_point> heard_at = Clock::now();
     std::atomic<bool> has_left = false;
     std::thread thread;
@@ -66,13 +67,13 @@ class Server {
   using Registers = std::vector<std::uint16_t>;
 
   void keep_accepting();
-  void admit(Descriptor socket);
+  void admit(Descriptor socket, std::string address);
   void dismiss(std::list<Client>::iterator client);
   void converse(Client& client);
   /// Carries out a request, from its function code on. It fills what the reply is to show.
-  Refusal obey(Bytes request, Registers& shown);
-  Refusal write(std::size_t first, Bytes values);
-  void read_inputs(std::size_t first, std::size_t count, Registers& shown);
+  Refusal obey(const Client& client, Bytes request, Registers& shown);
+  Refusal write(const Client& client, std::size_t first, Bytes values);
+  void read_inputs(const Client& client, std::size_t first, std::size_t count, Registers& shown);
 
   const ModbusOptions options_;
   Descriptor listener_;

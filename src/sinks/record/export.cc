@@ -36,7 +36,12 @@ std::string cell_of(const sqlite::Row& row, std::size_t column) {
       trim(text).find_first_of("=+-@") == 0 || text.find_first_of("\t\r\n") == 0;
   const bool is_name = column == kPart || column == kCamera;
   std::string cell = is_formula || (is_name && looks_like_value(text)) ? "\"'" : "\"";
-  for (const char c : text) {
+  for (char before = 0; const char c : text) {
+    // In much of the world, a spreadsheet ends a cell at a semicolon, whatever the quotes say.
+    if (std::exchange(before, c) == ';' &&
+        std::string_view("=+-@").find(c) != std::string_view::npos) {
+      cell += '\'';
+    }
     cell.append(c == '"' ? 2 : 1, c);
   }
   return cell + '"';

@@ -1,6 +1,7 @@
 #include "sinks/record/part_log.h"
 
 #include <fmt/ranges.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -58,20 +59,31 @@ sqlite::Database open_to_write(const std::filesystem::path& path) {
   return database;
 }
 
-void require_time(const std::string& text) {
-  constexpr std::string_view kForm = "0000-00-00T00:00:00.000Z";
-  constexpr std::array<std::size_t, 6> kEnds{0, 10, 16, 19, 23, 24};
-  const auto fits = [](char given, char form) {
-    return form == '0' ? given >= '0' && given <= '9' : given == form;
+std::optional<std::uint64_t> inode_of(const std::filesystem::path& file) {
+  struct stat status{};
+  return stat(file.c_str(), &status) == 0 ? std::optional(status.st_ino) : std::nullopt;
+}
+
+/// As much of a timestamp as was given, which sorts before all that start so.
+std::string checked_time(const std::string& given) {
+  constexpr std::string_view kForm = "0000-00-00T00:00:00.000";
+  constexpr std::array<std::size_t, 5> kEnds{0, 10, 16, 19, 23};
+  std::string text = given.substr(0, given.size() - (given.ends_with('Z') ? 1 : 0));
+  const auto fits = [](char c, char form) {
+    return form == '0' ? c >= '0' && c <= '9' : c == form;
+  };
+  const auto is_within = [&](std::size_t at, int least, int most) {
+    const int value = at < text.size() ? std::stoi(text.substr(at, 2)) : least;
+    return value >= least && value <= most;
   };
   require(std::ranges::count(kEnds, text.size()) > 0 &&
-              std::ranges::equal(text, kForm.substr(0, text.size()), fits),
-          "a time is in UTC, such as 2027-03-01 or 2027-03-01T14:05; not '{:.40}'", text);
+              std::ranges::equal(text, kForm.substr(0, text.size()), fits) && is_within(5, 1, 12) &&
+              is_within(8, 1, 31) && is_within(11, 0, 24) && is_within(14, 0, 59),
+          "a time is in UTC, such as 2027-03-01 or 2027-03-01T14:05; not '{:.40}'", given);
+  return text;
 }
 
 std::vector<sqlite::Row> search(sqlite::Database& database, const Query& query) {
-  require_time(query.from);
-  require_time(query.to);
   std::string conditions;
   sqlite::Row values;
   const auto narrow = [&](std::string_view condition, const std::string& value) {
@@ -85,8 +97,8 @@ std::vector<sqlite::Row> search(sqlite::Database& database, const Query& query) 
   narrow(has_index ? "camera =" : "+camera =", query.camera);
   narrow(has_index ? "verdict =" : "+verdict =", query.verdict);
   narrow("part =", query.part);
-  narrow("+timestamp >=", query.from);
-  narrow("+timestamp <", query.to);
+  narrow("+timestamp >=", checked_time(query.from));
+  narrow("+timestamp <", checked_time(query.to));
   narrow(query.newest_first ? "serial <" : "serial >",
          query.after ? std::to_string(*query.after) : "");
   return database.run(fmt::format("SELECT {} FROM parts WHERE 1{} ORDER BY serial {} LIMIT {}",
@@ -106,6 +118,7 @@ Search open_to_read(const std::filesystem::path& path) {
 PartLog::PartLog(RecordOptions options)
     : options_(std::move(options)),
       database_(open_to_write(options_.path)),
+      inode_(inode_of(options_.path)),
       backlog_{kMostUnwritten},
       writer_(&PartLog::keep_writing, this) {}
 
@@ -177,7 +190,23 @@ void PartLog::flush() {
   }
 }
 
+/// Rows that went on into a deleted file would be lost unseen.
+void PartLog::follow_path() {
+  if (options_.path.empty() || (inode_ && inode_of(options_.path) == inode_)) {
+    return;
+  }
+  if (std::exchange(inode_, std::nullopt)) {
+    error_of([this] { database_.run("PRAGMA wal_checkpoint(TRUNCATE)"); });
+    database_ = open_to_write({});
+    warn(fmt::format("{} was moved or deleted, so the record starts anew there",
+                     options_.path.string()));
+  }
+  database_ = open_to_write(options_.path);
+  inode_ = inode_of(options_.path);
+}
+
 void PartLog::write(const std::deque<Unwritten>& rows) {
+  follow_path();
   database_.run("BEGIN IMMEDIATE");
   for (const Unwritten& row : rows) {
     database_.run("INSERT INTO parts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row.values);

@@ -75,13 +75,16 @@ class PartLog {
   };
 
   void keep_writing();
-  /// These two need `database_mutex_`.
+  /// These need `database_mutex_`.
   void flush();
+  void follow_path();
   void write(const std::deque<Unwritten>& rows);
 
   const RecordOptions options_;
   std::mutex database_mutex_;
   sqlite::Database database_;
+  /// Of the file that it has open.
+  std::optional<std::uint64_t> inode_;
 
   mutable std::mutex mutex_;
   std::condition_variable closed_;

@@ -26,11 +26,13 @@ constexpr int kMostMisses = 2;
 /// A larger step in the ids is a restart, and counts as one lost frame.
 constexpr int kLargestGap = 1'000;
 
-/// Of a sixteenth of the bytes, which is enough for a sensor's noise to show.
+/// Of a sixteenth of the bytes, which is enough for a sensor's noise to show. The step is a prime,
+/// so that the runs fall on all columns.
 std::size_t fingerprint_of(std::span<const std::uint8_t> bytes) {
-  constexpr std::size_t kRun = 256;
+  constexpr std::size_t kRun = 64;
+  constexpr std::size_t kStep = 1'021;
   std::size_t all = 0;
-  for (std::size_t at = 0; at < bytes.size(); at += 16 * kRun) {
+  for (std::size_t at = 0; at < bytes.size(); at += kStep) {
     all = 31 * all + std::hash<std::string_view>()(text_of(bytes.subspan(at)).substr(0, kRun));
   }
   return all;
@@ -139,6 +141,7 @@ class GenICamCamera final : public Camera {
       fail(ErrorCode::device_missing, "it sends frames that no trigger asked for");
     }
     last_id_ = first->id;
+    fingerprint_ = fingerprint_of(first->bytes);
   }
 
   /// Tries to be, where it is not.
