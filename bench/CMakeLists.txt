@@ -1,10 +1,14 @@
 find_package(OpenCV 5 REQUIRED COMPONENTS core imgproc dnn)
 
-add_executable(foveal_bench backends.cc cascade.cc contest.cc filters.cc jpeg.cc letterbox.cc
+add_executable(foveal_bench backends.cc c_api.cc cascade.cc contest.cc filters.cc jpeg.cc letterbox.cc
                             main.cc pipeline.cc peak.cc pixels.cc warps.cc)
 set_source_files_properties(peak.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DIR}")
 target_link_libraries(foveal_bench PRIVATE foveal_api ${OpenCV_LIBS})
+# The C API's own sources, so that both contenders call one copy of the library.
+get_target_property(c_sources foveal_c SOURCES)
+list(TRANSFORM c_sources PREPEND ../src/c_api/)
+target_sources(foveal_bench PRIVATE ${c_sources})
 
 add_library(letterbox_loop MODULE letterbox_loop.cc)
 target_link_libraries(letterbox_loop PRIVATE foveal::foveal)

@@ -32,7 +32,7 @@ NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
 NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects, line.cascade]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]
-SUITES += [decoding.decoding, binding.python, tuning.check, serving_faults.soak]
+SUITES += [decoding.decoding, binding.python, binding.c_api, tuning.check, serving_faults.soak]
 SUITES += [teaching.anomalies, teaching.teach, line.ocr, line.tracking, line.mot_scores]
 SUITES += [station.station, station.alarms, station.station_soak]
 

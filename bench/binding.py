@@ -1,4 +1,4 @@
-"""What calling from Python costs, and what a second Python thread gains."""
+"""What calling from Python or C costs, and what a second Python thread gains."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import foveal
-from bench.common import ROOT, Contest, one_cpu, show
+from bench.common import ROOT, Contest, judge, mean_speedup, native, one_cpu, show
 
 CALLS = 20
 
@@ -99,3 +99,13 @@ def _two_threads() -> None:
         )
     for contest in (letterboxes, cropped):
         show("Two Python threads, each with its own 1080p frame", [contest])
+
+
+def c_api() -> bool:
+    """A frame's run, and reading its boxes."""
+    example = ROOT / "examples" / "inspection"
+    with one_cpu():
+        pairs = native("c-api", example / "recipe.toml", example / "images" / "part-1.jpg")
+    pooled = {name: [ms for pair in pairs for ms in pair.ms[name]] for name in pairs[0].ms}
+    show("A frame through the C API", [Contest(pairs[0].job, pooled)])
+    return judge("Its time beside C++'s", mean_speedup(pairs, "C"), at_most=1.01)

@@ -39,6 +39,7 @@ void geometry_suite();
 void warps_suite();
 void filters_suite();
 void copy_suite();
+void c_api_suite(const std::string& recipe, const std::string& image);
 void peak_suite();
 void executorch_suite(const std::string& model);
 void threads_suite();

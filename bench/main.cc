@@ -25,6 +25,7 @@ int main(int argc, char** argv) {
         {"threads", threads_suite},
         {"peak", peak_suite},
         {"copy", copy_suite},
+        {"c-api", [&] { c_api_suite(args.at(1), args.at(2)); }},
         {"backend", [&] { backend_suite(args.at(1), args.at(2), args.at(3)); }},
         {"executorch", [&] { executorch_suite(args.at(1)); }},
         {"chain", [&] { chain_suite(args.at(1), args.at(2), args.at(3)); }},

@@ -73,7 +73,7 @@ def timed_parts(has_camera: bool) -> tuple[list[float], list[dict[str, Any]]]:
         source = f'address = "gige://127.0.0.1"\nfeatures = {{ {features} }}' if camera else source
         (folder / "line.toml").write_text(
             f'{DETECTOR}{source}\ntrigger = "modbus"\n[modbus]\nport = 0\n{broker.table}'
-            '[engine]\ndeadline_ms = 100\n[rejects]\nfolder = "ng"\n[record]\npath = "parts.db"'
+            '[engine]\ndeadline_ms = 200\n[rejects]\nfolder = "ng"\n[record]\npath = "parts.db"'
         )
         station = stack.enter_context(peers.Station(folder / "line.toml"))
         page = stack.enter_context(support("browsers").chromium(folder))

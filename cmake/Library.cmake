@@ -17,7 +17,7 @@ foveal_export_only(foveal _ZN6foveal* _ZNK6foveal* _ZT?N6foveal*)
 add_library(foveal::foveal ALIAS foveal)
 
 include(CMakePackageConfigHelpers)
-write_basic_package_version_file(fovealConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+write_basic_package_version_file(fovealConfigVersion.cmake COMPATIBILITY SameMinorVersion)
 file(CONFIGURE OUTPUT foveal.pc @ONLY CONTENT [[
 prefix=${pcfiledir}/../..
 libdir=${prefix}/lib

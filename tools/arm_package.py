@@ -74,7 +74,7 @@ def build_arm_package() -> None:
     )
     tree = Tree(FOLDER, options, "arm-tools", "arm-package", "aarch64")
     tree.configure()
-    tree.build("foveal", "foveal_cli", quiet=True)
+    tree.build("foveal_c", "foveal_cli", quiet=True)
     with replacing_packages(DIST / "arm"), tempfile.TemporaryDirectory() as scratch:
         root = lay_out_tarball(tree, _arm_wheel("package", "onnxruntime"), Path(scratch))
         substitutes = root / "lib" / "foveal" / "libfoveal_older_gcc.so"

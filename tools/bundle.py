@@ -67,6 +67,7 @@ def bundle(root: Path, licences: Path, tree: Tree = RELEASE) -> None:
         call(patchelf, "--remove-rpath", binary)
         # A RUNPATH would hide a conda Python's own libstdc++, which its other packages then lack.
         path = f"$ORIGIN/{os.path.relpath(private, binary.parent)}"
+        path += ":$ORIGIN" if binary.name.startswith("libfoveal_c.") else ""
         call(patchelf, "--force-rpath", "--set-rpath", path, binary)
 
     licences.mkdir(parents=True, exist_ok=True)

@@ -16,7 +16,7 @@ from tools.shell import JOBS, ROOT, announce, call
 # A folder of src/ may use only those before it.
 LAYERS = ["core", "ops", "io", "graph", "recipe", "backends", "bank", "results", "tasks"]
 LAYERS += ["pipeline", "line", "engine", "sources", "sinks", "api", "sensors", "bringup"]
-LAYERS += ["station", "serve", "cli"]
+LAYERS += ["station", "serve", "cli", "c_api"]
 # All that other folders may include of tasks/. None of these tells which task a model has.
 TASKS_INTERFACE = {"tasks/decoding.h", "tasks/metadata.h", "tasks/presets.h"}
 # The only other way to learn it is to read the key.
@@ -39,6 +39,7 @@ def _include_fault(path: Path, bracket: str, header: str) -> str | None:
     used = header.split("/")[0]
     if path.parts[0] == "include":
         standard = bracket == "<" and not {"/", "."} & set(header)
+        standard |= path.name == "foveal_c.h" and header in ("stddef.h", "stdint.h")
         return None if standard or used == "foveal" else f"a public header may not include {header}"
     if path.parts[0] == "src":
         layer = path.parts[1]
@@ -143,7 +144,7 @@ def lint(paths: list[Path], *, fix: bool) -> None:
         stubbed = {path.with_suffix(".py") for path in python if path.suffix == ".pyi"}
         if source := [path for path in python if path.parts[0] != "tests" and path not in stubbed]:
             call(tools / "mypy", "--scripts-are-modules", *source)
-    if cpp := chosen(_files(".h", ".cc")):
+    if cpp := chosen(_files(".h", ".cc", ".c")):
         announce("clang-format, the layer check and clang-tidy")
         mode = ["-i"] if fix else ["--dry-run", "--Werror"]
         call(prefix("lint") / "bin" / "clang-format", *mode, *cpp)

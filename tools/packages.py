@@ -100,7 +100,7 @@ def replacing_packages(folder: Path) -> Iterator[None]:
 
 def build_packages() -> None:
     RELEASE.configure(modules=True)
-    RELEASE.build("foveal", "foveal_cli", quiet=True)
+    RELEASE.build("foveal_c", "foveal_cli", quiet=True)
     with replacing_packages(DIST):
         for build in (_build_tarball, _build_wheel):
             with tempfile.TemporaryDirectory() as scratch:

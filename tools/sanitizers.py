@@ -22,6 +22,7 @@ INPUT_TESTS = [
     "tests/fuzz",
     "tests/tasks",
     "tests/teach/test_bank.py",
+    "tests/c_api",
     "tests/cases/test_answers.py",
     *SERVER_TESTS,
 ]

@@ -97,6 +97,11 @@ std::vector<EndedPart> Follower::follow(const Origin& origin, Result& result,
 
   std::vector<EndedPart> ended;
   if (done.has_restarted) {
+    // What is in a zone will be counted into it again.
+    for (auto& [key, one] : followed_) {
+      std::ranges::for_each(one.passages, [](Passage& way) { way.end(false); });
+      add_crossings(one);
+    }
     give_up_all(kBrokeOff, ended);
     loose_.clear();
   }
@@ -208,11 +213,6 @@ void Follower::end(std::int64_t key, bool has_left, std::vector<EndedPart>& ende
 
 void Follower::give_up_all(std::string_view why, std::vector<EndedPart>& ended) {
   for (auto& [key, one] : std::exchange(followed_, {})) {
-    if (why == kBrokeOff) {
-      // What is in a zone will be counted into it again.
-      std::ranges::for_each(one.passages, [](Passage& way) { way.end(false); });
-      add_crossings(one);
-    }
     if (!why.empty()) {
       one.record.cut_short(why);
     }

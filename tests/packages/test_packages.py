@@ -209,6 +209,20 @@ def test_the_systems_compiler_links_the_tarball(away, unpacked, tool):
     assert "absent.toml" in caught.stderr
 
 
+def test_c_links_the_tarball_and_cmake_refuses_another_minor_version(away, unpacked):
+    if not all(shutil.which(name, path=os.defpath) for name in ("cmake", "cc")):
+        pytest.skip("the system has no cmake or no compiler")
+    project = shutil.copytree(ROOT / "examples" / "c", away / "c")
+    configure = ["cmake", f"-DCMAKE_PREFIX_PATH={unpacked}", "."]
+    run(project, *configure, env={"PATH": os.defpath})
+    run(project, "cmake", "--build", ".", env={"PATH": os.defpath})
+    assert "scratch" in run(away, project / "detect", *JOB)
+    lists = project / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("foveal REQUIRED", "foveal 0.0.9 REQUIRED"))
+    done = subprocess.run(configure, cwd=project, capture_output=True, text=True, check=False)
+    assert done.returncode != 0 and "compatible" in done.stderr
+
+
 def test_the_library_exports_the_public_api_and_nothing_else(unpacked):
     headers = "".join(file.read_text() for file in (unpacked / "include" / "foveal").iterdir())
     nm = next((ROOT / ".dev" / "build" / "bin").glob("*-gnu-nm"))

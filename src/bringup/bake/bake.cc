@@ -14,6 +14,7 @@
 #include "graph/onnx.h"
 #include "io/codecs/codec.h"
 #include "pipeline/loaded_model.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/preprocessing/further_inputs.h"
 #include "pipeline/preprocessing/model_input.h"
 #include "pipeline/preprocessing/resolve.h"
@@ -46,7 +47,7 @@ std::optional<RawFormat> frames_to_take(const Options& options, const Settings& 
 
 OnnxDocument read_original(const Settings& settings) {
   if (settings.model.path.empty()) {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+    fail_for_no_model();
   }
   if (settings.preprocess.keep_depth) {
     fail(ErrorCode::bad_recipe, "preprocess.keep_depth cannot be baked: a baked model takes bytes");

@@ -12,6 +12,7 @@
 #include "io/files.h"
 #include "io/folders.h"
 #include "io/npy.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/settings.h"
 #include "results/field.h"
 
@@ -320,7 +321,7 @@ Report dump(const Recipe& recipe, const std::vector<std::string>& inputs, const 
 std::vector<Layer> list_layers(const Recipe& recipe, const Options& options) {
   const fs::path model = read_settings(recipe.keys().main).model.path;
   if (model.empty()) {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+    fail_for_no_model();
   }
   const std::vector<Layer> layers = list_layers(read_graph(model));
   require(!layers.empty(), "{} shows no layers; only ONNX and TFLite models do", model.string());

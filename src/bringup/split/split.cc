@@ -12,6 +12,7 @@
 #include "core/tensors.h"
 #include "io/files.h"
 #include "pipeline/loading/fallbacks.h"
+#include "pipeline/loading/no_model.h"
 #include "recipe/stages.h"
 #include "tasks/decoding.h"
 
@@ -22,7 +23,7 @@ namespace fs = std::filesystem;
 
 void require_whole_onnx(const Entries& entries, const fs::path& model) {
   if (model.empty()) {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+    fail_for_no_model();
   }
   require(count_stages(entries) == 0,
           "the recipe has stages already; split one stage's file, and add a [[stage]] table");

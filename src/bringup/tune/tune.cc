@@ -14,6 +14,7 @@
 #include "core/fail.h"
 #include "core/warning_log.h"
 #include "io/files.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/stages/stages.h"
 #include "recipe/stages.h"
 
@@ -399,7 +400,7 @@ Report tune(const Recipe& recipe, const Options& options, const Progress& progre
     require_output(options.output, ".toml");
   }
   if (!recipe.get("model.path")) {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+    fail_for_no_model();
   }
   Report report = Search(recipe, options, progress).run();
   // It was measured with so many, and `run` and `profile` differ in their default.

@@ -17,9 +17,7 @@ class NoModel final : public Model {
   [[nodiscard]] const ModelInfo& info() const override { return info_; }
   [[nodiscard]] std::string backend() const override { return "zxing-cpp"; }
   [[nodiscard]] std::string device() const override { return "cpu"; }
-  [[nodiscard]] std::unique_ptr<Session> open_session() const override {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
-  }
+  [[nodiscard]] std::unique_ptr<Session> open_session() const override { fail_for_no_model(); }
 
  private:
   ModelInfo info_;
@@ -54,5 +52,9 @@ OpenModel open_for_running(const Entries& entries, int max_streams, const ModelL
 }
 
 bool has_model(const Model& model) { return dynamic_cast<const NoModel*>(&model) == nullptr; }
+
+void fail_for_no_model() {
+  fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+}
 
 }  // namespace foveal

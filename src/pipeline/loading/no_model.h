@@ -17,4 +17,7 @@ OpenModel open_for_running(const Entries& entries, int max_streams, const ModelL
 
 bool has_model(const Model& model);
 
+/// For what cannot do without one.
+[[noreturn]] void fail_for_no_model();
+
 }  // namespace foveal

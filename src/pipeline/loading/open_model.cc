@@ -8,6 +8,7 @@
 #include "pipeline/loading/cuda_defaults.h"
 #include "pipeline/loading/fallbacks.h"
 #include "pipeline/loading/input_range.h"
+#include "pipeline/loading/no_model.h"
 #include "pipeline/loading/threads.h"
 #include "pipeline/preprocessing/resolve.h"
 #include "pipeline/settings.h"
@@ -20,7 +21,7 @@ OpenModel open_entries(Entries entries, int max_streams, const ModelLoader& load
                        const std::vector<std::filesystem::path>& other_models) {
   const Settings settings = read_settings(entries);
   if (settings.model.path.empty()) {
-    fail(ErrorCode::bad_recipe, "the recipe names no model; set model.path");
+    fail_for_no_model();
   }
   require_device(settings.preprocess.device);
   Cpus pinned_cpus = cpus_to_pin(settings);

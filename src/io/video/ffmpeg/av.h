@@ -44,6 +44,17 @@ Owned<Object> own(Object* object) {
   return Owned<Object>(object);
 }
 
+inline Owned<AVFrame> new_frame(AVPixelFormat format, int width, int height) {
+  Owned<AVFrame> frame = own(av_frame_alloc());
+  frame->format = format;
+  frame->width = width;
+  frame->height = height;
+  if (av_frame_get_buffer(frame.get(), 0) < 0) {
+    throw std::bad_alloc();
+  }
+  return frame;
+}
+
 /// Lends an owner's pointer to a function that may replace it, for one expression.
 template <class Object>
 class InOut {

@@ -84,15 +84,6 @@ class FileEncoder final : public Encoder {
     }
   }
 
-  static Owned<AVFrame> new_frame(AVPixelFormat format, int width, int height) {
-    Owned<AVFrame> frame = own(av_frame_alloc());
-    frame->format = format;
-    frame->width = width;
-    frame->height = height;
-    check(av_frame_get_buffer(frame.get(), 0));
-    return frame;
-  }
-
   template <class Work>
   bool attempt(const Work& work) {
     try {

@@ -197,13 +197,7 @@ Owned<AVFrame> Presenter::to_rgb(const AVFrame& frame) {
     }
     scaled_ = wanted;
   }
-  Owned<AVFrame> rgb = own(av_frame_alloc());
-  rgb->format = AV_PIX_FMT_RGB24;
-  rgb->width = frame.width;
-  rgb->height = frame.height;
-  if (av_frame_get_buffer(rgb.get(), 0) < 0) {
-    throw std::bad_alloc();
-  }
+  Owned<AVFrame> rgb = new_frame(AV_PIX_FMT_RGB24, frame.width, frame.height);
   const int rows = sws_scale(scaler_.get(), frame.data, frame.linesize, 0, frame.height, rgb->data,
                              rgb->linesize);
   if (rows < 0) {
