@@ -102,10 +102,17 @@ def _two_threads() -> None:
 
 
 def c_api() -> bool:
-    """A frame's run, and reading its boxes."""
+    """C++ reads a result's members as they are, while C first has its columns made."""
     example = ROOT / "examples" / "inspection"
     with one_cpu():
         pairs = native("c-api", example / "recipe.toml", example / "images" / "part-1.jpg")
-    pooled = {name: [ms for pair in pairs for ms in pair.ms[name]] for name in pairs[0].ms}
-    show("A frame through the C API", [Contest(pairs[0].job, pooled)])
-    return judge("Its time beside C++'s", mean_speedup(pairs, "C"), at_most=1.01)
+    runs, readings = pairs[::2], pairs[1::2]
+    pooled = [
+        Contest(
+            some[0].job, {name: [ms for one in some for ms in one.ms[name]] for name in some[0].ms}
+        )
+        for some in (runs, readings)
+    ]
+    show("The bundled detector through the C API", pooled)
+    print(f"- With its boxes, beside C++: {mean_speedup(readings, 'C'):.3f}x")
+    return judge("A run, beside C++", mean_speedup(runs, "C"), at_most=1.01)
