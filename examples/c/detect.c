@@ -12,7 +12,8 @@ static foveal_status print_detections(const foveal_result* result) {
   status = status ? status : foveal_result_column(result, "boxes", &boxes);
   for (int64_t i = 0; status == FOVEAL_SUCCESS && i < boxes.shape[0]; ++i) {
     const float* box = (const float*)boxes.data + 4 * i;
-    printf("%s %.3f at %.1f,%.1f\n", ((const char* const*)labels.data)[i], ((const float*)scores.data)[i], box[0], box[1]);
+    printf("%s %.3f at %.1f,%.1f\n", ((const char* const*)labels.data)[i],
+           ((const float*)scores.data)[i], box[0], box[1]);
   }
   return status;
 }
@@ -25,8 +26,9 @@ int main(int argc, char** argv) {
   foveal_recipe* recipe = NULL;
   foveal_pipeline* pipeline = NULL;
   foveal_result* result = NULL;
-  const int has_failed = foveal_recipe_load(argv[1], &recipe) || foveal_pipeline_new(recipe, &pipeline) ||
-                         foveal_pipeline_run_file(pipeline, argv[2], &result) || print_detections(result);
+  const int has_failed =
+      foveal_recipe_load(argv[1], &recipe) || foveal_pipeline_new(recipe, &pipeline) ||
+      foveal_pipeline_run_file(pipeline, argv[2], &result) || print_detections(result);
   if (has_failed) {
     fprintf(stderr, "%s\n", foveal_last_error());
   }

@@ -6,12 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPECT(condition)                                                        \
-  if (!(condition)) {                                                            \
+#define EXPECT(condition)                                                               \
+  if (!(condition)) {                                                                   \
     printf("line %d: %s; last error: %s\n", __LINE__, #condition, foveal_last_error()); \
-    exit(1);                                                                     \
+    exit(1);                                                                            \
   }
-#define REFUSED(call, words) EXPECT((call) == FOVEAL_BAD_ARGUMENT && strstr(foveal_last_error(), words))
+#define REFUSED(call, words) \
+  EXPECT((call) == FOVEAL_BAD_ARGUMENT && strstr(foveal_last_error(), words))
 
 enum { kSide = 64, kRequests = 20 };
 
@@ -26,7 +27,8 @@ static void note_result(void* user, foveal_result* result) {
   pthread_mutex_lock(&mutex);
   EXPECT(user == &statuses[answered++]);
   *(foveal_status*)user = foveal_result_status(result);
-  EXPECT(!foveal_result_status(result) || (!foveal_result_is_ok(result) && foveal_result_reason(result, 0)));
+  EXPECT(!foveal_result_status(result) ||
+         (!foveal_result_is_ok(result) && foveal_result_reason(result, 0)));
   pthread_mutex_unlock(&mutex);
   foveal_result_free(result);
 }
@@ -89,11 +91,11 @@ static void pass_wrong_frames(foveal_pipeline* pipeline) {
   longer.of_a_later_release = 1;
   REFUSED(foveal_pipeline_run(pipeline, &longer.frame, &result), "this release");
 
-#define WRONG(member, value, words)                                  \
-  {                                                                  \
-    foveal_frame frame = kFrame;                                     \
-    frame.member = value;                                            \
-    REFUSED(foveal_pipeline_run(pipeline, &frame, &result), words);  \
+#define WRONG(member, value, words)                                 \
+  {                                                                 \
+    foveal_frame frame = kFrame;                                    \
+    frame.member = value;                                           \
+    REFUSED(foveal_pipeline_run(pipeline, &frame, &result), words); \
   }
   WRONG(format, 0, "format");
   WRONG(format, FOVEAL_NV12, "planes");

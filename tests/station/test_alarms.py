@@ -25,7 +25,7 @@ from stations import (
 PHOTO = Image.open(EXAMPLE / "images" / "part-6.jpg").convert("L").resize((256, 192))
 #: It finds no fault in any picture.
 LENIENT = {"verdict.classes.bad.max_score": 0.99}
-QUICKLY = ["--frames=2", "--seconds=0.01"]
+pytestmark = pytest.mark.filterwarnings("ignore:a baseline from under 100 images")
 
 
 def save_views(folder, count, change=lambda image: image, first=0):
@@ -41,8 +41,8 @@ def save_views(folder, count, change=lambda image: image, first=0):
 
 def record_baseline(recipe, images, keys=None):
     file = recipe.with_name("top.json")
-    done = foveal("check", recipe, images, "--baseline", file, "--json", *QUICKLY, keys=keys)
-    assert done.lines[0]["baseline"] == str(file), done.out
+    report = library.check(library.Recipe(recipe, **(keys or {})), images, baseline=file, frames=2)
+    assert report["baseline"] == str(file)
     return {"source.top.baseline": str(file)} | (keys or {})
 
 
@@ -123,14 +123,16 @@ def test_the_ng_rate_and_the_scores_drift(tmp_path):
     assert alarms_after(recipe, keys | faded) == {"score-drift"}
 
 
+@pytest.mark.unsanitized("check loads OpenVINO, which needs RTLD_DEEPBIND")
 def test_a_baseline_is_written_only_by_a_check_that_passes_and_is_read_with_care(tmp_path):
     recipe = write_replay(tmp_path, range(1, 6), trigger="none")
     file = tmp_path / "top.json"
-    library.check(recipe, tmp_path / "parts", baseline=file, frames=2)
+    command = ["check", recipe, tmp_path / "parts", "--baseline", file, "--frames=2"]
+    foveal(*command).assert_refused(0, "under 100 images")
     sound = json.loads(file.read_text())
     assert (sound["images"], sound["ng"]) == (5, sum(map(is_bad, range(1, 6))))
     (tmp_path / "parts" / "2.png").write_bytes(b"")
-    assert foveal("check", recipe, tmp_path / "parts", "--baseline", file, *QUICKLY).status == 1
+    assert foveal(*command).status == 1
     assert json.loads(file.read_text()) == sound
     for text, words in [
         (json.dumps(sound | {"baseline_version": 2}), "version 2"),

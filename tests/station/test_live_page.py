@@ -71,7 +71,7 @@ def taught(tmp_path):
     """Each part of its replay has the same harmless mark."""
     recipe = tmp_path / "part.toml"
     good = lessons.save_parts(tmp_path / "good", range(30))
-    lessons.taught(good, recipe, lessons.save_backbone(tmp_path))
+    lessons.taught(good, recipe, lessons.save_backbone(tmp_path), "--threads=1")
     lessons.save_parts(tmp_path / "marked", [100], flaw=FLAW)
     source = '[[source]]\nname = "top"\naddress = "marked"\ntrigger = "http"\n'
     recipe.write_text(f"{recipe.read_text()}\n[engine]\ndeadline_ms = 20000\n{source}{REJECTS}")
