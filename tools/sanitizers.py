@@ -31,6 +31,8 @@ LEFT_OUT = [
     "tests/tasks/test_random_heads.py",
     # It starts the command for each recipe key of each decoder, which would take five minutes.
     "tests/tasks/test_stated_keys.py",
+    # Its commands end before a station starts.
+    "tests/station/test_keys.py",
 ]
 
 

@@ -117,7 +117,7 @@ toml::table parse_table(std::string_view text, const std::string& name) {
     if (const std::size_t equals = line.find('=');
         lowercase(line.substr(0, equals)).find("pass") != std::string::npos &&
         equals != std::string::npos) {
-      line.replace(equals, std::string::npos, "= ***");
+      line = line.substr(0, equals) + "= ***";
     }
     fail(ErrorCode::bad_recipe, "{}:{}: this is not valid TOML: {}\n  {}", name,
          error.source().begin.line, error.description(),

@@ -98,8 +98,8 @@ void Station::stop() {
     std::ranges::for_each(lanes_, &Lane::stop);
   }
   record_.close();
+  publish_event("stop");
   if (mqtt_) {
-    publish_event("stop");
     mqtt_->close();
   }
 }

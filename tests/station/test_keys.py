@@ -83,7 +83,6 @@ def test_a_missing_library_names_its_package(tmp_path, variable, source, more, p
     done.assert_refused(4, package)
 
 
-@pytest.mark.unsanitized("check loads OpenVINO, which needs RTLD_DEEPBIND")
 def test_a_saved_recipe_is_the_same_station_and_no_report_has_its_password(tmp_path):
     more = f"""[[source]]\nname = "side"\naddress = "{CAMERA}"
 [[source]]\nname = "gige"\naddress = "gige://10.0.0.7"

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <thread>
 
 #include "core/errors.h"
 #include "core/fail.h"
@@ -16,8 +17,16 @@ constexpr double kPoolBytes = 256e6;
 constexpr double kFewestBuffers = 8;
 constexpr double kMostBuffers = 32;
 
-void note_loss(void* /*device*/, void* is_lost) {
-  *static_cast<std::atomic<bool>*>(is_lost) = true;
+using SharedFlag = std::shared_ptr<std::atomic<bool>>;
+
+void note_loss(void* /*device*/, void* flag) { **static_cast<SharedFlag*>(flag) = true; }
+void delete_flag(void* flag, void* /*closure*/) { delete static_cast<SharedFlag*>(flag); }
+
+/// Aravis's heartbeat waits behind our last command, and so may tell of a loss just after it. If it
+/// then held the last reference, it would have to join itself.
+void close_camera(void* camera) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  api().g_object_unref(camera);
 }
 
 RawFormat format_of(void* camera, double max_megapixels) {
@@ -54,13 +63,15 @@ struct Connection::Pool {
 };
 
 Connection::Connection(const SourceSettings& source, double max_megapixels)
-    : camera_(call(&Api::arv_camera_new, source.target.c_str())), pool_(std::make_shared<Pool>()) {
+    : camera_(call(&Api::arv_camera_new, source.target.c_str()), close_camera),
+      pool_(std::make_shared<Pool>()) {
   void* camera = camera_.get();
   if (camera == nullptr) {
     fail(ErrorCode::device_missing, "it was not found");
   }
   api().g_signal_connect_data(api().arv_camera_get_device(camera), "control-lost",
-                              reinterpret_cast<void*>(note_loss), &is_lost_, nullptr, 0);
+                              reinterpret_cast<void*>(note_loss), new SharedFlag(is_lost_),
+                              reinterpret_cast<void*>(delete_flag), 0);
   // A program that was killed leaves it acquiring, with its format locked.
   call(&Api::arv_camera_stop_acquisition, camera);
   configure(camera, source);
@@ -92,7 +103,7 @@ Connection::Connection(const SourceSettings& source, double max_megapixels)
 }
 
 Connection::~Connection() {
-  if (!is_lost_) {
+  if (!is_lost()) {
     error_of([this] { call(&Api::arv_camera_stop_acquisition, camera_.get()); });
   }
   // Closing it may take seconds, for which no frame that goes back should wait.
@@ -105,7 +116,7 @@ void Connection::trigger() {
   const std::optional error =
       error_of([this] { call(&Api::arv_camera_software_trigger, camera_.get()); });
   if (error) {
-    is_lost_ = true;
+    *is_lost_ = true;
     throw Error(ErrorCode::device_missing, error->what());
   }
 }

@@ -37,7 +37,7 @@ class Connection {
   void trigger();
   /// Nothing if none has come by then.
   std::optional<Capture> await(Clock::time_point until);
-  [[nodiscard]] bool is_lost() const { return is_lost_; }
+  [[nodiscard]] bool is_lost() const { return *is_lost_; }
 
  private:
   /// Outlives the connection for as long as one of its frames does.
@@ -45,9 +45,9 @@ class Connection {
 
   [[nodiscard]] Capture capture_of(void* buffer) const;
 
-  /// First, since a thread of the camera's may set it until the camera has gone.
-  std::atomic<bool> is_lost_ = false;
-  Object camera_;
+  /// Shared with the thread of Aravis's that watches the camera.
+  std::shared_ptr<std::atomic<bool>> is_lost_ = std::make_shared<std::atomic<bool>>(false);
+  std::unique_ptr<void, void (*)(void*)> camera_;
   RawFormat format_;
   std::uint32_t format_code_ = 0;
   std::shared_ptr<Pool> pool_;
