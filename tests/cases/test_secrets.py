@@ -36,6 +36,7 @@ CALLS = {
     "bake": [RECIPE, IMAGE, "--raw", "rgb:64x64", "-o", "m.onnx"],
     "split": [RECIPE, "--at", "x", "-o", "r.toml"],
     "serve": [RECIPE, "--token-file", "token", "--host", "127.0.0.1"],
+    "record": ["parts.db", "--camera", "top", "--part", "7", "--from", "2027-03-01"],
     "export": ["model.pt", "-o", "m.onnx"],
     "quantize": [RECIPE, IMAGE, "-o", "m.onnx"],
     "convert": [RECIPE, IMAGE, "--target", "rk3588", "-o", "m.rknn"],
