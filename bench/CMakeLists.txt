@@ -7,6 +7,7 @@ target_include_directories(foveal_bench SYSTEM PRIVATE "${ONNXRUNTIME_INCLUDE_DI
 target_link_libraries(foveal_bench PRIVATE foveal_api ${OpenCV_LIBS})
 # The C API's own sources, so that both contenders call one copy of the library.
 get_target_property(c_sources foveal_c SOURCES)
+list(FILTER c_sources EXCLUDE REGEX core/)
 list(TRANSFORM c_sources PREPEND ../src/c_api/)
 target_sources(foveal_bench PRIVATE ${c_sources})
 

@@ -1,5 +1,6 @@
 # libfoveal_c. Its ABI outlasts that of libfoveal, so it has a name and a version of its own.
-add_library(foveal_c SHARED engine.cc frames.cc pipeline.cc results.cc status.cc)
+add_library(foveal_c SHARED engine.cc frames.cc pipeline.cc results.cc status.cc
+                            ../core/older_libstdcxx.cc)
 target_include_directories(foveal_c PRIVATE "${PROJECT_SOURCE_DIR}/src"
   INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(foveal_c PRIVATE foveal)
