@@ -1,5 +1,5 @@
 foveal_layer(api
-  SOURCES engine_impl.cc engine.cc keys.cc pipeline.cc recipe.cc tracked_sources.cc version.cc
+  SOURCES digests.cc engine_impl.cc engine.cc keys.cc pipeline.cc recipe.cc tracked_sources.cc version.cc
   USES sinks sources
   LINKS Threads::Threads)
 target_compile_definitions(foveal_api PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")

@@ -2,14 +2,14 @@
 
 #include <fmt/ranges.h>
 #include <algorithm>
+#include <iterator>
 #include <variant>
+#include "api/digests.h"
 #include "core/errors.h"
 #include "core/fail.h"
 #include "graph/model_digest.h"
 #include "pipeline/cascade/keys.h"
-#include "pipeline/stages/stages.h"
 #include "results/field.h"
-#include "tasks/decoding.h"
 
 namespace foveal::cli {
 namespace {
@@ -132,13 +132,7 @@ std::string identity_of(const Recipe& recipe, const Description& loaded,
         words.push_back(fmt::format("{}={}", entry.key, entry.text));
       }
     }
-    for (const std::filesystem::path& model : model_files(entries)) {
-      std::error_code absent;
-      words.push_back(std::filesystem::exists(model, absent) ? model_digest(model) : "");
-    }
-    if (const std::filesystem::path bank = bank_of(entries); std::filesystem::exists(bank)) {
-      words.push_back(content_digest({&bank, 1}));
-    }
+    std::ranges::move(file_digests(entries), std::back_inserter(words));
   }
   return content_digest({}, fmt::to_string(fmt::join(words, "\n")));
 }

@@ -9,8 +9,11 @@ if(NOT httplib_lines MATCHES "\"([0-9.]+)\".*Server" OR CMAKE_MATCH_1 VERSION_LE
                       "0.43 or later; set HTTPLIB_INCLUDE_DIR to a folder with that")
 endif()
 
+file(READ pages.css style)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS pages.css)
 foreach(page IN ITEMS test_page station_page)
-  file(READ ${page}.html ${page})
+  file(READ ${page}.html text)
+  string(REPLACE "/* pages.css */\n" "${style}" ${page} "${text}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${page}.html)
 endforeach()
 configure_file(page.h.in serve/page.h @ONLY)

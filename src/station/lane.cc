@@ -409,9 +409,7 @@ modbus::Block Lane::registers(const std::atomic<std::uint16_t>& alarms) {
   modbus::Block block{
       &results_, [this, &alarms] {
         modbus::Readings now{cycle_.heartbeat(), why_not_ready_locking().empty(), alarms};
-        for (const Alarm& alarm : this->alarms()) {
-          now.alarms |= 1U << static_cast<unsigned>(alarm.kind);
-        }
+        now.alarms |= bits_of(this->alarms());
         const std::scoped_lock lock(tally_mutex_);
         const Counts& counts = tally_.counts;
         now.counters = {counts.parts, counts.ok, counts.ng, counts.unjudged, counts.not_ready};

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <climits>
+#include <iterator>
 #include <set>
 
+#include "api/digests.h"
 #include "core/fail.h"
 #include "graph/model_digest.h"
 #include "pipeline/cascade/keys.h"
 #include "pipeline/settings.h"
-#include "pipeline/stages/stages.h"
 #include "recipe/named.h"
-#include "tasks/decoding.h"
 
 namespace foveal::station {
 namespace {
@@ -36,13 +36,7 @@ std::string fixed_keys_of(const Entries& entries) {
 std::string digest_of(const Recipe& recipe) {
   std::vector<std::string> digests;
   for (const Entries& entries : all_choices(recipe.keys())) {
-    std::vector<std::filesystem::path> files = model_files(entries);
-    files.push_back(bank_of(entries));
-    for (const std::filesystem::path& file : files) {
-      if (std::error_code absent; std::filesystem::exists(file, absent)) {
-        digests.push_back(&file == &files.back() ? content_digest({&file, 1}) : model_digest(file));
-      }
-    }
+    std::ranges::move(file_digests(entries), std::back_inserter(digests));
   }
   return content_digest({}, fmt::to_string(fmt::join(digests, "")));
 }

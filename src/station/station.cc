@@ -190,11 +190,7 @@ void Station::keep_watch() {
   Clock::time_point health_due;
   const auto look = [&] {
     const Status now = status();
-    unsigned bits = 0;
-    for (const Alarm& alarm : now.alarms) {
-      bits |= 1U << static_cast<unsigned>(alarm.kind);
-    }
-    alarm_bits_ = bits;
+    alarm_bits_ = bits_of(now.alarms);
     if ((tell_of_alarms(now) || Clock::now() >= health_due) && mqtt_) {
       Json json{{"online", true}, {"timestamp", timestamp()}};
       json.update(json_of(now, /*for_page=*/false));

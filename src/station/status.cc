@@ -46,6 +46,14 @@ bool Status::has_alarm() const {
          std::ranges::any_of(cameras, [](const CameraStatus& one) { return !one.alarms.empty(); });
 }
 
+std::uint16_t bits_of(const std::vector<Alarm>& alarms) {
+  std::uint16_t bits = 0;
+  for (const Alarm& alarm : alarms) {
+    bits |= 1U << static_cast<unsigned>(alarm.kind);
+  }
+  return bits;
+}
+
 Json alarms_json(const Status& status) {
   Json all = as_array(status.alarms, alarm_json);
   for (const CameraStatus& camera : status.cameras) {

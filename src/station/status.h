@@ -50,6 +50,9 @@ struct Status {
   [[nodiscard]] bool has_alarm() const;
 };
 
+/// As the PLC's register has them.
+std::uint16_t bits_of(const std::vector<Alarm>& alarms);
+
 /// Each alarm with its camera.
 Json alarms_json(const Status& status);
 /// Health and counts. With `for_page`, also the latest part and the figures over time.

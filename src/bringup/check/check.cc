@@ -9,7 +9,7 @@
 #include <mutex>
 #include <ranges>
 
-#include "backends/tflite/interpreted.h"
+#include "bringup/check/reference.h"
 #include "bringup/compare/verdict.h"
 #include "bringup/recipe_files.h"
 #include "core/errors.h"
@@ -18,17 +18,14 @@
 #include "core/text.h"
 #include "core/warning_log.h"
 #include "graph/model_format.h"
-#include "graph/tflite.h"
 #include "io/decode_file.h"
 #include "io/files.h"
 #include "io/folders.h"
 #include "io/raw.h"
 #include "pipeline/executors/executor.h"
-#include "pipeline/loading/fallbacks.h"
 #include "pipeline/preprocessing/reading.h"
 #include "pipeline/preprocessing/seen.h"
 #include "pipeline/preprocessing/tiling.h"
-#include "recipe/stages.h"
 #include "results/fields/then.h"
 #include "sources/source.h"
 
@@ -41,30 +38,6 @@ using Status = Step::Status;
 constexpr std::size_t kMostDetails = 8;
 constexpr std::size_t kMostRerun = 32;
 constexpr std::size_t kMostFrames = 32;
-
-Recipe from_entries(const Entries& entries) { return Recipe(Recipe::Keys{entries}); }
-
-/// The runtime's plain kernels on the CPU.
-Recipe plainly(Entries entries) {
-  std::erase_if(entries, [](const Entry& entry) {
-    const std::string_view key = key_within_stage(entry.key);
-    return key == "preprocess.device" ||
-           (key.starts_with("run.") && key != "run.threads" && key != "run.custom_ops");
-  });
-  return from_entries(entries).set("run.optimization", "none");
-}
-
-/// Not if it cannot be read, which the step that loads it reports.
-bool is_uncompiled(const std::filesystem::path& model) {
-  try {
-    const ModelFormat format = detect_model_format(model);
-    return format == ModelFormat::onnx ||
-           (format == ModelFormat::tflite &&
-            tflite::find_compiled(read_tflite_graph(model)) == nullptr);
-  } catch (const Error&) {
-    return false;
-  }
-}
 
 /// A crop that could not be run fails its image.
 Outcome with_later_errors(Outcome outcome) {
@@ -394,32 +367,8 @@ class Checklist {
                     high};
   }
 
-  /// With the words for it. Nothing where only the model under test could be its own reference.
-  [[nodiscard]] std::optional<std::pair<Recipe, std::string>> reference() const {
-    if (options_.reference) {
-      return std::pair(from_entries(options_.reference->keys().main), "the reference");
-    }
-    const Recipe::Keys& keys = report_.recipe.keys();
-    const std::optional<inspect::Report>& model = report_.model;
-    if (model && model->compiled_for.empty() &&
-        (model->format == ModelFormat::onnx || model->format == ModelFormat::tflite)) {
-      return std::pair(plainly(keys.main), "the same model, unoptimised on the CPU");
-    }
-    if (keys.fallbacks.empty()) {
-      return std::nullopt;
-    }
-    for (std::size_t i = 0; i < keys.fallbacks.size(); ++i) {
-      const Entries entries = with_fallback(keys.main, keys.fallbacks[i]);
-      if (is_uncompiled(read_settings(entries).model.path)) {
-        return std::pair(from_entries(entries), fmt::format("fallback {}", i + 1));
-      }
-    }
-    return std::pair(from_entries(with_fallback(keys.main, keys.fallbacks.back())),
-                     "the last fallback");
-  }
-
   void compare_answers(Step& step) {
-    std::optional other = reference();
+    std::optional other = choose_reference(options_, report_);
     if (!other) {
       step = {step.name,
               Status::warn,
@@ -553,22 +502,6 @@ std::vector<std::string> Report::reasons() const {
     }
   }
   return failed;
-}
-
-Recipe load_reference(const std::filesystem::path& path, const Recipe& tested) {
-  Recipe loaded = Recipe::load(path);
-  const Entry* model = find_entry(loaded.keys().main, "model.path");
-  if (model == nullptr || loaded.keys().main.size() > 1) {
-    return loaded;
-  }
-  Entries entries = without_stages(tested.keys().main);
-  std::erase_if(entries, [](const Entry& entry) {
-    return entry.key == "preprocess.dtype" || entry.key == "preprocess.layout" ||
-           entry.key == "preprocess.scale" || entry.key == "preprocess.zero_point" ||
-           entry.key.starts_with("baked.");
-  });
-  entries.push_back(*model);
-  return plainly(entries);
 }
 
 Report check(const Recipe& recipe, const Options& options, const Progress& progress) {
