@@ -203,7 +203,6 @@ std::optional<Clock::time_point> Lane::pass_frame() {
     cycle_.await_fewer_than(kMostUnseen * engine->description().streams *
                             engine->description().batch);
     outbox_.await_fewer_than(kMostUnseen);
-    sights_.await_fewer_than(kMostUnseen);
   }
   std::optional shot = camera_->next();
   const std::shared_ptr deployed = station_.deployment();
@@ -345,9 +344,11 @@ void Lane::submit(Engine& engine, Shot shot, std::function<void(const Answer&)> 
 }
 
 void Lane::look_at(const Frame& frame, const Answer& answer, bool is_in_doubt) {
+  // Verdicts must not outrun the alarms that would overrule them.
+  sights_.await_fewer_than(kMostUnseen);
   sights_.post([this, sight = Sight{frame, std::get<Result>(answer.outcome), answer.origin.part},
                 is_in_doubt]() mutable { monitor_.see(std::move(sight), is_in_doubt); },
-               source_.is_live() ? kMostUnseen : kMostInHand);
+               kMostInHand);
 }
 
 std::string Lane::doubt(bool is_repeat) const {
