@@ -18,7 +18,8 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--packages", action="store_true", help="test the packages in dist/")
-    parser.addoption("--arm-package", action="store_true", help="test the tarball in dist/arm/")
+    parser.addoption("--arm-package", action="store_true", help="test those in dist/arm/")
+    parser.addoption("--clean-roots", action="store_true", help="install them on new systems")
     parser.addoption("--all", action="store_true", help="those, and the slow tests")
     parser.addoption("--sanitizer-reports", type=Path, help="where a sanitized build writes them")
 
@@ -34,6 +35,8 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.skip("needs the packages: ./dev test --packages"))
         elif item.get_closest_marker("arm_package") and not config.option.arm_package:
             item.add_marker(pytest.mark.skip("needs a cross-build: ./dev test --arm-package"))
+        elif item.get_closest_marker("clean_root") and not config.option.clean_roots:
+            item.add_marker(pytest.mark.skip("needs new systems: ./dev test --clean-roots"))
 
 
 @pytest.hookimpl(wrapper=True)

@@ -1,18 +1,17 @@
-"""Cross-builds the tarball for 64-bit Arm boards, and provides a system to test it on."""
+"""Cross-builds the packages for 64-bit Arm boards."""
 
 from __future__ import annotations
 
-import os
 import shutil
-import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
-from tools.builds import NO_CUDA, Tree
+from tools.builds import NO_CUDA, Tree, video_option
 from tools.bundle import HEADER_PACKAGES, conda_packages
 from tools.environments import HOME, pip_command, prefix, section
-from tools.packages import DIST, lay_out_tarball, pack_tarball, replacing_packages
-from tools.shell import ROOT, announce, call
+from tools.packages import DIST, build_wheels, lay_out_tarball, pack, replacing_packages
+from tools.shell import ROOT, call
 from tools.symbols import DEBIAN_11, elf_files, lower_versions
 
 FOLDER = ROOT / "build" / "arm-package"
@@ -63,47 +62,35 @@ def _build_substitutes(tree: Tree, library: Path) -> None:
     call(prefix("patchelf") / "bin" / "patchelf", "--remove-rpath", library)
 
 
-def build_arm_package() -> None:
+def arm_onnxruntime() -> Path:
+    return _arm_wheel("package", "onnxruntime")
+
+
+def arm_tree(folder: Path = FOLDER) -> Tree:
     options = (
         "-DCMAKE_SYSTEM_NAME=Linux",
         "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
         "-DCMAKE_BUILD_TYPE=Release",
         f"-DCMAKE_FIND_ROOT_PATH={_gather_headers()}",
         f"-DFOVEAL_EXECUTORCH_DIR={_arm_wheel('executorch', 'executorch')}",
+        video_option(),
         NO_CUDA,
     )
-    tree = Tree(FOLDER, options, "arm-tools", "arm-package", "aarch64")
+    return Tree(folder, options, "arm-tools", "arm-package", "aarch64")
+
+
+def build_arm_package(pythons: Sequence[str] = ()) -> None:
+    """With no `pythons`, the wheel is for Debian 12's."""
+    tree = arm_tree()
     tree.configure()
     tree.build("foveal_c", "foveal_cli", quiet=True)
     with replacing_packages(DIST / "arm"), tempfile.TemporaryDirectory() as scratch:
-        root = lay_out_tarball(tree, _arm_wheel("package", "onnxruntime"), Path(scratch))
+        root = lay_out_tarball(tree, arm_onnxruntime(), Path(scratch))
         substitutes = root / "lib" / "foveal" / "libfoveal_older_gcc.so"
         _build_substitutes(tree, substitutes)
         licence = prefix(tree.compiler) / "share" / "licenses" / "libstdc++"
         shutil.copytree(licence, root / "share" / "licenses" / "foveal" / licence.name)
         for binary in elf_files(root):
             lower_versions(binary, DEBIAN_11, substitutes)
-        pack_tarball(root, DEBIAN_11, DIST / "arm")
-
-
-def debian_11_root() -> Path:
-    """Debian 11's own files for Arm, or the system that FOVEAL_ARM_ROOT names."""
-    if "FOVEAL_ARM_ROOT" in os.environ:
-        return Path(os.environ["FOVEAL_ARM_ROOT"]).resolve()
-    folder = HOME / "debian-11-arm64"
-    if not folder.exists():
-        if not shutil.which("debootstrap") or os.geteuid() != 0:
-            sys.exit("dev: this needs debootstrap and root, or a board's files in FOVEAL_ARM_ROOT")
-        announce(f"unpacking Debian 11 into .dev/{folder.name} (once)")
-        partial = folder.with_suffix(".partial")
-        shutil.rmtree(partial, ignore_errors=True)
-        flags = ["--foreign", "--arch=arm64", "--variant=minbase"]
-        call("debootstrap", *flags, "bullseye", partial, quiet=True)
-        # qemu looks for a path here first, and then on this machine. So this link would be a loop,
-        # and without the other two `doctor` would judge this machine's libraries.
-        if (partial / "proc").is_symlink():
-            (partial / "proc").unlink()
-        (partial / "etc" / "ld.so.cache").touch()
-        (partial / "etc" / "OpenCL" / "vendors").mkdir(parents=True)
-        partial.rename(folder)
-    return folder
+        pack(root, DEBIAN_11, DIST / "arm")
+        build_wheels(pythons or ["3.11"], DIST / "arm", tree.machine)

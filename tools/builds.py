@@ -21,6 +21,12 @@ def module_options() -> list[str]:
     return [f"-DFOVEAL_EXECUTORCH_DIR={site_packages('executorch')}/executorch"]
 
 
+def video_option() -> str:
+    """A package has a video module for each major release of FFmpeg."""
+    sections = ["video", *(f"ffmpeg-{major}" for major in (4, 6, 7, 8, 9))]
+    return "-DFOVEAL_FFMPEG_HEADERS=" + ";".join(f"{prefix(name)}/include" for name in sections)
+
+
 def on_demand_headers() -> Path:
     """Links to just these, since the headers of their dependencies would hide the build's own."""
     include = prefix("headers") / "include"
@@ -66,6 +72,7 @@ class Tree:
         self,
         *,
         modules: bool = False,
+        packaged: bool = False,
         tests: bool = False,
         benchmarks: bool = False,
         python: bool = False,
@@ -76,6 +83,8 @@ class Tree:
             options += ["-DFOVEAL_PYTHON=ON", f"-DPython_EXECUTABLE={prefix('python')}/bin/python"]
         if (modules or tests or benchmarks) and self.libraries == "build":
             options += [*module_options(), f"-DFOVEAL_FFMPEG_DIR={prefix('video')}"]
+        if packaged:
+            options.append(video_option())
         if tests:
             options += ["-DFOVEAL_TESTS=ON", f"-DGTest_ROOT={prefix('test')}"]
         if benchmarks:

@@ -48,7 +48,8 @@ def prefix(name: str) -> Path:
                 with (HOME / "conda.lock").open("w") as turn:
                     fcntl.flock(turn, fcntl.LOCK_EX)
                     subdir = pins.get("platform", "")
-                    _install_conda(folder.resolve(), pins["channel"], subdir, conda)
+                    specs = ["--no-deps"] * pins.getboolean("alone", False) + conda
+                    _install_conda(folder.resolve(), pins["channel"], subdir, specs)
             stamp.write_text(wanted)
         installed = pip_stamp.read_text().split() if pip_stamp.exists() else []
         if not set(pip).issubset(installed):

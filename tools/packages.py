@@ -1,4 +1,4 @@
-"""Builds the wheel and the tarball."""
+"""Builds the wheels and the tarball."""
 
 from __future__ import annotations
 
@@ -10,31 +10,44 @@ import subprocess
 import tarfile
 import tempfile
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from tools.builds import RELEASE, Tree
 from tools.bundle import add_onnxruntime, bundle
+from tools.deb import pack_deb
 from tools.environments import pip_command, prefix, site_packages
 from tools.shell import ROOT, announce, call
 from tools.symbols import UBUNTU_22, Limits, check_versions
 
 DIST = ROOT / "dist"
-# Debian 12 and Ubuntu 22.04, by their libstdc++.
-PLATFORM = f"manylinux_2_35_{platform.machine()}"
+PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
 
-def _build_wheel(scratch: Path) -> None:
-    """For the Python that runs ./dev."""
-    call(*pip_command(), "wheel", "--no-deps", "--wheel-dir", scratch, ROOT, quiet=True)
+def build_wheels(pythons: Sequence[str], folder: Path, machine: str = platform.machine()) -> None:
+    """One for each of these versions of Python. With none, for the Python that runs ./dev."""
+    pips = [[prefix(f"python-{one}") / "bin" / "python", "-m", "pip"] for one in pythons]
+    for pip in pips or [pip_command()]:
+        with tempfile.TemporaryDirectory() as name:
+            scratch = Path(name)
+            flags = ["--no-deps", "--wheel-dir", name, f"--config-settings=machine={machine}"]
+            call(*pip, "wheel", *flags, ROOT, quiet=True)
+            wheel = _audit(next(scratch.glob("*.whl")), machine)
+            _compress_again(wheel, scratch / "unpacked")
+            shutil.move(wheel, folder / wheel.name)
+
+
+def _audit(wheel: Path, machine: str) -> Path:
+    """All is bundled already, so this checks the symbols' versions and sets the tag."""
     path = f"{prefix('patchelf') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
-    # All is bundled already, so this checks the symbols' versions and sets the tag.
-    audit = ["repair", "--plat", PLATFORM, "--only-plat", "--wheel-dir", str(DIST)]
-    audit += ["--exclude", "libexecutorch*"]
+    folder = wheel.with_name("audited")
+    # Debian 12 and Ubuntu 22.04, by their libstdc++.
+    audit = ["repair", "--plat", f"manylinux_2_35_{machine}", "--only-plat"]
+    audit += ["--wheel-dir", str(folder), "--exclude", "libexecutorch*"]
     python = prefix("package") / "bin" / "python"
-    call(python, "-m", "auditwheel", *audit, *scratch.glob("*.whl"), env={"PATH": path}, quiet=True)
-    _compress_again(next(DIST.glob("*.whl")), scratch / "unpacked")
+    call(python, "-m", "auditwheel", *audit, wheel, env={"PATH": path}, quiet=True)
+    return next(folder.glob("*.whl"))
 
 
 def _compress_again(wheel: Path, folder: Path) -> None:
@@ -61,8 +74,8 @@ def lay_out_tarball(tree: Tree, onnxruntime: Path, scratch: Path) -> Path:
     root = scratch / f"foveal-{version}-linux-{tree.machine}"
     cmake = prefix("build") / "bin" / "cmake"
     call(cmake, "--install", tree.folder, "--prefix", root, "--strip", quiet=True)
-    # It fits only the FFmpeg of ./dev. The user builds it from the source beside it.
-    (root / "lib" / "foveal" / "libfoveal_video.so").unlink(missing_ok=True)
+    # It leads to the FFmpeg of ./dev.
+    (root / "lib" / "foveal" / "av.libs").unlink(missing_ok=True)
     licences = root / "share" / "licenses" / "foveal"
     bundle(root, licences, tree)
     add_onnxruntime(onnxruntime, root, licences)
@@ -72,15 +85,12 @@ def lay_out_tarball(tree: Tree, onnxruntime: Path, scratch: Path) -> Path:
     return root
 
 
-def pack_tarball(root: Path, limits: Limits, folder: Path) -> None:
+def pack(root: Path, limits: Limits, folder: Path) -> None:
+    """As a tarball, and as a .deb."""
     check_versions(root, limits)
     with tarfile.open(folder / f"{root.name}.tar.gz", "w:gz", compresslevel=6) as archive:
         archive.add(root, root.name, filter=_owned_by_root)
-
-
-def _build_tarball(scratch: Path) -> None:
-    root = lay_out_tarball(RELEASE, site_packages("package") / "onnxruntime", scratch)
-    pack_tarball(root, UBUNTU_22, DIST)
+    pack_deb(root, limits, folder)
 
 
 def _packages_in(folder: Path) -> list[Path]:
@@ -98,10 +108,10 @@ def replacing_packages(folder: Path) -> Iterator[None]:
         announce(f"{file.relative_to(ROOT)}, {file.stat().st_size / 1e6:.1f} MB")
 
 
-def build_packages() -> None:
-    RELEASE.configure(modules=True)
+def build_packages(pythons: Sequence[str] = ()) -> None:
+    RELEASE.configure(modules=True, packaged=True)
     RELEASE.build("foveal_c", "foveal_cli", quiet=True)
-    with replacing_packages(DIST):
-        for build in (_build_tarball, _build_wheel):
-            with tempfile.TemporaryDirectory() as scratch:
-                build(Path(scratch))
+    with replacing_packages(DIST), tempfile.TemporaryDirectory() as scratch:
+        root = lay_out_tarball(RELEASE, site_packages("package") / "onnxruntime", Path(scratch))
+        pack(root, UBUNTU_22, DIST)
+        build_wheels(pythons, DIST)

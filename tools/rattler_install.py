@@ -1,4 +1,4 @@
-"""Creates a conda environment without a conda client: FOLDER CHANNEL SPEC..."""
+"""Creates a conda environment without a conda client: FOLDER CHANNEL [--no-deps] SPEC..."""
 
 from __future__ import annotations
 
@@ -14,10 +14,13 @@ async def create(folder: str, channel: str, specs: list[str]) -> None:
     platform = Platform(subdir) if subdir else Platform.current()
     records = await solve(
         [channel],
-        specs,
+        [spec for spec in specs if spec != "--no-deps"],
         platforms=[platform, Platform("noarch")],
         virtual_packages=VirtualPackage.detect(),
     )
+    if "--no-deps" in specs:
+        names = [spec.split()[0] for spec in specs]
+        records = [record for record in records if record.name.normalized in names]
     await install(records, target_prefix=folder, platform=platform, show_progress=False)
 
 

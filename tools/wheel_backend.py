@@ -16,7 +16,9 @@ from typing import Any
 from scikit_build_core import build as plain
 from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
-from tools.builds import WHEEL, module_options
+from tools.arm_package import FOLDER as ARM_FOLDER
+from tools.arm_package import arm_onnxruntime, arm_tree
+from tools.builds import WHEEL, module_options, video_option
 from tools.bundle import add_onnxruntime, bundle
 from tools.environments import prefix, site_packages
 from tools.shell import JOBS, call
@@ -29,28 +31,35 @@ def build_wheel(
     config_settings: dict[str, Any] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
+    config_settings = dict(config_settings or {})
+    is_crossed = config_settings.pop("machine", WHEEL.machine) != WHEEL.machine
     if os.environ.get("FOVEAL_SYSTEM_LIBRARIES") == "1":
         return str(plain.build_wheel(wheel_directory, config_settings, metadata_directory))
     os.environ["PATH"] = (
         f"{prefix('build') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     )
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
+    if is_crossed:
+        # As deep as the tarball's, so that the compiler's cache sees the same relative paths.
+        build, onnxruntime = arm_tree(ARM_FOLDER.with_name("arm-wheel")), arm_onnxruntime()
+        options = build.cmake_options()
+        python = "{}{}".format(*sys.version_info[:2])
+        os.environ["SETUPTOOLS_EXT_SUFFIX"] = f".cpython-{python}-aarch64-linux-gnu.so"
+        os.environ["_PYTHON_HOST_PLATFORM"] = "linux-aarch64"
+    else:
+        build, onnxruntime = WHEEL, site_packages("package") / "onnxruntime"
+        options = [*WHEEL.cmake_options(), *module_options(), video_option()]
     # It remembers pip's temporary environment of the last build.
-    shutil.rmtree(WHEEL.folder, ignore_errors=True)
-    settings = {
-        "build-dir": str(WHEEL.folder),
-        "cmake.args": WHEEL.cmake_options() + module_options(),
-    }
+    shutil.rmtree(build.folder, ignore_errors=True)
+    settings = {"build-dir": str(build.folder), "cmake.args": options, **config_settings}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        wheel = str(
-            plain.build_wheel(name, {**settings, **(config_settings or {})}, metadata_directory)
-        )
+        wheel = str(plain.build_wheel(name, settings, metadata_directory))
         call(sys.executable, "-m", "wheel", "unpack", scratch / wheel, "-d", scratch / "unpacked")
         [tree] = (scratch / "unpacked").iterdir()
         licences = next(tree.glob("*.dist-info")) / "licenses"
-        bundle(tree / "foveal", licences)
-        add_onnxruntime(site_packages("package") / "onnxruntime", tree / "foveal", licences)
+        bundle(tree / "foveal", licences, build)
+        add_onnxruntime(onnxruntime, tree / "foveal", licences)
         (licences / "nanobind").mkdir()
         for file in files("nanobind") or []:
             if file.name == "LICENSE":

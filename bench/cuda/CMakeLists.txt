@@ -14,6 +14,7 @@ find_package(Threads REQUIRED)
 find_path(FMT_INCLUDE_DIR fmt/format.h HINTS "${root}/build/fmt/include" REQUIRED)
 
 set(shared
+  bringup/selftest/kernel_cases.cc
   core/cgroup.cc core/cpus.cc core/device.cc core/error.cc core/formats.cc core/image.cc
   core/memory.cc core/memory_budget.cc core/own_files.cc core/shared_library.cc core/tensor.cc
   core/text.cc core/threads.cc

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "foveal/preprocess.h"
+#include "bringup/selftest/kernel_cases.h"
 #include "ops/cuda/stream_queue.h"
 
 namespace foveal::bench {
 
-/// Random samples, finite if they are floats.
-Image noise(const ImageSpec& spec);
+using selftest::equals_reference;
+using selftest::noise;
 
 /// A copy in the GPU's memory, with packed rows.
 Image upload(const Image& image, ops::cuda::StreamQueue& queue);
@@ -23,9 +23,5 @@ struct Workload {
 
 /// Prints the figures, and returns whether the timed batches equal the reference.
 bool time_preprocessor(ops::cuda::StreamQueue& queue, const Workload& workload);
-
-/// Whether `tensor`, a batch on the host, has the reference kernel's bytes for `frame` at `index`.
-bool equals_reference(const PreprocessOptions& options, const ImageView& frame,
-                      const Tensor& tensor, std::size_t index);
 
 }  // namespace foveal::bench

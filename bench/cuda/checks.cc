@@ -8,7 +8,6 @@
 #include "ops/cuda/transfer.h"
 #include "ops/device/operators.h"
 #include "ops/device/preprocessor.h"
-#include "ops/reference.h"
 
 namespace foveal::bench {
 namespace {
@@ -16,10 +15,8 @@ namespace {
 namespace device = ops::device;
 using enum PixelFormat;
 
-constexpr std::array kCameraFormats{rgb,        bgr,        rgba,       bgra,      gray,
-                                    nv12,       nv21,       i420,       yuyv,      uyvy,
-                                    bayer_rggb, bayer_bggr, bayer_grbg, bayer_gbrg};
-constexpr int kResizeCount = static_cast<int>(Resize::torch_bilinear) + 1;
+using selftest::kCameraFormats;
+using selftest::kResizeCount;
 
 class Tally {
  public:
@@ -42,41 +39,14 @@ class Tally {
   int failures_ = 0;
 };
 
-/// The other options take turns, at periods that share no factor with the modes'.
-PreprocessOptions options_for(int number) {
-  constexpr std::array kTypes{DType::f32, DType::f16, DType::u8, DType::f32, DType::i8};
-  constexpr std::array kFits{Fit::letterbox, Fit::stretch, Fit::crop};
-  PreprocessOptions options{.size = {70, 45},
-                            .fit = kFits[number % 3],
-                            .resize = static_cast<Resize>(number % kResizeCount),
-                            .channels = static_cast<Channels>(number / 3 % 3),
-                            .pad = {114, 114, 114},
-                            .divisor = 255,
-                            .layout = number % 7 < 4 ? Layout::nchw : Layout::nhwc,
-                            .dtype = kTypes[number % 5],
-                            .rotate = number % 11 % 4 * 90,
-                            .flip = static_cast<Flip>(number % 13 % 4)};
-  if (size_of(options.dtype) == 1) {
-    return ops::as_pixels(options, options.dtype, options.layout);
-  }
-  if (options.channels != Channels::gray) {
-    options.mean = {0.485F, 0.456F, 0.406F};
-    options.std = {0.229F, 0.224F, 0.225F};
-  }
-  return options;
-}
-
-/// A batch of frames that shrink, grow, and shrink by a whole ratio.
-bool batch_passes(ops::cuda::StreamQueue& queue, const PreprocessOptions& options, ImageSpec spec,
+bool batch_passes(ops::cuda::StreamQueue& queue, const selftest::PreprocessCase& given_case,
                   bool on_gpu) {
-  std::vector<Image> frames;
+  const PreprocessOptions& options = given_case.options;
+  const std::vector<Image>& frames = given_case.frames;
   std::vector<Image> given;
   std::vector<ops::Piece> pieces;
-  for (const Size size : {Size{202, 118}, Size{26, 34}, Size{140, 90}}) {
-    spec.width = size.width;
-    spec.height = size.height;
-    frames.push_back(noise(spec));
-    given.push_back(on_gpu ? upload(frames.back(), queue) : frames.back());
+  for (const Image& frame : frames) {
+    given.push_back(on_gpu ? upload(frame, queue) : frame);
     pieces.push_back({given.back()});
   }
   const std::array one = ops::shape_for(options, options.size);
@@ -154,36 +124,11 @@ void check_on(OperatorCheck& check, const ImageSpec& in, const ops::Border& bord
 
 }  // namespace
 
-bool equals_reference(const PreprocessOptions& options, const ImageView& frame,
-                      const Tensor& tensor, std::size_t index) {
-  const ops::Plan plan(options, frame, options.region);
-  Shape shape = tensor.shape();
-  shape[0] = 1;
-  const Tensor wanted(options.dtype, shape);
-  ops::make_reference_kernel(plan)->run(frame, ops::rows_of(wanted, 0, 1, plan));
-  const std::size_t size = wanted.bytes().size();
-  return std::ranges::equal(wanted.bytes(), tensor.bytes().subspan(index * size, size));
-}
-
 bool check_preprocessor(ops::cuda::StreamQueue& queue) {
   Tally tally;
   int number = 0;
-  const auto check = [&](const PreprocessOptions& options, const ImageSpec& spec) {
-    tally.add(batch_passes(queue, options, spec, number % 9 < 5),
-              fmt::format("case {}, from {} {}", number, name(spec.format), name(spec.dtype)));
-    ++number;
-  };
-  for (const PixelFormat format : kCameraFormats) {
-    for (int mode = 0; mode < kResizeCount; ++mode) {
-      check(options_for(number), {.format = format,
-                                  .matrix = static_cast<YuvMatrix>(mode % 2),
-                                  .range = static_cast<YuvRange>(mode / 2 % 2)});
-    }
-  }
-  for (int mode = 0; mode < 2 * kResizeCount; ++mode) {
-    PreprocessOptions options = options_for(number);
-    options.keep_depth = size_of(options.dtype) > 1;
-    check(options, {.format = gray, .dtype = DType::u16});
+  for (const selftest::PreprocessCase& each : selftest::preprocess_cases()) {
+    tally.add(batch_passes(queue, each, number++ % 9 < 5), each.title);
   }
   return tally.report("preprocessor", "the reference kernel");
 }

@@ -1,12 +1,10 @@
 // Checks the CUDA kernels against the reference and the host's build of them, and times them.
 
 #include <algorithm>
-#include <random>
 
 #include "bench.h"
 #include "core/fail.h"
 #include "core/formats.h"
-#include "core/half.h"
 #include "ops/cuda/queue.h"
 #include "ops/device/host_queue.h"
 
@@ -15,22 +13,6 @@ namespace foveal {
 /// In place of the library's, which would bring OpenCL with it.
 std::unique_ptr<ops::device::Queue> ops::device::open_queue(Device device) {
   return device.kind == Device::Kind::cuda ? cuda::open_queue(device.index) : open_host_queue();
-}
-
-Image bench::noise(const ImageSpec& spec) {
-  static std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): runs must repeat.
-  const Image image(spec);
-  const std::size_t size = buffer_size(spec);
-  const auto real = [] { return static_cast<float>(random() % 60'000) / 200 - 20; };
-  if (spec.dtype == DType::f32) {
-    std::generate_n(reinterpret_cast<float*>(image.row(0)), size / 4, real);
-  } else if (spec.dtype == DType::f16) {
-    std::generate_n(reinterpret_cast<std::uint16_t*>(image.row(0)), size / 2,
-                    [&] { return float_to_half(real()); });
-  } else {
-    std::generate_n(image.row(0), size, [] { return random() >> 8; });
-  }
-  return image;
 }
 
 Image bench::upload(const Image& image, ops::cuda::StreamQueue& queue) {

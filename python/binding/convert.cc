@@ -82,9 +82,10 @@ class Original {
   }
 
   /// The recipe for a model compiled from this one, which becomes its first fallback. The keys
-  /// that are, or lie below, one of `left` go with the original.
-  [[nodiscard]] Recipe recipe_for(const fs::path& compiled,
-                                  const std::vector<std::string>& left) const {
+  /// that are, or lie below, one of `left` go with the original. `runtime` has keys that choose
+  /// the new model's device, which no fallback then inherits.
+  [[nodiscard]] Recipe recipe_for(const fs::path& compiled, const std::vector<std::string>& left,
+                                  const RunKeys& runtime) const {
     Recipe::Keys keys;
     Entries original;
     const Recipe::Keys implied = with_implied_keys();
@@ -100,6 +101,12 @@ class Original {
         keys.main.insert(keys.main.begin(), *libraries)->key =
             fmt::format("stage.{}.run.custom_ops", number);
       }
+    }
+    for (const auto& [key, value] : runtime) {
+      keys.main.push_back({.key = key, .items = {value}});
+    }
+    if (!runtime.empty() && inherits(original, "run.provider")) {
+      original.push_back({.key = "run.device", .items = {std::string("cpu")}});
     }
     keys.fallbacks.push_back(over_original(original, {}));
     for (const Entries& fallback : implied.fallbacks) {

@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED)
 
-foveal_layer(backends SOURCES backend.cc compiled.cc model_cache.cc run_keys.cc
+foveal_layer(backends SOURCES backend.cc compiled.cc model_cache.cc run_keys.cc stream_capture.cc
              USES graph ops recipe LINKS ${CMAKE_DL_LIBS} nlohmann_json::nlohmann_json)
 
 # Each folder with a CMakeLists.txt is a backend, and adds its sources to the layer.

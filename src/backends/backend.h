@@ -110,6 +110,14 @@ inline std::size_t image_index(const ModelInfo& model) {
   return std::ranges::max_element(model.inputs, {}, axes) - model.inputs.begin();
 }
 
+/// What a model's device is called where its maker's emulator runs it on the CPU.
+inline constexpr std::string_view kEmulatedNpu = "emulated-npu";
+
+/// Then its times say nothing of the hardware. It may be the devices of several stages.
+inline bool is_emulated(std::string_view device) {
+  return device.find(kEmulatedNpu) != std::string_view::npos;
+}
+
 /// Where one operator runs.
 struct PlacedNode {
   /// As in the model file, as far as the runtime tells. Either may be empty.
@@ -118,7 +126,8 @@ struct PlacedNode {
   std::string type;
   /// The execution provider, delegate or runtime that took it.
   std::string provider;
-  /// "cpu", "cuda", "gpu" or "npu". A provider that computes on the CPU, as XNNPACK does, is "cpu".
+  /// "cpu", "cuda", "gpu", "npu" or kEmulatedNpu. A provider that computes on the CPU, as XNNPACK
+  /// does, is "cpu".
   std::string device;
   std::optional<double> microseconds;
   /// The same for nodes that the runtime compiled together.

@@ -136,7 +136,7 @@ std::optional<ModelCache> ModelCache::by_default(const Key& key) {
       return cache;
     }
   }
-  warn_once(fault, fmt::format("{}, so {} compiles the model for each stream at each start; set "
+  warn_once(fault, fmt::format("{}, so {} compiles the model at each start; set "
                                "FOVEAL_CACHE to a folder that can be written",
                                fault, key.compiler));
   return std::nullopt;

@@ -4,7 +4,8 @@ foveal_layer(bringup SOURCES python_command.cc rates.cc recipe_files.cc settled_
              USES api sensors sources LINKS nlohmann_json::nlohmann_json)
 
 add_subdirectory(markup)
-foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check bake split teach)
+foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check bake split teach
+                      selftest)
   add_subdirectory(${tool})
 endforeach()
 foveal_keep_small(foveal_bringup -O2)

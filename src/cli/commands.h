@@ -12,6 +12,7 @@ Action declare_run(Flags& flags);
 Action declare_preprocess(Flags& flags);
 Action declare_teach(Flags& flags);
 Action declare_doctor(Flags& flags);
+Action declare_selftest(Flags& flags);
 Action declare_inspect(Flags& flags);
 Action declare_match(Flags& flags);
 Action declare_dump(Flags& flags);

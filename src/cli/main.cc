@@ -19,6 +19,7 @@ constexpr std::array kCommands = std::to_array<Command>({
     {"teach", "Learn what a good part looks like", declare_teach},
     {"check", "Is it fit to ship on this box?", declare_check},
     {"doctor", "What can this box run, and what is missing?", declare_doctor},
+    {"selftest", "Do the kernels and the runtimes work on this box's devices?", declare_selftest},
     {"inspect", "What is this model, and which operators run where?", declare_inspect},
     {"match", "Which preprocessing made this tensor?", declare_match},
     {"dump", "What does each layer hold?", declare_dump},

@@ -10,7 +10,7 @@ import pytest
 from harness import BIN, ROOT, echo_model
 
 FFMPEG = Path(os.environ.get("FOVEAL_TEST_FFMPEG", ROOT / ".dev" / "video" / "bin" / "ffmpeg"))
-MODULE = BIN.parent / "lib" / "foveal" / "libfoveal_video.so"
+MODULE = BIN.parent / "lib" / "foveal" / "libfoveal_video_59.so"
 
 needs_video = pytest.mark.skipif(
     not (FFMPEG.exists() and MODULE.exists()), reason="built without FFmpeg"

@@ -253,8 +253,8 @@ def test_the_table_has_times_and_decoding_comes_out_of_the_thread_budget(tmp_pat
 
 def test_mistakes_are_named(tmp_path):
     video = encode(tmp_path / "a.mp4", frames=1)
-    done = foveal("run", RECIPE, video, env={"FOVEAL_VIDEO_MODULE": f"{tmp_path}/absent.so"})
-    done.assert_refused(4, "video module", "FFmpeg")
+    done = foveal("run", RECIPE, video, env={"FOVEAL_FFMPEG": f"{tmp_path}/absent.so"})
+    done.assert_refused(4, "absent.so", "FFmpeg", "foveal[video]")
     foveal("run", RECIPE, video, "--video-option", "speed").assert_refused(2, "KEY=VALUE")
     foveal("run", RECIPE, video, "--video-option", "sped=1").assert_refused(0, "no option 'sped'")
     foveal("run", RECIPE, "-", stdin=video.read_bytes()).assert_refused(3, "this is a video")

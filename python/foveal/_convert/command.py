@@ -33,17 +33,17 @@ def make_parser() -> argparse.ArgumentParser:
         "--output",
         metavar="OUT",
         type=Path,
-        help="default: RECIPE-TARGET.rknn, .tflite or .om",
+        help="default: RECIPE-TARGET.rknn, .tflite, .om or .onnx",
     )
     add("--toolkit", metavar="PATH", type=Path, help="the compiler, or its environment's folder")
     add("--option", metavar="KEY=VALUE", dest="options", help="for the compiler", **REPEATED)
     add("--log", metavar="FILE.log", type=Path, help="save all that the compiler prints")
 
-    add = parser.add_argument_group("for Rockchip, and from ONNX for Ethos-U").add_argument
+    add = parser.add_argument_group("for Rockchip and qnn, and from ONNX for Ethos-U").add_argument
     add("--calibrate", default=[], help="images and folders to calibrate on", **images)
     add("--compare-on", default=[], help="other images to judge the simulator by", **images)
     meanings = {
-        "to": "the NPU's precision; f16 is Rockchip's, int16 Ethos-U's",
+        "to": "the NPU's precision; f16 is Rockchip's, int16 the others'",
         "head": "split a YOLOv8's head, or keep this much before the outputs in float",
         "calibration": "how the images' ranges become a layer's, for Rockchip",
     }

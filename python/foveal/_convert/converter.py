@@ -26,6 +26,7 @@ _MAKERS = {
     "rockchip": ("rockchip", ("ONNX",), ".rknn"),
     "ethos-u": ("ethos_u", ("ONNX", "TFLite"), ".tflite"),
     "ascend": ("ascend", ("ONNX",), ".om"),
+    "qualcomm": ("qualcomm", ("ONNX",), ".onnx"),
 }
 
 
@@ -54,7 +55,7 @@ def run(recipe: Recipe, output: Path, plan: Plan, tell: Callable[[str], None]) -
                 raise ArgumentError(
                     f"{output} is an earlier model, and no new one was made; remove it"
                 )
-            _save(job, job.recipe_for(output, left))
+            _save(job, job.recipe_for(output, left, plan.runtime_keys))
         except Error:
             raise
         except OSError as error:

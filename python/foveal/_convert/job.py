@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shlex
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -98,10 +98,12 @@ class Job:
     def logged(self) -> str:
         return self.log.read_text(errors="replace") if self.log.exists() else ""
 
-    def recipe_for(self, model: Path, left: Sequence[str]) -> Recipe:
+    def recipe_for(
+        self, model: Path, left: Sequence[str], runtime: Mapping[str, str] | None = None
+    ) -> Recipe:
         """With the original as its fallback, which alone has the keys that are `left`."""
         recipe = Recipe()
-        recipe._native = self.original.recipe_for(model, left)
+        recipe._native = self.original.recipe_for(model, left, list((runtime or {}).items()))
         if "decode.layout" in left:  # The head was cut off after its scores' sigmoid.
             recipe.set("decode", {"layout": "split", "activation": "none"})
         return recipe

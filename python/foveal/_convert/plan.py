@@ -17,7 +17,7 @@ ETHOS_U = tuple(f"ethos-u{kind}-{macs}" for kind, sizes in _ETHOS_U.items() for 
 _ALIASES = {"rk3588s": "rk3588", "imx93": "ethos-u65-256", "i.mx93": "ethos-u65-256"}
 TARGETS = (
     f"{', '.join(ROCKCHIP)}; imx93, or an Ethos-U such as ethos-u55-128; "
-    "or an Ascend such as Ascend310P3"
+    "an Ascend such as Ascend310P3; or qnn, for Qualcomm"
 )
 
 CHOICES = {
@@ -28,7 +28,7 @@ CHOICES = {
 _INT8_ONLY = ("keep", "keep_first", "max_loss", "seconds", "calibration")
 _QUANTISING = ("to", "head", *_INT8_ONLY, "allow_unseen", "limit", "compare_on", "dump")
 #: What each NPU computes in where int8 is too coarse.
-WIDER = {"rockchip": "f16", "ethos-u": "int16"}
+WIDER = {"rockchip": "f16", "ethos-u": "int16", "qualcomm": "int16"}
 
 
 @dataclass(frozen=True)
@@ -75,12 +75,16 @@ class Plan:
     def require_fit(self, source_format: str) -> None:
         """Refuses what does not apply to the target, or to a model of that format."""
         if self.maker not in WIDER or source_format != "onnx":
-            self._refuse(_QUANTISING, "an ONNX model that is quantised for Rockchip or Ethos-U")
+            self._refuse(
+                _QUANTISING, "an ONNX model that is quantised for Rockchip, Ethos-U or qnn"
+            )
             if self.calibrate:
                 _warn(f"--calibrate is not used: for {self.chip}, this model is compiled as it is")
             return
         if self.to not in ("int8", WIDER[self.maker]):
             raise ArgumentError(f"{self.chip} has int8 and {WIDER[self.maker]}, and no {self.to}")
+        if self.maker == "qualcomm" and any(value is True for value in self.options.values()):
+            raise ArgumentError("--option takes KEY=VALUE for qnn, such as soc_model=35")
         if self.maker != "rockchip":
             self._refuse(["calibration"], f"Rockchip's NPUs, and not for {self.chip}")
         if self.to != "int8":
@@ -102,7 +106,7 @@ class Plan:
         word = self.target.lower()
         if ascend := re.fullmatch(r"ascend(\d{3}\w*)", word):
             return f"Ascend{ascend[1].upper()}" if self.target.islower() else f"A{self.target[1:]}"
-        if (chip := _ALIASES.get(word, word)) in ROCKCHIP + ETHOS_U:
+        if (chip := _ALIASES.get(word, word)) in (*ROCKCHIP, *ETHOS_U, "qnn"):
             return chip
         raise ArgumentError(f"there is no target {self.target!r}; choose {TARGETS}")
 
@@ -110,4 +114,13 @@ class Plan:
     def maker(self) -> str:
         if self.chip in ROCKCHIP:
             return "rockchip"
+        if self.chip == "qnn":
+            return "qualcomm"
         return "ethos-u" if self.chip in ETHOS_U else "ascend"
+
+    @property
+    def runtime_keys(self) -> dict[str, str]:
+        """Those that send the new model to the NPU, where its format does not."""
+        options = {f"run.options.{key}": str(value) for key, value in self.options.items()}
+        is_onnx = self.maker == "qualcomm"
+        return {"run.device": "npu", "run.provider": "qnn", **options} if is_onnx else {}

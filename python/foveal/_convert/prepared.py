@@ -50,7 +50,8 @@ class Prepared:
         return (*RUNTIME_KEYS, "run.custom_ops", "model.inputs", *_INPUT_KEYS, *head)
 
 
-def prepare(job: Job, compiler: str, images: Sample) -> Prepared:
+def prepare(job: Job, compiler: str, images: Sample | None) -> Prepared:
+    """With `images`, the layers that int8 harms on them are among the chosen."""
     job.tell("preparing")
     mean, std = _normalisation(job.facts)
     shape = onnx_form.planar_shape(job.facts)
@@ -76,7 +77,7 @@ def prepare(job: Job, compiler: str, images: Sample) -> Prepared:
     file = job.scratch / "model.onnx"
     onnx.save(model, file)
     head, chosen = _held_back(job, model.graph, bool(split_at))
-    if job.plan.to == "int8" and job.plan.max_loss < 1:
+    if images and job.plan.to == "int8" and job.plan.max_loss < 1:
         own = {node.name for node in model.graph.node}
         chosen += [name for name in sensitive.find(job, images, head + chosen) if name in own]
     return Prepared(model.graph, file, shape, mean, std, outputs, split_at, head, chosen)

@@ -57,7 +57,9 @@ class Converted:
     #: What was compiled in: the model takes pixels, and computes (pixel - mean) / std.
     mean: list[float] | None = None
     std: list[float] | None = None
-    #: What `foveal.compare` says of the original and the simulator, if there is one.
+    #: What the new model ran on, to be compared: a "simulator", an "emulator" or the "npu".
+    judge: str = "simulator"
+    #: What `foveal.compare` says of the original and that, if there is one.
     comparison: dict[str, Any] | None = field(default=None, repr=False)
 
     @property
@@ -132,7 +134,7 @@ class Converted:
             if values := [image[key] for image in images if image.get(key) is not None]:
                 figures.append(words.format(worst(values)))
         return [
-            ("simulator", ", ".join(figures)),
+            (self.judge, ", ".join(figures)),
             *(("because", reason) for reason in found["reasons"] + unseen_fault(self.unseen)),
             *(("cause", cause["finding"]) for cause in found["causes"]),
         ]

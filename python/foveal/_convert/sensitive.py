@@ -17,7 +17,7 @@ from foveal._quantize.search import Clock, Search
 from foveal.errors import Error, ModelError, _warn
 
 # The compiler rounds in a way of its own, which this leaves room for.
-_LEAST_AGREEING = 0.95
+LEAST_AGREEING = 0.95
 
 
 def find(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
@@ -52,7 +52,7 @@ def _search(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
     search = Search(
         job.recipe, ranged.images, layers, ranged.convert, ["minmax"], plan.max_loss, clock, scratch
     )
-    found = dataclasses.replace(search, min_agreeing=_LEAST_AGREEING).run()
+    found = dataclasses.replace(search, min_agreeing=LEAST_AGREEING).run()
     if found.is_cut_short:
         _warn("the time ended before the search for sensitive layers did; raise --seconds")
     return [node for layer in found.kept for node in layer]

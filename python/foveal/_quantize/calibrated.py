@@ -60,12 +60,15 @@ class Calibrated:
         nodes = self._model.graph.node
         return {node.name for node in nodes if tensors.intersection([*node.input, *node.output])}
 
-    def convert(self, nodes: Collection[str], calibration: str) -> onnx.ModelProto:
+    def convert(
+        self, nodes: Collection[str], calibration: str, wide: Collection[str] = ()
+    ) -> onnx.ModelProto:
+        """Those of `nodes` that are `wide` compute in 16 bits, if the form mixes the two."""
         copy = onnx.ModelProto()
         copy.CopyFrom(self._model)
         names = equalising.keep_for(copy.graph, self._pairs, nodes)
         bounds = {names.get(name, name): ends for name, ends in self.ranges[calibration].items()}
-        return to_int8.convert(copy, nodes, bounds, self._rounded, self._form, self._plan)
+        return to_int8.convert(copy, nodes, bounds, self._rounded, self._form, self._plan, wide)
 
     def _ranges_by(self, calibration: str, scratch: Path) -> ranges.Ranges:
         found = ranges.from_spreads(self._spreads, calibration)

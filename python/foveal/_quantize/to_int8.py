@@ -13,6 +13,7 @@ from onnxruntime.quantization.calibrate import TensorsData
 from onnxruntime.quantization.quant_utils import add_infer_metadata
 from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
+from foveal._quantize import mixing
 from foveal._quantize.layers import WEIGHTED, Weights, readers_of
 from foveal._quantize.plan import Plan
 from foveal._quantize.ranges import Ranges
@@ -28,6 +29,8 @@ class Form:
     rounds_outputs: bool
     #: Otherwise it only stands for what a maker's compiler will do, and so improves nothing.
     is_ours: bool = True
+    #: Every type is rounded, to 8 or to 16 bits, by QNN's rules.
+    is_mixed: bool = False
 
 
 #: An integer operator takes and gives integers, as in ONNX Runtime.
@@ -35,6 +38,7 @@ THROUGHOUT = Form(frozenset({*QDQRegistry, *QLinearOpsRegistry}), rounds_outputs
 #: A convolution and its activation give floats, which whatever reads them rounds.
 AT_INPUTS = Form(frozenset({*WEIGHTED, "Add", "MaxPool"}), rounds_outputs=False)
 ON_AN_NPU = Form(THROUGHOUT.types, rounds_outputs=True, is_ours=False)
+FOR_QNN = Form((), rounds_outputs=True, is_mixed=True)
 
 
 def form_for(backend: str) -> Form:
@@ -48,6 +52,7 @@ def convert(
     rounded: dict[str, Rounded],
     form: Form,
     plan: Plan,
+    wide: Collection[str] = (),
 ) -> onnx.ModelProto:
     """Puts these nodes in int8. It changes `model`, which has its tensors' types inferred."""
     add_infer_metadata(model)
@@ -61,6 +66,14 @@ def convert(
             {"scale": np.array(step), "zero_point": zero} for step in layer.steps
         ]
         steps[layer.kernel][0] |= {"axis": 0, "quant_type": kinds.QInt8}
+    types = list(form.types)
+    options = {
+        "TensorQuantOverrides": steps,
+        "ActivationSymmetric": plan.symmetric,
+        "OpTypesToExcludeOutputQuantization": [] if form.rounds_outputs else types,
+    }
+    if form.is_mixed:
+        types, options = mixing.settings_for_qnn(model, wide, ranges, steps)
     bounds = {name: (np.float32(low), np.float32(high)) for name, (low, high) in ranges.items()}
     quantiser = quantization.QDQQuantizer(
         model,
@@ -72,12 +85,8 @@ def convert(
         tensors_range=TensorsData(quantization.CalibrationMethod.MinMax, bounds),
         nodes_to_quantize=None,
         nodes_to_exclude={node.name for node in model.graph.node}.difference(nodes),
-        op_types_to_quantize=list(form.types),
-        extra_options={
-            "TensorQuantOverrides": steps,
-            "ActivationSymmetric": plan.symmetric,
-            "OpTypesToExcludeOutputQuantization": [] if form.rounds_outputs else list(form.types),
-        },
+        op_types_to_quantize=types,
+        extra_options=options,
     )
     quantiser.quantize_model()
     done: onnx.ModelProto = quantiser.model.model

@@ -4,9 +4,9 @@
 
 #include "backends/litert/gpu.h"
 #include "backends/litert/runtime.h"
+#include "backends/stream_capture.h"
 #include "backends/tflite/interpreted.h"
 #include "backends/tflite/runtime.h"
-#include "backends/tflite/stderr_capture.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -200,7 +200,7 @@ class CompiledInterpreter final : public tflite::Interpreter {
   }
 
   Owned<c::CompiledModel> compile_with(const Source& source, int reporter, std::string& printed) {
-    const tflite::StderrCapture capture(printed);
+    const StreamCapture capture(StreamCapture::Stream::error, printed);
     const Owned<c::Options> options =
         create_options(source.threads, source.optimize, reporter, source.timed,
                        gpu_ != nullptr ? gpu_->settings() : "");

@@ -45,6 +45,8 @@ void ProviderCaches::apply(std::string_view word, ProviderOptions& options) {
       tensorrt.emplace(key("tensorrt"), run_, options);
     }
     options = tensorrt->options();
+  } else if (word == "qnn") {
+    qnn = QnnContext::of(key("qnn"), run_, options);
   } else if (word == "cann") {
     keep_cann_from_caching(options);
   } else if (word == "openvino" && options.contains("load_config")) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/onnxruntime/qnn.h"
 #include "backends/onnxruntime/tensorrt.h"
 
 namespace foveal::onnxruntime {
@@ -14,8 +15,9 @@ class ProviderCaches {
   /// Changes a provider's options, once they are otherwise complete.
   void apply(std::string_view word, ProviderOptions& options);
 
-  /// Set once that provider has been given its options.
+  /// Each is set once that provider has been given its options.
   std::optional<TensorRtEngines> tensorrt;
+  std::optional<QnnContext> qnn;
 
  private:
   [[nodiscard]] ModelCache::Key key(std::string_view compiler) const;

@@ -90,10 +90,11 @@ Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* option
 }
 
 /// What loads on the CPU alone is a sound model, so its failure was a provider's.
-[[noreturn]] void blame(const Error& error, const fs::path& path, const RunOptions& run) {
+[[noreturn]] void blame(const Error& error, const fs::path& path, const RunOptions& run,
+                        const Provider& provider) {
   create_session(path, session_options(run).get(), run);
-  fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's",
-       error.what());
+  fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's{}",
+       error.what(), provider.name.starts_with("QNN") ? kQnnAdvice : "");
 }
 
 /// The device of the first provider that got nodes, which must be the one that was asked for.
@@ -208,7 +209,7 @@ class OrtModel final : public Model {
       if (caches_.tensorrt && caches_.tensorrt->drop_profile(error)) {
         return false;
       }
-      blame(error, path, run_);
+      blame(error, path, run_, providers.front());
     }
     if (recorder) {
       placement_ = recorder->nodes(first_.session.get(), providers);
@@ -226,8 +227,16 @@ class OrtModel final : public Model {
     if (instance.queue) {
       current.emplace(instance.queue->gpu());
     }
-    const auto create = [&] { instance.session = create_session(path, options, run_); };
-    caches_.tensorrt ? caches_.tensorrt->build(create) : create();
+    const auto create = [&](const fs::path& file) {
+      instance.session = create_session(file, options, run_);
+    };
+    if (caches_.tensorrt) {
+      caches_.tensorrt->build([&] { create(path); });
+    } else if (caches_.qnn) {
+      caches_.qnn->load(path, options, create);
+    } else {
+      create(path);
+    }
   }
 
   [[nodiscard]] Instance next_instance() const {

@@ -24,13 +24,13 @@ std::string kind_of(const OrtEpDevice* device) {
   }
 }
 
-std::vector<PluginDevice> devices_of(const std::string& path) {
+std::vector<PluginDevice> devices_of(const std::string& path, std::string name) {
   static std::mutex mutex;
   static std::map<std::string, std::vector<PluginDevice>> registered;
   const std::scoped_lock lock(mutex);
   if (!registered.contains(path)) {
     const std::vector before = all_devices();
-    const std::string name = fmt::format("plugin{}", registered.size());
+    name = name.empty() ? fmt::format("plugin{}", registered.size()) : name;
     check(api().RegisterExecutionProviderLibrary(runtime().env, name.c_str(), path.c_str()),
           ErrorCode::runtime_missing);
     std::vector<PluginDevice>& devices = registered[path];
@@ -55,7 +55,8 @@ void PluginDevice::append_to(OrtSessionOptions* session, const ProviderOptions& 
         ErrorCode::bad_recipe);
 }
 
-PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view device, int index) {
+PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view device, int index,
+                                const std::string& name) {
   const SharedLibrary library(plugin);
   if (!library.has("CreateEpFactories")) {
     fail(ErrorCode::runtime_missing,
@@ -66,7 +67,7 @@ PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view devi
     fail(ErrorCode::runtime_missing, "{} is ONNX Runtime {}, and a plugin needs 1.{} or later",
          runtime().library.path(), runtime().version, kFirstWithPlugins);
   }
-  std::vector<PluginDevice> devices = devices_of(std::filesystem::absolute(library.path()));
+  std::vector<PluginDevice> devices = devices_of(std::filesystem::absolute(library.path()), name);
   std::ranges::stable_partition(devices,
                                 [](const auto& one) { return one.provider.device == "cpu"; });
   std::string offered;

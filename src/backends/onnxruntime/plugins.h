@@ -13,7 +13,9 @@ struct PluginDevice {
 };
 
 /// Loads the plugin, once for the process, and finds this device among its own. With an empty
-/// `device` that is the CPU, or else the first.
-PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view device, int index);
+/// `device` that is the CPU, or else the first. Some plugins call their provider by the `name` that
+/// they are registered under.
+PluginDevice find_plugin_device(const LibrarySpec& plugin, std::string_view device, int index,
+                                const std::string& name = "");
 
 }  // namespace foveal::onnxruntime

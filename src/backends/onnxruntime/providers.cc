@@ -7,6 +7,8 @@
 #include "backends/onnxruntime/caches.h"
 #include "backends/onnxruntime/cuda.h"
 #include "backends/onnxruntime/plugins.h"
+#include "backends/onnxruntime/qnn.h"
+#include "core/errors.h"
 #include "core/fail.h"
 #include "core/text.h"
 
@@ -87,6 +89,9 @@ std::string default_provider(const std::string& device) {
     plugin_fault =
         error.code() == ErrorCode::device_missing ? fmt::format(", and {}", error.what()) : "";
   }
+  if (device == "npu" && !error_of([] { const SharedLibrary installed(qnn_plugin()); })) {
+    return "qnn";
+  }
   fail(ErrorCode::device_missing,
        "the device {} is not available: ONNX Runtime {} ({}) has no provider {}{}; `foveal doctor` "
        "shows what this box has",
@@ -120,6 +125,13 @@ Provider append_plugin(const SessionSetup& setup, const LibrarySpec& spec, Reque
     add_openvino_defaults(setup.run, found.provider.device, request.options);
   }
   setup.caches.apply(word, request.options);
+  found.append_to(setup.session, request.options);
+  return found.provider;
+}
+
+Provider append_qnn(const SessionSetup& setup, const LibrarySpec& plugin, Request request) {
+  const PluginDevice found = open_qnn(plugin, request.device, request.index, request.options);
+  setup.caches.apply("qnn", request.options);
   found.append_to(setup.session, request.options);
   return found.provider;
 }
@@ -196,14 +208,18 @@ Provider append(const SessionSetup& setup, const Request& request) {
     fail_absent(*provider);
   }
   if (!is_library_path(request.provider) && !request.provider.ends_with(".so")) {
-    std::vector<std::string_view> words{"cpu"};
+    if (word_for(request.provider) == "qnn") {
+      return append_qnn(setup, qnn_plugin(), request);
+    }
+    std::vector<std::string_view> words{"cpu", "qnn"};
     std::ranges::transform(all_built_ins(), std::back_inserter(words), &BuiltIn::word);
     fail(ErrorCode::runtime_missing, "there is no provider '{}'; use {}, or a plugin's path",
          request.provider, alternatives(words));
   }
-  return append_plugin(
-      setup, {.title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"},
-      request);
+  const LibrarySpec plugin{
+      .title = "the plugin", .files = {request.provider}, .remedy = "check run.provider"};
+  const bool is_qnn = std::filesystem::path(request.provider).filename() == qnn_plugin().files[0];
+  return (is_qnn ? append_qnn : append_plugin)(setup, plugin, request);
 }
 
 /// The device applies to the first provider, and to each later one that has it.

@@ -1,5 +1,5 @@
 target_sources(foveal_backends PRIVATE delegate_cache.cc delegates.cc interpreted.cc model.cc
-                                       runtime.cc stderr_capture.cc)
+                                       runtime.cc)
 
 set(FOVEAL_CHECK_TFLITE_SDK "" CACHE PATH "Check c_api.h against TensorFlow Lite's headers in this folder")
 if(FOVEAL_CHECK_TFLITE_SDK)

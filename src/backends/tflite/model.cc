@@ -4,11 +4,11 @@
 #include <cstring>
 #include <utility>
 
+#include "backends/stream_capture.h"
 #include "backends/tflite/delegates.h"
 #include "backends/tflite/interpreted.h"
 #include "backends/tflite/operator_timer.h"
 #include "backends/tflite/runtime.h"
-#include "backends/tflite/stderr_capture.h"
 #include "core/fail.h"
 #include "core/tensors.h"
 #include "core/text.h"
@@ -187,7 +187,7 @@ class ClassicInterpreter final : public Interpreter {
   /// The C API does not add it by itself. It comes last, and once the input's shape is known.
   c::Status add_xnnpack() {
     std::string greeting;
-    const StderrCapture capture(greeting);
+    const StreamCapture capture(StreamCapture::Stream::error, greeting);
     c::XnnpackOptions options = api().XNNPackDelegateOptionsDefault();
     options.num_threads = source_.threads;
     xnnpack_ = {api().XNNPackDelegateCreate(&options), api().XNNPackDelegateDelete};

@@ -11,6 +11,7 @@
 
 #include "bringup/check/reference.h"
 #include "bringup/compare/verdict.h"
+#include "bringup/profile/workload.h"
 #include "bringup/recipe_files.h"
 #include "core/errors.h"
 #include "core/fail.h"
@@ -208,6 +209,7 @@ class Checklist {
         first_choice_, static_cast<int>(std::min<std::size_t>(images_.size(), INT_MAX)),
         EngineMode::measurement);
     const LoadedRecipe& loaded = engine_->recipe();
+    is_emulated_ = profile::has_emulated_device(loaded);
     step = {step.name, Status::pass,
             fmt::format("{} loads in {} on the {}", loaded.resolved.model.filename().string(),
                         loaded.model->backend(), loaded.model->device())};
@@ -452,6 +454,11 @@ class Checklist {
 
   void time(Step& step) {
     profile::Options timing = options_.timing;
+    if (is_emulated_) {
+      step.status = timing.budget || timing.rate > 0 ? Status::fail : Status::skipped;
+      step.summary = "the NPU is emulated, so only the board can show its speed";
+      return;
+    }
     const std::vector<std::string>& inputs = timing.raw.empty() ? images_ : options_.inputs;
     timing.inputs = std::vector<Address>(inputs.begin(), inputs.end());
     const profile::Report& speed =
@@ -482,6 +489,7 @@ class Checklist {
   /// After their step, those that ran.
   std::vector<std::string> images_;
   std::unique_ptr<EngineImpl> engine_;
+  bool is_emulated_ = false;
   std::mutex tally_mutex_;
   health::BaselineTally tally_;
   Report report_;

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "backends/backend.h"
+#include "backends/onnxruntime/qnn_library.h"
 #include "backends/tflite/delegates.h"
 #include "io/codes/code_reader.h"
-#include "io/video/reader.h"
+#include "io/video/module.h"
 #include "ops/opencl/api.h"
 #include "sensors/sources.h"
 #include "sinks/station_libraries.h"
@@ -44,6 +45,14 @@ std::vector<Wanted> other_libraries() {
        .spec = {.title = "TI's provider for ONNX Runtime",
                 .files = {"libtidl_onnxrt_EP.so"},
                 .remedy = "install TIDL 11.02.16 or later, with its ONNX Runtime"}},
+      {.name = "fastrpc",
+       .spec = {.title = "Qualcomm's FastRPC library",
+                .files = {"libcdsprpc.so"},
+                .remedy = "install the board's FastRPC package, with its DSP's files"}},
+      {.name = "onnxruntime-qnn",
+       .kind = Kind::delegate,
+       .spec = onnxruntime::qnn_plugin(),
+       .function = "CreateEpFactories"},
       {.name = "cudart",
        .spec = {.title = "CUDA",
                 .files = {"libcudart.so.13", "libcudart.so.12", "libcudart.so.11.0"},
@@ -115,7 +124,7 @@ std::vector<Wanted> wanted_libraries(const Sysroot& root) {
     wanted.push_back({std::string(delegate.name), Kind::delegate, delegate.library,
                       "tflite_plugin_create_delegate"});
   }
-  wanted.push_back({"video", Kind::delegate, video::module_spec(), "foveal_video_module"});
+  wanted.push_back({"video", Kind::delegate, video::ffmpeg_spec(), "avformat_version"});
   wanted.push_back({"codes", Kind::delegate, zxing_spec(), "ZXing_ReadBarcodes"});
   wanted.push_back({"genicam", Kind::delegate, aravis::library_spec(), "arv_camera_new"});
   wanted.push_back({"modbus", Kind::delegate, modbus_library(), "modbus_new_tcp_pi"});

@@ -14,7 +14,7 @@ struct Wanted {
   enum class Kind {
     /// Foveal, by its spec.
     backend,
-    /// The same, for what is no backend: a delegate, the video module, OpenCL or NVML.
+    /// The same, for what is no backend: a delegate, FFmpeg, OpenCL or NVML.
     delegate,
     /// The system's loader, so that the spec's package and folders are only places where a copy
     /// may lie out of reach.

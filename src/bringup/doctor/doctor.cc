@@ -28,6 +28,15 @@ sensors::Readings take_readings(const Sysroot& root, const Options& options, con
   return monitor.read();
 }
 
+void note_emulator(Report& report) {
+  const Library* qnn = report.library("onnxruntime-qnn");
+  if (report.host.architecture == "x86_64" && qnn != nullptr && qnn->chosen() != nullptr) {
+    report.findings.push_back({Finding::Severity::note, qnn->name,
+                               qnn->title + ": on this CPU the NPU is emulated",
+                               "use it to check answers, and measure speed on the board"});
+  }
+}
+
 }  // namespace
 
 Report diagnose(const Options& options) {
@@ -42,6 +51,7 @@ Report diagnose(const Options& options) {
   std::ranges::move(mismatches(components), std::back_inserter(report.findings));
   examine_packages(root, components, report);
   judge_accelerators(report);
+  note_emulator(report);
   report.readings = take_readings(root, options, report);
   std::ranges::stable_sort(report.findings, std::greater(), &Finding::severity);
   return report;

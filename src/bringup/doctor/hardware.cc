@@ -16,6 +16,11 @@ std::span<const Soc> known_socs() {
       {"fsl,imx93", "NXP i.MX 93", "ethosu"},
       {"fsl,imx95", "NXP i.MX 95", "neutron"},
       {"ti,am62a*", "TI AM62A", "c7x"},
+      {"qcom,qcm6490", "Qualcomm QCS6490", "hexagon"},
+      {"qcom,qcs8300", "Qualcomm QCS8300", "hexagon"},
+      {"qcom,qcs8550", "Qualcomm QCS8550", "hexagon"},
+      {"qcom,qcs9100", "Qualcomm QCS9100", "hexagon"},
+      {"qcom,x1e80100", "Qualcomm Snapdragon X Elite", "hexagon"},
       {"brcm,bcm2712", "Broadcom BCM2712", ""},
   });
   return kSocs;
@@ -103,6 +108,14 @@ std::span<const Stack> known_stacks() {
        .nodes = {"/dev/dma_heap/carveout_*_shared-memories"},
        .libraries = {"onnxruntime", "onnxruntime-tidl"},
        .driver_remedy = "run `modprobe ti_k3_dsp_remoteproc`, or boot the kernel of TI's SDK"},
+      // The NPU is part of the compute DSP.
+      {.name = "hexagon",
+       .title = "Qualcomm Hexagon",
+       .ids = {"qcom,*-cdsp*-pas"},
+       .driver = "qcom_q6v5_pas",
+       .nodes = {"/dev/fastrpc-cdsp*"},
+       .libraries = {"onnxruntime", "fastrpc", "onnxruntime-qnn"},
+       .driver_remedy = "run `modprobe -a qcom_q6v5_pas fastrpc`, or boot a kernel that has them"},
       {.name = "hailo",
        .title = "Hailo",
        .ids = {"pci:1e60:2864:*"},

@@ -15,6 +15,7 @@
 #include "bringup/doctor/tiny_models.h"
 #include "core/fail.h"
 #include "core/own_files.h"
+#include "io/video/module.h"
 #include "ops/opencl/api.h"
 #include "ops/opencl/queue.h"
 #include "sensors/child.h"
@@ -116,6 +117,10 @@ void try_library(const std::string& path, const std::string& function) {
     fail(ErrorCode::runtime_missing, "{} has no function {}", path, function);
   }
   tell("version", nvidia_version(library, function));
+  if (function == "avformat_version") {
+    setenv(video::ffmpeg_spec().variable.c_str(), library.path().c_str(), 1);
+    video::video_module();
+  }
   if (function == "cuInit" || function == "clGetPlatformIDs") {
     tell("doing", "looking for devices");
     const Strings devices = function == "cuInit" ? cuda_devices(library) : opencl_devices(library);

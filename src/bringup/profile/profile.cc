@@ -148,6 +148,7 @@ LoadedModel measure(Recipe recipe, std::span<const Input> inputs, const Progress
   Stopwatch stopwatch;
   EngineImpl engine(recipe.set("run.warmup", "0"), max_streams, EngineMode::measurement);
   report.load_ms = stopwatch.lap();
+  require_real_devices(engine.recipe());
   const Resolved& resolved = engine.recipe().resolved;
   report.backend = engine.recipe().model->backend();
   report.device = engine.recipe().model->device();

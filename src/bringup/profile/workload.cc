@@ -188,4 +188,17 @@ Distribution distribution(const Samples& samples, const std::function<double(con
           percentile(99), sorted.back()};
 }
 
+bool has_emulated_device(const LoadedRecipe& loaded) {
+  return is_emulated(loaded.model->device()) ||
+         std::ranges::any_of(status_of(loaded.later),
+                             [](const DeviceStatus& later) { return is_emulated(later.device); });
+}
+
+void require_real_devices(const LoadedRecipe& loaded) {
+  if (has_emulated_device(loaded)) {
+    fail(ErrorCode::device_missing,
+         "the NPU is emulated here, so its times would mean nothing; measure on the board");
+  }
+}
+
 }  // namespace foveal::profile

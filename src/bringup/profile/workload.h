@@ -79,4 +79,10 @@ struct Distribution {
 
 Distribution distribution(const Samples& samples, const std::function<double(const Sample&)>& ms);
 
+/// Whether an emulator runs any of its models.
+bool has_emulated_device(const LoadedRecipe& loaded);
+
+/// Throws `device_missing` if so, since the times would pass for the hardware's.
+void require_real_devices(const LoadedRecipe& loaded);
+
 }  // namespace foveal::profile

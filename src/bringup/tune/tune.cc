@@ -66,6 +66,7 @@ class Search {
         timed_(spread(checked_, kMostTimed)) {
     show_progress();
     best_ = load({});
+    profile::require_real_devices(best_->recipe());
     given_reduction_ = best_->recipe().resolved.reduce;
     expected_ = answers(*best_);
     if (best_->description().has_verdicts && inputs_.size() > checked_.size()) {
@@ -289,6 +290,7 @@ class Search {
     constexpr double kHopeless = 0.8;
     const WarningLog warnings(/*quiet=*/true);
     std::unique_ptr<EngineImpl> candidate = load(keys);
+    profile::require_real_devices(candidate->recipe());
     trial.verdict = Trial::Verdict::rejected;
     if (has_key(trial.keys, "run.batch") &&
         std::cmp_not_equal(candidate->description().batch,

@@ -1,5 +1,6 @@
 #include "io/video/module.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <string>
 
@@ -9,36 +10,86 @@
 namespace foveal::video {
 namespace {
 
-constexpr const char* kModuleFile = "libfoveal_video.so";
+namespace fs = std::filesystem;
 
-std::string how_to_build() {
-  const std::filesystem::path source = own_folder() / "video";
-  if (std::error_code absent; !std::filesystem::exists(source, absent)) {
-    return "build Foveal where pkg-config finds FFmpeg 5.1 or later, as `./dev build` does";
+/// Major versions of libavformat. The first is that of FFmpeg 4.
+constexpr int kOldest = 58;
+constexpr int kBeyondAll = 80;
+
+fs::path module_file(int major) {
+  return own_folder() / fmt::format("libfoveal_video_{}.so", major);
+}
+
+bool has_module(int major) {
+  std::error_code absent;
+  return fs::exists(module_file(major), absent);
+}
+
+/// A wheel adds a hash to the name.
+std::vector<std::string> names_of(std::string_view library, int major) {
+  return {fmt::format("lib{}.so.{}", library, major),
+          fmt::format("lib{}-*.so.{}*", library, major)};
+}
+
+LibrarySpec describe_ffmpeg() {
+  LibrarySpec spec{.title = "FFmpeg",
+                   .variable = "FOVEAL_FFMPEG",
+                   .package = "av.libs",
+                   .remedy = "install the system's FFmpeg, 4.4 or later, or `foveal[video]`"};
+  for (int major = kBeyondAll; major-- > kOldest;) {
+    if (has_module(major)) {
+      std::ranges::move(names_of("avformat", major), std::back_inserter(spec.files));
+    }
   }
-  return fmt::format(
-      "install FFmpeg's development files and run `c++ -std=c++20 -O2 -shared -fPIC '{}'/*.cc -o "
-      "'{}' $(pkg-config --cflags --libs libavformat libavcodec libavutil libswscale)`",
-      source.string(), (own_folder() / kModuleFile).string());
+  if (spec.files.empty()) {
+    spec.files = {"libavformat.so"};
+    spec.remedy = "build Foveal where pkg-config finds FFmpeg 4.4 or later, as `./dev build` does";
+  }
+  return spec;
+}
+
+const SharedLibrary& avformat() {
+  static const SharedLibrary library(ffmpeg_spec());
+  return library;
+}
+
+void* find_function(const char* library, int major, const char* name) {
+  // It brings libavcodec and libavutil.
+  if (avformat().has(name)) {
+    return avformat().function<void>(name);
+  }
+  LibrarySpec beside{.title = fmt::format("FFmpeg's lib{}", library), .remedy = "install it"};
+  for (const std::string& file : names_of(library, major)) {
+    beside.files.push_back(fs::absolute(avformat().path()).replace_filename(file));
+  }
+  return SharedLibrary(beside).function<void>(name);
 }
 
 const Module& load_module() {
-  const SharedLibrary library(module_spec());
-  const Module* loaded = library.function<const Module*()>("foveal_video_module")();
-  if (loaded->interface != kInterface) {
-    fail(ErrorCode::runtime_missing, "{} was built for another version of Foveal; {}",
-         library.path(), module_spec().remedy);
+  const unsigned version = avformat().function<unsigned()>("avformat_version")();
+  const int major = static_cast<int>(version >> 16);
+  const auto refuse = [&](std::string_view why) {
+    fail(ErrorCode::runtime_missing, "{} is of FFmpeg {}, {}; {}", avformat().path(),
+         avformat().function<const char*()>("av_version_info")(), why, ffmpeg_spec().remedy);
+  };
+  if (!has_module(major)) {
+    refuse("for which this Foveal has no module");
   }
+  const SharedLibrary library({.title = "Foveal's video module",
+                               .files = {module_file(major)},
+                               .remedy = "install Foveal anew"});
+  const Module* loaded = library.function<const Module*()>("foveal_video_module")();
+  if (version < loaded->oldest_avformat) {
+    refuse("which is too old");
+  }
+  loaded->bind(find_function);
   return *loaded;
 }
 
 }  // namespace
 
-const LibrarySpec& module_spec() {
-  static const LibrarySpec spec{.title = "Foveal's video module",
-                                .variable = "FOVEAL_VIDEO_MODULE",
-                                .files = {kModuleFile},
-                                .remedy = how_to_build()};
+const LibrarySpec& ffmpeg_spec() {
+  static const LibrarySpec spec = describe_ffmpeg();
   return spec;
 }
 

@@ -5,9 +5,11 @@
 
 namespace foveal::video {
 
-const LibrarySpec& module_spec();
+/// Of libavformat, in the releases that there is a module for. FFmpeg's other libraries lie beside
+/// it.
+const LibrarySpec& ffmpeg_spec();
 
-/// Loads it the first time. A failure is `runtime_missing`.
+/// Loads FFmpeg and the module that fits it, the first time. A failure is `runtime_missing`.
 const Module& video_module();
 
 }  // namespace foveal::video

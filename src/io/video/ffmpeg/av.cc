@@ -4,7 +4,6 @@
 #include <array>
 #include <atomic>
 #include <cstdio>
-#include <mutex>
 #include <string_view>
 #include <utility>
 
@@ -39,10 +38,23 @@ bool is_our_decoder(void* speaker) {
 
 }  // namespace
 
+void bind_functions(FindFunction find) {
+  find_later = find;
+  const char* library = "avformat";
+  int major = LIBAVFORMAT_VERSION_MAJOR;
+  // NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
+#define FOVEAL_BIND(name) name = reinterpret_cast<decltype(name)>(find(library, major, #name));
+  FOVEAL_FORMAT_FUNCTIONS(FOVEAL_BIND)
+  library = "swscale";
+  major = LIBSWSCALE_VERSION_MAJOR;
+  FOVEAL_SWS_FUNCTIONS(FOVEAL_BIND)
+#undef FOVEAL_BIND
+}
+
 Listener::Listener(const void* subject, std::string sign)
     : subject_(subject), sign_(std::move(sign)), outer_(std::exchange(current_listener, this)) {
-  static std::once_flag once;
-  std::call_once(once, av_log_set_callback, hear);
+  // Each time, since PyAV sets its own when it is imported, and damage would then go unheard.
+  av_log_set_callback(hear);
 }
 
 Listener::~Listener() { current_listener = outer_; }

@@ -1,14 +1,6 @@
 #pragma once
 
-// FFmpeg's headers, with owners for its objects and an ear for its log.
-
-extern "C" {
-#include <libavcodec/avcodec.h>
-#include <libavformat/avformat.h>
-#include <libavutil/opt.h>
-#include <libavutil/pixdesc.h>
-#include <libswscale/swscale.h>
-}
+// Owners for FFmpeg's objects, and an ear for its log.
 
 #include <cstdarg>
 #include <cstdint>
@@ -17,9 +9,7 @@ extern "C" {
 #include <stdexcept>
 #include <string>
 
-#if LIBAVFORMAT_VERSION_INT < AV_VERSION_INT(59, 27, 100)
-#error "Foveal needs FFmpeg 5.1 or later"
-#endif
+#include "functions.h"
 
 namespace foveal::video {
 

@@ -343,7 +343,8 @@ extern "C" __attribute__((visibility("default"))) const foveal::video::Module*
 foveal_video_module() {
   using namespace foveal::video;
   static constexpr Module kModule{
-      kInterface, [](const Request& request) -> Decoder* { return new ThreadedDecoder(request); },
+      LIBAVFORMAT_VERSION_INT & ~0xffU, bind_functions,
+      [](const Request& request) -> Decoder* { return new ThreadedDecoder(request); },
       [](void* owner) { Free()(static_cast<AVFrame*>(owner)); }, create_encoder};
   return &kModule;
 }

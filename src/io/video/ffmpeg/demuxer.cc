@@ -1,6 +1,5 @@
 #include "demuxer.h"
 
-#include <dlfcn.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -10,25 +9,23 @@
 namespace foveal::video {
 namespace {
 
+/// It is to const from FFmpeg 5 on.
+using InputFormat = decltype(av_find_input_format(""));
+
 /// libavdevice brings in all of FFmpeg's filters and their libraries, so only a camera loads it.
-const AVInputFormat* load_camera_format() {
-  constexpr const char* kLibrary = "libavdevice.so." AV_STRINGIFY(LIBAVFORMAT_VERSION_MAJOR);
-  void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL);
-  void* register_all = library != nullptr ? dlsym(library, "avdevice_register_all") : nullptr;
-  if (register_all == nullptr) {
-    throw Fault(std::string("a camera needs FFmpeg's libavdevice: ") + dlerror());
-  }
-  reinterpret_cast<void (*)()>(register_all)();
-  const AVInputFormat* format = av_find_input_format("v4l2");
+InputFormat load_camera_format() {
+  reinterpret_cast<void (*)()>(
+      find_later("avdevice", LIBAVFORMAT_VERSION_MAJOR, "avdevice_register_all"))();
+  const InputFormat format = av_find_input_format("v4l2");
   if (format == nullptr) {
     throw Fault("this FFmpeg was built without V4L2");
   }
   return format;
 }
 
-const AVInputFormat* format_of(Medium medium) {
+InputFormat format_of(Medium medium) {
   if (medium == Medium::camera) {
-    static const AVInputFormat* const camera = load_camera_format();
+    static const InputFormat camera = load_camera_format();
     return camera;
   }
   return nullptr;
@@ -47,6 +44,17 @@ Owned<AVPacket> copy_of(const AVPacket& packet) {
 bool is_video(const AVStream& stream) {
   return stream.codecpar->codec_type == AVMEDIA_TYPE_VIDEO &&
          (stream.disposition & AV_DISPOSITION_ATTACHED_PIC) == 0;
+}
+
+std::int64_t position_in(AVIOContext* file) { return avio_seek(file, 0, SEEK_CUR); }
+
+std::span<const AVIndexEntry> index_of(AVStream* stream) {
+#if LIBAVFORMAT_VERSION_MAJOR >= 59
+  return {avformat_index_get_entry(stream, 0),
+          static_cast<std::size_t>(avformat_index_get_entries_count(stream))};
+#else
+  return {stream->index_entries, static_cast<std::size_t>(stream->nb_index_entries)};
+#endif
 }
 
 /// How often this thread has slept. Being preempted does not count.
@@ -78,7 +86,7 @@ Demuxer::Demuxer(const Request& request, Owned<AVDictionary>& options)
     address.insert(0, "file:");
     av_dict_set(InOut(options), "protocol_whitelist", "file", 0);
   }
-  const AVInputFormat* forced = format_of(request.medium);
+  const InputFormat forced = format_of(request.medium);
   const Listener listener;
   wait_at_most(request.timeout_seconds);
   const int code = avformat_open_input(InOut(format_), address.c_str(), forced, InOut(options));
@@ -224,15 +232,15 @@ bool Demuxer::is_in_ragged_tail() const {
     return false;
   }
   const std::int64_t size = avio_size(format_->pb);
-  return size > 0 && avio_tell(format_->pb) >= size && size % unit != 0 &&
+  return size > 0 && position_in(format_->pb) >= size && size % unit != 0 &&
          (size - position_) % unit != 0;
 }
 
 /// AVI's demuxer steps over a chunk whose head is damaged, and takes the next frame for that one.
 bool Demuxer::has_left_index(const AVPacket& packet) {
-  const AVIndexEntry* entry = is_format("avi") ? avformat_index_get_entry_from_timestamp(
-                                                     stream_, packet.dts, AVSEEK_FLAG_ANY)
-                                               : nullptr;
+  const int at =
+      is_format("avi") ? av_index_search_timestamp(stream_, packet.dts, AVSEEK_FLAG_ANY) : -1;
+  const AVIndexEntry* entry = at >= 0 ? &index_of(stream_)[at] : nullptr;
   if (entry == nullptr || entry->timestamp != packet.dts || packet.pos < 0) {
     return false;
   }
@@ -251,8 +259,8 @@ std::string Demuxer::missing_at_end() const {
     return "its header promises " + std::to_string(stream_->nb_frames) + " frames";
   }
   const std::int64_t size = format_->pb != nullptr ? avio_size(format_->pb) : 0;
-  const AVIndexEntry* last =
-      avformat_index_get_entry(stream_, avformat_index_get_entries_count(stream_) - 1);
+  const std::span index = index_of(stream_);
+  const AVIndexEntry* last = index.empty() ? nullptr : &index.back();
   if (is_format("mov,mp4") && last != nullptr && last->pos > position_ &&
       last->pos + last->size > size) {
     return "its index lists frames that it lacks";
@@ -261,7 +269,7 @@ std::string Demuxer::missing_at_end() const {
     return "a frame is incomplete";
   }
   // A demuxer may have stepped over another stream's packet, and with that past the end.
-  const bool is_past_end = size > 0 && avio_tell(format_->pb) > size;
+  const bool is_past_end = size > 0 && position_in(format_->pb) > size;
   return is_past_end || is_in_ragged_tail() ? "it ends within a packet" : "";
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
-// FFmpeg's structures change with each major release, so a module that is built against the user's
-// hides it behind these. No exception or owned memory crosses them, since the two sides may have
-// different compilers. This folder needs nothing else of Foveal's, and ships as source.
+// FFmpeg's structures change with each major release, so this folder is built as one module for
+// each, which hides them behind these. It needs only FFmpeg's headers, and nothing else of
+// Foveal's.
 
 #include <array>
 #include <atomic>
@@ -10,9 +10,6 @@
 #include <span>
 
 namespace foveal::video {
-
-/// Rises with each change to this file.
-inline constexpr int kInterface = 5;
 
 enum class Medium { file, rtsp, camera };
 
@@ -105,9 +102,15 @@ class Encoder {
   [[nodiscard]] virtual const char* fault() const = 0;
 };
 
+/// Finds a function of one of FFmpeg's libraries, such as "swscale", or throws.
+using FindFunction = void* (*)(const char* library, int major, const char* name);
+
 /// What the module's one function, foveal_video_module, returns.
 struct Module {
-  int interface;
+  /// As avformat_version gives it.
+  unsigned oldest_avformat;
+  /// Comes before the others.
+  void (*bind)(FindFunction find);
   Decoder* (*create)(const Request& request);
   /// Any thread may call it, also after the decoder is gone.
   void (*release)(void* owner);

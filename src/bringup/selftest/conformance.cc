@@ -1,16 +1,12 @@
-// Holds a backend to the contract in backends/backend.h, with any model and on any hardware.
-
-#include <unistd.h>
+#include "bringup/selftest/conformance.h"
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <functional>
 #include <future>
-#include <iostream>
 #include <random>
 
-#include "backends/backend.h"
 #include "core/fail.h"
 #include "core/half.h"
 #include "core/tensors.h"
@@ -18,15 +14,10 @@
 #include "foveal/preprocess.h"
 #include "io/files.h"
 
-namespace foveal {
+namespace foveal::selftest {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr std::string_view kUsage =
-    "usage: foveal_conformance [--backend B] [--device D] [--provider P] [--option KEY=VALUE]\n"
-    "                          [--image FILE] [--operators] MODEL...\n"
-    "A detector with NMS finds nothing in noise, so give it an image with objects.\n";
 
 constexpr int kStreams = 3;
 /// For each dynamic axis but the batch.
@@ -37,7 +28,6 @@ struct Subject {
   RunOptions options;
   /// Stands in for the noise of seed 0.
   fs::path image;
-  bool lists_operators;
   std::unique_ptr<Model> model;
 };
 
@@ -249,12 +239,8 @@ void placement_names_devices(const Subject& subject) {
   options.record_placement = true;
   for (const PlacedNode& node : load_model(subject.path, options)->placement()) {
     require(node.device == "cpu" || node.device == "cuda" || node.device == "gpu" ||
-                node.device == "npu",
+                node.device == "npu" || node.device == kEmulatedNpu,
             "{} '{}' is on the device '{}'", node.type, node.name, node.device);
-    if (subject.lists_operators) {
-      fmt::print("       {} {} '{}' {} us\n", node.device, node.type, node.name,
-                 node.microseconds.value_or(NAN));
-    }
   }
 }
 
@@ -274,7 +260,8 @@ void require_refusal(const fs::path& path, const RunOptions& options,
 void a_missing_device_is_refused(const Subject& subject) {
   RunOptions options = subject.options;
   options.backend = subject.model->backend();
-  options.device = subject.model->device() == "cpu" ? "npu" : subject.model->device();
+  const std::string own = subject.model->device();
+  options.device = own == "cpu" || is_emulated(own) ? "npu" : own;
   options.device_index = 99;
   options.providers.clear();
   options.options.clear();
@@ -285,7 +272,7 @@ void a_missing_device_is_refused(const Subject& subject) {
 /// A provider judges its own options, and some ignore those that they do not know.
 void an_unknown_option_is_refused(const Subject& subject) {
   RunOptions options = subject.options;
-  if (!options.providers.empty()) {
+  if (!options.providers.empty() || subject.model->backend() == "onnxruntime") {
     options = {.backend = options.backend, .threads = 1, .streams = 1};
   }
   options.options["no_such_option"] = "1";
@@ -294,97 +281,41 @@ void an_unknown_option_is_refused(const Subject& subject) {
 
 void a_cut_off_file_is_refused(const Subject& subject) {
   const std::vector<std::uint8_t> bytes = read_file(subject.path, ErrorCode::bad_model);
-  const fs::path half = fs::temp_directory_path() /
-                        fmt::format("foveal-{}-{}", getpid(), subject.path.filename().string());
+  const ScratchFolder scratch;
+  const fs::path half = scratch.path() / subject.path.filename();
   write_file(half, std::span(bytes).first(bytes.size() / 2));
-  const auto remove = [](const fs::path* path) { unlink(path->c_str()); };
-  const std::unique_ptr<const fs::path, decltype(remove)> tidy(&half, remove);
   require_refusal(half, subject.options, {ErrorCode::bad_model}, "cut off");
 }
 
-bool passes(std::string title, const std::function<void()>& check) {
-  std::ranges::replace(title, '_', ' ');
-  try {
-    check();
-  } catch (const Error& error) {
-    std::cout << "FAILED " << title << ": " << error.what() << '\n' << std::flush;
-    return false;
-  }
-  std::cout << "ok     " << title << '\n' << std::flush;
-  return true;
-}
-
-bool conforms(Subject subject) {
-  std::cout << subject.path.string() << '\n';
-  if (!passes("it loads", [&] { subject.model = load_model(subject.path, subject.options); })) {
-    return false;
-  }
-  std::cout << "       " << subject.model->backend() << " on " << subject.model->device() << '\n';
-#define CHECK(function) passes(#function, [&] { function(subject); })
-  const std::array verdicts{CHECK(inputs_are_as_described),
-                            CHECK(outputs_are_as_described),
-                            CHECK(input_buffers_stay_put),
-                            CHECK(gaps_in_inputs_are_not_read),
-                            CHECK(outputs_follow_the_input),
-                            CHECK(outputs_repeat),
-                            CHECK(sessions_keep_to_their_own_buffers),
-                            CHECK(sessions_run_at_once),
-                            CHECK(a_session_may_change_threads),
-                            CHECK(models_come_and_go),
-                            CHECK(placement_names_devices),
-                            CHECK(a_missing_device_is_refused),
-                            CHECK(an_unknown_option_is_refused),
-                            CHECK(a_cut_off_file_is_refused)};
-#undef CHECK
-  return std::ranges::count(verdicts, false) == 0;
-}
-
-int run_all(const std::vector<std::string>& args) {
-  RunOptions options{.threads = kStreams, .streams = kStreams};
-  fs::path image;
-  bool lists_operators = false;
-  std::vector<fs::path> models;
-  for (std::size_t i = 0; i < args.size(); ++i) {
-    const std::string& arg = args[i];
-    if (!arg.starts_with('-')) {
-      models.emplace_back(arg);
-      continue;
-    }
-    if (arg == "--operators") {
-      lists_operators = true;
-      continue;
-    }
-    require(i + 1 < args.size(), "{}", kUsage);
-    const std::string& value = args[++i];
-    if (arg == "--backend") {
-      options.backend = value;
-    } else if (arg == "--device") {
-      options.device = value;
-    } else if (arg == "--provider") {
-      options.providers.push_back(value);
-    } else if (arg == "--image") {
-      image = value;
-    } else {
-      const std::size_t equals = value.find('=');
-      require(arg == "--option" && equals != std::string::npos, "{}", kUsage);
-      options.options[value.substr(0, equals)] = value.substr(equals + 1);
-    }
-  }
-  require(!models.empty(), "{}", kUsage);
-  const auto fails = [&](const fs::path& model) {
-    return !conforms({model, options, image, lists_operators});
-  };
-  return std::ranges::count_if(models, fails) == 0 ? 0 : 1;
-}
-
 }  // namespace
-}  // namespace foveal
 
-int main(int argc, char** argv) {
-  try {
-    return foveal::run_all({argv + 1, argv + argc});
-  } catch (const std::exception& error) {
-    std::cerr << error.what();
-    return 2;
+void check_conformance(const fs::path& model, RunOptions options, const fs::path& image,
+                       const Checklist& list) {
+  options.threads = options.streams = kStreams;
+  Subject subject{model, std::move(options), image};
+  if (!list.passes("it loads", [&] { subject.model = load_model(model, subject.options); })) {
+    return;
+  }
+  list.identify(subject.model->backend(), subject.model->device());
+  constexpr auto kChecks = std::to_array<std::pair<const char*, void (*)(const Subject&)>>({
+      {"inputs are as described", inputs_are_as_described},
+      {"outputs are as described", outputs_are_as_described},
+      {"input buffers stay put", input_buffers_stay_put},
+      {"gaps in inputs are not read", gaps_in_inputs_are_not_read},
+      {"outputs follow the input", outputs_follow_the_input},
+      {"outputs repeat", outputs_repeat},
+      {"sessions keep to their own buffers", sessions_keep_to_their_own_buffers},
+      {"sessions run at once", sessions_run_at_once},
+      {"a session may change threads", a_session_may_change_threads},
+      {"models come and go", models_come_and_go},
+      {"placement names devices", placement_names_devices},
+      {"a missing device is refused", a_missing_device_is_refused},
+      {"an unknown option is refused", an_unknown_option_is_refused},
+      {"a cut-off file is refused", a_cut_off_file_is_refused},
+  });
+  for (const auto& check : kChecks) {
+    list.passes(check.first, [&] { check.second(subject); });
   }
 }
+
+}  // namespace foveal::selftest

@@ -1,0 +1,19 @@
+#pragma once
+
+// Each trial has a process of its own, `foveal selftest --trial`, since drivers crash and hang.
+
+#include "bringup/selftest/selftest.h"
+#include "foveal/device.h"
+
+namespace foveal::selftest {
+
+/// Null if there is no such device.
+std::optional<Trial> try_kernels(Device device, const Options& options);
+
+/// `keys` have model.path, and those of [run].
+Trial try_model(const Recipe& keys, const std::string& image, const Options& options);
+
+/// The child's side, given the words after `--trial`.
+[[noreturn]] void answer_trial(const std::vector<std::string>& request);
+
+}  // namespace foveal::selftest

@@ -1,3 +1,0 @@
-add_executable(foveal_conformance conformance.cc)
-target_link_libraries(foveal_conformance PRIVATE foveal_backends foveal_ops)
-target_compile_options(foveal_conformance PRIVATE -O0)
