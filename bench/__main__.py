@@ -16,6 +16,7 @@ from bench import (
     matching,
     operators,
     preprocessing,
+    qualcomm,
     quantizing,
     rejects,
     running,
@@ -28,7 +29,7 @@ from bench import (
 from bench.common import DATA, NATIVE, YOLOX, output_of
 
 NEED_DATA = [running.frame, running.folder, backends.backends, matching.match, tuning.tune]
-NEED_DATA += [quantizing.quantize, serving.serve, serving.overload]
+NEED_DATA += [quantizing.quantize, qualcomm.qnn, serving.serve, serving.overload]
 NEED_DATA += [running.jpeg, running.chain, running.camera, rejects.rejects, line.cascade]
 SUITES = [preprocessing.letterbox, preprocessing.torchvision, preprocessing.nv12]
 SUITES += [*NEED_DATA, running.memory, operators.operators, operators.copy, operators.threads]

@@ -1,7 +1,5 @@
 """Every backend keeps the contract of Model and Session."""
 
-import os
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +8,7 @@ import pytest
 import npus
 import pte
 from gpus import on_gpu
-from harness import BIN, EXAMPLE, echo_model
+from harness import BIN, EXAMPLE, echo_model, foveal
 from providers import needs_openvino
 from tflite_models import chain
 
@@ -30,7 +28,9 @@ def on(board, *flags, **settings):
 CASES = {
     "onnxruntime": lambda folder: Case(echo_model(folder, [1, 3, 8, 20])),
     "onnxruntime dynamic": lambda folder: Case(echo_model(folder, ["n", 3, "h", "w"])),
-    "onnxruntime openvino": lambda _: Case(EXAMPLE / "model.onnx", ("--provider", "openvino")),
+    "onnxruntime openvino": lambda _: Case(
+        EXAMPLE / "model.onnx", ("--set", "run.provider=openvino")
+    ),
     "onnxruntime cuda": lambda folder: Case(
         echo_model(folder, ["n", 3, "h", "w"]), ("--device", "cuda"), on_gpu(folder)
     ),
@@ -42,12 +42,14 @@ CASES = {
     "tflite": lambda folder: Case(chain("ABS").save(folder / "m.tflite"), ("--backend", "tflite")),
     "tflite delegate": lambda folder: Case(
         chain("NEG", "ABS").save(folder / "m.tflite"),
-        ("--device", "npu", "--provider", BIN.parent / "lib" / "libstand_in_delegate.so"),
+        ("--device", "npu", f"--set=run.provider={BIN.parent}/lib/libstand_in_delegate.so"),
     ),
     "executorch": lambda folder: Case(pte.save(folder, pte.delegated())),
     "executorch channels last": lambda folder: Case(pte.save(folder, pte.channels_last())),
-    "rknn": lambda folder: on(npus.rknn(folder), "--option", "cores=each"),
-    "rknn pass through": lambda folder: on(npus.rknn(folder), "--option", "pass_through=true"),
+    "rknn": lambda folder: on(npus.rknn(folder), "--set=run.options.cores=each"),
+    "rknn pass through": lambda folder: on(
+        npus.rknn(folder), "--set=run.options.pass_through=true"
+    ),
     "ascend": lambda folder: on(npus.ascend(folder)),
     "ascend split": lambda folder: on(npus.ascend(folder, "split/lib64/libacl_mdl.so"), AIPP="1"),
     "hailo": lambda folder: on(npus.hailo(folder)),
@@ -58,14 +60,7 @@ CASES = {
 
 
 def check(case):
-    return subprocess.run(
-        [BIN / "foveal_conformance", *case.flags, case.model],
-        env=os.environ | case.env,
-        capture_output=True,
-        text=True,
-        timeout=120,
-        check=False,
-    )
+    return foveal("selftest", case.model, "--only-recipe", *case.flags, env=case.env)
 
 
 @pytest.mark.parametrize(
@@ -74,19 +69,21 @@ def check(case):
 )
 def test_the_backend_conforms(tmp_path, name):
     done = check(CASES[name](tmp_path))
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert f" {name.split()[0]} on " in done.stdout
+    assert done.status == 0, done.out + done.err
+    assert f" {name.split()[0]} on " in done.out and "15 checks" in done.out
 
 
 def test_a_runtime_that_gives_the_previous_frame_fails(tmp_path):
     done = check(on(npus.rknn(tmp_path), LAGS="1"))
-    assert done.returncode == 1
-    assert "FAILED outputs repeat" in done.stdout
+    assert done.status == 1
+    assert "- outputs repeat: they depend on the frames before" in done.out
 
 
 def test_rknn_tells_where_each_layer_runs(tmp_path):
-    lines = check(on(npus.rknn(tmp_path), "--operators")).stdout.splitlines()
-    assert [line.strip() for line in lines if line.endswith(" us")] == [
-        "npu ConvRelu '/stem/Conv' 41 us",
-        "cpu Transpose 'onnx::Transpose_9' 95 us",
+    board = npus.rknn(tmp_path)
+    [report] = foveal("inspect", board.model, "--json", env=board.env).lines
+    nodes = report["placement"]["nodes"]
+    assert [(one["device"], one["type"], one["name"], one["microseconds"]) for one in nodes] == [
+        ("npu", "ConvRelu", "/stem/Conv", 41),
+        ("cpu", "Transpose", "onnx::Transpose_9", 95),
     ]

@@ -86,6 +86,16 @@ def am62a(box, state="attached"):
     box.library("/usr/lib/libtidl_onnxrt_EP.so")
 
 
+def qcs6490(box):
+    box.board(
+        "Qualcomm Technologies, Inc. Robotics RB3gen2", "qcom,qcs6490-rb3gen2", "qcom,qcm6490"
+    )
+    box.platform_device("soc@0/remoteproc@a300000", "qcom,sc7280-cdsp-pas", driver="qcom_q6v5_pas")
+    box.node("/dev/fastrpc-cdsp")
+    for name in ("libonnxruntime.so.1", "libcdsprpc.so", "libonnxruntime_providers_qnn.so"):
+        box.library(f"/usr/lib/{name}")
+
+
 def pi5_hailo8(box, library="4.20.0", driver="4.20.0"):
     box.board("Raspberry Pi 5 Model B Rev 1.0", "raspberrypi,5-model-b", "brcm,bcm2712")
     box.pci_device("0000:01:00.0", "1e60", "2864", "0b4000", "hailo")
@@ -152,6 +162,7 @@ BOARDS = {
         "/dev/dma_heap/carveout_edgeai_shared-memories",
         "onnxruntime-tidl",
     ),
+    qcs6490: ("hexagon", "qcom_q6v5_pas", "/dev/fastrpc-cdsp", "onnxruntime-qnn"),
     pi5_hailo8: ("hailo", "hailo", "/dev/hailo0", "hailo"),
     ascend_server: ("ascend", "devdrv_device_driver", "/dev/davinci0", "ascend"),
     cuda_machine: ("nvidia", "nvidia", "/dev/nvidia0", "cuda"),
@@ -218,6 +229,7 @@ def test_each_step_from_the_library_down_to_the_driver_fails_apart(build, board)
         (imx93, "NXP i.MX 93", ["ethosu"], None, None),
         (imx95, "NXP i.MX 95", ["4ab00004.imx95-neutron"], None, None),
         (am62a, "TI AM62A", ["7e000000.dsp"], None, None),
+        (qcs6490, "Qualcomm QCS6490", ["a300000.remoteproc"], None, None),
         (pi5_hailo8, "Broadcom BCM2712", ["0000:01:00.0"], "4.20.0", "4.20.0"),
         (ascend_server, None, ["0000:c0:00.0", "0000:c1:00.0"], "24.1.rc2", "8.0.RC2"),
         (cuda_machine, None, ["0000:01:00.0"], "550.54.15", "550.54.15"),

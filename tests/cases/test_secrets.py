@@ -26,6 +26,7 @@ CALLS = {
     "teach": [IMAGE, "-o", "r.toml", "--backbone", RECIPE, "--bad", IMAGE, "--report", "r.html"],
     "check": [RECIPE, IMAGE, "--report", "r.html", "--reference", RECIPE, "--data", EXAMPLE],
     "doctor": ["--sysroot", "/"],
+    "selftest": [RECIPE, "--only-recipe", "--image", IMAGE, "--report", "r.json"],
     "inspect": [RECIPE, "--set", "run.threads=1"],
     "match": [IMAGE, "tensor.npy", "-o", "r.toml"],
     "dump": [RECIPE, IMAGE, "-o", "dump"],

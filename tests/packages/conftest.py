@@ -1,8 +1,10 @@
+import os
 import shutil
 
 import pytest
 
 from harness import EXAMPLE, ROOT
+from installing import PYTHON, run
 
 
 @pytest.fixture(scope="module")
@@ -16,5 +18,6 @@ def away(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def wheel():
-    [file] = (ROOT / "dist").glob("*.whl")
+    tag = run(ROOT, PYTHON, "-c", "import sys; print(sys.version_info[1], end='')", env=os.environ)
+    [file] = (ROOT / "dist").glob(f"*-cp3{tag}-*.whl")
     return file

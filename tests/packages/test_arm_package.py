@@ -1,20 +1,21 @@
-"""The tarball for Arm, under qemu with Debian 11's own libraries and nothing else."""
+"""The packages for Arm under qemu: the tarball with Debian 11's libraries, the wheel with 12's."""
 
 import json
-import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
 
 from harness import DATA, EXAMPLE, ROOT, needs_data
+from tools import roots
 from tools.environments import prefix
 from tools.symbols import elf_files
+from videos import encode
 
 pytestmark = pytest.mark.arm_package
-SYSTEM = Path(os.environ.get("FOVEAL_ARM_ROOT", "/"))
 
 
 @pytest.fixture(scope="module")
@@ -26,11 +27,11 @@ def unpacked():
         yield Path(folder)
 
 
-def emulate(*command, status=0, **variables):
+def emulate(*command, status=0, system=roots.debian_11_for_arm, **variables):
     """As a Cortex-A53, on which an instruction from after Armv8.0 would trap."""
     qemu = prefix("arm-tools") / "bin" / "qemu-execve-aarch64"
     # With QEMU_EXECVE, the programs that it starts are emulated too.
-    env = {"QEMU_LD_PREFIX": SYSTEM, "QEMU_CPU": "cortex-a53", "QEMU_EXECVE": qemu}
+    env = {"QEMU_LD_PREFIX": system(), "QEMU_CPU": "cortex-a53", "QEMU_EXECVE": qemu}
     env["ORT_DISABLE_TELEMETRY"] = "1"
     settings = [part for name, value in variables.items() for part in ("-E", f"{name}={value}")]
     done = subprocess.run(
@@ -42,7 +43,7 @@ def emulate(*command, status=0, **variables):
 
 def test_the_systems_loader_finds_every_symbol_of_every_file(unpacked):
     """As `ldd -r` does. ExecuTorch's module needs that runtime, which the user brings."""
-    loader = SYSTEM / "lib" / "ld-linux-aarch64.so.1"
+    loader = roots.debian_11_for_arm() / "lib" / "ld-linux-aarch64.so.1"
     files = [file for file in elf_files(unpacked) if "executorch" not in file.name]
     assert len(files) > 10
     for file in files:
@@ -96,3 +97,42 @@ def test_it_has_the_unit_the_module_and_the_licences(unpacked):
     assert [*unpacked.glob("lib/foveal/libfoveal_executorch_*.so")]
     for package in ("onnxruntime", "libjpeg-turbo", "libhwy", "lerc", "cli11", "libstdc++"):
         assert [*(unpacked / "share/licenses/foveal" / package).iterdir()]
+
+
+def test_it_passes_its_own_selftest(unpacked):
+    report = json.loads(emulate(unpacked / "bin/foveal", "selftest", "--json").stdout)
+    assert [trial["runner"] for trial in report["trials"]] == ["kernels", "onnxruntime"]
+    assert "with neon" in report["trials"][0]["checks"][0]["title"]
+
+
+def test_the_wheel_runs_the_main_job_and_a_video(tmp_path):
+    [wheel] = (ROOT / "dist" / "arm").glob("*-cp311-*_aarch64.whl")
+    tags = [f"--platform=manylinux_2_{minor}_aarch64" for minor in range(17, 36)]
+    flags = ["--only-binary=:all:", "--python-version=3.11", "--no-compile", f"--target={tmp_path}"]
+    subprocess.run(
+        [sys.executable, "-m", "pip", "install", *flags, *tags, f"{wheel}[video]"], check=True
+    )
+    script = (
+        "import foveal, platform, sys; pipeline = foveal.Pipeline(sys.argv[1]);"
+        "print(platform.machine(), len(pipeline(sys.argv[2]).detections),"
+        " len([pipeline(frame) for frame in foveal.Video(sys.argv[3])]))"
+    )
+    job = [
+        EXAMPLE / "recipe.toml",
+        EXAMPLE / "images/part-1.jpg",
+        encode(tmp_path / "a.mp4", frames=2),
+    ]
+    debian = {"system": roots.debian_12_for_arm}
+    python = roots.debian_12_for_arm() / "usr/bin/python3.11"
+    assert (
+        emulate(python, "-c", script, *job, PYTHONPATH=tmp_path, **debian).stdout == "aarch64 4 2\n"
+    )
+    done = emulate(
+        tmp_path / "foveal/bin/foveal",
+        "run",
+        job[0],
+        job[2],
+        FOVEAL_PACKAGE_PATH=tmp_path,
+        **debian,
+    )
+    assert "2 frames" in done.stderr

@@ -11,8 +11,9 @@ import zipfile
 import pytest
 
 from harness import EXAMPLE, ROOT, results
-from installing import JOB, install, run
+from installing import JOB, attempt, install, run
 from tflite_models import chain
+from videos import encode
 
 pytestmark = pytest.mark.packages
 
@@ -65,7 +66,7 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "foveal/_core.pyi",
         "foveal/lib/foveal/libjpeg-",
         "foveal/lib/foveal/libonnxruntime.so.1",
-        "foveal/lib/foveal/video/decoder.cc",
+        *(f"foveal/lib/foveal/libfoveal_video_{major}.so" for major in range(58, 64)),
     ):
         assert wanted in names
     for package in (
@@ -80,7 +81,7 @@ def test_the_wheel_is_small_and_has_stubs_and_licences(wheel):
         "onnxruntime",
     ):
         assert re.search(f"dist-info/licenses/{package}/.", names)
-    assert not re.search("^onnxruntime|libav|libfoveal_video", names, re.MULTILINE)
+    assert not re.search("^onnxruntime|libav|av.libs", names, re.MULTILINE)
 
 
 def test_the_module_leaves_the_choice_of_libstdcxx_to_its_python(installed):
@@ -133,6 +134,20 @@ def test_the_wheel_finds_the_optional_runtimes_by_itself(away, installed, wheel)
     ]
 
 
+def test_the_extra_brings_video_and_importing_pyav_hides_no_damage(away, installed, wheel):
+    install(away, "venv", f"{wheel}[video]")
+    video = encode(away / "sound.mp4", "-c:v mpeg4 -movflags +faststart")
+    done = attempt(away, installed / "foveal", "run", JOB[0], video, env={"LD_DEBUG": "files"})
+    assert done.returncode == 0 and "12 frames" in done.stderr and "av.libs" in done.stderr
+    # A transport stream that lacks a whole frame shows it only in FFmpeg's log.
+    packets = encode(away / "whole.ts", "-c:v mpeg2video -g 1").read_bytes()
+    starts = [at for at in range(0, len(packets), 188) if packets[at + 1 : at + 3] == b"\x41\x00"]
+    (away / "gap.ts").write_bytes(packets[: starts[5]] + packets[starts[6] :])
+    script = "import foveal\nlist(foveal.Video('sound.mp4'))\nimport av\n"
+    done = attempt(away, installed / "python", "-c", script + "list(foveal.Video('gap.ts'))")
+    assert "cut off or damaged" in done.stderr
+
+
 @pytest.mark.slow
 def test_the_wheel_runs_an_executorch_program(away, wheel):
     import pte
@@ -182,8 +197,21 @@ def test_the_tarball_runs_the_main_job(away, unpacked):
     assert "ran a test model" in run(away, unpacked / "bin" / "foveal", "doctor")
     assert (unpacked / "share/licenses/foveal/onnxruntime/LICENSE").exists()
     assert "foveal serve" in (unpacked / "share/foveal/foveal.service").read_text()
-    assert (unpacked / "lib/foveal/video/decoder.cc").exists()
-    assert not [*unpacked.rglob("libav*"), *unpacked.rglob("libfoveal_video*")]
+    assert not [*unpacked.rglob("libav*"), *unpacked.rglob("av.libs")]
+    job = [unpacked / "bin" / "foveal", "run", JOB[0], encode(away / "a.mp4", frames=3), "--json"]
+    [library] = (ROOT / ".dev" / "video" / "lib").glob("libavformat.so.??")
+    assert len(run(away, *job, env={"FOVEAL_FFMPEG": library}).splitlines()) == 3
+
+
+def test_the_deb_holds_the_tarball_and_the_unit(unpacked):
+    if not shutil.which("dpkg-deb"):
+        pytest.skip("the system has no dpkg-deb")
+    [deb] = (ROOT / "dist").glob("*.deb")
+    listed = run(unpacked, "dpkg-deb", "--contents", deb, env={"PATH": os.defpath})
+    for file in unpacked.rglob("*"):
+        assert f" ./opt/foveal/{file.relative_to(unpacked)}" in listed
+    assert "./lib/systemd/system/foveal.service" in listed
+    assert {line.split()[1] for line in listed.splitlines()} == {"root/root"}
 
 
 @pytest.mark.parametrize("tool", ["cmake", "pkg-config"])

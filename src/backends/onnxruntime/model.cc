@@ -92,6 +92,9 @@ Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* option
 /// What loads on the CPU alone is a sound model, so its failure was a provider's.
 [[noreturn]] void blame(const Error& error, const fs::path& path, const RunOptions& run,
                         const Provider& provider) {
+  if (holds_compiled_graph(path)) {
+    fail(ErrorCode::device_missing, "{}; it may be compiled for another chip", error.what());
+  }
   create_session(path, session_options(run).get(), run);
   fail(ErrorCode::device_missing, "{}; it loads on the CPU, so the fault is the provider's{}",
        error.what(), provider.name.starts_with("QNN") ? kQnnAdvice : "");

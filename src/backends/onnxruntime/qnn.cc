@@ -34,10 +34,6 @@ void load_quietly(const std::string& library) {
       {.title = "QNN's library for the NPU", .files = {library}, .remedy = qnn_plugin().remedy});
 }
 
-bool is_compiled(const fs::path& model) {
-  return std::ranges::count(read_onnx_graph(model).nodes, "EPContext", &GraphNode::type) > 0;
-}
-
 }  // namespace
 
 const LibrarySpec& qnn_plugin() {
@@ -47,6 +43,12 @@ const LibrarySpec& qnn_plugin() {
                                 .package = "onnxruntime_qnn",
                                 .remedy = "`pip install --no-deps onnxruntime-qnn`"};
   return spec;
+}
+
+bool holds_compiled_graph(const fs::path& model) {
+  return std::ranges::any_of(read_onnx_graph(model).nodes, [](const GraphNode& node) {
+    return node.type.ends_with("EPContext");
+  });
 }
 
 PluginDevice open_qnn(const LibrarySpec& plugin, std::string_view device, int index,
@@ -86,7 +88,7 @@ std::optional<QnnContext> QnnContext::of(ModelCache::Key key, const RunOptions& 
       run.options, [](const auto& option) { return option.first.starts_with("ep.context_"); });
   // A compiled graph no longer shows its operators or its layers.
   if (has_own || run.record_placement || run.time_operators || !run.extra_outputs.empty() ||
-      is_compiled(key.model)) {
+      holds_compiled_graph(key.model)) {
     return std::nullopt;
   }
   key.variant += fmt::format(" {} {} {}", options, run.providers,

@@ -20,6 +20,9 @@ inline constexpr std::string_view kQnnAdvice =
     ". Older Hexagons have no f16, and few operators in 16 bits: `foveal convert --target qnn` "
     "quantises a model, and run.options.soc_model names the chip";
 
+/// Whether it has a node that only the provider which made it can run.
+bool holds_compiled_graph(const std::filesystem::path& model);
+
 /// The graphs that QNN compiles of one model, kept as an ONNX model that holds them.
 class QnnContext {
  public:

@@ -92,6 +92,8 @@ bool has_reached(const Trial& trial, const doctor::Accelerator& accelerator,
   return doctor::contains(backends, trial.runner == "litert" ? "tflite" : trial.runner);
 }
 
+}  // namespace
+
 std::vector<std::string> list_untested(const doctor::Report& box, std::span<const Trial> trials) {
   using State = doctor::Accelerator::State;
   std::vector<std::string> untested;
@@ -108,8 +110,6 @@ std::vector<std::string> list_untested(const doctor::Report& box, std::span<cons
   }
   return untested;
 }
-
-}  // namespace
 
 Report run(const Options& options, const Progress& progress) {
   require(options.timeout_seconds > 0, "the timeout must be more than 0 seconds, not {}",

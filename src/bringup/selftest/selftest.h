@@ -3,6 +3,7 @@
 // A box's own verdict: the kernels' checks and the conformance suite, on each device that it has.
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -54,6 +55,9 @@ struct Report {
   /// "fail", or else "incomplete" if anything is untested, or else "pass".
   [[nodiscard]] std::string_view verdict() const;
 };
+
+/// For `Report::untested`.
+std::vector<std::string> list_untested(const doctor::Report& box, std::span<const Trial> trials);
 
 /// A crash or a hang in a trial is a check that fails.
 Report run(const Options& options, const Progress& progress = {});
