@@ -1,4 +1,4 @@
-# From the root of the checkout:
+# This image has not been built. From the root of the checkout:
 #
 #   ./dev package
 #   docker build -f deploy/Dockerfile -t foveal dist
@@ -10,10 +10,10 @@ RUN mv /unpacked/foveal-* /opt/foveal
 
 FROM debian:12-slim
 # For the labels in drawings; the second font has Chinese, Japanese and Korean. The libraries are
-# a station's.
+# a station's, and FFmpeg's.
 RUN apt-get update \
     && apt-get install -y --no-install-recommends fontconfig fonts-dejavu-core fonts-wqy-microhei \
-       libsqlite3-0 libmodbus5 libmosquitto1 libaravis-0.8-0 \
+       libsqlite3-0 libmodbus5 libmosquitto1 libaravis-0.8-0 libavformat59 libswscale6 \
     && rm -rf /var/lib/apt/lists/*
 COPY --from=unpacked /opt/foveal /opt/foveal
 USER 65532:65532

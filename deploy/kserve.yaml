@@ -1,3 +1,4 @@
+# This has not run on a cluster.
 # Two to eight replicas behind one address. Set the image, and the storage that holds line.toml with
 # its model. A recipe's stem is its model's name, so keep it equal to the service's.
 apiVersion: serving.kserve.io/v1alpha1

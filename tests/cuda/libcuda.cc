@@ -175,7 +175,8 @@ Status cuDeviceGetCount(int* count) {
   return locked([&] { *count = setting("GPUS", 2); });
 }
 Status cuDeviceGet(int* gpu, int index) {
-  return locked([&] { *gpu = index; });
+  constexpr Status kInvalidDevice = 101;
+  return index < setting("GPUS", 2) ? locked([&] { *gpu = index; }) : kInvalidDevice;
 }
 Status cuDeviceGetName(char* name, int size, int /*gpu*/) {
   return locked([&] { std::strncpy(name, "Stand-in", size); });

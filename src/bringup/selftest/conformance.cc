@@ -238,8 +238,8 @@ void placement_names_devices(const Subject& subject) {
   RunOptions options = subject.options;
   options.record_placement = true;
   for (const PlacedNode& node : load_model(subject.path, options)->placement()) {
-    require(node.device == "cpu" || node.device == "cuda" || node.device == "gpu" ||
-                node.device == "npu" || node.device == kEmulatedNpu,
+    require(node.device == "cpu" || node.device == "cuda" || node.device.ends_with("gpu") ||
+                node.device.ends_with("npu"),
             "{} '{}' is on the device '{}'", node.type, node.name, node.device);
   }
 }
@@ -261,7 +261,8 @@ void a_missing_device_is_refused(const Subject& subject) {
   RunOptions options = subject.options;
   options.backend = subject.model->backend();
   const std::string own = subject.model->device();
-  options.device = own == "cpu" || is_emulated(own) ? "npu" : own;
+  // Without a word such as "emulated".
+  options.device = own == "cpu" ? "npu" : own.substr(own.find('-') + 1);
   options.device_index = 99;
   options.providers.clear();
   options.options.clear();

@@ -27,8 +27,10 @@ void add_kernel_trials(const doctor::Report& box, const Options& options,
                        std::vector<Trial>& trials) {
   constexpr int kMostDevices = 16;
   for (const Device::Kind kind : {Device::Kind::cpu, Device::Kind::cuda, Device::Kind::opencl}) {
-    const bool sees_any = state_of(name(Device{kind}), box) == LibraryState::works;
-    const int most = kind == Device::Kind::cpu ? 1 : (sees_any ? kMostDevices : 0);
+    // One that only loads has seen no device.
+    const LibraryState state = state_of(name(Device{kind}), box);
+    const bool may_have_any = state == LibraryState::works || state == LibraryState::broken;
+    const int most = kind == Device::Kind::cpu ? 1 : (may_have_any ? kMostDevices : 0);
     for (int index = 0; index < most; ++index) {
       const std::optional trial = try_kernels({kind, index}, options);
       if (trial) {

@@ -38,7 +38,8 @@ foreach(folder IN LISTS folders)
   endif()
   set(module foveal_video_${major})
   if(NOT TARGET ${module})
-    add_library(${module} MODULE av.cc decoder.cc demuxer.cc encoder.cc presenter.cc)
+    add_library(${module} MODULE av.cc decoder.cc demuxer.cc encoder.cc presenter.cc
+                                 ../../../core/older_libstdcxx.cc)
     target_include_directories(${module} SYSTEM PRIVATE "${folder}")
     # A call that functions.h does not list then fails to link.
     target_link_options(${module} PRIVATE $<$<NOT:$<BOOL:${FOVEAL_SANITIZE}>>:LINKER:-z,defs>)
