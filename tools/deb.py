@@ -31,6 +31,7 @@ Maintainer: The Foveal project
 Installed-Size: {kilobytes}
 Depends: libc6 (>= {glibc}), libstdc++6 (>= {gcc}), libgcc-s1
 Recommends: {recommended}
+Suggests: ffmpeg
 Section: science
 Priority: optional
 Description: Runs vision models with the preprocessing that they were trained with

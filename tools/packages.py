@@ -31,8 +31,8 @@ def build_wheels(pythons: Sequence[str], folder: Path, machine: str = platform.m
     for pip in pips or [pip_command()]:
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)
-            flags = ["--no-deps", "--wheel-dir", name, f"--config-settings=machine={machine}"]
-            call(*pip, "wheel", *flags, ROOT, quiet=True)
+            env = {"FOVEAL_WHEEL_MACHINE": machine}
+            call(*pip, "wheel", "--no-deps", "--wheel-dir", name, ROOT, env=env, quiet=True)
             wheel = _audit(next(scratch.glob("*.whl")), machine)
             _compress_again(wheel, scratch / "unpacked")
             shutil.move(wheel, folder / wheel.name)

@@ -1,6 +1,7 @@
 """The build backend for pip: scikit-build-core, with the compiler and the libraries of ./dev.
 
-With FOVEAL_SYSTEM_LIBRARIES=1 it fetches and bundles nothing, as a distribution wants.
+With FOVEAL_SYSTEM_LIBRARIES=1 it fetches and bundles nothing, as a distribution wants. With
+FOVEAL_WHEEL_MACHINE=aarch64 a PC builds for Arm.
 """
 
 from __future__ import annotations
@@ -31,15 +32,13 @@ def build_wheel(
     config_settings: dict[str, Any] | None = None,
     metadata_directory: str | None = None,
 ) -> str:
-    config_settings = dict(config_settings or {})
-    is_crossed = config_settings.pop("machine", WHEEL.machine) != WHEEL.machine
     if os.environ.get("FOVEAL_SYSTEM_LIBRARIES") == "1":
         return str(plain.build_wheel(wheel_directory, config_settings, metadata_directory))
     os.environ["PATH"] = (
         f"{prefix('build') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     )
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
-    if is_crossed:
+    if os.environ.get("FOVEAL_WHEEL_MACHINE", WHEEL.machine) != WHEEL.machine:
         # As deep as the tarball's, so that the compiler's cache sees the same relative paths.
         build, onnxruntime = arm_tree(ARM_FOLDER.with_name("arm-wheel")), arm_onnxruntime()
         options = build.cmake_options()
@@ -51,7 +50,7 @@ def build_wheel(
         options = [*WHEEL.cmake_options(), *module_options(), video_option()]
     # It remembers pip's temporary environment of the last build.
     shutil.rmtree(build.folder, ignore_errors=True)
-    settings = {"build-dir": str(build.folder), "cmake.args": options, **config_settings}
+    settings = {"build-dir": str(build.folder), "cmake.args": options, **(config_settings or {})}
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
         wheel = str(plain.build_wheel(name, settings, metadata_directory))

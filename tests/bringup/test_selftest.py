@@ -72,3 +72,4 @@ def test_mistakes_are_named():
     foveal("selftest", "--only-recipe").assert_refused(2, "need a recipe")
     foveal("selftest", "--device=npu").assert_refused(2, "model")
     foveal("selftest", "--report=box.txt").assert_refused(2, ".json")
+    foveal("selftest", EXAMPLE / "model.onnx", "--image=absent.jpg").assert_refused(3, "absent.jpg")

@@ -58,3 +58,13 @@ def list_layers(graph: GraphProto, kept: set[str]) -> list[list[str]]:
         layer_of.update(dict.fromkeys(node.output, index))
         layers[index] += [] if node.name in kept else [node.name]
     return [layer for layer in layers if layer]
+
+
+def clip_bounds(node: NodeProto, weights: Weights) -> tuple[float, float]:
+    """NaN for one that is computed."""
+    names = [*node.input[1:], "", ""]
+    low, high = (
+        usual if not name else np.nan if (given := weights.constant(name)) is None else given.item()
+        for name, usual in zip(names, (-np.inf, np.inf), strict=False)
+    )
+    return low, high

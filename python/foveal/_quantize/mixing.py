@@ -10,15 +10,14 @@ import onnx
 from onnxruntime.quantization import QuantType
 from onnxruntime.quantization.execution_providers.qnn import get_qnn_qdq_config
 
-from foveal._quantize.layers import WEIGHTED, readers_of
+from foveal._quantize.layers import WEIGHTED, Weights, clip_bounds
 from foveal._quantize.ranges import Ranges
 
 Overrides = dict[str, list[dict[str, Any]]]
 
 # With 16 bits it costs nothing, and a later image may go beyond those that set the range.
 _HEADROOM = 2
-# A Clip becomes its range, and the others have a fixed one.
-_OWN_RANGE = {"Clip", "Sigmoid", "Tanh", "Softmax"}
+_FIXED_RANGE = {"Sigmoid", "Tanh", "Softmax"}
 
 
 def settings_for_qnn(
@@ -39,7 +38,8 @@ def settings_for_qnn(
 
 def _for_tensors(graph: onnx.GraphProto, wide: Collection[str], ranges: Ranges) -> Overrides:
     """Each has the bits of the node that makes it, and is converted for readers with others."""
-    readers = readers_of(graph)
+    weights = Weights(graph)
+    readers = weights.readers
     makers = {output: node for node in graph.node for output in node.output}
     overrides: Overrides = {}
     for name, (low, high) in ranges.items():
@@ -49,9 +49,14 @@ def _for_tensors(graph: onnx.GraphProto, wide: Collection[str], ranges: Ranges) 
             {"quant_type": QuantType.QUInt8},
             {"quant_type": QuantType.QUInt16},
         ]
-        if maker and maker.op_type not in _OWN_RANGE:
+        if not maker or maker.op_type not in _FIXED_RANGE:
+            # A Clip becomes its range.
+            is_clip = maker and maker.op_type == "Clip"
+            floor, top = clip_bounds(maker, weights) if maker and is_clip else (-np.inf, np.inf)
             kinds[0] |= _between(low, high)
-            kinds[1] |= _between(_HEADROOM * min(low, 0), _HEADROOM * max(high, 0))
+            kinds[1] |= _between(
+                max(_HEADROOM * min(low, 0), floor), min(_HEADROOM * max(high, 0), top)
+            )
         own, other = reversed(kinds) if is_wide else kinds
         if others := {node.name for node in readers[name] if (node.name in wide) != is_wide}:
             own["convert"] = {**other, "recv_nodes": others}
@@ -69,7 +74,7 @@ def _for_constants(graph: onnx.GraphProto, wide: Collection[str]) -> Overrides:
     floats = {one.name: one for one in graph.initializer if one.data_type == one.FLOAT}
     overrides: Overrides = {}
     for node in graph.node:
-        if node.name not in wide or node.op_type in WEIGHTED or "Norm" in node.op_type:
+        if node.name not in wide or node.op_type in (*WEIGHTED, "Clip") or "Norm" in node.op_type:
             continue
         for index, name in enumerate(node.input):
             if name in floats:

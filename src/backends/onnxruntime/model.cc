@@ -111,7 +111,10 @@ std::string device_in_use(std::span<const Provider> providers, std::span<const P
     return providers.front().device;
   }
   const auto is_used = [&](const Provider& provider) {
-    return std::ranges::count(nodes, provider.name, &PlacedNode::provider) > 0;
+    return std::ranges::any_of(nodes, [&](const PlacedNode& node) {
+      // Converting the input is no part of the model's work.
+      return node.provider == provider.name && !node.type.ends_with("uantizeLinear");
+    });
   };
   const auto first = std::ranges::find_if(providers, is_used);
   if (first == providers.end() || first->device != providers.front().device) {
@@ -217,7 +220,14 @@ class OrtModel final : public Model {
     if (recorder) {
       placement_ = recorder->nodes(first_.session.get(), providers);
     }
-    device_ = device_in_use(providers, placement_);
+    try {
+      device_ = device_in_use(providers, placement_);
+    } catch (const Error&) {
+      if (caches_.qnn) {
+        caches_.qnn->discard();
+      }
+      throw;
+    }
     return true;
   }
 

@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kHexagonLibrary = "libQnnHtp.so";
+constexpr const char* kContextFile = "context.onnx";
 
 #ifdef __x86_64__
 constexpr bool kIsEmulated = true;
@@ -31,7 +32,9 @@ void load_quietly(const std::string& library) {
   std::string greeting;
   const StreamCapture capture(StreamCapture::Stream::output, greeting);
   const SharedLibrary loaded(
-      {.title = "QNN's library for the NPU", .files = {library}, .remedy = qnn_plugin().remedy});
+      {.title = "QNN's library for the NPU",
+       .files = {library},
+       .remedy = "it belongs beside the plugin, or where run.options.backend_path says"});
 }
 
 }  // namespace
@@ -97,9 +100,14 @@ std::optional<QnnContext> QnnContext::of(ModelCache::Key key, const RunOptions& 
   return cache ? std::optional(QnnContext(*std::move(cache))) : std::nullopt;
 }
 
+void QnnContext::discard() const {
+  std::error_code absent;
+  fs::remove(cache_.folder() / kContextFile, absent);
+}
+
 void QnnContext::load(const fs::path& model, OrtSessionOptions* session,
                       const std::function<void(const fs::path&)>& create) const {
-  const fs::path compiled = cache_.folder() / "context.onnx";
+  const fs::path compiled = cache_.folder() / kContextFile;
   const auto load_or_compile = [&] {
     if (std::error_code absent; fs::exists(compiled, absent)) {
       return create(compiled);

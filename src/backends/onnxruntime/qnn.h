@@ -35,6 +35,9 @@ class QnnContext {
   void load(const std::filesystem::path& model, OrtSessionOptions* session,
             const std::function<void(const std::filesystem::path&)>& create) const;
 
+  /// For a model that is refused once it has compiled, which its compiled form would hide.
+  void discard() const;
+
  private:
   explicit QnnContext(ModelCache cache) : cache_(std::move(cache)) {}
 

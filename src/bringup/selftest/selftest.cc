@@ -8,6 +8,7 @@
 #include "bringup/recipe_files.h"
 #include "bringup/selftest/trial.h"
 #include "core/fail.h"
+#include "foveal/io.h"
 #include "io/bytes.h"
 #include "io/files.h"
 #include "pipeline/loading/no_model.h"
@@ -121,6 +122,9 @@ Report run(const Options& options, const Progress& progress) {
   if (!options.report.empty()) {
     require_output(options.report, ".json");
     refuse_to_overwrite(options.report, files_of(options.recipe.value_or(Recipe())));
+  }
+  if (!options.image.empty()) {
+    read_image(options.image);
   }
   const std::optional own =
       options.recipe ? std::optional(keys_of_model(*options.recipe)) : std::nullopt;

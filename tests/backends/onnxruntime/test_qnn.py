@@ -182,6 +182,44 @@ def test_an_operator_that_it_lacks_is_reported_and_split_off(tmp_path, is_quanti
     assert result.outputs["out"] == pytest.approx(expected, abs=0.03)
 
 
+@pytest.mark.parametrize("tool", ["int16", "int8", "quantize"])
+@pytest.mark.parametrize("bounds", [(0.6, 0.9), (0, 0.7)])
+def test_a_clip_keeps_both_its_bounds(tmp_path, tool, bounds):
+    images = [save_noise(tmp_path / "images" / f"{i}.png", 16, 16, i) for i in range(6)]
+    model = onnx.load(convolutions(tmp_path / "m.onnx", "Clip"))
+    for name, bound in zip(("low", "high"), bounds, strict=True):
+        model.graph.initializer.append(numpy_helper.from_array(np.float32(bound), name))
+        model.graph.node[1].input.append(name)
+    onnx.save(model, tmp_path / "m.onnx")
+    recipe = library.Recipe(tmp_path / "m.onnx", preset="ultralytics", type="raw")
+    if tool == "quantize":
+        done = library.quantize(recipe, images, tmp_path / "q.onnx", max_loss=1, head="none")
+    else:
+        done = library.convert(recipe, tmp_path / "q.onnx", target="qnn", calibrate=images, to=tool)
+        assert done.placement.cpu == 0
+    expected, found = (
+        library.Pipeline(one)(images[0]).outputs["out"] for one in (recipe, done.recipe)
+    )
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+def test_converting_the_input_alone_is_no_work_for_the_npu(tmp_path):
+    weights = [
+        numpy_helper.from_array(np.float32(0.01), "scale"),
+        numpy_helper.from_array(np.uint8(0), "zero"),
+    ]
+    nodes = [
+        helper.make_node("QuantizeLinear", ["image", "scale", "zero"], ["bytes"]),
+        helper.make_node("DequantizeLinear", ["bytes", "scale", "zero"], ["floats"]),
+        helper.make_node("Asinh", ["floats"], ["out"]),
+    ]
+    ends = [[tensor_info(name, np.float32, [1, 3, 16, 16])] for name in ("image", "out")]
+    model = save_model(tmp_path / "m.onnx", nodes, *ends, weights)
+    # The second load could come from the cache.
+    for _ in range(2):
+        foveal("run", model, PART, *RAW, "--device=npu").assert_refused(4, "runs none of")
+
+
 @pytest.mark.parametrize(
     ("keys", "status", "words"),
     [
