@@ -18,7 +18,7 @@ from foveal._files import without_fallbacks
 from foveal._flags import progress_bar
 from foveal._quantize import to_int8
 from foveal._quantize.calibrated import Calibrated
-from foveal._quantize.layers import list_layers
+from foveal._quantize.layers import lasting_clips, list_layers
 from foveal._quantize.sampling import Sample
 from foveal._quantize.search import Clock, Search
 from foveal.errors import ArgumentError, Error, ModelError, _warn
@@ -80,16 +80,16 @@ def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int
     scratch = job.scratch / "search"
     scratch.mkdir()
     recipe = _on_cpu(job, model.file, model)
-    ranged = Calibrated(
-        onnx.load(model.file), recipe, sample, plan, to_int8.FOR_QNN, clock, scratch
-    )
+    loaded = onnx.load(model.file)
+    clips = _spell_out_clips(loaded.graph)
+    ranged = Calibrated(loaded, recipe, sample, plan, to_int8.FOR_QNN, clock, scratch)
     unbounded = ranged.unbounded_nodes()
-    nodes = [node.name for node in model.graph.node if node.name not in unbounded]
+    nodes = [node.name for node in loaded.graph.node if node.name not in unbounded]
 
     def mix(narrow: Collection[str], calibration: str) -> onnx.ModelProto:
         return ranged.convert(nodes, calibration, wide=set(nodes).difference(narrow))
 
-    layers = list_layers(model.graph, {*model.head, *model.chosen, *unbounded})
+    layers = list_layers(loaded.graph, {*model.head, *model.chosen, *clips, *unbounded})
     layers = layers if job.plan.to == "int8" else []
     search = Search(recipe, ranged.images, layers, mix, ["minmax"], plan.max_loss, clock, scratch)
     found = dataclasses.replace(search, min_agreeing=sensitive.LEAST_AGREEING).run()
@@ -98,6 +98,22 @@ def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int
     narrow = {node for layer in layers if layer not in found.kept for node in layer}
     onnx.save(mix(narrow, found.calibration), job.draft)
     return [node for node in nodes if node not in narrow], len(ranged.images)
+
+
+def _spell_out_clips(graph: onnx.GraphProto) -> list[str]:
+    """QNN too leaves a quantised Clip to the range. Returns the nodes that take such ones' places."""
+    clips, names = lasting_clips(graph), []
+    for index, node in reversed(list(enumerate(graph.node))):
+        if node.name not in clips:
+            continue
+        steps = [pair for pair in zip(("Max", "Min"), node.input[1:], strict=False) if pair[1]]
+        tensors = [node.input[0], *[f"{node.name}_raised"] * (len(steps) - 1), node.output[0]]
+        for i, (kind, bound) in enumerate(steps):
+            names.append(f"{node.name}_{kind}")
+            step = onnx.helper.make_node(kind, [tensors[i], bound], [tensors[i + 1]], names[-1])
+            graph.node.insert(index + 1 + i, step)
+        del graph.node[index]
+    return names
 
 
 def _on_cpu(job: Job, file: Path, model: Prepared) -> Recipe:

@@ -68,3 +68,10 @@ def clip_bounds(node: NodeProto, weights: Weights) -> tuple[float, float]:
         for name, usual in zip(names, (-np.inf, np.inf), strict=False)
     )
     return low, high
+
+
+def lasting_clips(graph: GraphProto) -> set[str]:
+    """The quantiser drops a Clip and leaves its work to the range, but a range always holds 0."""
+    weights = Weights(graph)
+    bounds = {one.name: clip_bounds(one, weights) for one in graph.node if one.op_type == "Clip"}
+    return {name for name, (low, high) in bounds.items() if not low <= 0 <= high}

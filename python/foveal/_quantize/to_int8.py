@@ -14,7 +14,7 @@ from onnxruntime.quantization.quant_utils import add_infer_metadata
 from onnxruntime.quantization.registry import QDQRegistry, QLinearOpsRegistry
 
 from foveal._quantize import mixing
-from foveal._quantize.layers import WEIGHTED, Weights, clip_bounds, readers_of
+from foveal._quantize.layers import WEIGHTED, Weights, lasting_clips, readers_of
 from foveal._quantize.plan import Plan
 from foveal._quantize.ranges import Ranges
 from foveal._quantize.rounding import Rounded
@@ -85,7 +85,7 @@ def convert(
         tensors_range=TensorsData(quantization.CalibrationMethod.MinMax, bounds),
         nodes_to_quantize=None,
         nodes_to_exclude={node.name for node in model.graph.node}.difference(nodes)
-        | _lasting_clips(model.graph),
+        | lasting_clips(model.graph),
         op_types_to_quantize=types,
         extra_options=options,
     )
@@ -95,13 +95,6 @@ def convert(
         _shield_kept_layers(done.graph, nodes)
     quantiser.model.topological_sort()
     return done
-
-
-def _lasting_clips(graph: onnx.GraphProto) -> set[str]:
-    """The quantiser drops a Clip and leaves its work to the range, but a range always holds 0."""
-    weights = Weights(graph)
-    bounds = {one.name: clip_bounds(one, weights) for one in graph.node if one.op_type == "Clip"}
-    return {name for name, (low, high) in bounds.items() if not low <= 0 <= high}
 
 
 def _shield_kept_layers(graph: onnx.GraphProto, quantised: Collection[str]) -> None:

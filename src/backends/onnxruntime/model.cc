@@ -11,6 +11,7 @@
 #include "backends/onnxruntime/placement.h"
 #include "backends/onnxruntime/session.h"
 #include "core/fail.h"
+#include "core/text.h"
 #include "graph/onnx.h"
 #include "io/files.h"
 
@@ -100,6 +101,20 @@ Owned<OrtSession> create_session(const fs::path& path, OrtSessionOptions* option
        error.what(), provider.name.starts_with("QNN") ? kQnnAdvice : "");
 }
 
+/// Quantising a tensor is no part of a model's work.
+bool computes(const PlacedNode& node) { return !node.type.ends_with("uantizeLinear"); }
+
+/// An NPU is named as the device however little it takes, and one with no dynamic shapes may take
+/// next to nothing.
+void warn_of_rest(const Provider& first, std::span<const PlacedNode> nodes) {
+  const auto left = std::ranges::count_if(
+      nodes, [](const PlacedNode& node) { return node.device == "cpu" && computes(node); });
+  if (left > 0 && first.device.ends_with("npu")) {
+    warn(fmt::format("{} leaves {} to the CPU; `foveal inspect` shows which", first.name,
+                     counted(left, "operator")));
+  }
+}
+
 /// The device of the first provider that got nodes, which must be the one that was asked for.
 std::string device_in_use(std::span<const Provider> providers, std::span<const PlacedNode> nodes) {
   if (providers.empty()) {
@@ -112,8 +127,7 @@ std::string device_in_use(std::span<const Provider> providers, std::span<const P
   }
   const auto is_used = [&](const Provider& provider) {
     return std::ranges::any_of(nodes, [&](const PlacedNode& node) {
-      // Converting the input is no part of the model's work.
-      return node.provider == provider.name && !node.type.ends_with("uantizeLinear");
+      return node.provider == provider.name && computes(node);
     });
   };
   const auto first = std::ranges::find_if(providers, is_used);
@@ -125,6 +139,7 @@ std::string device_in_use(std::span<const Provider> providers, std::span<const P
     warn(fmt::format("{} runs none of the model's operators, so {} has them", idle->name,
                      first->name));
   }
+  warn_of_rest(*first, nodes);
   return first->device;
 }
 

@@ -19,7 +19,7 @@ PART = IMAGES / "part-1.jpg"
 RAW = ["--preset=ultralytics", "--set=decode.type=raw"]
 pytestmark = [
     pytest.mark.skipif(PLUGIN is None, reason="onnxruntime-qnn has no emulator for this machine"),
-    pytest.mark.filterwarnings("ignore:Qualcomm's NPU is emulated"),
+    pytest.mark.filterwarnings("ignore:Qualcomm's NPU is emulated", "ignore:QNN.* leaves"),
 ]
 
 
@@ -165,7 +165,8 @@ def test_an_operator_that_it_lacks_is_reported_and_split_off(tmp_path, is_quanti
         recipe = library.Recipe(done.recipe)
     else:
         recipe.set("run.device", "npu")
-    placement = library.inspect(recipe)["placement"]
+    with pytest.warns(library.FovealWarning, match="leaves 1 operator to the CPU"):
+        placement = library.inspect(recipe)["placement"]
     assert [one["device"] for one in placement["partitions"]] == [
         "emulated-npu",
         "cpu",
