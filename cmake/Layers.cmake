@@ -46,10 +46,17 @@ function(foveal_join_sources target)
   endforeach()
 endfunction()
 
-# foveal_keep_small(TARGET LEVEL)
+# foveal_keep_small(TARGET LEVEL [folder...])
 #
 # For code that moves no pixels, where -O3 would only add to the packages' size. A frame's path
-# gets -O2, and what runs at load or only calls a runtime gets -Os.
+# gets -O2, and what runs at load or only calls a runtime gets -Os. With folders, it is for their
+# joined files alone.
 function(foveal_keep_small target level)
-  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level}>")
+  foreach(folder IN LISTS ARGN)
+    set(joined "${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_${folder}_cxx.cxx")
+    set_property(SOURCE "${joined}" PROPERTY COMPILE_OPTIONS "$<$<CONFIG:Release>:${level}>")
+  endforeach()
+  if(NOT ARGN)
+    target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:${level}>")
+  endif()
 endfunction()

@@ -12,6 +12,7 @@ foveal_join_sources(nanobind-static)
 target_link_libraries(foveal_python PRIVATE foveal_bringup)
 foveal_join_sources(foveal_python)
 foveal_export_only(foveal_python PyInit__core)
+target_link_options(foveal_python PRIVATE LINKER:--gc-sections)
 install(TARGETS foveal_python LIBRARY DESTINATION . COMPONENT python EXCLUDE_FROM_ALL)
 
 # The build folder gets the layout of the wheel, with links for what is not built.

@@ -71,6 +71,8 @@ def arm_tree(folder: Path = FOLDER) -> Tree:
         "-DCMAKE_SYSTEM_NAME=Linux",
         "-DCMAKE_SYSTEM_PROCESSOR=aarch64",
         "-DCMAKE_BUILD_TYPE=Release",
+        # This GCC sees a wrong pointer in std::vector's destructor where there is none.
+        "-DCMAKE_CXX_FLAGS=-Wno-free-nonheap-object",
         f"-DCMAKE_FIND_ROOT_PATH={_gather_headers()}",
         f"-DFOVEAL_EXECUTORCH_DIR={_arm_wheel('executorch', 'executorch')}",
         video_option(),

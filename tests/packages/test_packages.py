@@ -139,6 +139,8 @@ def test_the_extra_brings_video_and_importing_pyav_hides_no_damage(away, install
     video = encode(away / "sound.mp4", "-c:v mpeg4 -movflags +faststart")
     done = attempt(away, installed / "foveal", "run", JOB[0], video, env={"LD_DEBUG": "files"})
     assert done.returncode == 0 and "12 frames" in done.stderr and "av.libs" in done.stderr
+    report = json.loads(run(away, installed / "foveal", "doctor", "--json"))
+    assert [one["state"] for one in report["libraries"] if one["name"] == "video"] == ["loads"]
     # A transport stream that lacks a whole frame shows it only in FFmpeg's log.
     packets = encode(away / "whole.ts", "-c:v mpeg2video -g 1").read_bytes()
     starts = [at for at in range(0, len(packets), 188) if packets[at + 1 : at + 3] == b"\x41\x00"]

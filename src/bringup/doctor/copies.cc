@@ -7,6 +7,7 @@
 #include "bringup/doctor/versions.h"
 #include "core/fail.h"
 #include "core/own_files.h"
+#include "io/video/module.h"
 
 namespace foveal::doctor {
 namespace {
@@ -233,7 +234,10 @@ Copy CopyFinder::describe(const Wanted& wanted, const Sighting& sighting) {
         fmt::format("take {} off the library path, and link nothing to it", folder_of(path));
   } else {
     Strings remedies;
-    const Strings preloaded = wanted.kind == Kind::provider ? preloaded_for(path) : Strings();
+    Strings preloaded = wanted.kind == Kind::provider ? preloaded_for(path) : Strings();
+    if (video::is_in_wheel(path)) {
+      preloaded = root_.glob(folder_of(path) + "/*");
+    }
     for (const Lack& lack : loader_.lacks(path, preloaded)) {
       // ONNX Runtime loads this one ahead of any provider.
       if (lack.library != "libonnxruntime_providers_shared.so" ||

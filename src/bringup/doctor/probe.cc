@@ -111,16 +111,16 @@ std::string nvidia_version(const SharedLibrary& library, const std::string& func
 }
 
 void try_library(const std::string& path, const std::string& function) {
+  if (function == "avformat_version") {
+    setenv(video::ffmpeg_spec().variable.c_str(), path.c_str(), 1);
+    video::video_module();
+  }
   const SharedLibrary library({.title = "it", .files = {path}, .remedy = "install it anew"});
   tell("path", library.path());
   if (!function.empty() && !library.has(function.c_str())) {
     fail(ErrorCode::runtime_missing, "{} has no function {}", path, function);
   }
   tell("version", nvidia_version(library, function));
-  if (function == "avformat_version") {
-    setenv(video::ffmpeg_spec().variable.c_str(), library.path().c_str(), 1);
-    video::video_module();
-  }
   if (function == "cuInit" || function == "clGetPlatformIDs") {
     tell("doing", "looking for devices");
     const Strings devices = function == "cuInit" ? cuda_devices(library) : opencl_devices(library);

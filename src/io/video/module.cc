@@ -1,5 +1,6 @@
 #include "io/video/module.h"
 
+#include <dlfcn.h>
 #include <algorithm>
 #include <filesystem>
 #include <string>
@@ -48,8 +49,25 @@ LibrarySpec describe_ffmpeg() {
   return spec;
 }
 
+/// A wheel's libraries have no path to one another, so each loads only after those that it needs.
+void load_wheel_beside(const fs::path& avformat) {
+  std::error_code absent;
+  std::vector<fs::path> left(fs::directory_iterator(avformat.parent_path(), absent), {});
+  const auto loads = [](const fs::path& file) {
+    return dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) != nullptr;
+  };
+  while (std::erase_if(left, loads) > 0) {
+  }
+}
+
 const SharedLibrary& avformat() {
-  static const SharedLibrary library(ffmpeg_spec());
+  static const SharedLibrary library = [] {
+    const std::vector candidates = library_candidates(ffmpeg_spec());
+    if (!candidates.empty() && is_in_wheel(candidates.front())) {
+      load_wheel_beside(candidates.front());
+    }
+    return SharedLibrary(ffmpeg_spec());
+  }();
   return library;
 }
 
@@ -87,6 +105,11 @@ const Module& load_module() {
 }
 
 }  // namespace
+
+bool is_in_wheel(const fs::path& library) {
+  return library.parent_path().extension() == ".libs" &&
+         library.filename().native().starts_with("libavformat-");
+}
 
 const LibrarySpec& ffmpeg_spec() {
   static const LibrarySpec spec = describe_ffmpeg();

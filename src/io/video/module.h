@@ -9,6 +9,9 @@ namespace foveal::video {
 /// it.
 const LibrarySpec& ffmpeg_spec();
 
+/// Then the files beside that libavformat are loaded ahead of it.
+bool is_in_wheel(const std::filesystem::path& library);
+
 /// Loads FFmpeg and the module that fits it, the first time. A failure is `runtime_missing`.
 const Module& video_module();
 
