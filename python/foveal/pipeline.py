@@ -21,6 +21,10 @@ def _find_runtimes_on_sys_path() -> None:
     _core.set_package_path([entry for entry in sys.path if isinstance(entry, str) and entry])
 
 
+# A Video may be opened before anything else.
+_find_runtimes_on_sys_path()
+
+
 class Pipeline:
     """Loads a model, checks that its recipe fits it, and warms it up.
 

@@ -9,4 +9,4 @@ foreach(tool IN ITEMS doctor inspect match dump compare eval profile tune check 
   add_subdirectory(${tool})
 endforeach()
 foveal_keep_small(foveal_bringup -O2)
-foveal_keep_small(foveal_bringup -Os bake check doctor inspect json markup selftest split tune)
+foveal_keep_small(foveal_bringup -Os bake check doctor dump eval inspect json markup selftest split tune)

@@ -10,6 +10,7 @@ foveal_layer(sinks
   USES engine
   LINKS Threads::Threads nlohmann_json::nlohmann_json)
 foveal_keep_small(foveal_sinks -O2)
+foveal_keep_small(foveal_sinks -Os mqtt record)
 foreach(folder IN ITEMS modbus mqtt record)
   add_subdirectory(${folder})
 endforeach()
