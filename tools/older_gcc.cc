@@ -47,6 +47,14 @@ std::string text_of(const std::stringbuf* self)
     STANDS_FOR("_ZNKRSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEE3strEv");
 std::string text_of(const std::stringbuf* self) { return self->str(); }
 
+std::string take_text(std::stringbuf* self)
+    STANDS_FOR("_ZNOSt7__cxx1115basic_stringbufIcSt11char_traitsIcESaIcEE3strEv");
+std::string take_text(std::stringbuf* self) {
+  std::string text = self->str();
+  self->str({});
+  return text;
+}
+
 void open_text(void* self, const std::string& text, std::ios::openmode mode) STANDS_FOR(
     "_ZNSt7__cxx1119basic_istringstreamIcSt11char_traitsIcESaIcEEC1EONS_12basic_stringIcS2_S3_"
     "EESt13_Ios_Openmode");
