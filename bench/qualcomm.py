@@ -1,4 +1,4 @@
-"""Whether `foveal convert --target qnn` keeps the answers, on Qualcomm's emulator. Nothing is timed."""
+"""Whether `convert --target qnn` keeps the answers, on Qualcomm's emulator. Nothing is timed."""
 
 from __future__ import annotations
 

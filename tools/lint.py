@@ -113,6 +113,8 @@ def _clang_tidy(tree: Tree, files: list[Path]) -> None:
     flags += ["-include-pch", str(_precompile_headers(tree.folder, flags, tools / "include"))]
     command: list[str | Path] = [prefix("lint") / "bin" / "clang-tidy", "-p", tree.folder]
     command += ["--quiet", *(f"--extra-arg={flag}" for flag in flags)]
+    # A file that CMake does not build gets the flags of whichever has a similar name.
+    command += [f"--extra-arg=-I{ROOT / folder}" for folder in ("include", "src")]
 
     def is_clean(path: Path) -> bool:
         done = subprocess.run([*command, path], capture_output=True, text=True, check=False)

@@ -27,7 +27,9 @@ PYTHONS = ("3.10", "3.11", "3.12", "3.13", "3.14")
 
 def build_wheels(pythons: Sequence[str], folder: Path, machine: str = platform.machine()) -> None:
     """One for each of these versions of Python. With none, for the Python that runs ./dev."""
-    pips = [[prefix(f"python-{one}") / "bin" / "python", "-m", "pip"] for one in pythons]
+    pips: list[list[str | Path]] = [
+        [prefix(f"python-{one}") / "bin" / "python", "-m", "pip"] for one in pythons
+    ]
     for pip in pips or [pip_command()]:
         with tempfile.TemporaryDirectory() as name:
             scratch = Path(name)

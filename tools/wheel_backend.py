@@ -45,6 +45,8 @@ def build_wheel(
         python = "{}{}".format(*sys.version_info[:2])
         os.environ["SETUPTOOLS_EXT_SUFFIX"] = f".cpython-{python}-aarch64-linux-gnu.so"
         os.environ["_PYTHON_HOST_PLATFORM"] = "linux-aarch64"
+        # It was prepared with this machine's tag.
+        metadata_directory = None
     else:
         build, onnxruntime = WHEEL, site_packages("package") / "onnxruntime"
         options = [*WHEEL.cmake_options(), *module_options(), video_option()]

@@ -101,7 +101,7 @@ def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int
 
 
 def _spell_out_clips(graph: onnx.GraphProto) -> list[str]:
-    """QNN too leaves a quantised Clip to the range. Returns the nodes that take such ones' places."""
+    """QNN too leaves a quantised Clip to the range. Returns the nodes in their places."""
     clips, names = lasting_clips(graph), []
     for index, node in reversed(list(enumerate(graph.node))):
         if node.name not in clips:

@@ -30,9 +30,10 @@ void add_kernel_trials(const doctor::Report& box, const Options& options,
   for (const Device::Kind kind : {Device::Kind::cpu, Device::Kind::cuda, Device::Kind::opencl}) {
     // One that only loads has seen no device.
     const LibraryState state = state_of(name(Device{kind}), box);
-    const bool may_have_any = state == LibraryState::works || state == LibraryState::broken;
-    const int most = kind == Device::Kind::cpu ? 1 : (may_have_any ? kMostDevices : 0);
-    for (int index = 0; index < most; ++index) {
+    const bool may_have_any =
+        kind == Device::Kind::cpu || state == LibraryState::works || state == LibraryState::broken;
+    const int most = kind == Device::Kind::cpu ? 1 : kMostDevices;
+    for (int index = 0; may_have_any && index < most; ++index) {
       const std::optional trial = try_kernels({kind, index}, options);
       if (trial) {
         trials.push_back(*trial);
