@@ -12,7 +12,7 @@ from tools.bundle import HEADER_PACKAGES, conda_packages
 from tools.environments import HOME, pip_command, prefix, section
 from tools.packages import DIST, build_wheels, lay_out_tarball, pack, replacing_packages
 from tools.shell import ROOT, call
-from tools.symbols import DEBIAN_11, elf_files, lower_versions
+from tools.symbols import DEBIAN_11, Limits, elf_files, lower_versions
 
 FOLDER = ROOT / "build" / "arm-package"
 
@@ -62,6 +62,16 @@ def _build_substitutes(tree: Tree, library: Path) -> None:
     call(prefix("patchelf") / "bin" / "patchelf", "--remove-rpath", library)
 
 
+def keep_to(limits: Limits, root: Path, licences: Path, tree: Tree) -> None:
+    """Gives what is under `root` our substitutes for the calls that are newer than the limits."""
+    substitutes = root / "lib" / "foveal" / "libfoveal_older_gcc.so"
+    _build_substitutes(tree, substitutes)
+    licence = prefix(tree.compiler) / "share" / "licenses" / "libstdc++"
+    shutil.copytree(licence, licences / licence.name)
+    for binary in elf_files(root):
+        lower_versions(binary, limits, substitutes)
+
+
 def arm_onnxruntime() -> Path:
     return _arm_wheel("package", "onnxruntime")
 
@@ -88,11 +98,6 @@ def build_arm_package(pythons: Sequence[str] = ()) -> None:
     tree.build("foveal_c", "foveal_cli", quiet=True)
     with replacing_packages(DIST / "arm"), tempfile.TemporaryDirectory() as scratch:
         root = lay_out_tarball(tree, arm_onnxruntime(), Path(scratch))
-        substitutes = root / "lib" / "foveal" / "libfoveal_older_gcc.so"
-        _build_substitutes(tree, substitutes)
-        licence = prefix(tree.compiler) / "share" / "licenses" / "libstdc++"
-        shutil.copytree(licence, root / "share" / "licenses" / "foveal" / licence.name)
-        for binary in elf_files(root):
-            lower_versions(binary, DEBIAN_11, substitutes)
+        keep_to(DEBIAN_11, root, root / "share" / "licenses" / "foveal", tree)
         pack(root, DEBIAN_11, DIST / "arm")
         build_wheels(pythons or ["3.11"], DIST / "arm", tree.machine)

@@ -7,6 +7,7 @@ import platform
 import re
 import shutil
 import subprocess
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -45,11 +46,16 @@ def _audit(wheel: Path, machine: str) -> Path:
     path = f"{prefix('patchelf') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     folder = wheel.with_name("audited")
     # Debian 12 and Ubuntu 22.04, by their libstdc++.
-    audit = ["repair", "--plat", f"manylinux_2_35_{machine}", "--only-plat"]
+    tag = f"manylinux_2_35_{machine}"
+    # It takes no other machine's tag, and works out the oldest that fits.
+    audit = ["repair", "--plat", tag if machine == platform.machine() else "auto", "--only-plat"]
     audit += ["--wheel-dir", str(folder), "--exclude", "libexecutorch*"]
     python = prefix("package") / "bin" / "python"
     call(python, "-m", "auditwheel", *audit, wheel, env={"PATH": path}, quiet=True)
-    return next(folder.glob("*.whl"))
+    [audited] = folder.glob("*.whl")
+    if int(re.findall(r"manylinux_2_(\d+)", audited.name)[0]) > 35:
+        sys.exit(f"dev: {audited.name} needs more than {tag}")
+    return audited
 
 
 def _compress_again(wheel: Path, folder: Path) -> None:

@@ -18,11 +18,12 @@ from scikit_build_core import build as plain
 from scikit_build_core.build import build_sdist, prepare_metadata_for_build_wheel
 
 from tools.arm_package import FOLDER as ARM_FOLDER
-from tools.arm_package import arm_onnxruntime, arm_tree
+from tools.arm_package import arm_onnxruntime, arm_tree, keep_to
 from tools.builds import WHEEL, module_options, video_option
 from tools.bundle import add_onnxruntime, bundle
 from tools.environments import prefix, site_packages
 from tools.shell import JOBS, call
+from tools.symbols import UBUNTU_22
 
 __all__ = ["build_sdist", "build_wheel", "prepare_metadata_for_build_wheel"]
 
@@ -61,6 +62,8 @@ def build_wheel(
         licences = next(tree.glob("*.dist-info")) / "licenses"
         bundle(tree / "foveal", licences, build)
         add_onnxruntime(onnxruntime, tree / "foveal", licences)
+        if build is not WHEEL:
+            keep_to(UBUNTU_22, tree / "foveal", licences, build)
         (licences / "nanobind").mkdir()
         for file in files("nanobind") or []:
             if file.name == "LICENSE":
