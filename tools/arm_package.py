@@ -58,7 +58,7 @@ def _build_substitutes(tree: Tree, library: Path) -> None:
     flags += [f"-Wl,--version-script={FOLDER}/older_gcc.map,-soname={library.name},-z,defs"]
     inputs = [ROOT / "tools/older_gcc.cc", ROOT / "src/core/older_libstdcxx.cc"]
     inputs += [FOLDER / member for member in members]
-    call(tree.tool("g++"), *flags, *inputs, "-o", library)
+    call(tree.tool("g++"), *flags, *inputs, "-ldl", "-o", library)
     call(prefix("patchelf") / "bin" / "patchelf", "--remove-rpath", library)
 
 

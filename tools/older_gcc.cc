@@ -4,6 +4,7 @@
 //
 // It is C++17, in which the headers still declare the older overloads.
 
+#include <dlfcn.h>
 #include <pthread.h>
 
 #include <charconv>
@@ -15,20 +16,29 @@
 
 #define STANDS_FOR(symbol) asm("foveal" symbol)
 
-// The headers now have these two inline, and the library still exports them.
-void copy_exception_ptr(void* to,
-                        const void* from) asm("_ZNSt15__exception_ptr13exception_ptrC1ERKS0_");
-void destroy_exception_ptr(void* self) asm("_ZNSt15__exception_ptr13exception_ptrD1Ev");
+// The headers now have exception_ptr's copy and destructor inline, and the library still exports
+// them. By name alone, a program's own copy would be found first, and that calls the functions
+// here.
+template <class Function>
+static Function* from_libstdcxx(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), name));
+}
 
 void add_reference(const void* self)
     STANDS_FOR("_ZNSt15__exception_ptr13exception_ptr9_M_addrefEv");
 void add_reference(const void* self) {
+  static const auto copy =
+      from_libstdcxx<void(void*, const void*)>("_ZNSt15__exception_ptr13exception_ptrC1ERKS0_");
   void* never_destroyed = nullptr;
-  copy_exception_ptr(&never_destroyed, self);
+  copy(&never_destroyed, self);
 }
 
 void release(void* self) STANDS_FOR("_ZNSt15__exception_ptr13exception_ptr10_M_releaseEv");
-void release(void* self) { destroy_exception_ptr(self); }
+void release(void* self) {
+  static const auto destroy =
+      from_libstdcxx<void(void*)>("_ZNSt15__exception_ptr13exception_ptrD1Ev");
+  destroy(self);
+}
 
 void throw_bad_length() STANDS_FOR("_ZSt28__throw_bad_array_new_lengthv");
 void throw_bad_length() { throw std::bad_array_new_length(); }
