@@ -41,8 +41,10 @@ foreach(folder IN LISTS folders)
     add_library(${module} MODULE av.cc decoder.cc demuxer.cc encoder.cc presenter.cc
                                  ../../../core/older_libstdcxx.cc)
     target_include_directories(${module} SYSTEM PRIVATE "${folder}")
-    # A call that functions.h does not list then fails to link.
-    target_link_options(${module} PRIVATE $<$<NOT:$<BOOL:${FOVEAL_SANITIZE}>>:LINKER:-z,defs>)
+    if(NOT FOVEAL_SANITIZE)
+      # A call that functions.h does not list then fails to link.
+      target_link_options(${module} PRIVATE LINKER:-z,defs)
+    endif()
     target_link_libraries(${module} PRIVATE Threads::Threads)
     set_target_properties(${module} PROPERTIES LIBRARY_OUTPUT_DIRECTORY "${private}")
     foveal_export_only(${module} foveal_video_module)
