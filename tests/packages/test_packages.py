@@ -142,9 +142,10 @@ def test_the_extra_brings_video_and_importing_pyav_hides_no_damage(away, install
     report = json.loads(run(away, installed / "foveal", "doctor", "--json"))
     assert [one["state"] for one in report["libraries"] if one["name"] == "video"] == ["loads"]
     # A transport stream that lacks a whole frame shows it only in FFmpeg's log.
-    packets = encode(away / "whole.ts", "-c:v mpeg2video -g 1").read_bytes()
-    starts = [at for at in range(0, len(packets), 188) if packets[at + 1 : at + 3] == b"\x41\x00"]
-    (away / "gap.ts").write_bytes(packets[: starts[5]] + packets[starts[6] :])
+    data = bytearray(encode(away / "gap.ts", "-c:v libx264 -bf 0 -g 12", frames=24).read_bytes())
+    start = [found.start() for found in re.finditer(b"\x47\x41\x00", data)][16]
+    data[start : start + 3] = b"\x47\x1f\xff"
+    (away / "gap.ts").write_bytes(data)
     script = "import foveal\nlist(foveal.Video('sound.mp4'))\nimport av\n"
     done = attempt(away, installed / "python", "-c", script + "list(foveal.Video('gap.ts'))")
     assert "cut off or damaged" in done.stderr
