@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
-from pathlib import Path
 from typing import Any
 
 import onnx
@@ -79,7 +78,7 @@ def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int
     clock = Clock(plan.seconds, lambda step, share: job.tell(progress_bar(step, share)))
     scratch = job.scratch / "search"
     scratch.mkdir()
-    recipe = _on_cpu(job, model.file, model)
+    recipe = _on_cpu(job, model)
     loaded = onnx.load(model.file)
     clips = _spell_out_clips(loaded.graph)
     ranged = Calibrated(loaded, recipe, sample, plan, to_int8.FOR_QNN, clock, scratch)
@@ -116,9 +115,9 @@ def _spell_out_clips(graph: onnx.GraphProto) -> list[str]:
     return names
 
 
-def _on_cpu(job: Job, file: Path, model: Prepared) -> Recipe:
+def _on_cpu(job: Job, model: Prepared) -> Recipe:
     """Unfused, since the sums of a CPU's own integer kernels may overflow where an NPU's do not."""
-    return without_fallbacks(job.recipe_for(file, model.left)).set("run.optimization", "none")
+    return without_fallbacks(job.recipe_for(model.file, model.left)).set("run.optimization", "none")
 
 
 def _placement(about: dict[str, Any]) -> Placement:

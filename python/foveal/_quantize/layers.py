@@ -62,12 +62,12 @@ def list_layers(graph: GraphProto, kept: set[str]) -> list[list[str]]:
 
 def clip_bounds(node: NodeProto, weights: Weights) -> tuple[float, float]:
     """NaN for one that is computed."""
-    names = [*node.input[1:], "", ""]
-    low, high = (
-        usual if not name else np.nan if (given := weights.constant(name)) is None else given.item()
-        for name, usual in zip(names, (-np.inf, np.inf), strict=False)
-    )
-    return low, high
+    bounds = [-np.inf, np.inf]
+    for end, name in enumerate(node.input[1:]):
+        if name:
+            given = weights.constant(name)
+            bounds[end] = np.nan if given is None else given.item()
+    return bounds[0], bounds[1]
 
 
 def lasting_clips(graph: GraphProto) -> set[str]:

@@ -50,9 +50,9 @@ def _for_tensors(graph: onnx.GraphProto, wide: Collection[str], ranges: Ranges) 
             {"quant_type": QuantType.QUInt16},
         ]
         if not maker or maker.op_type not in _FIXED_RANGE:
-            # A Clip becomes its range.
-            is_clip = maker and maker.op_type == "Clip"
-            floor, top = clip_bounds(maker, weights) if maker and is_clip else (-np.inf, np.inf)
+            floor, top = -np.inf, np.inf
+            if maker and maker.op_type == "Clip":  # It becomes its range.
+                floor, top = clip_bounds(maker, weights)
             kinds[0] |= _between(low, high)
             kinds[1] |= _between(
                 max(_HEADROOM * min(low, 0), floor), min(_HEADROOM * max(high, 0), top)
