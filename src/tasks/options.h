@@ -48,6 +48,10 @@ struct ModelFacts {
   bool hides_edges = false;
   /// Whether the decoder runs non-maximum suppression.
   bool suppresses = true;
+  /// Ultralytics keeps the classes apart in its suppression by moving each this much further along
+  /// both axes. That rounds their boxes, by up to 0.03 of a pixel at 80 classes, which decides a
+  /// close call.
+  float class_spacing = 0;
   /// The graph drops all scores up to this.
   std::optional<float> score_floor;
   /// The most boxes that the model's own list holds, in all and of one class.

@@ -233,3 +233,16 @@ def test_an_ultralytics_export_needs_no_flags(arguments):
     given = arguments(metadata={**metadata, "task": "depth"}, output=yolo_output("v8"))[:2]
     foveal("run", *given).assert_refused(2, "Ultralytics depth model", "raw")
     assert results(*given, keys={"decode.type": "raw"})[0]["outputs"]
+
+
+def test_a_close_call_in_suppression_goes_as_in_ultralytics(arguments):
+    """It moves the boxes of class 79 by 79 x 7680, where f32 has steps of 1/16."""
+    output = np.zeros((1, 84, 8400), np.float32)
+    output[0, :4, :2] = floats([[105, 105.5, 10, 11], [105, 103.855, 10, 7.71]]).T
+    output[0, 83, :2] = 0.9, 0.8
+    boxes = torchvision.ops.box_convert(torch.tensor(output[0, :4, :2].T), "cxcywh", "xyxy")
+    metadata = {"author": "Ultralytics", "task": "detect"}
+    for notes, shift, count in (metadata, 79 * 7680, 2), (None, 0, 1):
+        [result] = results(*arguments(metadata=notes, output=output), "--iou=0.7")
+        kept = torchvision.ops.nms(boxes + shift, torch.tensor([0.9, 0.8]), 0.7)
+        assert len(result["detections"]) == len(kept) == count

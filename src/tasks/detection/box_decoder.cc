@@ -139,6 +139,19 @@ void BoxDecoder::drop_unreported() {
   rows_.resize(kept);
 }
 
+std::span<const Box> BoxDecoder::boxes_to_suppress() {
+  if (options().facts.class_spacing == 0 || options().agnostic) {
+    return boxes_;
+  }
+  spaced_boxes_.clear();
+  for (std::size_t i = 0; i < boxes_.size(); ++i) {
+    const auto [x1, y1, x2, y2] = boxes_[i];
+    const float shift = static_cast<float>(classes_[i]) * options().facts.class_spacing;
+    spaced_boxes_.push_back({x1 + shift, y1 + shift, x2 + shift, y2 + shift});
+  }
+  return spaced_boxes_;
+}
+
 void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geometry,
                         Result& result) {
   input_ = geometry.tensor;
@@ -153,7 +166,8 @@ void BoxDecoder::decode(std::span<const TensorView> outputs, const Geometry& geo
   drop_unreported();
   extras_->load(outputs);
 
-  const Candidates all{boxes_, scores_, options().agnostic ? std::span<const int>() : classes_,
+  const Candidates all{boxes_to_suppress(), scores_,
+                       options().agnostic ? std::span<const int>() : classes_,
                        [this](int i) { return extra_values(rows_[i]); }};
   // No overlap is above 1.
   const float iou = options().facts.suppresses ? options().iou : 1;

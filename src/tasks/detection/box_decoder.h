@@ -43,6 +43,7 @@ class BoxDecoder : public Decoder {
   void check_box(const Box& box, const std::array<float, 4>& values) const;
   void find_full_lists();
   void drop_unreported();
+  std::span<const Box> boxes_to_suppress();
   void note_full_list(float lowest_score, std::int64_t size);
 
   DecodeContext context_;
@@ -51,6 +52,7 @@ class BoxDecoder : public Decoder {
   Size input_;
   std::array<float, 2> unit_{};
   std::vector<Box> boxes_;
+  std::vector<Box> spaced_boxes_;
   std::vector<float> scores_;
   std::vector<int> classes_;
   std::vector<std::int64_t> rows_;

@@ -10,6 +10,8 @@
 namespace foveal {
 namespace {
 
+constexpr float kUltralyticsClassSpacing = 7680;
+
 bool is_export(const Settler& settler, const YoloKind& kind) {
   return !settler.evidence.model.detects &&
          ultralytics_task_of(settler.evidence.model) == kind.task;
@@ -38,6 +40,7 @@ void apply_metadata(Settler& settler, const YoloKind& kind, const Shape& shape) 
     settler.decide(head.is_list ? OutputLayout::end_to_end : OutputLayout::v8, kByMetadata);
   }
   settler.options.facts.score_floor = head.score_floor;
+  settler.options.facts.class_spacing = kind.task == "obb" ? 0 : kUltralyticsClassSpacing;
 }
 
 }  // namespace
