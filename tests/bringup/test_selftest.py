@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 import npus
 from gpus import needs_kernels, on_gpu
 from harness import BIN, EXAMPLE, foveal
@@ -26,26 +28,33 @@ def test_this_box_passes_and_the_report_has_all_that_was_found(tmp_path):
         assert any(trial["device"].startswith("opencl (") for trial in report["trials"])
 
 
+def kernels_pass(folder, **variables):
+    """By device, on a box whose stand-in for NVIDIA's driver has two GPUs; and the verdict."""
+    (folder / "libcuda.so.1").symlink_to(BIN.parent / "lib" / "libcuda_stand_in.so")
+    env = {"LD_LIBRARY_PATH": folder, "FOVEAL_CUDA_LIBRARY": on_gpu(folder)["FOVEAL_CUDA_LIBRARY"]}
+    [report] = foveal("selftest", "--json", env=env | variables).lines
+    trials = [trial for trial in report["trials"] if trial["runner"] == "kernels"]
+    return {trial["device"].split()[0]: trial["pass"] for trial in trials}, report["verdict"]
+
+
+@needs_kernels
+@pytest.mark.parametrize("busy", [0, 1])
+def test_a_gpu_that_does_not_open_fails_and_the_other_is_tried(tmp_path, busy):
+    passes, verdict = kernels_pass(tmp_path, CUDA_STAND_IN_BUSY_GPU=str(busy))
+    assert (passes["cuda"], passes["cuda:1"], verdict) == (busy != 0, busy != 1, "fail")
+
+
 @needs_kernels
 def test_each_gpu_is_tried_and_one_that_is_lost_fails_alone(tmp_path):
-    """The stand-in for the driver has two GPUs, and that for OpenCL resets its device."""
-    (tmp_path / "libcuda.so.1").symlink_to(BIN.parent / "lib" / "libcuda_stand_in.so")
     (tmp_path / "lost").write_text("clFinish")
-    env = {
-        "LD_LIBRARY_PATH": tmp_path,
-        "FOVEAL_CUDA_LIBRARY": on_gpu(tmp_path)["FOVEAL_CUDA_LIBRARY"],
-        "FOVEAL_OPENCL_LIBRARY": BIN.parent / "lib" / "libopencl_stand_in.so",
-        "FOVEAL_OPENCL_LOST": tmp_path / "lost",
-    }
-    [report] = foveal("selftest", "--json", env=env).lines
-    passes = {
-        trial["device"].split()[0]: trial["pass"]
-        for trial in report["trials"]
-        if trial["runner"] == "kernels"
-    }
+    passes, verdict = kernels_pass(
+        tmp_path,
+        FOVEAL_OPENCL_LIBRARY=BIN.parent / "lib" / "libopencl_stand_in.so",
+        FOVEAL_OPENCL_LOST=tmp_path / "lost",
+    )
     assert [passes[name] for name in ("cpu", "cuda", "cuda:1")] == [True] * 3
     if os.environ.get("FOVEAL_REQUIRE_OPENCL"):
-        assert (passes["opencl"], report["verdict"]) == (False, "fail")
+        assert (passes["opencl"], verdict) == (False, "fail")
 
 
 def test_a_hang_fails_the_check_that_it_came_in(tmp_path):

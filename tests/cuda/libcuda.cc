@@ -186,6 +186,10 @@ Status cuDeviceGetAttribute(int* value, int attribute, int /*gpu*/) {
   return locked([&] { *value = attribute == kCapabilityMajor ? both / 10 : both % 10; });
 }
 Status cuDevicePrimaryCtxRetain(Handle* context, int gpu) {
+  constexpr Status kDeviceUnavailable = 46;
+  if (gpu == setting("BUSY_GPU", -1)) {
+    return kDeviceUnavailable;
+  }
   return locked([&] { *context = &state().default_streams.at(gpu); });
 }
 Status cuCtxPushCurrent_v2(Handle context) {

@@ -260,9 +260,11 @@ def test_mistakes_are_named(tmp_path):
     foveal("run", RECIPE, "-", stdin=video.read_bytes()).assert_refused(3, "this is a video")
 
 
-def test_doctor_loads_the_module():
+def test_doctor_loads_the_module_and_names_ffmpegs_release():
     [report] = foveal("doctor", "--json").lines
-    assert [each["state"] for each in report["libraries"] if each["name"] == "video"] == ["loads"]
+    [video] = [each for each in report["libraries"] if each["name"] == "video"]
+    assert video["state"] == "loads"
+    assert re.match(r"n?[4-9]\.", video["version"])
 
 
 def test_profile_decodes_a_video_round_and_round(tmp_path):

@@ -198,6 +198,11 @@ bool CopyFinder::is_same(const std::string& a, const std::string& b) const {
 
 std::string CopyFinder::version_of(const Wanted& wanted, const std::string& path) {
   const std::string real = root_.resolve(path);
+  // The numbers in these files' names are not those of a release: SQLite 3 is always .so.0.8.6.
+  if (wanted.name == "video" || wanted.name == "modbus" || wanted.name == "record" ||
+      wanted.name.starts_with("opencl")) {
+    return {};
+  }
   if (wanted.name == "rknn") {
     return version_in(text_after(root_.read(real), "librknnrt version: "));
   }

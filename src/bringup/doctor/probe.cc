@@ -1,36 +1,23 @@
 #include "bringup/doctor/probe.h"
 
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
 #include "backends/backend.h"
+#include "bringup/doctor/errand.h"
 #include "bringup/doctor/sysroot.h"
 #include "bringup/doctor/tiny_models.h"
 #include "core/fail.h"
 #include "core/own_files.h"
+#include "io/memory_file.h"
 #include "io/video/module.h"
 #include "ops/opencl/api.h"
 #include "ops/opencl/queue.h"
-#include "sensors/child.h"
 
 namespace foveal::doctor {
 namespace {
-
-/// The answer is a run of "key=value" with a NUL after each, written as the child goes, so that
-/// the parent knows how far it got.
-void tell(std::string_view key, std::string_view value) {
-  const std::string record = fmt::format("{}={}{}", key, value, '\0');
-  if (write(kAnswerDescriptor, record.data(), record.size()) < 0) {
-    _exit(EXIT_FAILURE);
-  }
-}
 
 void run_tiny_model(const Backend& backend, const std::string& device) {
   const std::string bytes = tiny_model(backend.formats.front());
@@ -96,8 +83,19 @@ Strings opencl_devices(const SharedLibrary& opencl) {
   return names;
 }
 
-/// Neither call needs a GPU.
-std::string nvidia_version(const SharedLibrary& library, const std::string& function) {
+/// Of the libraries that tell theirs, each known by its `function`. No call needs a device.
+std::string release_of(const SharedLibrary& library, const std::string& function) {
+  if (function == "avformat_version") {
+    return library.function<const char*()>("av_version_info")();
+  }
+  if (function == "sqlite3_open_v2") {
+    return library.function<const char*()>("sqlite3_libversion")();
+  }
+  if (function == "modbus_new_tcp_pi") {
+    const auto number = [&](const char* name) { return *library.function<unsigned>(name); };
+    return fmt::format("{}.{}.{}", number("libmodbus_version_major"),
+                       number("libmodbus_version_minor"), number("libmodbus_version_micro"));
+  }
   if (function == "cudnnGetVersion") {
     const std::size_t number = library.function<std::size_t()>(function.c_str())();
     // Version 9 made room for a second digit in the minor number.
@@ -120,7 +118,7 @@ void try_library(const std::string& path, const std::string& function) {
   if (!function.empty() && !library.has(function.c_str())) {
     fail(ErrorCode::runtime_missing, "{} has no function {}", path, function);
   }
-  tell("version", nvidia_version(library, function));
+  tell("version", release_of(library, function));
   if (function == "cuInit" || function == "clGetPlatformIDs") {
     tell("doing", "looking for devices");
     const Strings devices = function == "cuInit" ? cuda_devices(library) : opencl_devices(library);
@@ -129,34 +127,23 @@ void try_library(const std::string& path, const std::string& function) {
 }
 
 ProbeResult ask(const Strings& request, const Options& options) {
-  Strings command{command_of(options), "doctor"};
-  for (const std::string& word : request) {
-    command.insert(command.end(), {"--probe", word});
-  }
-  Strings packages;
-  std::ranges::copy(package_path(), std::back_inserter(packages));
-  const ChildResult child =
-      run_child(command, {"FOVEAL_PACKAGE_PATH=" + join(packages, ":"), "ORT_DISABLE_TELEMETRY=1"},
-                options.timeout_seconds);
-
+  const Account account =
+      send_on({{command_of(options), "doctor"}, "--probe", request, options.timeout_seconds});
   ProbeResult result;
   std::map<std::string, std::string> told{{"doing", "loading"}};
-  for (const std::string& record : split(child.answer, std::string_view("\0", 1))) {
-    const std::string key = record.substr(0, record.find('='));
-    told[key] = record.substr(record.find('=') + 1);
+  for (const auto& [key, value] : account.findings) {
+    told[key] = value;
     if (key == "warning") {
-      result.warnings.push_back(told[key]);
+      result.warnings.push_back(value);
     }
   }
   result.path = told["path"];
   result.version = told["version"];
   result.proof = told["proof"];
   result.error = told["error"];
-  result.fatal = !told.contains("done");
+  result.fatal = !account.is_complete;
   if (result.fatal) {
-    const Strings lines = split(child.output, "\r\n");
-    result.error = fmt::format("{} while {}{}", child.ending, told["doing"],
-                               lines.empty() ? "" : ", after: " + lines.back().substr(0, 200));
+    result.error = fmt::format("{} while {}{}", account.ending, told["doing"], account.last_words);
   }
   return result;
 }
@@ -179,19 +166,14 @@ ProbeResult probe_library(const std::string& path, const std::string& function,
 }
 
 void answer_probe(const std::vector<std::string>& request) {
-  // This process has a group of its own, which a Ctrl-C does not reach.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const rlimit no_core_file{};
-  setrlimit(RLIMIT_CORE, &no_core_file);
-  set_warning_handler([](std::string_view text) { tell("warning", text); });
-  try {
-    (request.at(0) == "backend" ? try_backend : try_library)(request.at(1), request.at(2));
-  } catch (const std::exception& error) {
-    tell("error", error.what());
-  }
-  tell("done", "");
-  // Skips the libraries' exit handlers, which are not on trial.
-  _exit(EXIT_SUCCESS);
+  carry_out([&] {
+    set_warning_handler([](std::string_view text) { tell("warning", text); });
+    try {
+      (request.at(0) == "backend" ? try_backend : try_library)(request.at(1), request.at(2));
+    } catch (const std::exception& error) {
+      tell("error", error.what());
+    }
+  });
 }
 
 }  // namespace foveal::doctor

@@ -26,22 +26,12 @@ LibraryState state_of(std::string_view library, const doctor::Report& box) {
 
 void add_kernel_trials(const doctor::Report& box, const Options& options,
                        std::vector<Trial>& trials) {
-  constexpr int kMostDevices = 16;
   for (const Device::Kind kind : {Device::Kind::cpu, Device::Kind::cuda, Device::Kind::opencl}) {
     // One that only loads has seen no device.
     const LibraryState state = state_of(name(Device{kind}), box);
-    const bool may_have_any =
-        kind == Device::Kind::cpu || state == LibraryState::works || state == LibraryState::broken;
-    const int most = kind == Device::Kind::cpu ? 1 : kMostDevices;
-    for (int index = 0; may_have_any && index < most; ++index) {
-      const std::optional trial = try_kernels({kind, index}, options);
-      if (trial) {
-        trials.push_back(*trial);
-      }
-      // One that does not start cannot tell whether there are more.
-      if (!trial || trial->device == name(Device{kind, index})) {
-        break;
-      }
+    if (kind == Device::Kind::cpu || state == LibraryState::works ||
+        state == LibraryState::broken) {
+      std::ranges::copy(try_kernels(kind, options), std::back_inserter(trials));
     }
   }
 }

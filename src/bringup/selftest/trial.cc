@@ -1,77 +1,80 @@
 #include "bringup/selftest/trial.h"
 
-#include <sys/prctl.h>
-#include <unistd.h>
-
-#include <csignal>
-#include <cstdlib>
-
-#include "bringup/doctor/sysroot.h"
+#include "bringup/doctor/errand.h"
 #include "bringup/selftest/conformance.h"
 #include "bringup/selftest/kernels.h"
 #include "core/errors.h"
 #include "io/files.h"
-#include "io/json.h"
+#include "ops/device/queue.h"
 #include "pipeline/settings.h"
-#include "sensors/child.h"
 
 namespace foveal::selftest {
 namespace {
 
-/// The answer is a line of JSON for each event, written as the child goes.
-void tell(const Json& event) {
-  const std::string line = json_text(event) + '\n';
-  if (write(kAnswerDescriptor, line.data(), line.size()) < 0) {
-    _exit(EXIT_FAILURE);
-  }
-}
+using doctor::tell;
 
 void identify(const std::string& runner, const std::string& device) {
-  tell({{"runner", runner}, {"device", device}});
+  tell("runner", runner);
+  tell("device", device);
 }
 
 bool passes(const std::string& title, const std::function<void()>& check) {
-  tell({{"begun", title}});
+  tell("begun", title);
   const std::optional error = error_of(check);
-  tell({{"fault", error ? fmt::format("{} ({})", error->what(), name(error->code())) : ""}});
+  tell("fault", error ? fmt::format("{} ({})", error->what(), name(error->code())) : "");
   return !error;
 }
 
-/// `trial` is what was asked for. Null if the child found no device.
-std::optional<Trial> ask(Trial trial, const doctor::Strings& request, const Options& options) {
-  doctor::Strings command{options.command, "selftest"};
-  for (const std::string& word : request) {
-    command.insert(command.end(), {"--trial", word});
-  }
-  const ChildResult child = run_child(command, {}, options.timeout_seconds);
-  const doctor::Strings said = doctor::split(child.output, "\r\n");
-  const std::string death =
-      "it " + child.ending + (said.empty() ? "" : ", after: " + said.back().substr(0, 200));
-  for (const std::string& line : doctor::split(child.answer, "\n")) {
-    const Json event = Json::parse(line, nullptr, /*allow_exceptions=*/false);
-    if (event.contains("runner")) {
-      trial.runner = event["runner"];
-      trial.device = event["device"];
-    } else if (event.contains("begun")) {
-      trial.checks.push_back({event["begun"], death});
-    } else if (event.contains("fault") && !trial.checks.empty()) {
-      trial.checks.back().fault = event["fault"];
-    } else if (event.contains("absent")) {
-      return std::nullopt;
-    } else if (event.contains("done")) {
-      return trial;
+doctor::Account send_on_trial(const std::vector<std::string>& request, const Options& options) {
+  return doctor::send_on(
+      {{options.command, "selftest"}, "--trial", request, options.timeout_seconds});
+}
+
+/// `trial` is what was asked for.
+Trial filled_in(Trial trial, const doctor::Account& account) {
+  const std::string death = "it " + account.ending + account.last_words;
+  for (const auto& [key, value] : account.findings) {
+    if (key == "runner") {
+      trial.runner = value;
+    } else if (key == "device") {
+      trial.device = value;
+    } else if (key == "begun") {
+      trial.checks.push_back({value, death});
+    } else if (key == "fault" && !trial.checks.empty()) {
+      trial.checks.back().fault = value;
     }
   }
-  if (trial.checks.empty() || trial.checks.back().fault != death) {
+  if (!account.is_complete && (trial.checks.empty() || trial.checks.back().fault != death)) {
     trial.checks.push_back({"it ends", death});
   }
   return trial;
 }
 
+void run_trial(const std::vector<std::string>& request) {
+  const Checklist list{identify, passes};
+  if (request.at(0) == "kernels") {
+    const Device device = Device::parse(request.at(1));
+    tell("devices", std::to_string(ops::device::count_devices(device.kind)));
+    return check_kernels(device, list);
+  }
+  const Settings settings = read_settings(Recipe::load(request.at(1)).keys().main);
+  check_conformance(settings.model.path, settings.run, request.size() > 2 ? request[2] : "", list);
+}
+
 }  // namespace
 
-std::optional<Trial> try_kernels(Device device, const Options& options) {
-  return ask({"kernels", name(device)}, {"kernels", name(device)}, options);
+std::vector<Trial> try_kernels(Device::Kind kind, const Options& options) {
+  std::vector<Trial> trials;
+  // A child counts the devices, since that starts their driver.
+  for (int index = 0, count = 1; index < count; ++index) {
+    const std::string device = name(Device{kind, index});
+    const doctor::Account account = send_on_trial({"kernels", device}, options);
+    trials.push_back(filled_in({"kernels", device}, account));
+    for (const auto& [key, value] : account.findings) {
+      count = key == "devices" ? std::stoi(value) : count;
+    }
+  }
+  return trials;
 }
 
 Trial try_model(const Recipe& keys, const std::string& image, const Options& options) {
@@ -80,35 +83,19 @@ Trial try_model(const Recipe& keys, const std::string& image, const Options& opt
   keys.save(file);
   const Settings settings = read_settings(keys.keys().main);
   const Trial asked{settings.run.backend, settings.run.device, settings.model.path.filename()};
-  doctor::Strings request{"model", file};
+  std::vector<std::string> request{"model", file};
   if (!image.empty()) {
     request.push_back(std::filesystem::absolute(image));
   }
-  return ask(asked, request, options).value_or(asked);
+  return filled_in(asked, send_on_trial(request, options));
 }
 
 void answer_trial(const std::vector<std::string>& request) {
-  // This process has a group of its own, which a Ctrl-C does not reach.
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  const Checklist list{identify, passes};
-  const bool is_kernels = request.at(0) == "kernels";
-  const std::optional error = error_of([&] {
-    if (is_kernels) {
-      return check_kernels(Device::parse(request.at(1)), list);
+  doctor::carry_out([&] {
+    if (const std::optional error = error_of([&] { run_trial(request); })) {
+      passes("it starts", [&] { throw Error(*error); });
     }
-    const Settings settings = read_settings(Recipe::load(request.at(1)).keys().main);
-    check_conformance(settings.model.path, settings.run, request.size() > 2 ? request[2] : "",
-                      list);
   });
-  if (error && is_kernels && error->code() == ErrorCode::device_missing &&
-      Device::parse(request.at(1)).index > 0) {
-    tell({{"absent", true}});
-  } else if (error) {
-    passes("it starts", [&] { throw Error(*error); });
-  }
-  tell({{"done", true}});
-  // Skips the libraries' exit handlers, which are not on trial.
-  _exit(EXIT_SUCCESS);
 }
 
 }  // namespace foveal::selftest

@@ -7,8 +7,8 @@
 
 namespace foveal::selftest {
 
-/// Null if there is no such device.
-std::optional<Trial> try_kernels(Device device, const Options& options);
+/// One for each device of the kind, or one that fails if there is none.
+std::vector<Trial> try_kernels(Device::Kind kind, const Options& options);
 
 /// `keys` have model.path, and those of [run].
 Trial try_model(const Recipe& keys, const std::string& image, const Options& options);

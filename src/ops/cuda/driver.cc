@@ -96,6 +96,14 @@ std::string explain(Status status) {
   return explain_with(driver(), status) + std::string(outlook_after(status));
 }
 
+int Gpu::count() {
+  int count = 0;
+  if (const Status status = driver().cuDeviceGetCount(&count); status != kSuccess) {
+    fail(ErrorCode::device_missing, "the device cuda is not available: {}", explain(status));
+  }
+  return count;
+}
+
 const Gpu& Gpu::at(int index) {
   static std::mutex mutex;
   static auto& opened = *new std::map<int, Gpu>;
@@ -113,9 +121,7 @@ Gpu::Gpu(int index) : api_(driver()), index_(index) {
            explain(status));
     }
   };
-  int count = 0;
-  require_success(api_.cuDeviceGetCount(&count));
-  if (index < 0 || index >= count) {
+  if (const int count = Gpu::count(); index < 0 || index >= count) {
     fail(ErrorCode::device_missing, "there is no device cuda:{}: the driver shows {} GPU{}", index,
          count, count == 1 ? "" : "s");
   }

@@ -31,6 +31,7 @@ using OwnedMemory = std::shared_ptr<std::uint8_t>;
 /// One GPU with its primary context, which ONNX Runtime and PyTorch use too. It is never released.
 class Gpu {
  public:
+  static int count();
   /// Throws `device_missing` if there is no such one.
   static const Gpu& at(int index);
   /// Throws `bad_argument` unless CUDA knows the address.

@@ -81,6 +81,9 @@ class Queue {
 /// A missing library is `runtime_missing`, and missing hardware `device_missing`.
 std::unique_ptr<Queue> open_queue(Device device);
 
+/// Those that the driver shows, whether they work or not.
+int count_devices(Device::Kind kind);
+
 /// For tests: `open_queue` gives what this makes, unless that is null.
 using QueueMaker = std::unique_ptr<Queue> (*)(Device);
 void set_queue_maker(QueueMaker maker);
