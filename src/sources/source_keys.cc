@@ -73,9 +73,16 @@ void require_fitting_keys(const Stated<SourceSettings>& source) {
     source.entry_of(source.trigger)
         ->reject("can be hardware only for a GenICam camera or a watched folder");
   }
-  if (const Entry* delay = source.entry_of(source.delay_ms);
-      delay != nullptr && (source.kind != SourceKind::stream || !source.takes_triggers())) {
+  const bool may_lag = source.kind == SourceKind::stream && source.takes_triggers();
+  const Entry* delay = source.entry_of(source.delay_ms);
+  if (delay != nullptr && !may_lag) {
     delay->reject("is for an RTSP or V4L2 camera with a trigger");
+  }
+  if (delay == nullptr && may_lag) {
+    fail(ErrorCode::bad_recipe,
+         "source.{} needs delay_ms: a stream lags behind the scene, so the frame after a trigger "
+         "may show the part before. Measure that lag, and set the key above it",
+         source.name);
   }
   for (const Entry& feature : source.features) {
     if (is_folder || !source.is_live()) {
@@ -110,9 +117,9 @@ const Table<SourceSettings>& source_table() {
                               "A table of GenICam features, or of FFmpeg's options for a stream.",
                               assign_feature)
           .with(&KeyInfo::nesting, KeyInfo::Nesting::values),
-      T::key<&S::delay_ms>(
-          "source.delay_ms", kMilliseconds,
-          "How far a stream lags. Frames this soon after a trigger are not its own."),
+      T::key<&S::delay_ms>("source.delay_ms", kMilliseconds,
+                           "How far a stream lags, which a triggered one must state. Frames this "
+                           "soon after a trigger are not its own."),
       T::key<&S::baseline>("source.baseline", Path(),
                            "From `foveal check --baseline`. Most alarms need it."),
       T::key<&S::reject_on_alarm>(

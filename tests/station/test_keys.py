@@ -17,6 +17,7 @@ CAMERA = "rtsp://admin:s3cr3t@127.0.0.1:9/main"
         ({"source.top.trigger": "hardware"}, "only for a GenICam camera"),
         ({"source.top.trigger": "plc"}, "none, hardware, modbus or http"),
         ({"source.top.delay_ms": 5}, "RTSP or V4L2"),
+        ({"source.top.address": "/dev/video9", "source.top.trigger": "http"}, "needs delay_ms"),
         ({"source.top.features.Gain": 1}, "not for files"),
         ({"source.top.adress": "x"}, "its table takes name, address"),
         ({"source.side.trigger": "none"}, "source.side has no address"),
@@ -81,6 +82,13 @@ def test_a_missing_library_names_its_package(tmp_path, variable, source, more, p
     with own_network():
         done = foveal("run", recipe, env={f"FOVEAL_{variable}_LIBRARY": str(tmp_path / "none.so")})
     done.assert_refused(4, package)
+
+
+def test_doctor_names_releases_and_not_the_numbers_in_file_names():
+    require_libraries("sqlite3", "modbus")
+    [report] = foveal("doctor", "--json").lines
+    versions = {each["name"]: each["version"] for each in report["libraries"]}
+    assert [versions[name].split(".")[0] for name in ("record", "modbus")] == ["3", "3"]
 
 
 def test_a_saved_recipe_is_the_same_station_and_no_report_has_its_password(tmp_path):

@@ -33,6 +33,11 @@ def query(file, statement):
         return database.execute(statement).fetchall()
 
 
+def test_a_record_that_is_not_there_is_named_and_not_made(tmp_path):
+    foveal("record", tmp_path / "parts.db").assert_refused(3, "parts.db", "no such file")
+    assert not list(tmp_path.iterdir())
+
+
 def test_rows_outlast_a_restart_under_their_limits(tmp_path):
     recipe = write_replay(tmp_path, more=RECORD + "max_parts = 60\nmax_days = 30", trigger="none")
     file = tmp_path / "log" / "parts.db"

@@ -73,7 +73,7 @@ class MediaMtx(Peer):
 @needs_video
 def test_rtsp_from_mediamtx_across_an_outage(tmp_path):
     with own_network(), MediaMtx(tmp_path) as server:
-        recipe = write_station(tmp_path, f'address = "{server.url}"', trigger="http")
+        recipe = write_station(tmp_path, f'address = "{server.url}"\ndelay_ms = 0', trigger="http")
         with Station(recipe) as station:
             for part in GOOD, BAD:
                 until(lambda: station.alarms == {"offline"})
@@ -88,7 +88,8 @@ def test_rtsp_from_mediamtx_across_an_outage(tmp_path):
             shown = [station.ask(f"/{path}").body.decode() for path in ("station", "metrics")]
             shown += [station.ask("/station/top/record.csv").body.decode(), json.dumps(lines)]
         with server.showing(GOOD):
-            done = foveal("run", recipe, "--set=source.top.trigger=none", "--frames=5", "--json")
+            recipe = write_station(tmp_path, f'address = "{server.url}"', trigger="none")
+            done = foveal("run", recipe, "--frames=5", "--json")
     assert {id_in(line) for line in done.lines if "error" not in line} == {GOOD}
     assert "s3cr3t" not in "".join([*shown, *station.log, done.out, done.err])
     assert "operator:***@" in shown[0]

@@ -23,6 +23,10 @@ Database::Database(const std::filesystem::path& path, bool is_read_only)
     : name_(path.empty() ? "the record" : path.string()),
       connection_(nullptr, api().sqlite3_close) {
   constexpr int kPatienceMs = 1'000;
+  if (is_read_only && !std::filesystem::exists(path)) {
+    fail(ErrorCode::bad_file, "{}: there is no such file; a station makes it when it starts",
+         name_);
+  }
   // A name that starts with "file:" would be taken for a URI.
   const std::string file = path.empty() ? ":memory:" : std::filesystem::absolute(path).string();
   void* opened = nullptr;
