@@ -14,13 +14,12 @@ from foveal._convert.job import Job, missing
 from foveal._convert.prepared import Prepared, prepare
 from foveal._convert.report import Converted, Operator, Placement
 from foveal._files import without_fallbacks
-from foveal._flags import progress_bar
 from foveal._quantize import to_int8
 from foveal._quantize.calibrated import Calibrated
 from foveal._quantize.layers import lasting_clips, list_layers
 from foveal._quantize.sampling import Sample
-from foveal._quantize.search import Clock, Search
-from foveal.errors import ArgumentError, Error, ModelError, _warn
+from foveal._quantize.search import Search
+from foveal.errors import ArgumentError, Error, ModelError
 from foveal.recipe import Recipe
 
 _NAME = "QNN"
@@ -75,9 +74,7 @@ def _require_plugin() -> None:
 def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int]:
     """Writes the draft. Returns the nodes that have 16 bits, and how many images set the ranges."""
     plan = dataclasses.replace(job.plan.for_search(), weight_bits=8)
-    clock = Clock(plan.seconds, lambda step, share: job.tell(progress_bar(step, share)))
-    scratch = job.scratch / "search"
-    scratch.mkdir()
+    clock, scratch = sensitive.begin(job)
     recipe = _on_cpu(job, model)
     loaded = onnx.load(model.file)
     clips = _spell_out_clips(loaded.graph)
@@ -91,9 +88,7 @@ def _quantise(job: Job, model: Prepared, sample: Sample) -> tuple[list[str], int
     layers = list_layers(loaded.graph, {*model.head, *model.chosen, *clips, *unbounded})
     layers = layers if job.plan.to == "int8" else []
     search = Search(recipe, ranged.images, layers, mix, ["minmax"], plan.max_loss, clock, scratch)
-    found = dataclasses.replace(search, min_agreeing=sensitive.LEAST_AGREEING).run()
-    if found.is_cut_short:
-        _warn("the time ended before the search for sensitive layers did; raise --seconds")
+    found = sensitive.finish(search)
     narrow = {node for layer in layers if layer not in found.kept for node in layer}
     onnx.save(mix(narrow, found.calibration), job.draft)
     return [node for node in nodes if node not in narrow], len(ranged.images)

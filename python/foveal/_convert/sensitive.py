@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Collection
+from pathlib import Path
 
 import onnx
 
@@ -13,11 +14,11 @@ from foveal._quantize import float_model, keeping, to_int8
 from foveal._quantize.calibrated import Calibrated
 from foveal._quantize.layers import list_layers
 from foveal._quantize.sampling import Sample
-from foveal._quantize.search import Clock, Search
+from foveal._quantize.search import Clock, Found, Search
 from foveal.errors import Error, ModelError, _warn
 
 # The compiler rounds in a way of its own, which this leaves room for.
-LEAST_AGREEING = 0.95
+_LEAST_AGREEING = 0.95
 
 
 def find(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
@@ -41,9 +42,7 @@ def find(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
 
 def _search(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
     plan = job.plan.for_search()
-    clock = Clock(plan.seconds, lambda step, share: job.tell(progress_bar(step, share)))
-    scratch = job.scratch / "search"
-    scratch.mkdir()
+    clock, scratch = begin(job)
     model = float_model.prepare(onnx.load(job.source, format="protobuf"), scratch)
     # What follows the last layers is in float on the board too, or is cut off.
     decoding = [node.name for node in keeping.find_head(model.graph)[0]]
@@ -52,7 +51,19 @@ def _search(job: Job, images: Sample, kept: Collection[str]) -> list[str]:
     search = Search(
         job.recipe, ranged.images, layers, ranged.convert, ["minmax"], plan.max_loss, clock, scratch
     )
-    found = dataclasses.replace(search, min_agreeing=LEAST_AGREEING).run()
+    return [node for layer in finish(search).kept for node in layer]
+
+
+def begin(job: Job) -> tuple[Clock, Path]:
+    """A search's time, and an empty folder for it."""
+    scratch = job.scratch / "search"
+    scratch.mkdir()
+    seconds = job.plan.for_search().seconds
+    return Clock(seconds, lambda step, share: job.tell(progress_bar(step, share))), scratch
+
+
+def finish(search: Search) -> Found:
+    found = dataclasses.replace(search, min_agreeing=_LEAST_AGREEING).run()
     if found.is_cut_short:
         _warn("the time ended before the search for sensitive layers did; raise --seconds")
-    return [node for layer in found.kept for node in layer]
+    return found

@@ -5,8 +5,6 @@
 
 namespace foveal::onnxruntime {
 
-inline constexpr std::string_view kCpuProvider = "CPUExecutionProvider";
-
 /// An execution provider that a session was given.
 struct Provider {
   /// As ONNX Runtime calls it.
