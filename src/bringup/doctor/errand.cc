@@ -1,5 +1,6 @@
 #include "bringup/doctor/errand.h"
 
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>

@@ -1,5 +1,7 @@
 #include "bringup/selftest/trial.h"
 
+#include <fmt/format.h>
+
 #include "bringup/doctor/errand.h"
 #include "bringup/selftest/conformance.h"
 #include "bringup/selftest/kernels.h"

@@ -16,6 +16,7 @@
 #include "core/fail.h"
 #include "core/text.h"
 #include "core/warning_log.h"
+#include "graph/onnx_document.h"
 #include "io/address.h"
 #include "io/bytes.h"
 #include "io/files.h"

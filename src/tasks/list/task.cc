@@ -3,12 +3,16 @@
 
 #include "tasks/task.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
+
+#include "core/formats.h"
 #include "core/tensors.h"
 #include "tasks/activation.h"
 #include "tasks/detection/box_decoder.h"
