@@ -22,6 +22,7 @@ FOLDER = ROOT / "build" / "fuzz"
 UNITS = {
     "core": "src/core/[c-fim]*.cc src/core/own_files.cc src/core/[st]*.cc",
     "cuda": "src/ops/cuda/driver.cc src/ops/cuda/transfer.cc",
+    "ops": "src/ops/table_arena.cc src/ops/cpu/dispatch.cc src/ops/cpu/unpack.cc",
     "codecs": "src/io/codecs/*.cc",
     "io": "src/io/depth.cc src/io/file*.cc src/io/image_reader.cc src/io/joined_files.cc"
     " src/io/lookahead.cc src/io/memory_file.cc src/io/npy.cc src/io/orientation.cc"
@@ -33,7 +34,7 @@ UNITS = {
     "serve": "src/serve/document.cc src/serve/request.cc",
     "targets": "tests/fuzz/*.cc",
 }
-LIBRARIES = ["fmt", "jpeg", "png", "tiff", "webp", "webpdemux", "yaml-cpp", "z"]
+LIBRARIES = ["fmt", "hwy", "jpeg", "png", "tiff", "webp", "webpdemux", "yaml-cpp", "z"]
 LIMITS = ["-max_len=8192", "-timeout=30", "-malloc_limit_mb=48", "-rss_limit_mb=2048"]
 
 
