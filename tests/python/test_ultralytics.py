@@ -273,17 +273,33 @@ def test_convert_splits_the_head_and_keeps_the_boxes(yolo, images, architecture,
     assert min(distance_cosines(done.split_at)) > 0.999
 
 
+def round_weights(path):
+    """To int8, with a scale for each output channel."""
+    model = onnx.load(path)
+    for tensor in model.graph.initializer:
+        if len(tensor.dims) == 4:
+            weights = onnx.numpy_helper.to_array(tensor)
+            step = np.abs(weights).max(axis=(1, 2, 3), keepdims=True) / 127
+            tensor.raw_data = (np.round(weights / step) * step).tobytes()
+    onnx.save(model, path)
+
+
 @pytest.mark.parametrize("architecture", ["yolo11n", "yolov8n"])
-def test_an_ethos_u_takes_all_of_it(yolo, images, architecture):
+def test_an_ethos_u_takes_all_of_it_in_int8(yolo, images, architecture):
     path, _ = yolo(architecture)
     asked = {"target": "imx93", "toolkit": prefix("ethos-u"), "calibrate": images}
-    done = foveal.convert(path, "npu.tflite", **asked)
+    # Seeded weights amplify each rounding, so the search would leave little in int8.
+    done = foveal.convert(path, "npu.tflite", max_loss=1, **asked)
     assert len(done.split_at) == 6 and done.placement.cpu == 0
 
-    # Seeded weights amplify each rounding, so the values are judged in int16.
-    foveal.convert(path, "npu.tflite", to="int16", dump="simulated", **asked)
+    # For the same reason, the values are judged in int16, beside f32 with the same weights. The
+    # image is one that did not calibrate, and it exceeds the ranges of the others.
+    wide = foveal.convert(path, "npu.tflite", to="int16", dump="simulated", **asked)
+    attention = {"BATCH_MATMUL"} if architecture == "yolo11n" else set()
+    assert {one.type for one in wide.placement.on_cpu} == {"DEQUANTIZE", *attention}
     onnx.utils.extract_model(path, "cut.onnx", ["images"], done.split_at)
-    assert min(distance_cosines(done.split_at)) > 0.99
+    round_weights("cut.onnx")
+    assert min(distance_cosines(done.split_at)) > 0.999
 
 
 @pytest.mark.parametrize("size", [320, (128, 256)], ids=["square", "wide"])

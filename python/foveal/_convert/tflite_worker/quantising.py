@@ -15,6 +15,8 @@ from ai_edge_quantizer import Quantizer, qtyping
 from interpreting import Model
 
 _LIKE_RELU = (BuiltinOperator.LEAKY_RELU, BuiltinOperator.RELU6, BuiltinOperator.RELU_0_TO_1)
+# In int16 this costs one bit, and keeps new images from being clipped.
+_HEADROOM = 2
 
 
 def run(
@@ -33,6 +35,9 @@ def run(
 
     in_f32 = Model(source)
     ranges = _ranges(in_f32, (normalised(np.load(file)) for file in samples), precisions)
+    # Beside int8 layers, an int8 copy of the tensor would get the wider range too.
+    if "int8" not in precisions.values():
+        ranges = {name: (_HEADROOM * a, _HEADROOM * b) for name, (a, b) in ranges.items()}
     # With all that a pixel can be as the input's range, each level keeps a value of its own.
     ends = normalised(np.array([0, 255]).reshape(1, 1, 1, 2))
     ranges[in_f32.input] = ends.min(), ends.max()
