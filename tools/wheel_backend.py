@@ -38,6 +38,9 @@ def build_wheel(
     os.environ["PATH"] = (
         f"{prefix('build') / 'bin'}{os.pathsep}{os.environ.get('PATH', os.defpath)}"
     )
+    # The pip that fetches zxing-cpp would look for that package's backend in our folder.
+    for name in ("PEP517_BACKEND_PATH", "_PYPROJECT_HOOKS_BACKEND_PATH"):
+        os.environ.pop(name, None)
     os.environ.setdefault("CMAKE_BUILD_PARALLEL_LEVEL", str(JOBS))
     if os.environ.get("FOVEAL_WHEEL_MACHINE", WHEEL.machine) != WHEEL.machine:
         # As deep as the tarball's, so that the compiler's cache sees the same relative paths.
