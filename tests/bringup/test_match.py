@@ -115,6 +115,13 @@ def test_names_each_preset(desk, images, preset):
         np.testing.assert_array_equal(desk.remake(other), expected, strict=True)
 
 
+def test_every_other_preset_is_reproduced(desk):
+    presets = {one["name"] for one in foveal("keys", "--json").lines[0]["presets"]}
+    assert presets > set(PRESETS)
+    for preset in sorted(presets - set(PRESETS)):
+        desk.recover(desk.make("--preset", preset))
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_recovers_a_random_recipe_and_warns_of_what_it_cannot_know(desk, images, seed):
     keys = random_recipe(seed, longest=192)
@@ -315,7 +322,8 @@ PLANES = torch.tensor(PIXELS).permute(2, 0, 1)
 @pytest.mark.parametrize(
     ("cause", "tensor"),
     [
-        ("float-resize", transforms.Resize((96, 96))(PLANES / 255)),
+        ("float-resize", transforms.Resize((96, 96), antialias=False)(PLANES / 255)),
+        ("float-resize", transforms.Resize((96, 96), Image.BICUBIC)(PLANES / 255)),
         ("rounding", transforms.Resize((96, 96))(PLANES)),
         ("detail", stretched(saved_again(70))),
         ("detail", cv2.resize(PIXELS, (96, 96), interpolation=cv2.INTER_CUBIC)),
@@ -332,12 +340,53 @@ def test_says_what_remains_of_a_near_miss(desk, cause, tensor):
     assert report["mean_abs"] == pytest.approx(miss.mean(), rel=1e-4)
 
 
-def test_the_nearest_to_a_float_resize_is_the_preset(desk):
+@pytest.mark.parametrize(
+    ("steps", "keys"),
+    [
+        (
+            [transforms.Resize(128), transforms.CenterCrop(112), transforms.Normalize(MEAN, STD)],
+            {"fit": "crop", "size": [112, 112], "mean": MEAN, "std": STD},
+        ),
+        (
+            [transforms.Resize((300, 500)), transforms.Normalize([0.4914, 0.4822, 0.4465], 0.247)],
+            {"fit": "stretch", "mean": [0.4914, 0.4822, 0.4465], "std": 0.247},
+        ),
+        (
+            [transforms.Resize((64, 96)), transforms.Pad((0, 16)), lambda planes: planes.flip(0)],
+            {"fit": "letterbox", "pad": 0, "channels": "bgr"},
+        ),
+        ([transforms.Resize((96, 96)), torch.Tensor.half], {"dtype": "f16", "divisor": 255}),
+    ],
+)
+def test_a_resize_after_to_tensor_is_found(desk, steps, keys):
+    tensor = transforms.Compose([transforms.ToTensor(), *steps])(PICTURE).numpy()
+    report = desk.match(tensor)
+    assert report["keys"].items() >= (keys | {"resize": "torch-bilinear"}).items()
+    assert not {"resize", "pillow"} & set(report["doubts"])
+    atol = 2e-4 if tensor.dtype == np.float32 else 1e-3
+    np.testing.assert_allclose(desk.remake()[0], tensor, rtol=0, atol=atol)
+
+
+def test_a_resize_of_floats_is_told_from_pillows_in_the_recipe(desk):
     steps = [transforms.Resize(256), transforms.CenterCrop(224), transforms.Normalize(MEAN, STD)]
+    tensor = transforms.Compose([transforms.ToTensor(), *steps])(PICTURE)
+    report = desk.match(tensor, "--preset", "torchvision")
+    assert differing(report) == {"resize": ("pillow-bilinear", "torch-bilinear")}
+
+
+def test_one_wrong_element_after_a_resize_of_floats_is_no_fit(desk):
+    tensor = transforms.Resize((200, 200))(PLANES / 255)
+    tensor[1, 90, 90] += 0.1 / 255
+    assert desk.match(tensor, status=1)["verdict"] == "close"
+
+
+def test_the_nearest_to_a_float_resize_is_the_preset(desk):
+    resize = transforms.Resize(256, Image.BICUBIC)
+    steps = [resize, transforms.CenterCrop(224), transforms.Normalize(MEAN, STD)]
     pixels = scene(900, 610) // 2 + noise(900, 610) // 2
     desk.show(pixels, "large.bmp")
     report = desk.match(transforms.Compose([transforms.ToTensor(), *steps])(pixels), status=1)
-    assert (report["preset"], report["cause"]) == ("torchvision", "float-resize")
+    assert (report["preset"], report["cause"]) == ("timm", "float-resize")
 
 
 def test_a_colour_image_made_grey_in_three_channels(desk):

@@ -112,6 +112,14 @@ def test_a_resize_of_a_tensor_becomes_keys_that_differ_only_by_rounding(steps, s
     )
 
 
+def test_a_resize_after_to_tensor_rounds_no_pixel(tmp_path):
+    transform = transforms.Compose([transforms.ToTensor(), transforms.Resize((40, 40))])
+    assert foveal.export(small_classifier(), tmp_path / "a.onnx", transform=transform).agrees
+    image = Image.fromarray(noise(311, 173))
+    ours = foveal.Preprocessor(tmp_path / "a.toml")(image)
+    np.testing.assert_allclose(ours[0], transform(image), rtol=0, atol=0.01 / 255)
+
+
 def test_a_v2_transform_is_exported(tmp_path):
     transform = v2.Compose([v2.ToImage(), v2.Resize((40, 40)), TO_FLOAT, NORMALIZE])
     done = foveal.export(small_classifier(), tmp_path, transform=transform)

@@ -26,9 +26,11 @@ def resize_mode(interpolation: object) -> str:
     return f"pillow-{name}"
 
 
-def _tensor_resize_mode(interpolation: object, antialias: bool) -> str:
-    """The mode that differs from PyTorch's resize of a tensor only in its rounding."""
+def _tensor_resize_mode(interpolation: object, antialias: bool, is_float: bool) -> str:
+    """The mode that differs from PyTorch's resize of a tensor at most in its rounding."""
     mode = resize_mode(interpolation)
+    if is_float and antialias and mode == "pillow-bilinear":
+        return "torch-bilinear"
     if getattr(interpolation, "value", interpolation) in ("nearest", 0):
         return "opencv-nearest"
     if antialias or mode == "pillow-nearest":
@@ -76,7 +78,7 @@ class _Reader:
         sides = _sides(size)
         self.resizes_tensor = self.is_tensor
         self.keys["resize"] = (
-            _tensor_resize_mode(interpolation, antialias)
+            _tensor_resize_mode(interpolation, antialias, is_float="divisor" in self.keys)
             if self.is_tensor
             else resize_mode(interpolation)
         )
@@ -150,8 +152,9 @@ def read_transform(transform: object) -> Keys:
 
 def input_rounding(transform: object) -> float:
     """How far the keys' tensor may lie from the transform's, since PyTorch resizes a tensor with
-    other rounding. Each of a resize's two passes rounds to a level.
+    other rounding. Each of a resize's two passes rounds to a level, unless it keeps to floats.
     """
     reader = _read(transform)
     level = 1 / reader.keys.get("divisor", 1) / min(reader.keys.get("std", [1]))
-    return 2 * float(level) if reader.resizes_tensor else 0
+    levels = 0.05 if reader.keys.get("resize") == "torch-bilinear" else 2
+    return levels * float(level) if reader.resizes_tensor else 0

@@ -104,8 +104,8 @@ Diagnosis of_same_picture(const Target& target, const Mapping& mapping) {
     return {
         "float-resize",
         fmt::format("The tensor has values between the 256 of a pixel, so the picture was "
-                    "resized or filtered as floats, as torchvision does after ToTensor and as "
-                    "tf.image.resize does. {}",
+                    "resized or filtered as floats, as tf.image.resize does. Of such resizes, a "
+                    "recipe has only PyTorch's antialiased bilinear one. {}",
                     mapping.rms_levels < kRoundingLevels
                         ? "What remains is only the rounding to 8 bits."
                         : "More remains than the rounding to 8 bits, so the filter differs too.")};

@@ -2,9 +2,13 @@
 
 #include <cfloat>
 #include <cmath>
+#include <ranges>
 
 namespace foveal::match {
 namespace {
+
+/// How near, in levels, a resize that rounds no pixel comes to PyTorch's.
+constexpr double kUnroundedTolerance = 0.01;
 
 /// What is seen of one channel.
 struct Tally {
@@ -20,9 +24,20 @@ struct Tally {
     low[level] = std::min(low[level], element);
     high[level] = std::max(high[level], element);
   }
+  [[nodiscard]] bool has(int level) const { return low[level] <= high[level]; }
+
+  /// 0 for a picture of one level, which shows none.
+  [[nodiscard]] double slope() const {
+    const auto is_seen = [&](int level) { return has(level); };
+    return std::ranges::count_if(std::views::iota(0, kPadding), is_seen) > 1 ? picture.slope() : 0;
+  }
 };
 
-Tally tally_channel(const Target& target, int channel, const std::uint8_t* plane, Rect content,
+int level_of(std::uint8_t pixel) { return pixel; }
+int level_of(float pixel) { return std::clamp(static_cast<int>(std::lround(pixel)), 0, 255); }
+
+template <class Pixel>
+Tally tally_channel(const Target& target, int channel, const Pixel* plane, Rect content,
                     int row_step) {
   Tally tally{};
   tally.low.fill(FLT_MAX);
@@ -30,13 +45,13 @@ Tally tally_channel(const Target& target, int channel, const std::uint8_t* plane
   // A row of the picture is always among those that count.
   for (int y = content.y % row_step; y < target.size.height; y += row_step) {
     const float* elements = target.row(channel, y);
-    const std::uint8_t* pixels = plane + target.index(0, y);
+    const Pixel* pixels = plane + target.index(0, y);
     const bool is_inside = y >= content.y && y < content.y + content.height;
     const int end = is_inside ? content.x + content.width : 0;
     for (int x = 0; x < target.size.width; ++x) {
       if (x >= content.x && x < end) {
         tally.picture.add(pixels[x], elements[x]);
-        tally.see(pixels[x], elements[x]);
+        tally.see(level_of(pixels[x]), elements[x]);
       } else {
         tally.padding.add(0, elements[x]);
         tally.see(Tally::kPadding, elements[x]);
@@ -95,9 +110,10 @@ double centre_line(ChannelMap& map, DType dtype) {
 }
 
 /// Fills `map`, with `likely_slope` where the channel shows none.
-Agreement map_channel(const Tally& tally, double likely_slope, DType dtype, ChannelMap& map) {
+Agreement map_channel(const Tally& tally, double likely_slope, DType dtype, bool is_unrounded,
+                      ChannelMap& map) {
   const Moments& picture = tally.picture;
-  const double slope = picture.slope() > 0 ? picture.slope() : likely_slope;
+  const double slope = tally.slope() > 0 ? tally.slope() : likely_slope;
   map.line = {slope, (picture.y - slope * picture.x) / picture.n};
   if (tally.padding.n > 0) {
     map.padding = tally.padding.y / tally.padding.n;
@@ -109,16 +125,21 @@ Agreement map_channel(const Tally& tally, double likely_slope, DType dtype, Chan
 
   bool is_function = true;
   for (int pixel = 0; pixel < 256; ++pixel) {
-    if (tally.low[pixel] <= tally.high[pixel]) {
-      map.levels.push_back({pixel, tally.low[pixel]});
+    if (tally.has(pixel)) {
+      const float element = is_unrounded ? map.line.at(pixel) : tally.low[pixel];
+      map.levels.push_back({pixel, element});
       is_function = is_function && tally.high[pixel] - tally.low[pixel] <= last_bits;
     }
+  }
+  if (is_unrounded) {
+    map.tolerance = std::max(map.tolerance, kUnroundedTolerance * slope);
+    is_function = std::sqrt(picture.unexplained() / picture.n) <= map.tolerance / 2;
   }
   const bool is_flat = map.levels.size() == 1;
   if (!is_function || (!is_flat && picture.slope() == 0)) {
     return Agreement::loose;
   }
-  if (!is_flat && centre_line(map, dtype) < -map.tolerance) {
+  if (!is_flat && !is_unrounded && centre_line(map, dtype) < -map.tolerance) {
     // Where few values repeat, any pixels would pass for a curve.
     return picture.n >= 4.0 * map.levels.size() ? Agreement::curved : Agreement::loose;
   }
@@ -130,23 +151,28 @@ Agreement map_channel(const Tally& tally, double likely_slope, DType dtype, Chan
 
 Mapping map_levels(const Target& target, const Tensor& pixels, Channels order, Rect content,
                    int row_step) {
+  const bool is_unrounded = pixels.dtype() == DType::f32;
   std::vector<Tally> tallies;
   double steepest = 0;
   double largest = 0;
   for (int channel = 0; channel < target.channels; ++channel) {
     const int plane = order == Channels::bgr ? 2 - channel : channel;
-    const Tally& tally = tallies.emplace_back(tally_channel(
-        target, channel, first_pixel(pixels) + target.index(plane, 0), content, row_step));
-    steepest = std::max(steepest, tally.picture.slope());
+    const auto tally_from = [&](const auto* first) {
+      return tally_channel(target, channel, first + target.index(plane, 0), content, row_step);
+    };
+    const Tally& tally = tallies.emplace_back(
+        is_unrounded ? tally_from(static_cast<const float*>(pixels.view().data))
+                     : tally_from(first_pixel(pixels)));
+    steepest = std::max(steepest, tally.slope());
     largest = std::max(largest, std::abs(tally.picture.y / tally.picture.n));
   }
   const double by_range = largest < 4 && size_of(target.dtype) > 1 ? 1 / 255.0 : 1;
 
-  Mapping mapping{.agreement = Agreement::linear, .unexplained = 0};
+  Mapping mapping{.agreement = Agreement::linear, .unexplained = 0, .is_unrounded = is_unrounded};
   for (const Tally& tally : tallies) {
     ChannelMap& map = mapping.channels.emplace_back();
     const Agreement agreement =
-        map_channel(tally, steepest > 0 ? steepest : by_range, target.dtype, map);
+        map_channel(tally, steepest > 0 ? steepest : by_range, target.dtype, is_unrounded, map);
     mapping.agreement = std::max(mapping.agreement, agreement);
     const Moments whole{.n = tally.picture.n + tally.padding.n,
                         .y = tally.picture.y + tally.padding.y,

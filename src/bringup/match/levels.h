@@ -84,10 +84,12 @@ struct Mapping {
   double unexplained = 1;
   /// What the lines leave within the picture, in steps of a pixel.
   double rms_levels = 0;
+  /// The pixels lie between the levels, whose elements are therefore only the line's.
+  bool is_unrounded = false;
 };
 
-/// `pixels` are RGB or grey planes of the target's size, with the picture in `content`. Only every
-/// `row_step`th row counts.
+/// `pixels` are RGB or grey planes of the target's size, with the picture in `content`. They are
+/// bytes, or f32 if the resize rounds none. Only every `row_step`th row counts.
 Mapping map_levels(const Target& target, const Tensor& pixels, Channels order, Rect content,
                    int row_step);
 

@@ -61,7 +61,8 @@ Accuracy channel_accuracy(const PreprocessOptions& options, const Mapping& mappi
   const bool is_rough = mapping.agreement >= Agreement::curved;
   const double rough = std::max(map.line.slope * (0.1 + mapping.rms_levels),
                                 size_of(options.dtype) == 1 ? 1 : map.tolerance);
-  Accuracy accuracy = is_rough ? Accuracy::within_tolerance : Accuracy::exact;
+  Accuracy accuracy =
+      is_rough || mapping.is_unrounded ? Accuracy::within_tolerance : Accuracy::exact;
   for (const Level& level : map.levels) {
     const double miss = std::abs(element_of(options, channel, level.pixel) -
                                  (is_rough ? map.line.at(level.pixel) : level.element));

@@ -10,8 +10,9 @@ namespace foveal::match {
 namespace {
 
 constexpr std::array kModesByUse{
-    Resize::opencv_linear,  Resize::pillow_bilinear, Resize::pillow_bicubic, Resize::opencv_area,
-    Resize::pillow_lanczos, Resize::opencv_nearest,  Resize::pillow_nearest, Resize::pillow_box};
+    Resize::opencv_linear,  Resize::pillow_bilinear, Resize::pillow_bicubic,
+    Resize::opencv_area,    Resize::pillow_lanczos,  Resize::opencv_nearest,
+    Resize::pillow_nearest, Resize::pillow_box,      Resize::torch_bilinear};
 
 /// About this many pixels are enough to rule a trial out.
 constexpr std::size_t kGlance = 1 << 14;
@@ -53,9 +54,25 @@ std::vector<Trial> try_orders(const Search& search, Trial trial) {
   return trials;
 }
 
+/// This mode is never the nearest miss: by not rounding, it comes near all that are like it.
+void try_unrounded(Search& search, std::size_t index) {
+  if (size_of(search.target->dtype) == 1) {
+    return;
+  }
+  for (Trial& trial : try_orders(search, {index, Resize::torch_bilinear})) {
+    if (trial.mapping.agreement != Agreement::loose) {
+      keep_if_best(std::move(trial), search.trials);
+    }
+  }
+}
+
 void try_mode(Search& search, std::size_t index, Resize resize) {
   const Placement& placement = search.fits.placements[index];
   if (placement.box && !ops::is_pillow(resize)) {
+    return;
+  }
+  if (resize == Resize::torch_bilinear) {
+    try_unrounded(search, index);
     return;
   }
   const auto height_first = [&](int pillow) {

@@ -71,7 +71,8 @@ std::vector<Target> read_targets(const Tensor& tensor) {
 }
 
 Tensor pixels_of(const ImageView& image, const PreprocessOptions& options) {
-  return Preprocessor(ops::as_pixels(options, DType::u8, Layout::nchw)).run(image);
+  const DType dtype = options.resize == Resize::torch_bilinear ? DType::f32 : DType::u8;
+  return Preprocessor(ops::as_pixels(options, dtype, Layout::nchw)).run(image);
 }
 
 }  // namespace foveal::match

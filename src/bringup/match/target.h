@@ -33,7 +33,8 @@ struct View {
   PreprocessOptions framing;
 };
 
-/// The bytes that the options would normalise, in the order of Target::values.
+/// The pixels that the options would normalise, in the order of Target::values. They are bytes, or
+/// f32 if the resize rounds none.
 Tensor pixels_of(const ImageView& image, const PreprocessOptions& options);
 
 inline const std::uint8_t* first_pixel(const Tensor& pixels) {

@@ -97,7 +97,8 @@ void add_values(const PreprocessOptions& options, SettingList& list) {
   if (options.fit != Fit::none || options.channels == Channels::gray) {
     list.add_word("resize", options.resize, values::resize_modes());
   }
-  if (options.fit != Fit::none && ops::is_pillow_filter(options.resize)) {
+  if (options.fit != Fit::none && ops::is_pillow_filter(options.resize) &&
+      options.resize != Resize::torch_bilinear) {
     list.add("pillow", options.pillow);
   }
   list.add_word("channels", options.channels, {"rgb", "bgr", "gray"});
